@@ -1,0 +1,1 @@
+"""One module for each family; each lists its `ROWS`."""

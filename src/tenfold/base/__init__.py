@@ -1,0 +1,1 @@
+"""What every estimator builds on: input checks, shared work and saved state."""

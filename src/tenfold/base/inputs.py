@@ -1,0 +1,91 @@
+"""Checks on parameters and data that every estimator makes in the same words."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.utils import check_array
+from sklearn.utils.multiclass import check_classification_targets
+
+from tenfold.runtime.arrays import Array, Floats, Ints
+
+Choice = TypeVar("Choice")
+
+
+def check_number(
+    name: str,
+    value: Any,
+    low: float = 0.0,
+    high: float = math.inf,
+    *,
+    above: bool = False,
+    advice: str = "",
+) -> float:
+    """Return a finite number from `low` (or `above` it) to `high`. `advice` gives the remedy."""
+    is_finite = isinstance(value, Real) and math.isfinite(value)
+    if is_finite and (value > low if above else value >= low) and value <= high:
+        return float(value)
+    bounds = [f"above {low:g}" if above else f"at least {low:g}"] if low > -math.inf else []
+    bounds += [f"at most {high:g}"] if high < math.inf else []
+    wanted = ", ".join(["a finite number", *bounds])
+    raise ValueError(f"{name} must be {wanted}, got {value!r}. {advice}".strip())
+
+
+def check_integer(name: str, value: Any, low: int = 1, *, advice: str = "") -> int:
+    if isinstance(value, Integral) and int(value) >= low:
+        return int(value)
+    raise ValueError(
+        f"{name} must be a whole number, at least {low}, got {value!r}. {advice}".strip()
+    )
+
+
+def check_choice(name: str, value: Any, options: Collection[Choice], *, advice: str = "") -> Choice:
+    if not isinstance(value, np.ndarray) and value in list(options):
+        return value
+    listed = ", ".join(map(repr, options))
+    raise ValueError(f"{name} must be one of {listed}, got {value!r}. {advice}".strip())
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """Return one finite, non-negative weight for each row, or None if none were given."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}; give one weight for each of {n_rows} rows."
+        )
+    if (weights < 0).any():
+        raise ValueError("Negative values in sample_weight: a weight must be 0 or more.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero; at least one row must have a weight.")
+    return weights
+
+
+def encode_classes(y: Array) -> tuple[Array, Ints]:
+    """Return the sorted classes, and each row's position among them."""
+    # Integers and strings are always classes, and the check costs more than a small fit.
+    if y.dtype.kind not in "iubU":
+        check_classification_targets(y)
+    return np.unique(y, return_inverse=True)
+
+
+def is_dask(X: Any) -> bool:
+    """Say whether `X` is a Dask collection, without importing Dask."""
+    return hasattr(type(X), "__dask_graph__")
+
+
+def refuse_dask(estimator: Any, X: Any) -> None:
+    """Stop a learner that needs all rows at once from collecting them silently."""
+    if is_dask(X):
+        raise TypeError(
+            f"{type(estimator).__name__} needs all rows in memory and was given a Dask collection. "
+            "Pass X.compute() if it fits, or use a linear model, naive Bayes, PCA or KMeans, "
+            "which read a Dask array block by block."
+        )

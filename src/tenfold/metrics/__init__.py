@@ -1,0 +1,1 @@
+"""Scores: truth first, then prediction."""

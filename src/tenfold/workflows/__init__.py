@@ -1,0 +1,1 @@
+"""The jobs that users ask for, each as its steps in order."""

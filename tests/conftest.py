@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of public data sets, which are not part of the project."""
+    folder = os.environ.get("TENFOLD_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set TENFOLD_DATA to the folder of public data sets")
+    return Path(folder)

@@ -1,0 +1,47 @@
+"""Oracles that the tests of every family share."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import sklearn.model_selection
+from numpy.testing import assert_allclose
+from sklearn.base import clone, is_classifier
+
+import tenfold
+from tenfold.base.state import State, Storable, describe
+
+
+@cache
+def r_values():
+    """Textbook examples computed in R 4.2.2. Confusion matrices have actual classes in rows."""
+    return json.loads((Path(__file__).parent / "r_values.json").read_text(encoding="utf-8"))
+
+
+def round_trip(step):
+    return State(describe(step)).restore(Storable)
+
+
+def assert_sweep_matches_fits(estimator, settings, X, y, queries, methods, atol=1e-9, **fit_params):
+    """One sweep predicts what a separate fit for each setting predicts."""
+    assert all(set(setting) <= estimator.sweepable() for setting in settings)
+    swept = estimator.sweep(X, y, queries, settings, methods, **fit_params)
+    for position, setting in enumerate(settings):
+        alone = clone(estimator).set_params(**setting).fit(X, y, **fit_params)
+        for method in methods:
+            expected = getattr(alone, method)(queries)
+            if method == "predict" and is_classifier(estimator):
+                expected = np.searchsorted(alone.classes_, expected)
+            assert_allclose(swept[method][position], expected, atol=atol, err_msg=str(setting))
+
+
+def assert_search_contract(estimator, grid, X, y, atol=1e-9, fit_params=None, **options):
+    """Our search scores every fold as scikit-learn's search does over the same estimator."""
+    options = {"cv": 3, "refit": False, "error_score": "raise", **options}
+    ours = tenfold.GridSearchCV(estimator, grid, **options).fit(X, y, **(fit_params or {}))
+    plain = sklearn.model_selection.GridSearchCV(estimator, grid, **options)
+    plain.fit(X, y, **(fit_params or {}))
+    assert ours.cv_results_["params"] == plain.cv_results_["params"]
+    for key in (key for key in plain.cv_results_ if key.startswith("split")):
+        assert_allclose(ours.cv_results_[key], plain.cv_results_[key], atol=atol, err_msg=key)
