@@ -1,0 +1,107 @@
+"""How well a model did on labelled rows that it had not seen."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from tenfold.results.columns import Provenance
+from tenfold.results.finding import Finding
+from tenfold.runtime.arrays import Array, Floats, Ints
+
+Task = Literal["classification", "regression"]
+
+METRIC_TITLES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "kappa": "kappa",
+    "precision": "precision",
+    "recall": "recall",
+    "specificity": "specificity",
+    "f1": "F1",
+    "roc_auc": "ROC AUC",
+    "average_precision": "average precision",
+    "log_loss": "log loss",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+}
+LOSSES = frozenset({"log_loss", "rmse", "mae"})
+
+
+def supported_digits(value: float, uncertainty: float) -> str:
+    """Round to the leading digit of the uncertainty, or to its first two if that is 1 or 2.
+
+    >>> supported_digits(0.97203, 0.031), supported_digits(47123.4, 1700)
+    ('0.97', '47,100')
+    """
+    if not (math.isfinite(value) and 0 < uncertainty < math.inf):
+        return f"{value:.4g}"
+    decimals = -math.floor(math.log10(uncertainty / 3))
+    if abs(decimals) > 9:
+        digits = decimals + math.floor(math.log10(abs(value) or uncertainty))
+        return f"{value:.{max(digits, 0)}e}"
+    return f"{round(value, decimals) + 0.0:,.{max(decimals, 0)}f}"
+
+
+@dataclass(frozen=True)
+class Score:
+    """A score, its 95% interval, and what the best constant prediction scores on the same rows."""
+
+    value: float
+    low: float
+    high: float
+    baseline: float
+
+    def rounded(self, number: float) -> str:
+        """Show a number on this score's scale with the digits that the interval supports."""
+        return supported_digits(number, (self.high - self.low) / 2)
+
+    def __str__(self) -> str:
+        value, low, high = map(self.rounded, (self.value, self.low, self.high))
+        return f"{value} (95% interval {low} to {high})"
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`confidence` is the probability given to a wrong class; a regression has none."""
+
+    row: int
+    actual: str
+    predicted: str
+    confidence: float | None
+    cells: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """For classes, `truth` and `predicted` hold positions in `labels`, as does `positive`.
+
+    `probabilities` has shape (n_rows, n_labels). `positive` is set for two classes only, and so is
+    `threshold`, if one applies. `coverage` is the share of rows inside their 90% interval.
+    """
+
+    task: Task
+    target: str
+    metric: str
+    scores: dict[str, Score]
+    beats_baseline: bool
+    truth: Array
+    predicted: Array
+    row_numbers: Ints
+    mistakes: list[Mistake]
+    labels: tuple[str, ...] = ()
+    positive: int | None = None
+    probabilities: Floats | None = None
+    threshold: float | None = None
+    coverage: float | None = None
+
+
+@dataclass(frozen=True)
+class EvaluationResult:
+    """A saved model on newly labelled rows. The verdict is a list of sentences."""
+
+    verdict: list[str]
+    model_title: str
+    assessment: Assessment
+    findings: list[Finding]
+    provenance: Provenance

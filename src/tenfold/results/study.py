@@ -1,0 +1,110 @@
+"""What `fit` found: the split, the leaderboard, the winner and what it learned."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from tenfold.results.assessment import Assessment
+from tenfold.results.columns import ColumnUse, Provenance
+from tenfold.results.finding import Finding
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    """`method` says in a sentence or two how rows were split. `by_class` gives each label's
+    training and test rows."""
+
+    read: int
+    train: int
+    test: int
+    folds: int
+    method: str
+    by_class: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One family's best setting. A family that was skipped or failed has no score, and `note` says
+    why. `tied` means that the folds cannot tell it from the top entry."""
+
+    model: str
+    title: str
+    params: dict[str, Any] = field(default_factory=dict)
+    cv_score: float | None = None
+    cv_std_error: float | None = None
+    seconds: float = 0.0
+    settings_tried: int = 0
+    tied: bool = False
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Importance:
+    """How much worse the metric gets on the test rows when one column is shuffled."""
+
+    column: str
+    loss: float
+    std_error: float
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Training and validation score along one setting, or the number of rows, and what it says."""
+
+    title: str
+    parameter: str
+    values: list[float]
+    train: list[float]
+    validation: list[float]
+    reading: str
+    chosen: float | None = None
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """The largest terms of the linear model. Each row of `weights` belongs to one term, with one
+    entry for each of `outcomes`. `note` says how to read them."""
+
+    terms: list[str]
+    outcomes: list[str]
+    weights: list[list[float]]
+    note: str
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A node of a small tree. A leaf has no `question`; otherwise `yes` and `no` answer it."""
+
+    prediction: str
+    rows: int
+    share: float | None = None
+    question: str | None = None
+    yes: "Branch | None" = None
+    no: "Branch | None" = None
+
+
+@dataclass(frozen=True)
+class Insights:
+    """`words` gives each outcome's most telling words, strongest first, with their weights."""
+
+    importances: list[Importance] = field(default_factory=list)
+    coefficients: Coefficients | None = None
+    tree: Branch | None = None
+    words: dict[str, list[tuple[str, float]]] = field(default_factory=dict)
+    setting_curves: list[Curve] = field(default_factory=list)
+    learning_curve: Curve | None = None
+    dispensable_columns: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FitResult:
+    """The verdict is a list of sentences. `best` is the `model` of the chosen entry."""
+
+    verdict: list[str]
+    columns: list[ColumnUse]
+    rows: RowCounts
+    leaderboard: list[Entry]
+    best: str
+    assessment: Assessment
+    insights: Insights
+    findings: list[Finding]
+    provenance: Provenance
