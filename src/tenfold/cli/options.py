@@ -1,0 +1,86 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from tenfold.runtime.errors import InputError
+
+
+def _reading(help_text: str, metavar: str | None = None) -> Any:
+    return Option(help=help_text, metavar=metavar, rich_help_panel="Reading the file")
+
+
+def _running(help_text: str, *names: str, **options: Any) -> Any:
+    return Option(*names, help=help_text, rich_help_panel="Running", **options)
+
+
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="Delimited text (also gzipped), Excel or Parquet.")
+]
+SavedModel = Annotated[
+    Path, Argument(metavar="MODEL", help="A model.tenfold, or the folder that holds it.")
+]
+Out = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Folder for the results; by default a new <data>-<command>."),
+]
+
+Sheet = Annotated[str | None, _reading("Excel sheet; by default the first with a table.", "NAME")]
+Separator = Annotated[str | None, _reading("What separates fields, such as ';' or tab.", "CHAR")]
+Encoding = Annotated[str | None, _reading("Needed unless UTF-8, UTF-16 or cp1252.", "NAME")]
+HeaderRow = Annotated[int | None, _reading("Line of the column names; 0 for none.", "N")]
+Decimal = Annotated[Literal["point", "comma"] | None, _reading("The decimal mark in numbers.")]
+DateOrder = Annotated[
+    Literal["day-first", "month-first"] | None, _reading("How to read a date such as 01/02/2024.")
+]
+Drop = Annotated[list[str] | None, _reading("Leave a column out. Can be repeated.", "COLUMN")]
+Include = Annotated[list[str] | None, _reading("Use a column that would be left out.", "COLUMN")]
+Kind = Annotated[
+    list[str] | None, _reading("Read as number, category, text or date.", "COLUMN=KIND")
+]
+Order = Annotated[list[str] | None, _reading("Order of a column's categories.", "COLUMN=LOW,HIGH")]
+
+Seed = Annotated[int, _running("Seed of every random choice.", min=0, max=2**32 - 1, metavar="N")]
+Jobs = Annotated[int | None, _running("Threads to use; by default all cores.", metavar="N")]
+Quiet = Annotated[bool, _running("Show no progress or notices.", "--quiet")]
+Force = Annotated[bool, _running("Replace earlier results.", "--force")]
+
+
+def _assignments(option: str, example: str, given: list[str] | None) -> dict[str, str]:
+    pairs = {}
+    for text in given or []:
+        column, _, value = text.partition("=") if option == "--order" else text.rpartition("=")
+        if not (column and value):
+            raise InputError(f"{option} got {text!r}. Write it as {option} {example}.")
+        pairs[column] = value
+    return pairs
+
+
+def reading_options(
+    sheet: str | None,
+    separator: str | None,
+    encoding: str | None,
+    header_row: int | None,
+    decimal: str | None,
+    date_order: str | None,
+    kind: list[str] | None,
+    order: list[str] | None,
+    drop: list[str] | None,
+    include: list[str] | None,
+) -> dict[str, Any]:
+    """Return the reading options as a workflow's keywords."""
+    orders = _assignments("--order", "size=small,medium,large", order)
+    return {
+        "sheet": sheet,
+        "separator": separator,
+        "encoding": encoding,
+        "header_row": header_row,
+        "decimal": decimal,
+        "date_order": date_order,
+        "kind": _assignments("--kind", "zip=category", kind),
+        "order": {name: [v.strip() for v in levels.split(",")] for name, levels in orders.items()},
+        "drop": drop or [],
+        "include": include or [],
+    }

@@ -1,0 +1,54 @@
+"""What every workflow returns: numbers to inspect, a report to read, and a folder to save."""
+
+import html
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tenfold.results.finding import Finding
+from tenfold.tables.writing import atomic_folder
+
+
+def plain_json(value: Any) -> Any:
+    """Return JSON values, with None for a number that is not finite."""
+    if isinstance(value, Finding):
+        return {"code": value.code, "columns": list(value.columns), "message": value.message}
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {name: plain_json(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+class Outcome:
+    def summary(self) -> dict[str, Any]:
+        """Return what `summary.json` holds."""
+        raise NotImplementedError
+
+    def report(self) -> str:
+        """Return the report as one HTML page."""
+        raise NotImplementedError
+
+    def save(self, path: str | os.PathLike[str], force: bool = False) -> Path:
+        """Write the results to a folder, whole or not at all. `force` replaces earlier ones."""
+        with atomic_folder(Path(path), force) as folder:
+            self._write(folder)
+        return Path(path)
+
+    def _write(self, folder: Path) -> None:
+        summary = json.dumps(plain_json(self.summary()), indent=2, ensure_ascii=False)
+        (folder / "summary.json").write_text(summary + "\n", encoding="utf-8")
+        (folder / "report.html").write_text(self.report(), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the report's styles and the notebook's apart.
+        return (
+            f'<iframe srcdoc="{html.escape(self.report())}" sandbox="allow-scripts" '
+            'title="Tenfold report" style="width:100%;height:720px;border:0"></iframe>'
+        )

@@ -1,0 +1,16 @@
+"""How a workflow tells its caller what it is doing."""
+
+from tenfold.results.finding import Finding
+
+
+class Progress:
+    """Says nothing. The command line overrides these to draw on the terminal."""
+
+    def stage(self, title: str, total: float | None = None) -> None:
+        """Begin a step of `total` parts, or of unknown length."""
+
+    def advance(self, n: float = 1) -> None:
+        """Count finished parts of the current step. Any thread may call this."""
+
+    def notice(self, finding: Finding) -> None:
+        """Pass on a finding as soon as it is made."""
