@@ -1,0 +1,140 @@
+"""The colours, axes and labels that all pictures share."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
+from matplotlib.ticker import Formatter, MaxNLocator
+from numpy.typing import ArrayLike
+
+from tenfold.runtime.arrays import Ints
+
+INK, MUTED, FAINT, GRID = "#1d2733", "#5d6b7a", "#a9b4c0", "#e6eaee"
+BLUE, ORANGE = "#2563a8", "#d9772b"
+# Neighbouring colours differ in lightness too, for grey print and colour-blind readers.
+PALETTE = (
+    *(BLUE, ORANGE, "#2a9d8f", "#b5446e", "#e0b13a"),
+    *("#6f58a8", "#6cb4e4", "#7a5c3e", "#8fb339", MUTED),
+)
+FONT_SIZE = 10
+MAX_POINTS = 1500
+
+
+def colour(position: int) -> str:
+    return PALETTE[position % len(PALETTE)]
+
+
+def label(text: object, limit: int = 40) -> str:
+    r"""Return users' text on one line, shortened, with no dollar sign left to start mathematics.
+
+    >>> print(label("cost in $\nor $"), label("a very long column name", limit=12))
+    cost in \$ or \$ a very … name
+    """
+    line = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(text))
+    if len(line) > limit:
+        # Long names often differ only at the end, so the middle goes.
+        tail = (limit - 1) // 2
+        line = f"{line[: limit - 1 - tail]}…{line[len(line) - tail :]}"
+    return line.replace("$", r"\$")
+
+
+class PlainNumbers(Formatter):
+    """Tick labels that stand alone, with no offset or power of ten in a corner.
+
+    >>> PlainNumbers().format_ticks([0, 0.25, 0.5]), PlainNumbers().format_ticks([0, 2e5, 4e5])
+    (['0', '0.25', '0.5'], ['0', '200k', '400k'])
+    """
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return f"{x:.6g}".replace("-", "−")
+
+    def format_ticks(self, values: Sequence[float]) -> list[str]:
+        ticks = np.asarray(values, dtype=float)
+        step = np.diff(ticks).min() if len(ticks) > 1 else 0.0
+        if step <= 0:
+            return [self(tick) for tick in ticks]
+        units = ((1e15, 1, ""), (1e8, 1e9, "B"), (5e5, 1e6, "M"), (5e3, 1e3, "k"), (0, 1, ""))
+        unit, suffix = next((unit, suffix) for least, unit, suffix in units if step >= least)
+        # A tick meant to be zero can miss it by rounding.
+        return [
+            "0" if abs(tick) < step * 1e-6 else f"{tick / unit:.13g}{suffix}".replace("-", "−")
+            for tick in ticks
+        ]
+
+
+def _dress_axis(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_formatter(PlainNumbers())
+    axis.label.set(color=MUTED, fontsize=FONT_SIZE)
+    axis.labelpad = 5
+
+
+def dress(ax: Axes) -> Axes:
+    """Give new axes our look, one property at a time so that no global setting changes."""
+    ax.set(facecolor="white", axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set(color=FAINT, linewidth=0.8, visible=True)
+    ax.tick_params(which="both", left=False, bottom=False, top=False, right=False, length=0)
+    ax.tick_params(pad=5, labelsize=FONT_SIZE - 1, labelcolor=MUTED)
+    ax.grid(color=GRID, linewidth=0.7, linestyle="-", alpha=1)
+    _dress_axis(ax.xaxis)
+    _dress_axis(ax.yaxis)
+    return ax
+
+
+def axes(
+    ax: Axes | None,
+    xlabel: object = None,
+    ylabel: object = None,
+    size: tuple[float, float] = (5.6, 4.0),
+) -> Axes:
+    """Return the caller's axes, whose look is theirs, or ours on a new pyplot figure."""
+    if ax is None:
+        # Importing pyplot picks a backend, which a report has no need of.
+        from matplotlib import pyplot
+
+        ax = dress(pyplot.figure(figsize=size, layout="constrained", facecolor="white").gca())
+    if xlabel is not None:
+        ax.set_xlabel(label(xlabel, 56))
+    if ylabel is not None:
+        ax.set_ylabel(label(ylabel))
+    return ax
+
+
+def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[object], **options: Any) -> None:
+    """Name the handles. Names go in directly, as Matplotlib skips labels that start with `_`."""
+    look = {"frameon": False, "fontsize": FONT_SIZE - 1, "handlelength": 1.4, "columnspacing": 1.2}
+    ink = ax.xaxis.label.get_color()
+    ax.legend(handles, [label(name, 28) for name in names], labelcolor=ink, **(look | options))
+
+
+def sample_rows(n_rows: int, limit: int = MAX_POINTS) -> Ints:
+    """Return at most `limit` row positions in order, the same on every call."""
+    if n_rows <= limit:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, limit, replace=False))
+
+
+def points(ax: Axes, x: ArrayLike, y: ArrayLike, color: str = BLUE, **options: Any) -> Line2D:
+    """Draw dots of one colour, smaller and fainter when there are many."""
+    few = np.size(x) <= 200
+    look = {"markersize": 4.5 if few else 3, "alpha": 0.75 if few else 0.45, "markeredgewidth": 0}
+    return ax.plot(x, y, **({"marker": "o", "linestyle": "", "color": color} | look | options))[0]
+
+
+def note(ax: Axes, text: str) -> None:
+    """Write a small remark above the top right corner."""
+    ax.text(
+        1, 1.02, label(text, 70), transform=ax.transAxes, ha="right", va="bottom",
+        fontsize=FONT_SIZE - 2, color=ax.xaxis.label.get_color(),
+    )  # fmt: skip
+
+
+def note_sample(ax: Axes, shown: int, n_rows: int) -> None:
+    if shown < n_rows:
+        note(ax, f"a random {shown:,} of {n_rows:,} rows")

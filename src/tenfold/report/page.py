@@ -1,0 +1,80 @@
+"""Fill a template. Everything is escaped unless it is `Markup`."""
+
+import math
+import re
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+# Control characters, half surrogates, and the marks that reverse the text that follows them.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+NOTHING = "–"
+
+
+def count(value: int, noun: str = "", plural: str = "") -> str:
+    """Write a whole number, and the noun that it counts.
+
+    >>> count(12000), count(1, "row"), count(3, "class", "classes")
+    ('12,000', '1 row', '3 classes')
+    """
+    return f"{value:,} {noun if value == 1 or not noun else plural or noun + 's'}".rstrip()
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    """Write significant digits, in full unless the number is huge or tiny.
+
+    >>> number(0.012345), number(181234.2), number(2.5e20)
+    ('0.0123', '181,234', '2.5e+20')
+    """
+    if value is None or math.isnan(value):
+        return NOTHING
+    whole = 10**digits - 0.5 <= abs(value) < 1e15
+    return (f"{value:,.0f}" if whole else f"{value + 0.0:,.{digits}g}").replace("-", "−")
+
+
+def percent(share: float | None, decimals: int = 0) -> str:
+    """Write a share, never rounding some to none or most to all.
+
+    >>> percent(0.256), percent(0.001), percent(0.9999, 1), percent(1.0)
+    ('26%', '<1%', '>99.9%', '100%')
+    """
+    if share is None or math.isnan(share):
+        return NOTHING
+    least = 10.0 ** -(decimals + 2)
+    if 0 < share <= least / 2:
+        return f"<{least:.{decimals}%}"
+    if 1 - least / 2 <= share < 1:
+        return f">{1 - least:.{decimals}%}"
+    return f"{share:.{decimals}%}"
+
+
+def shorten(text: object, limit: int = 80) -> str:
+    """Cut users' text that would swamp a table."""
+    whole = str(text)
+    return whole if len(whole) <= limit else whole[: limit - 1] + "…"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("tenfold.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        counted=count, number=number, percent=percent, shorten=shorten, capital=capital
+    )
+    return environment
+
+
+def render(template: str, **context: Any) -> str:
+    """Return one page that needs no other file. `base.html` takes `provenance`."""
+    page = _environment().get_template(template).render(**context)
+    return _UNPRINTABLE.sub("\ufffd", page)
