@@ -1,0 +1,128 @@
+"""Tell identifiers and row numbers from measurements that happen not to repeat."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from tenfold.runtime.arrays import Floats
+from tenfold.tables.table import Table
+
+_ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "rownames", "rowname", "unnamed"}
+_ID_NAMES = re.compile(
+    r"#|index|idx|row|obs|no|nr|(row|line|record|serial|s|sl|sr)(no|num|number|index)"
+    r"|(row|user|customer|client|patient|passenger|order|item|product|sample|record|subject"
+    r"|case|account|employee|student|member|transaction|session|movie|loan)id"
+)
+# These end the names of identifiers ("account no"), but also of counts and categories.
+_SERIAL_WORDS = {"no", "nr", "num", "number", "code", "key", "ref", "serial"}
+_MEASURES = re.compile(
+    r"(age|amount|area|balance|cost|count|date|day|depth|distance|dose|duration|height|hour"
+    r"|income|length|minute|month|population|pop|price|quantity|rank|revenue|salary|sale|score"
+    r"|second|size|speed|temp|temperature|time|timestamp|total|value|volume|week|weight|width"
+    r"|year)s?"
+)
+_NEARLY_ALL = 0.95
+_FEW_REPEATS = 5
+# With fewer values than this, a column is all distinct too often by chance.
+_ENOUGH_VALUES = 10
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def is_id_name(name: str) -> bool:
+    """Say whether a name announces an identifier.
+
+    >>> [is_id_name(name) for name in ("PassengerId", "user_id", "Row No.", "paid", "heat index")]
+    [True, True, True, False, False]
+    """
+    words = _words(name)
+    if not words:
+        return False
+    leads = words[0] in _ID_WORDS and not _MEASURES.fullmatch(words[-1])
+    return leads or words[-1] in _ID_WORDS or bool(_ID_NAMES.fullmatch("".join(words)))
+
+
+def identifier_reason(
+    table: Table, name: str, distinct: int, distinct_rows: Callable[[], int]
+) -> str | None:
+    """Say why a column identifies rows and does not describe them, or return None.
+
+    `distinct_rows` counts the rows with copies taken as one, since a copy repeats its identifier.
+    """
+    column, values = table.columns[name], table.frame[name].drop_nulls()
+    if column.kind == "date" or column.ordered or 2 * len(values) < table.frame.height:
+        return None
+    if column.kind == "number":
+        if not (values == values.floor()).all():
+            return None
+        distinct = max(distinct, _distinct_beyond_floats(table, name))
+    enough = distinct >= _ENOUGH_VALUES
+    unique = distinct >= _NEARLY_ALL * len(values)
+    if enough and not unique and table.frame.width > 2:
+        unique = distinct >= _NEARLY_ALL * (distinct_rows() - table.frame[name].null_count())
+    if is_id_name(name) and (unique or (enough and distinct * _FEW_REPEATS >= len(values))):
+        return "is named like an identifier and seldom repeats"
+    if not unique:
+        return None
+    first_unnamed = name in table.unnamed and name == table.frame.columns[0]
+    if first_unnamed and column.table_width is None:
+        return "holds the names of the rows"
+    if not enough or column.kind == "text":
+        return None
+    if column.kind == "category":
+        return "has a different code in nearly every row"
+    return _serial_reason(
+        name, values.unique(maintain_order=True).to_numpy(), table.frame.width, first_unnamed
+    )
+
+
+def _distinct_beyond_floats(table: Table, name: str) -> int:
+    """Count codes of 16 digits or more as typed, since neighbours round to one float."""
+    return table.cells[name].n_unique() if (table.columns[name].high or 0) > 2**53 else 0
+
+
+def _serial_reason(name: str, numbers: Floats, width: int, first_unnamed: bool) -> str | None:
+    """Judge distinct whole numbers, given in the order of the file."""
+    words = _words(name)
+    low, high = float(numbers.min()), float(numbers.max())
+    if low < 0 or name in ("x", "t") or any(map(_MEASURES.fullmatch, words)):
+        return None
+    if words and words[-1] in _SERIAL_WORDS:
+        return "is named like a serial number and does not repeat"
+    if _is_time(low, high):
+        return None
+    steps = np.diff(np.sort(numbers))
+    if steps.min() == steps.max() and (steps[0] > 1 or width <= 2):
+        return None  # The grid on which something was measured.
+    # Measurements spread over this span would give about this many equal pairs, not none.
+    span = high - low + 1
+    expected_ties = len(numbers) ** 2 / (2 * span)
+    # A file sorted by another column keeps its row numbers rising within each group.
+    rising = np.mean(np.diff(numbers) > 0) > 0.9
+    if expected_ties >= 4 and span <= (20 if rising else 4) * len(numbers):
+        return "numbers the rows"
+    if first_unnamed and _looks_issued(numbers):
+        return "comes first and has a different long number in each row"
+    return None
+
+
+def _is_time(low: float, high: float) -> bool:
+    """Recognise years, dates written as 20240131, and Unix times from seconds to nanoseconds."""
+    spans = [(1700, 2100), (19000101, 21001231), *((6e8 * k, 2.5e9 * k) for k in (1, 1e3, 1e6, 1e9))]
+    return any(start <= low and high <= end for start, end in spans)
+
+
+def _looks_issued(numbers: Floats) -> bool:
+    """Issued numbers are long, not round, and share their length or their first digits."""
+    if np.median(numbers) < 1e5 or np.mean(numbers % 10 == 0) > 0.5:
+        return False
+    digits = pl.Series(numbers).cast(pl.Int128, strict=False).cast(pl.String).drop_nulls()
+    lengths = digits.str.len_bytes()
+    if lengths.n_unique() == 1:
+        return bool(lengths[0] >= 7)
+    # Amounts that span several lengths start mostly with small digits (Benford's law).
+    return bool(digits.str.contains("^[5-9]").sum() > 0.85 * len(numbers))

@@ -1,0 +1,67 @@
+"""Column names: making them distinct, and finding the one that a user means."""
+
+import difflib
+import unicodedata
+from collections.abc import Collection, Sequence
+
+from tenfold.runtime.errors import InputError
+from tenfold.tables.wording import listed, quoted
+
+
+def tidy(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+
+
+def name_key(name: str) -> str:
+    """Return what two spellings of one name have in common.
+
+    >>> name_key(" Sepal  Length") == name_key("sepal_length")
+    True
+    """
+    return tidy(name).casefold().replace("_", "").replace(" ", "")
+
+
+def positional_name(position: int) -> str:
+    return f"column_{position + 1}"
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """Name blank cells by position and number the repeats, sparing names that are in use.
+
+    >>> distinct_names(["a", "", "a", "a_2"])
+    ['a', 'column_2', 'a_3', 'a_2']
+    """
+    typed = [tidy(cell) for cell in header]
+    reserved = set(typed)
+    names: dict[str, None] = {}
+    copies: dict[str, int] = {}
+    for position, cell in enumerate(typed):
+        name = stem = cell or positional_name(position)
+        while name in names or (name != cell and name in reserved):
+            copies[stem] = copies.get(stem, 1) + 1
+            name = f"{stem}_{copies[stem]}"
+        names[name] = None
+    return list(names)
+
+
+def find_name(name: str, names: Collection[str]) -> str:
+    """Return the column that `name` means, forgiving case and spaces, or suggest one."""
+    name = str(name)
+    if name in names:
+        return name
+    matches = [other for other in names if name_key(other) == name_key(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise InputError(f"{quoted(name)} could be any of {listed(matches)}. Type it exactly.")
+    raise InputError(
+        f"There is no column {quoted(name)}.{suggestion(name, names)} "
+        f"The columns are {listed(names, most=20)}."
+    )
+
+
+def suggestion(name: str, names: Collection[str]) -> str:
+    """Return a sentence that offers the nearest of `names`, or nothing if none is near."""
+    by_key = {name_key(other): other for other in names}
+    close = difflib.get_close_matches(name_key(name), by_key, n=1)
+    return f" Did you mean {quoted(by_key[close[0]])}?" if close else ""

@@ -1,0 +1,65 @@
+"""The choices that settle how a file is read."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tenfold.runtime.errors import InputError
+from tenfold.tables.schema import DATE_ORDERS, DECIMALS, KINDS
+
+_SPOKEN = {
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    "point": ".",
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Whatever is left as None is worked out from the file.
+
+    `sheet` is a name or a number from 1. `header_row` is a line or sheet row from 1, or 0 for no
+    header. `decimal` is "." or ",", and `date_order` "day-first" or "month-first". `kind` maps
+    column names to kinds, and `order` maps them to their levels from low to high.
+    """
+
+    sheet: str | int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    kind: Mapping[str, str] | None = field(default_factory=dict)
+    order: Mapping[str, Sequence[str]] | None = field(default_factory=dict)
+    decimal: str | None = None
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("separator", "decimal"):
+            object.__setattr__(self, name, _SPOKEN.get(getattr(self, name), getattr(self, name)))
+        mark = self.separator
+        if mark is not None and (len(mark.encode(errors="replace")) != 1 or mark in '"\r\n\0'):
+            raise InputError(
+                f"--separator must be one plain character, such as ';', or 'tab', got {mark!r}."
+            )
+        if self.header_row is not None and self.header_row < 0:
+            raise InputError(
+                f"--header-row must be a line number from 1, or 0 for none, got {self.header_row}."
+            )
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+            except (LookupError, ValueError):
+                raise InputError(
+                    f"--encoding {self.encoding!r} is not known. Try utf-8, cp1250 or shift-jis."
+                ) from None
+        _check_choice("--decimal", self.decimal, DECIMALS)
+        _check_choice("--date-order", self.date_order, DATE_ORDERS)
+        for name, kind in (self.kind or {}).items():
+            _check_choice(f"--kind of {name!r}", kind, KINDS)
+
+
+def _check_choice(option: str, value: str | None, choices: Collection[str]) -> None:
+    if value is not None and value not in choices:
+        raise InputError(f"{option} must be {' or '.join(map(repr, choices))}, got {value!r}.")

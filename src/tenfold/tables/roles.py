@@ -1,0 +1,72 @@
+"""Decide which columns a model may learn from. Nothing here looks at the target."""
+
+from collections.abc import Iterable
+from functools import cache
+
+import polars as pl
+
+from tenfold.results.columns import ColumnUse
+from tenfold.results.finding import Finding
+from tenfold.runtime.errors import InputError
+from tenfold.tables.identifiers import identifier_reason
+from tenfold.tables.table import Table
+from tenfold.tables.wording import counted, quoted
+
+# An unnamed column with fewer of its cells filled is what spilled over from its neighbour.
+_SPILL_SHARE = 0.05
+
+
+def choose_columns(
+    table: Table,
+    *,
+    drop: Iterable[str] = (),
+    include: Iterable[str] = (),
+    reserved: Iterable[str] = (),
+) -> tuple[list[ColumnUse], list[Finding]]:
+    """Say how each column is used, leaving out identifiers, row numbers and constants.
+
+    `drop` and `include` overrule that. `reserved` columns (target, groups, time) are not listed.
+    """
+    dropped, included, set_aside = (
+        {table.find(name) for name in ([names] if isinstance(names, str) else names)}
+        for names in (drop, include, reserved)
+    )
+    if both := dropped & included:
+        raise InputError(f"{quoted(min(both))} is given to both --drop and --include. Choose one.")
+    names = [name for name in table.columns if name not in set_aside]
+
+    @cache
+    def distinct_rows() -> int:
+        return pl.DataFrame([table.frame[name] for name in names]).hash_rows().n_unique()
+
+    uses, findings = [], []
+    for name in names:
+        values, kind = table.frame[name], table.columns[name].kind
+        missing = values.null_count()
+        distinct = values.n_unique() - (missing > 0)
+        role, code, reason = str(kind), "", None
+        if name in dropped or name in included:
+            pass
+        elif distinct == 0 or (distinct == 1 and not missing):
+            role, code = "constant", "constant_column"
+            reason = "has the same value in every row" if distinct else "is empty"
+        elif _is_spill(table, name):
+            code = "spill_column"
+            reason = f"has no name and only {counted(len(values) - missing, 'filled cell')}"
+        elif reason := identifier_reason(table, name, distinct, distinct_rows):
+            role, code = "identifier", "id_column"
+        if reason:
+            message = f"Left out {quoted(name)}, which {reason}. To use it, pass --include."
+            findings.append(Finding(code, message, (name,)))
+        note = "left out with --drop" if name in dropped else reason or ""
+        uses.append(ColumnUse(name, role, not note, missing, distinct, note))
+    return uses, findings
+
+
+def _is_spill(table: Table, name: str) -> bool:
+    has_header = table.columns[name].table_width is None
+    return (
+        has_header
+        and name in table.unnamed
+        and table.frame[name].count() < _SPILL_SHARE * table.frame.height
+    )

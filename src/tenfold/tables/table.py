@@ -1,0 +1,70 @@
+"""A table before its columns have kinds, and after."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from tenfold.results.finding import Finding
+from tenfold.runtime.arrays import Array, Ints
+from tenfold.tables.names import find_name
+from tenfold.tables.schema import Column
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows under their column names: text from a file, or the values that a frame held.
+
+    `unit` is what `row_numbers` count, and `share` how much of the source has been read with
+    these rows. `unnamed` columns had no name in the source. `separator` is that of a text file.
+    """
+
+    frame: pl.DataFrame
+    row_numbers: Ints
+    unit: str = "row"
+    share: float = 1.0
+    has_header: bool = True
+    unnamed: frozenset[str] = frozenset()
+    separator: str | None = None
+    orders: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+
+    def locate(self, name: str, value: str) -> str:
+        """Say where a column first holds `value`, as in "line 12"."""
+        holds = self.frame[name].cast(pl.String).str.strip_chars() == value
+        return f"{self.unit} {self.row_numbers[holds.arg_max() or 0]}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A typed frame, with its columns' descriptions and what was noticed in reading it.
+
+    `cells` holds the same rows as they were typed (a frame's or Parquet's keep their own types).
+    `row_numbers` are lines or sheet rows of the file, or a frame's positions from 1. `rows_read`
+    includes the rows left out for want of a target. `unnamed` columns had no name in the source.
+    """
+
+    frame: pl.DataFrame
+    columns: dict[str, Column]
+    cells: pl.DataFrame
+    row_numbers: Ints
+    findings: tuple[Finding, ...]
+    rows_read: int
+    unnamed: frozenset[str] = frozenset()
+
+    def find(self, name: str) -> str:
+        """Return the column that a user means by `name`."""
+        return find_name(name, self.cells.columns)
+
+    def take(self, rows: Array | Sequence[int]) -> Self:
+        """Return the rows at these positions, or those where a mask is true."""
+        chosen = np.asarray(rows)
+        chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64)
+        return replace(
+            self,
+            frame=self.frame[chosen],
+            cells=self.cells[chosen],
+            row_numbers=self.row_numbers[chosen],
+        )

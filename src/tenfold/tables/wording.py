@@ -1,0 +1,33 @@
+"""Users' values, counts and places as they appear in messages."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+def quoted(value: object, longest: int = 60) -> str:
+    r"""Quote a value on one line, with control characters spelled out.
+
+    >>> print(quoted("a\nb"), quoted("abcdef", longest=3))
+    'a\nb' 'abc...'
+    """
+    text = str(value)
+    return repr(text if len(text) <= longest else f"{text[:longest]}...")
+
+
+def listed(values: Iterable[object], most: int = 5) -> str:
+    """List the first few values: text in quotes, numbers bare.
+
+    >>> listed(["a", "b", "c"], most=2), listed([4, 9])
+    ("'a', 'b', ...", '4, 9')
+    """
+    shown = [quoted(v) if isinstance(v, str) else str(v) for v in islice(values, most + 1)]
+    return ", ".join(shown if len(shown) <= most else [*shown[:most], "..."])
+
+
+def counted(count: int, noun: str) -> str:
+    """Put a count before a regular noun.
+
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
