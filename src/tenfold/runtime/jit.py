@@ -1,8 +1,12 @@
 """The one decorator that compiles a hot loop."""
 
 import contextlib
+import hashlib
+import inspect
 import logging
 from collections.abc import Callable
+from functools import cache
+from types import ModuleType
 from typing import Any, TypeVar, overload
 
 import numba
@@ -14,8 +18,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 compilations = logging.getLogger("tenfold.compile")
 
 
+@cache
+def _source_digest(module: ModuleType) -> str:
+    """Hash a module's source with that of every module whose kernels it imports by name."""
+    callees = {
+        inspect.getmodule(value.py_func) or module
+        for value in vars(module).values()
+        if numba.extending.is_jitted(value)
+    }
+    digests = sorted(_source_digest(callee) for callee in callees - {module})
+    return hashlib.sha256("".join([inspect.getsource(module), *digests]).encode()).hexdigest()
+
+
 class _ForgivingCache(FunctionCache):
     """A cache that is damaged or cannot be written costs a compilation, never an error."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        # Numba watches the kernel's own file only, so a caller would outlive a changed callee.
+        module = inspect.getmodule(self._py_func)
+        return (*super()._index_key(sig, codegen), _source_digest(module))
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
@@ -36,12 +57,16 @@ class _ForgivingCache(FunctionCache):
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, reorder: bool = ..., inline: bool = ...) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, reorder: bool = False, inline: bool = False) -> Any:
+def kernel(
+    *, reorder: bool = ..., inline: bool = ..., allocates: bool = ...
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None, /, *, reorder: bool = False, inline: bool = False, allocates: bool = True
+) -> Any:
     """Compile a function on its first call: serial, cached, and without the GIL.
 
-    A kernel may call only kernels of its own file, because the cache notices changes file by
-    file. It should return within milliseconds, with a scalar or nothing, so that Ctrl-C works.
+    A kernel should return within milliseconds, with a scalar or nothing, so that Ctrl-C works.
+    Import a kernel of another file by name: that is how the cache notices when it changes.
 
     Parameters
     ----------
@@ -49,6 +74,9 @@ def kernel(function: Any = None, /, *, reorder: bool = False, inline: bool = Fal
         Let sums be reordered and fused, which vectorises them. NaN and infinity keep their meaning.
     inline
         Copy the body into its callers, for a small helper in an inner loop.
+    allocates
+        False if the kernel makes no arrays. It then counts no references, which saves time both
+        in compiling and in running.
     """
 
     def compile_lazily(function: Function) -> Function:
@@ -59,6 +87,7 @@ def kernel(function: Any = None, /, *, reorder: bool = False, inline: bool = Fal
             fastmath={"reassoc", "contract", "nsz"} if reorder else False,
             forceinline=inline,
             no_cfunc_wrapper=True,
+            _nrt=allocates,
         )
         # Raised when no folder can hold a cache.
         with contextlib.suppress(RuntimeError, OSError):
