@@ -1,1 +1,65 @@
-"""Scores: truth first, then prediction."""
+"""Scores of predictions: truth first, and scikit-learn's names where it has the metric."""
+
+from tenfold.metrics.classification import (
+    accuracy_score,
+    balanced_accuracy_score,
+    cohen_kappa_score,
+    confusion_matrix,
+    error_rate,
+    f1_score,
+    false_positive_rate,
+    precision_score,
+    recall_score,
+    sensitivity_score,
+    specificity_score,
+    zero_one_loss,
+)
+from tenfold.metrics.confusion import ConfusionStats, confusion_stats
+from tenfold.metrics.information import entropy, information_gain
+from tenfold.metrics.ranking import (
+    average_precision_score,
+    log_loss,
+    precision_recall_curve,
+    roc_auc_score,
+    roc_curve,
+)
+from tenfold.metrics.regression import (
+    explained_variance_score,
+    max_error,
+    mean_absolute_error,
+    mean_squared_error,
+    r2_score,
+    root_mean_squared_error,
+    sum_squared_error,
+)
+
+__all__ = [
+    "ConfusionStats",
+    "accuracy_score",
+    "average_precision_score",
+    "balanced_accuracy_score",
+    "cohen_kappa_score",
+    "confusion_matrix",
+    "confusion_stats",
+    "entropy",
+    "error_rate",
+    "explained_variance_score",
+    "f1_score",
+    "false_positive_rate",
+    "information_gain",
+    "log_loss",
+    "max_error",
+    "mean_absolute_error",
+    "mean_squared_error",
+    "precision_recall_curve",
+    "precision_score",
+    "r2_score",
+    "recall_score",
+    "roc_auc_score",
+    "roc_curve",
+    "root_mean_squared_error",
+    "sensitivity_score",
+    "specificity_score",
+    "sum_squared_error",
+    "zero_one_loss",
+]

@@ -1,0 +1,101 @@
+"""Checks that the metrics share, and the rule that picks the positive class."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import UndefinedMetricWarning
+
+from tenfold.runtime.arrays import Array, Floats, Ints
+
+_AFFIRMATIVE = ("1", "1.0", "true", "yes")
+
+
+def check_labels(name: str, values: ArrayLike) -> Array:
+    """Return one class label for each row."""
+    labels = np.asarray(values)
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1 or not len(labels):
+        raise ValueError(f"{name} has shape {labels.shape}; give one label for each row.")
+    if labels.dtype == object:
+        if all(isinstance(label, str) for label in labels):
+            return labels.astype(str)
+        labels = np.array(labels.tolist()) if _all_numbers(labels) else labels
+    if labels.dtype == object or (labels.dtype.kind == "f" and np.isnan(labels).any()):
+        raise ValueError(f"{name} has missing or mixed labels. Leave those rows out.")
+    if labels.dtype.kind == "f" and (labels != np.round(labels)).any():
+        raise ValueError(f"{name} holds fractions, and this metric needs class labels.")
+    return labels
+
+
+def check_numbers(name: str, values: ArrayLike) -> Floats:
+    """Return finite float64 values, in which small integer types cannot wrap around."""
+    numbers = np.asarray(values, dtype=np.float64)
+    if numbers.ndim not in (1, 2) or not numbers.size:
+        raise ValueError(f"{name} has shape {numbers.shape}; give a value for each row.")
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{name} holds NaN or infinity. Leave those rows out or fill them in.")
+    return numbers
+
+
+def check_same_rows(truth: Array, predicted: Array) -> None:
+    if len(truth) != len(predicted):
+        raise ValueError(
+            f"There are {len(truth)} true values and {len(predicted)} predictions; "
+            "give one of each for every row."
+        )
+
+
+def encode_labels(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Array, Ints, Ints]:
+    """Return the sorted labels of both, and the truth and the prediction as positions in them."""
+    truth, predicted = check_labels("y_true", y_true), check_labels("y_pred", y_pred)
+    check_same_rows(truth, predicted)
+    if (truth.dtype.kind in "US") != (predicted.dtype.kind in "US"):
+        raise ValueError(
+            f"y_true has labels such as {truth[0].item()!r} and y_pred such as "
+            f"{predicted[0].item()!r}. Make both text or both numbers."
+        )
+    classes, positions = np.unique(np.concatenate([truth, predicted]), return_inverse=True)
+    return classes, positions[: len(truth)], positions[len(truth) :]
+
+
+def positions_of(labels: ArrayLike, classes: Array) -> Ints:
+    """Return each label's position among `classes`, or one past the end if it is not there."""
+    known = {label: position for position, label in enumerate(classes.tolist())}
+    return np.array([known.get(label, len(known)) for label in np.asarray(labels).tolist()], int)
+
+
+def affirmative_class(classes: ArrayLike) -> int | None:
+    """Return the position of the class spelled 1, true or yes, if there is one."""
+    spellings = [str(label).strip().lower() for label in np.asarray(classes).tolist()]
+    return next((spellings.index(word) for word in _AFFIRMATIVE if word in spellings), None)
+
+
+def positive_class(classes: ArrayLike, counts: ArrayLike) -> int:
+    """Return the position of the positive class: 1, true or yes, otherwise the rarer one.
+
+    Of equally rare classes, the last is taken.
+
+    Examples
+    --------
+    >>> positive_class(["no", "yes"], [3, 17]), positive_class(["ham", "spam"], [17, 3])
+    (1, 1)
+    """
+    affirmative, sizes = affirmative_class(classes), np.asarray(counts)
+    return len(sizes) - 1 - int(sizes[::-1].argmin()) if affirmative is None else affirmative
+
+
+def ratio(numerator: Any, denominator: Any, undefined: float = np.nan) -> Floats:
+    """Divide, giving `undefined` where the denominator is zero."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(denominator == 0, undefined, np.divide(numerator, denominator))
+
+
+def warn_undefined(message: str) -> None:
+    warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
+
+
+def _all_numbers(labels: Array) -> bool:
+    return all(isinstance(label, int | float | np.number | np.bool_) for label in labels)
