@@ -1,0 +1,352 @@
+"""The two vectorizers."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_array, metadata_routing
+from sklearn.utils.validation import check_is_fitted
+
+from tenfold.base.inputs import check_choice, check_integer
+from tenfold.base.state import State, Storable
+from tenfold.base.sweep import CannotShare, Setting
+from tenfold.features.text.analysis import Analysis
+from tenfold.features.text.bags import Bags, Weighting, as_configured
+from tenfold.features.text.documents import WHOLE_WORDS, ReadsDocuments
+from tenfold.features.text.vocabulary import Vocabulary, choose_terms, inverse_frequency
+from tenfold.runtime.arrays import Array, Floats, Matrix
+
+_DTYPES = ("int64", "int32", "float64", "float32")
+
+
+class CountVectorizer(ReadsDocuments, Storable, BaseEstimator):
+    """Count the terms of each document, as scikit-learn's class of this name does.
+
+    Words stay whole in any script, accents are composed first, and scripts written without spaces
+    give single characters and pairs. A missing document is empty. Terms that tie at
+    `max_features` are kept in sorted order.
+
+    Parameters
+    ----------
+    stemmer
+        A Snowball language, such as "english". Stop words are removed before stemming.
+    min_count
+        Keep the terms that occur at least this often in all, however many documents hold them.
+
+    Examples
+    --------
+    >>> vectorizer = CountVectorizer(stemmer="english", min_count=2)
+    >>> vectorizer.fit_transform(["Dogs run", "a running dog runs far"]).toarray()
+    array([[1, 1],
+           [1, 2]])
+    >>> vectorizer.vocabulary_
+    {'dog': 0, 'run': 1}
+    """
+
+    stored_as = "count_vectorizer"
+    __metadata_request__fit = {"raw_documents": metadata_routing.UNUSED}  # noqa: RUF012
+    __metadata_request__transform = __metadata_request__fit
+
+    def __init__(
+        self,
+        *,
+        input: str = "content",
+        encoding: str = "utf-8",
+        decode_error: str = "strict",
+        strip_accents: Any = None,
+        lowercase: bool = True,
+        preprocessor: Any = None,
+        tokenizer: Any = None,
+        stop_words: Any = None,
+        token_pattern: str | None = WHOLE_WORDS,
+        ngram_range: tuple[int, int] = (1, 1),
+        analyzer: Any = "word",
+        max_df: float = 1.0,
+        min_df: float = 1,
+        max_features: int | None = None,
+        vocabulary: Any = None,
+        binary: bool = False,
+        dtype: Any = np.int64,
+        stemmer: str | None = None,
+        min_count: int = 1,
+    ) -> None:
+        self.input = input
+        self.encoding = encoding
+        self.decode_error = decode_error
+        self.strip_accents = strip_accents
+        self.lowercase = lowercase
+        self.preprocessor = preprocessor
+        self.tokenizer = tokenizer
+        self.stop_words = stop_words
+        self.token_pattern = token_pattern
+        self.ngram_range = ngram_range
+        self.analyzer = analyzer
+        self.max_df = max_df
+        self.min_df = min_df
+        self.max_features = max_features
+        self.vocabulary = vocabulary
+        self.binary = binary
+        self.dtype = dtype
+        self.stemmer = stemmer
+        self.min_count = min_count
+
+    def fit(self, raw_documents: Iterable[Any], y: Any = None) -> Self:
+        self._fit(raw_documents)
+        return self
+
+    def fit_transform(self, raw_documents: Iterable[Any], y: Any = None) -> Matrix:
+        return self._matrix(self._fit(raw_documents))
+
+    def transform(self, raw_documents: Iterable[Any]) -> Matrix:
+        self._require_vocabulary()
+        return self._matrix(self._bags(raw_documents))
+
+    def inverse_transform(self, X: Matrix) -> list[Array]:
+        """Return the terms present in each row."""
+        terms = np.array(self.get_feature_names_out().tolist())
+        present = sparse.csr_array(check_array(X, accept_sparse="csr") != 0)
+        return np.split(terms[present.indices], present.indptr[1:-1])
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        self._require_vocabulary()
+        return self._vocabulary.terms
+
+    @property
+    def vocabulary_(self) -> dict[Any, int]:
+        """The column of each term."""
+        self._require_vocabulary()
+        return self._vocabulary.index
+
+    @vocabulary_.setter
+    def vocabulary_(self, terms: Any) -> None:
+        self._vocabulary = Vocabulary.given(terms)
+
+    def sweepable(self) -> frozenset[str]:
+        return frozenset({"min_df", "max_df", "min_count", "max_features", "binary"})
+
+    def sweep_transform(
+        self, X: Matrix, y: Array | None, queries: Matrix, settings: Sequence[Setting]
+    ) -> Iterator[tuple[Matrix, Matrix]]:
+        """Count once; each setting keeps some of the columns, then weighs them."""
+        if type(self) not in (CountVectorizer, TfidfVectorizer):
+            raise CannotShare("a subclass may fit or transform in its own way")
+        training, asked = self._bags(X), self._bags(queries)
+        for setting in settings:
+            variant = copy(self)
+            vars(variant).update(setting)
+            variant._learn(training)
+            yield variant._matrix(training), variant._matrix(asked)
+
+    def _bags(self, documents: Iterable[Any]) -> Bags:
+        analysis = self._analysis()
+        return self.prepare_rows(documents).bags(analysis)
+
+    def _fit(self, documents: Iterable[Any]) -> Bags:
+        self._warn_of_idle_parameters()
+        bags = self._bags(documents)
+        self._learn(bags)
+        if self.fixed_vocabulary_ and self.lowercase and any(map(_has_capital, self.vocabulary_)):
+            warnings.warn(
+                "Upper case characters found in vocabulary while 'lowercase' is True: those terms "
+                "will match no document.",
+                stacklevel=3,
+            )
+        return bags
+
+    def _learn(self, bags: Bags) -> None:
+        if self.vocabulary is not None:
+            self.vocabulary_, self.fixed_vocabulary_ = self.vocabulary, True
+            return
+        limit = self.max_features
+        vocabulary = choose_terms(
+            bags,
+            min_df=self.min_df,
+            max_df=self.max_df,
+            min_count=self.min_count,
+            limit=None if limit is None else check_integer("max_features", limit),
+            binary=self.binary,
+        )
+        if not bags.frequencies[0].any():
+            raise ValueError(
+                "empty vocabulary; the documents hold only stop words, or no word of two letters "
+                'or more. Try analyzer="char".'
+            )
+        if not len(vocabulary):
+            raise ValueError(
+                "After pruning, no terms remain. Lower min_df or min_count, or raise max_df."
+            )
+        self._vocabulary, self.fixed_vocabulary_ = vocabulary, False
+
+    def _require_vocabulary(self) -> None:
+        if not self.__sklearn_is_fitted__() and self.vocabulary is not None:
+            self.vocabulary_, self.fixed_vocabulary_ = self.vocabulary, True
+        check_is_fitted(self)
+
+    def _flag(self, name: str) -> bool:
+        return bool(check_choice(name, getattr(self, name), [True, False]))
+
+    def _weighting(self) -> Weighting:
+        return Weighting(binary=self._flag("binary"))
+
+    def _output_type(self) -> Any:
+        return np.dtype(self.dtype)
+
+    def _matrix(self, bags: Bags) -> Matrix:
+        matrix = self._vocabulary.matrix(bags, self._weighting())
+        if self.vocabulary is not None:
+            matrix.sort_indices()
+        matrix.data = matrix.data.astype(self._output_type(), copy=False)
+        return as_configured(matrix)
+
+    def to_state(self) -> dict[str, Any]:
+        if self.input != "content":
+            raise ValueError('Only a vectorizer with input="content" can be saved.')
+        return {
+            **self._analysis().to_state(),
+            **asdict(self._weighting()),
+            "terms": self.get_feature_names_out().tolist(),
+            "dtype": check_choice("dtype", self._output_type().name, _DTYPES),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        analysis = Analysis.from_state(state)
+        vectorizer = cls(
+            analyzer=analysis.analyzer,
+            ngram_range=analysis.ngram_range,
+            lowercase=analysis.lowercase,
+            strip_accents=analysis.strip_accents,
+            stop_words=sorted(analysis.stop_words) or None,
+            stemmer=analysis.stemmer,
+            binary=state.flag("binary"),
+            dtype=np.dtype(state.choice("dtype", _DTYPES)).type,
+        )
+        vectorizer._vocabulary, vectorizer.fixed_vocabulary_ = Vocabulary.from_state(state), False
+        return vectorizer
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_vocabulary")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+class TfidfVectorizer(CountVectorizer):
+    """Weigh the counts of `CountVectorizer` by how rare each term is, and normalise each row.
+
+    A term in df of n documents has the weight 1 + log((1 + n) / (1 + df)).
+
+    References
+    ----------
+    Manning, Raghavan and Schütze (2008), Introduction to Information Retrieval, 6.2 to 6.4.
+
+    Examples
+    --------
+    >>> TfidfVectorizer().fit_transform(["good day", "good night"]).toarray().round(2)
+    array([[0.81, 0.58, 0.  ],
+           [0.  , 0.58, 0.81]])
+    """
+
+    stored_as = "tfidf_vectorizer"
+    idf_: Floats
+
+    def __init__(
+        self,
+        *,
+        input: str = "content",
+        encoding: str = "utf-8",
+        decode_error: str = "strict",
+        strip_accents: Any = None,
+        lowercase: bool = True,
+        preprocessor: Any = None,
+        tokenizer: Any = None,
+        analyzer: Any = "word",
+        stop_words: Any = None,
+        token_pattern: str | None = WHOLE_WORDS,
+        ngram_range: tuple[int, int] = (1, 1),
+        max_df: float = 1.0,
+        min_df: float = 1,
+        max_features: int | None = None,
+        vocabulary: Any = None,
+        binary: bool = False,
+        dtype: Any = np.float64,
+        norm: str | None = "l2",
+        use_idf: bool = True,
+        smooth_idf: bool = True,
+        sublinear_tf: bool = False,
+        stemmer: str | None = None,
+        min_count: int = 1,
+    ) -> None:
+        super().__init__(
+            input=input,
+            encoding=encoding,
+            decode_error=decode_error,
+            strip_accents=strip_accents,
+            lowercase=lowercase,
+            preprocessor=preprocessor,
+            tokenizer=tokenizer,
+            analyzer=analyzer,
+            stop_words=stop_words,
+            token_pattern=token_pattern,
+            ngram_range=ngram_range,
+            max_df=max_df,
+            min_df=min_df,
+            max_features=max_features,
+            vocabulary=vocabulary,
+            binary=binary,
+            dtype=dtype,
+            stemmer=stemmer,
+            min_count=min_count,
+        )
+        self.norm = norm
+        self.use_idf = use_idf
+        self.smooth_idf = smooth_idf
+        self.sublinear_tf = sublinear_tf
+
+    def sweepable(self) -> frozenset[str]:
+        return super().sweepable() | {"norm", "use_idf", "smooth_idf", "sublinear_tf"}
+
+    def _learn(self, bags: Bags) -> None:
+        super()._learn(bags)
+        vars(self).pop("idf_", None)
+        if not self._flag("use_idf"):
+            return
+        if self.fixed_vocabulary_:
+            columns = self._vocabulary.matrix(bags, Weighting()).indices
+            in_rows = np.bincount(columns, minlength=len(self._vocabulary))
+        else:
+            in_rows = bags.frequencies[0][self._vocabulary.kept]
+        idf = inverse_frequency(in_rows, len(bags.rows), smooth=self._flag("smooth_idf"))
+        self.idf_ = idf.astype(self._output_type())
+
+    def _weighting(self) -> Weighting:
+        if self.use_idf and not hasattr(self, "idf_"):
+            raise NotFittedError("The TF-IDF weights are learned from documents: call fit first.")
+        idf = self.idf_ if self.use_idf else None
+        return Weighting(self._flag("binary"), self._flag("sublinear_tf"), idf, self.norm)
+
+    def _output_type(self) -> Any:
+        return np.dtype(np.float32 if np.dtype(self.dtype) == np.float32 else np.float64)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        vectorizer = super().from_state(state)
+        weighting = Weighting.from_state(state, len(vectorizer._vocabulary))
+        vectorizer.norm, vectorizer.sublinear_tf = weighting.norm, weighting.sublinear
+        vectorizer.use_idf = weighting.idf is not None
+        if weighting.idf is not None:
+            vectorizer.idf_ = weighting.idf
+        return vectorizer
+
+
+def _has_capital(term: Any) -> bool:
+    return isinstance(term, str) and term != term.lower()
