@@ -1,0 +1,5 @@
+"""k-means clustering."""
+
+from tenfold.models.kmeans.estimator import KMeans
+
+__all__ = ["KMeans"]

@@ -1,0 +1,159 @@
+"""Distances from dense or sparse rows to a set of centres, whatever the columns' offsets."""
+
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from tenfold.models.kmeans import kernels
+from tenfold.runtime.arrays import Floats, Ints, Matrix, readonly
+from tenfold.runtime.threads import row_blocks, thread_map
+
+# A table of this many distances stays in the processor's cache.
+_TILE_CELLS = 2**16
+# Estimates serve as distances where their error is certainly below this share.
+_ACCURACY = 1e-8
+
+
+class _DenseRuler:
+    """Estimates by one matrix product; differences decide whatever that leaves in doubt."""
+
+    def __init__(self, rows: "DenseRows", centres: Floats) -> None:
+        self._rows, self._centres = rows, centres
+        shifted = centres - rows.origin
+        self._factors = np.empty((len(centres), centres.shape[1] + 1))
+        self._factors[:, :-1] = -2 * shifted
+        self._factors[:, -1] = np.einsum("ij,ij->i", shifted, shifted)
+
+    def estimate(self, positions: Ints) -> tuple[Floats, Floats]:
+        """Return a table and the rows' norms, whose sum is the squared distance."""
+        shifted = np.empty((len(positions), self._factors.shape[1]))
+        norms = np.empty(len(positions))
+        kernels.gather(self._rows.X, positions, self._rows.origin, shifted, norms)
+        return self._factors @ shifted.T, norms
+
+    def exact(self, positions: Ints) -> Floats:
+        return cdist(self._centres, self._rows.X[positions], "sqeuclidean")
+
+
+class _SparseRuler:
+    def __init__(self, rows: "SparseRows", centres: Floats) -> None:
+        self._rows, self._by_column = rows, readonly(centres.T)
+        self._norms = (np.zeros(len(centres)), np.zeros(len(centres)))
+        kernels.split_norms(self._by_column, *self._norms)
+
+    def estimate(self, positions: Ints) -> tuple[Floats, Floats]:
+        return self.exact(positions), np.zeros(len(positions))
+
+    def exact(self, positions: Ints) -> Floats:
+        table = np.empty((self._by_column.shape[1], len(positions)))
+        kernels.sparse_distances(self._rows.csr, positions, self._by_column, self._norms, table)
+        return table
+
+
+Ruler: TypeAlias = _DenseRuler | _SparseRuler
+
+
+class Rows:
+    """Checked rows. Sums of rows are taken about `origin`, a point among them."""
+
+    def __init__(self, X: Matrix, origin: Floats) -> None:
+        self.X, self.origin = X, readonly(origin)
+        self.count = int(X.shape[0])
+        # Bounds the rounding in a product of this length, with room for the shift and the sums.
+        self.error = 4 * (X.shape[1] + 4) * 2.0**-52
+
+    def ruler(self, centres: Floats) -> Ruler:
+        raise NotImplementedError
+
+    def take(self, positions: Ints) -> Floats:
+        raise NotImplementedError
+
+    def add_to(self, sums: Floats, positions: Ints, weights: Floats, labels: Ints) -> None:
+        raise NotImplementedError
+
+    def tile_size(self, n_centres: int) -> int:
+        raise NotImplementedError
+
+    def squared_distances(self, centres: Floats) -> Floats:
+        """Return shape (n_centres, n_rows)."""
+        ruler, result = self.ruler(centres), np.empty((len(centres), self.count))
+
+        def measure(tile: slice) -> None:
+            positions = np.arange(tile.start, tile.stop)
+            table, norms = ruler.estimate(positions)
+            table += norms
+            doubtful = ~(table.min(axis=0) * _ACCURACY >= self.error * norms)
+            if doubtful.any():
+                table[:, doubtful] = ruler.exact(positions[doubtful])
+            result[:, tile] = table
+
+        thread_map(measure, row_blocks(self.count, self.tile_size(len(centres))))
+        return result
+
+    def own_distances(self, centres: Floats, labels: Ints) -> Floats:
+        """Return each row's squared distance from the centre that it is assigned to."""
+        raise NotImplementedError
+
+
+class DenseRows(Rows):
+    def ruler(self, centres: Floats) -> Ruler:
+        return _DenseRuler(self, centres)
+
+    def take(self, positions: Ints) -> Floats:
+        return self.X[positions]
+
+    def add_to(self, sums: Floats, positions: Ints, weights: Floats, labels: Ints) -> None:
+        kernels.move_dense(self.X, self.origin, positions, weights, labels, sums)
+
+    def tile_size(self, n_centres: int) -> int:
+        return max(128, _TILE_CELLS // max(n_centres, self.X.shape[1]))
+
+    def own_distances(self, centres: Floats, labels: Ints) -> Floats:
+        def measure(tile: slice) -> Floats:
+            gaps = centres.take(labels[tile], axis=0)
+            gaps -= self.X[tile]
+            return np.einsum("ij,ij->i", gaps, gaps)
+
+        return np.concatenate(thread_map(measure, row_blocks(self.count, self.tile_size(1))))
+
+
+class SparseRows(Rows):
+    def __init__(self, X: Matrix) -> None:
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        super().__init__(X, np.zeros(X.shape[1]))
+        self.csr = (readonly(X.data), readonly(X.indices, np.intp), readonly(X.indptr, np.intp))
+
+    def ruler(self, centres: Floats) -> Ruler:
+        return _SparseRuler(self, centres)
+
+    def take(self, positions: Ints) -> Floats:
+        return np.asarray(self.X[positions].toarray(), dtype=np.float64)
+
+    def add_to(self, sums: Floats, positions: Ints, weights: Floats, labels: Ints) -> None:
+        kernels.move_sparse(self.csr, positions, weights, labels, sums)
+
+    def tile_size(self, n_centres: int) -> int:
+        return max(128, _TILE_CELLS // n_centres)
+
+    def own_distances(self, centres: Floats, labels: Ints) -> Floats:
+        ruler = self.ruler(centres)
+
+        def measure(tile: slice) -> Floats:
+            table = ruler.exact(np.arange(tile.start, tile.stop))
+            return table[labels[tile], np.arange(table.shape[1])]
+
+        tiles = row_blocks(self.count, self.tile_size(len(centres)))
+        return np.concatenate(thread_map(measure, tiles))
+
+
+def as_rows(X: Matrix, near: Matrix) -> Rows:
+    """Wrap a checked array or CSR matrix. `near` holds points that lie among its rows."""
+    if sparse.issparse(X):
+        return SparseRows(X)
+    # Middle values, because one wild row would carry a mean far from all the others.
+    few = np.sort(near[:: 1 + len(near) // 64], axis=0)
+    return DenseRows(readonly(X), few[len(few) // 2])

@@ -1,0 +1,89 @@
+"""What one column holds, by kind."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Box:
+    """A box plot. `stats` is whisker, hinge, median, hinge, whisker. `outliers` counts the values
+    beyond the whiskers, and `shown` is a few of them, the extremes included."""
+
+    count: int
+    mean: float
+    stats: list[float]
+    outliers: int
+    shown: list[float]
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """A bin holds its right edge, and the first one its left edge too."""
+
+    breaks: list[float]
+    counts: list[int]
+
+
+@dataclass(frozen=True)
+class NumberSummary:
+    """`var` and `sd` divide by n - 1. `values` counts each value, if there are only a few."""
+
+    count: int
+    min: float
+    q1: float
+    median: float
+    mean: float
+    q3: float
+    max: float
+    range: float
+    iqr: float
+    var: float
+    sd: float
+    trimmed_mean_10: float
+    trimmed_mean_20: float
+    quantiles: dict[float, float]
+    skew: float
+    shape: str
+    boxplot: Box
+    histogram: Histogram
+    values: dict[float, int]
+
+
+@dataclass(frozen=True)
+class Level:
+    name: str
+    count: int
+    share: float
+
+
+@dataclass(frozen=True)
+class CategorySummary:
+    """The commonest levels, and how many rows the others hold. Shares leave out missing cells."""
+
+    count: int
+    levels: list[Level]
+    other_levels: int
+    other_rows: int
+
+
+@dataclass(frozen=True)
+class TextSummary:
+    """Lengths are in characters. Each of `words` has the rows that contain it."""
+
+    count: int
+    shortest: int
+    median_length: float
+    longest: int
+    mean_words: float
+    words: list[Level]
+
+
+@dataclass(frozen=True)
+class DateSummary:
+    count: int
+    first: str
+    median: str
+    last: str
+    span_days: float
+
+
+Summary = NumberSummary | CategorySummary | TextSummary | DateSummary
