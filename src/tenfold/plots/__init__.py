@@ -1,1 +1,42 @@
-"""One function for each picture."""
+"""One function for each picture. Each takes `ax=` and returns the Axes.
+
+Without `ax`, a picture gets a new pyplot figure, which a notebook shows and `pyplot.show()` opens.
+"""
+
+from tenfold.plots.classes import (
+    calibration_curve,
+    confusion_matrix,
+    precision_recall_curve,
+    roc_curve,
+)
+from tenfold.plots.classic import (
+    decision_regions,
+    descent_cost,
+    descent_path,
+    fitted_curve,
+    nearest_neighbors,
+)
+from tenfold.plots.comparison import leaderboard, learning_curve, setting_curve
+from tenfold.plots.errors import normal_quantiles, predicted_against_actual, residuals
+from tenfold.plots.insights import importances, tree, words
+
+__all__ = [
+    "calibration_curve",
+    "confusion_matrix",
+    "decision_regions",
+    "descent_cost",
+    "descent_path",
+    "fitted_curve",
+    "importances",
+    "leaderboard",
+    "learning_curve",
+    "nearest_neighbors",
+    "normal_quantiles",
+    "precision_recall_curve",
+    "predicted_against_actual",
+    "residuals",
+    "roc_curve",
+    "setting_curve",
+    "tree",
+    "words",
+]

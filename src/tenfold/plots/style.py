@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import Formatter, MaxNLocator
 from numpy.typing import ArrayLike
 
-from tenfold.runtime.arrays import Ints
+from tenfold.runtime.arrays import Floats, Ints
 
 INK, MUTED, FAINT, GRID = "#1d2733", "#5d6b7a", "#a9b4c0", "#e6eaee"
 BLUE, ORANGE = "#2563a8", "#d9772b"
@@ -33,7 +33,7 @@ def label(text: object, limit: int = 40) -> str:
     r"""Return users' text on one line, shortened, with no dollar sign left to start mathematics.
 
     >>> print(label("cost in $\nor $"), label("a very long column name", limit=12))
-    cost in \$ or \$ a very … name
+    cost in \$ or \$ a very… name
     """
     line = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(text))
     if len(line) > limit:
@@ -106,6 +106,15 @@ def axes(
     return ax
 
 
+def axes_of_rows(ax: Axes | None, names: Sequence[object], xlabel: str) -> Axes:
+    """Return axes with a named row at y = 0, 1, ... from the top down."""
+    ax = axes(ax, xlabel, size=(6.0, 1.0 + 0.28 * len(names)))
+    ax.set_yticks(range(len(names)), [label(name, 32) for name in names])
+    ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    ax.grid(False, axis="y")
+    return ax
+
+
 def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[object], **options: Any) -> None:
     """Name the handles. Names go in directly, as Matplotlib skips labels that start with `_`."""
     look = {"frameon": False, "fontsize": FONT_SIZE - 1, "handlelength": 1.4, "columnspacing": 1.2}
@@ -118,6 +127,21 @@ def sample_rows(n_rows: int, limit: int = MAX_POINTS) -> Ints:
     if n_rows <= limit:
         return np.arange(n_rows)
     return np.sort(np.random.default_rng(0).choice(n_rows, limit, replace=False))
+
+
+def thin(x: Floats, y: Floats, cells: int = 400) -> tuple[Floats, Floats]:
+    """Drop the points of a curve that stay in the same cell of a fine grid as both neighbours.
+
+    >>> x = np.linspace(0, 1, 100_000)
+    >>> len(thin(x, x**2)[0]) < 2000
+    True
+    """
+    if len(x) <= cells:
+        return x, y
+    grid = [np.floor((each - each.min()) / (np.ptp(each) or 1) * cells) for each in (x, y)]
+    moves = np.diff(grid).any(axis=0)
+    keep = np.append(moves, True) | np.insert(moves, 0, True)
+    return x[keep], y[keep]
 
 
 def points(ax: Axes, x: ArrayLike, y: ArrayLike, color: str = BLUE, **options: Any) -> Line2D:

@@ -71,6 +71,7 @@ def _environment() -> Environment:
     environment.filters.update(
         counted=count, number=number, percent=percent, shorten=shorten, capital=capital
     )
+    environment.globals.update(zip=zip)
     return environment
 
 

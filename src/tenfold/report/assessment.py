@@ -1,0 +1,100 @@
+"""The sections that `fit` and `evaluate` share: the scores and pictures of rows not seen before."""
+
+from typing import Any
+
+import numpy as np
+
+from tenfold import plots
+from tenfold.report import scores
+from tenfold.report.confusion import Confusion, confusion, slider
+from tenfold.report.page import shorten
+from tenfold.report.parts import Picture
+from tenfold.report.svg import svg
+from tenfold.results.assessment import Assessment
+from tenfold.runtime.arrays import Floats
+
+_SQUARE = (3.7, 3.4)
+_MOST_CURVES = 5
+
+
+def _class_pictures(assessment: Assessment, chances: Floats, counts: Confusion) -> list[Picture]:
+    if assessment.positive is not None:
+        drawn = [assessment.positive]
+        subject = f"For “{shorten(assessment.labels[drawn[0]], 30)}”, at every threshold."
+        guide, judged = " The dashes are guessing.", "the probabilities"
+    else:
+        present = [each.position for each in counts.weakest_first if each.rows]
+        drawn = sorted(present[:_MOST_CURVES])
+        which = "Each class" if drawn == sorted(present) else f"The {len(drawn)} weakest, each"
+        subject, guide = f"{which} against the rest.", ""
+        judged = "the probabilities of the predicted classes"
+    truth = np.array(assessment.labels, dtype=object)[assessment.truth]
+    curves = {"labels": [assessment.labels[position] for position in drawn], "size": _SQUARE}
+    pictures = [
+        Picture(
+            "ROC curve",
+            f"{subject} Top left is best. The diagonal is guessing.",
+            svg(plots.roc_curve, truth, chances[:, drawn], **curves),
+        ),
+        Picture(
+            "Precision and recall",
+            f"{subject} Top right is best.{guide}",
+            svg(plots.precision_recall_curve, truth, chances[:, drawn], **curves),
+        ),
+    ]
+    has_both = all(np.any((assessment.truth == drawn[0]) == side) for side in (True, False))
+    judge = drawn if assessment.positive is not None else range(len(assessment.labels))
+    calibration = Picture(
+        "Calibration",
+        f"On the diagonal, {judged} mean what they say. Bars are 95% intervals.",
+        svg(
+            plots.calibration_curve,
+            assessment.truth,
+            chances[:, drawn] if len(judge) == 1 else chances,
+            labels=judge,
+            size=_SQUARE,
+        ),
+    )
+    return [*pictures, calibration] if has_both else [calibration]
+
+
+def _number_pictures(assessment: Assessment) -> list[Picture]:
+    pictures = {
+        plots.predicted_against_actual: (
+            "Predicted against actual",
+            "A perfect model would put every row on the line.",
+        ),
+        plots.residuals: (
+            "Residuals",
+            "An even band is best. A bend is a missed pattern, and a fan is errors that grow.",
+        ),
+        plots.normal_quantiles: (
+            "Normal quantiles",
+            "Normal errors follow the line. Ends that leave it steeply are unusually large misses.",
+        ),
+    }
+    return [
+        Picture(*words, svg(draw, assessment.truth, assessment.predicted, size=_SQUARE))
+        for draw, words in pictures.items()
+    ]
+
+
+def assessment_context(assessment: Assessment) -> dict[str, Any]:
+    """Return what the macros of `assessment.html` read."""
+    counts, pictures = None, []
+    if assessment.task == "regression":
+        pictures = _number_pictures(assessment)
+    else:
+        counts = confusion(assessment)
+        if assessment.probabilities is not None:
+            pictures = _class_pictures(assessment, assessment.probabilities, counts)
+    return {
+        "assessment": assessment,
+        "n_rows": len(assessment.truth),
+        "headlines": scores.headlines(assessment),
+        "score_lines": scores.score_lines(assessment),
+        "scales": scores.scales(assessment),
+        "confusion": counts,
+        "slider": slider(assessment),
+        "pictures": pictures,
+    }

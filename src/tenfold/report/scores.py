@@ -1,0 +1,124 @@
+"""The test scores in words: what each one means, and the usual names for its size."""
+
+import math
+from bisect import bisect_right
+from dataclasses import dataclass
+
+from tenfold.report.page import NOTHING, shorten
+from tenfold.report.parts import Ruler
+from tenfold.results.assessment import LOSSES, METRIC_TITLES, Assessment, Score
+
+_MEANINGS = {
+    "accuracy": "The share of rows given the right class.",
+    "balanced_accuracy": "The share of each class that is found, averaged over the classes.",
+    "kappa": "Agreement beyond chance: 0 is guessing and 1 is perfect.",
+    "precision": "Of the rows called {positive}, the share that are.",
+    "recall": "Of the rows that are {positive}, the share found.",
+    "specificity": "Of the rows that are not {positive}, the share cleared.",
+    "f1": "Precision and recall in one number.",
+    "roc_auc": "How often a row that is {positive} is ranked above one that is not.",
+    "average_precision": "Precision averaged over all levels of recall.",
+    "log_loss": "The penalty for probability put on wrong classes.",
+    "rmse": "The typical error, with large ones counting for more.",
+    "mae": "The average size of an error.",
+    "r2": "The share of the variance that is explained.",
+}
+_AVERAGED = {"precision", "recall", "specificity", "f1", "roc_auc", "average_precision"}
+# Each scale has five bands of equal width, from the score of chance up to 1.
+_BANDS = {
+    "kappa": ((0.0, 0.2, 0.4, 0.6, 0.8), ("poor", "fair", "moderate", "good", "excellent")),
+    "roc_auc": (
+        (0.5, 0.6, 0.7, 0.8, 0.9),
+        ("no discrimination", "poor", "acceptable", "excellent", "outstanding"),
+    ),
+}
+_HEADLINES = {
+    "two classes": ("accuracy", "recall", "precision", "roc_auc"),
+    "classification": ("accuracy", "balanced_accuracy", "kappa", "roc_auc"),
+    "regression": ("rmse", "mae", "r2"),
+}
+
+
+@dataclass(frozen=True)
+class ScoreLine:
+    title: str
+    meaning: str
+    value: str
+    interval: str
+    baseline: str
+
+
+@dataclass(frozen=True)
+class Scale:
+    title: str
+    reading: str
+    bands: tuple[str, ...]
+    band: str
+    ruler: Ruler
+    score: Score
+
+
+def band(metric: str, value: float) -> str:
+    """Return the usual word for a kappa or a ROC AUC.
+
+    >>> band("kappa", 0.6), band("kappa", -0.1), band("roc_auc", 0.79), band("roc_auc", 1.0)
+    ('good', 'poor', 'acceptable', 'outstanding')
+    """
+    starts, names = _BANDS[metric]
+    return names[bisect_right(starts[1:], value)]
+
+
+def _shown(score: Score, value: float) -> str:
+    return NOTHING if math.isnan(value) else score.rounded(value).replace("-", "−")
+
+
+def _line(assessment: Assessment, metric: str) -> ScoreLine:
+    score, meaning = assessment.scores[metric], _MEANINGS[metric]
+    if assessment.positive is not None:
+        meaning = meaning.format(
+            positive=f"“{shorten(assessment.labels[assessment.positive], 30)}”"
+        )
+    elif metric in _AVERAGED:
+        meaning = meaning.format(positive="of a class") + " Averaged over the classes."
+    if metric in LOSSES:
+        meaning += " Lower is better."
+    interval = f"{_shown(score, score.low)} to {_shown(score, score.high)}"
+    return ScoreLine(
+        title=METRIC_TITLES[metric],
+        meaning=meaning,
+        value=_shown(score, score.value),
+        interval=NOTHING if math.isnan(score.value) else interval,
+        baseline=_shown(score, score.baseline),
+    )
+
+
+def score_lines(assessment: Assessment) -> list[ScoreLine]:
+    """Return every score, the one that chose the model first."""
+    metrics = sorted(assessment.scores, key=lambda metric: metric != assessment.metric)
+    return [_line(assessment, metric) for metric in metrics]
+
+
+def headlines(assessment: Assessment) -> list[ScoreLine]:
+    """Return the few scores that go beside the verdict."""
+    kind = assessment.task if assessment.positive is None else "two classes"
+    metrics = dict.fromkeys((assessment.metric, *_HEADLINES[kind]))
+    return [_line(assessment, metric) for metric in metrics if _defined(assessment, metric)][:4]
+
+
+def _defined(assessment: Assessment, metric: str) -> bool:
+    return metric in assessment.scores and math.isfinite(assessment.scores[metric].value)
+
+
+def scales(assessment: Assessment) -> list[Scale]:
+    """Place kappa and ROC AUC among their bands, and say if the interval reaches into others."""
+    found = []
+    for metric, (starts, names) in _BANDS.items():
+        if _defined(assessment, metric):
+            score = assessment.scores[metric]
+            low, word, high = (band(metric, x) for x in (score.low, score.value, score.high))
+            title = f"{METRIC_TITLES[metric]} {_shown(score, score.value)}: {word}"
+            reading = "The whole interval agrees."
+            if low != high:
+                reading = f"The interval runs from {low} to {high}."
+            found.append(Scale(title, reading, names, word, Ruler(starts[0], 1.0), score))
+    return found
