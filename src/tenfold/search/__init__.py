@@ -1,1 +1,5 @@
-"""Cross-validated search that does common work once."""
+"""Cross-validated search: plan what candidates can share, run it, and score them together."""
+
+from tenfold.search.estimators import GridSearchCV, RandomizedSearchCV
+
+__all__ = ["GridSearchCV", "RandomizedSearchCV"]

@@ -1,0 +1,117 @@
+"""Where units of work run: on threads, on joblib's processes, or on a Dask cluster."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+import joblib
+from sklearn.utils.parallel import Parallel, delayed
+
+from tenfold.runtime.arrays import Matrix
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.threads import thread_map
+from tenfold.search.job import Job
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+OnDone: TypeAlias = Callable[[Any], None]
+
+
+def ignore(_: Any) -> None:
+    """Report no progress."""
+
+
+class Executor(Protocol):
+    @property
+    def units_wanted(self) -> int:
+        """How many units keep every worker busy, if workers cannot help with another's unit."""
+
+    def map(
+        self,
+        function: Callable[[Matrix, Job, Item], Result],
+        X: Matrix,
+        job: Job,
+        units: Sequence[Item],
+        on_done: OnDone = ignore,
+    ) -> list[Result]:
+        """Return `function(X, job, unit)` for each unit, passing each to `on_done` as it ends."""
+
+
+@dataclass(frozen=True)
+class Threads:
+    """For our own learners, which release the GIL. An idle thread joins a running unit."""
+
+    n_jobs: int | None = None
+    units_wanted = 1
+
+    def map(
+        self,
+        function: Callable[[Matrix, Job, Item], Result],
+        X: Matrix,
+        job: Job,
+        units: Sequence[Item],
+        on_done: OnDone = ignore,
+    ) -> list[Result]:
+        reporting = threading.Lock()
+
+        def run(unit: Item) -> Result:
+            result = function(X, job, unit)
+            with reporting:
+                on_done(unit)
+            return result
+
+        # scikit-learn's checks swap the warning filters, which threads can leave swapped.
+        with warnings.catch_warnings():
+            return thread_map(run, units, self.n_jobs)
+
+
+@dataclass(frozen=True)
+class Processes:
+    """For other libraries' learners, which may hold the GIL or share a random generator.
+
+    `n_jobs` means what it does in scikit-learn, so None runs them in turn in this process.
+    """
+
+    n_jobs: int | None = None
+    pre_dispatch: int | str = "2*n_jobs"
+
+    @property
+    def units_wanted(self) -> int:
+        workers = joblib.effective_n_jobs(self.n_jobs)
+        return 1 if workers == 1 else 8 * workers
+
+    def map(
+        self,
+        function: Callable[[Matrix, Job, Item], Result],
+        X: Matrix,
+        job: Job,
+        units: Sequence[Item],
+        on_done: OnDone = ignore,
+    ) -> list[Result]:
+        parallel = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch)
+        results = parallel(delayed(function)(X, job, unit) for unit in units)
+        for unit in units:
+            on_done(unit)
+        return results
+
+
+@contextmanager
+def connect(scheduler: Any) -> Iterator[Executor | None]:
+    """Give the executor for a Dask scheduler's address or a `Client`; for None, give None.
+
+    A connection made here is closed afterwards, and a client that was given stays open.
+    """
+    if scheduler is None:
+        yield None
+        return
+    try:
+        from tenfold.search.cluster import open_cluster
+    except ImportError as error:
+        raise InputError(
+            "Running on a cluster needs Dask. Install it with: pip install 'tenfold[dask]'"
+        ) from error
+    with open_cluster(scheduler) as cluster:
+        yield cluster

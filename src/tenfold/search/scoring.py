@@ -1,0 +1,118 @@
+"""Scores a fold's candidates: all at once from their predictions, or one model at a time."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tenfold.base.sweep import Method, Predictions
+from tenfold.metrics.batch import score_stack
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
+from tenfold.search.job import ModelReader, Values
+from tenfold.search.rows import Fold, Target, take, take_params
+from tenfold.search.scorers import UNNAMED, Stacked
+from tenfold.search.sharing import reraise_interrupt
+
+# Scores are filed under ("test" or "train", the scorer's name), and kept predictions under this.
+PREDICTIONS = "predictions"
+
+
+def scored_parts(fold: Fold, with_train: bool) -> dict[str, Ints]:
+    return {"test": fold.valid, "train": fold.train} if with_train else {"test": fold.valid}
+
+
+@dataclass(frozen=True)
+class StackScorer:
+    forms: Mapping[str, Stacked]
+    target: Target
+    weights: Floats | None
+    with_train: bool
+    keeps_predictions: bool
+
+    def queries(self, fold: Fold) -> Ints:
+        return np.concatenate(list(scored_parts(fold, self.with_train).values()))
+
+    def methods(self, learner: Any) -> Collection[Method]:
+        methods: dict[Method, None] = {}
+        for form in self.forms.values():
+            offered = [method for method in form.methods if hasattr(learner, method)]
+            if not offered:
+                raise AttributeError(
+                    f"{type(learner).__name__} has no {' or '.join(form.methods)}, "
+                    f"which {form.metric} needs."
+                )
+            methods[offered[0]] = None
+        return list(methods)
+
+    def read(self, predictions: Predictions, fold: Fold) -> Values:
+        values: Values = {}
+        start = 0
+        for part, rows in scored_parts(fold, self.with_train).items():
+            for name, form in self.forms.items():
+                outputs = outputs_for(form, predictions)[:, start : start + len(rows)]
+                values[part, name] = self.score(form, outputs, rows)
+            start += len(rows)
+        if self.keeps_predictions and "predict" in predictions:
+            kind = np.min_scalar_type(self.target.n_classes) if self.target.n_classes else float
+            values[PREDICTIONS] = predictions["predict"][:, : len(fold.valid)].astype(kind)
+        return values
+
+    def score(self, form: Stacked, outputs: Array, rows: Ints) -> Floats:
+        return form.sign * score_stack(
+            form.metric,
+            self.target.truth[rows],
+            outputs,
+            n_classes=self.target.n_classes,
+            positive=form.positive,
+            sample_weight=take(self.weights, rows),
+            average=form.average,
+            force_finite=True,
+        )
+
+
+def outputs_for(form: Stacked, predictions: Predictions) -> Array:
+    return next(predictions[method] for method in form.methods if method in predictions)
+
+
+@dataclass(frozen=True)
+class ModelScorer(ModelReader):
+    """Calls any scorer as scikit-learn does, with the whole model and the rows as given."""
+
+    scorer: Any
+    y: Any
+    params: Mapping[str, Any]
+    with_train: bool
+    raises: bool
+
+    def read_model(
+        self, model: Any, fold: Fold, rows_of: Callable[[Ints], Matrix]
+    ) -> tuple[Values, str | None]:
+        values: Values = {}
+        failure = None
+        for part, rows in scored_parts(fold, self.with_train).items():
+            y = [] if self.y is None else [take(self.y, rows)]
+            params = take_params(self.params, rows, fold.n_rows)
+            try:
+                scores = self.scorer(model, rows_of(rows), *y, **params)
+            except Exception as error:
+                reraise_interrupt(error)
+                if self.raises:
+                    raise
+                failure = f"Scoring failed with {type(error).__name__}: {error}"
+                continue
+            for name, score in (scores if isinstance(scores, dict) else {UNNAMED: scores}).items():
+                if isinstance(score, str) and name != UNNAMED:
+                    # One of several scorers that fails gives its traceback as its score.
+                    failure = f"Scoring failed for {name}: {score.strip()}"
+                else:
+                    values[part, name] = _as_score(score)
+        return values, failure
+
+
+def _as_score(score: Any) -> Floats:
+    number = score.item() if getattr(score, "size", None) == 1 else score
+    if not isinstance(number, Real):
+        raise ValueError(f"scoring must return a number, got {score!r}.")
+    return np.array([number], dtype=np.float64)
