@@ -30,25 +30,12 @@ def has_names(X: Any) -> bool:
     return is_frame(X) and all(isinstance(name, str) for name in X.columns)
 
 
-def as_frame(X: Any, names: Sequence[str] | None = None) -> Any:
-    """Return a frame as it is, and an array as a frame of numbers called x0, x1 and so on.
-
-    Given `names`, the columns of either take those instead.
-    """
-    if not is_frame(X):
-        numbers = check_array(X, dtype=np.float64, ensure_all_finite=False)
-        X = pl.from_numpy(numbers, [f"x{i}" for i in range(numbers.shape[1])], orient="row")
-    if names is None:
+def as_frame(X: Any) -> Any:
+    """Return a frame as it is, and an array as a frame of numbers called x0, x1 and so on."""
+    if is_frame(X):
         return X
-    if len(X.columns) != len(names):
-        raise WrongWidth(len(X.columns))
-    if isinstance(X, pl.DataFrame):
-        return X.rename(dict(zip(X.columns, names, strict=True)))
-    return X.set_axis(list(names), axis=1)
-
-
-class WrongWidth(ValueError):
-    """A table without names has another number of columns than is expected. Holds that number."""
+    numbers = check_array(X, dtype=np.float64, ensure_all_finite=False)
+    return pl.from_numpy(numbers, [f"x{i}" for i in range(numbers.shape[1])], orient="row")
 
 
 def infer_columns(X: Any, kinds: Kinds, ordered: Ordered) -> tuple[pl.DataFrame, Columns]:

@@ -1,7 +1,7 @@
 """Which arrays a table's columns turn into, whatever its rows hold."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import tau
 from typing import NamedTuple
@@ -89,6 +89,16 @@ class Layout:
     def slot_starts(self) -> Ints:
         """The first slot of each category column, and then the number of slots."""
         return np.cumsum([0, *(len(column.levels) + 2 for column in self.categories)])
+
+    def extended(self, other: "Layout") -> "Layout":
+        """Return this layout with any further levels of `other` after its own."""
+        more = {column.name: column.levels for column in other.categories}
+        return Layout(
+            tuple(
+                replace(c, levels=tuple(dict.fromkeys(c.levels + more.get(c.name, ()))))
+                for c in self.columns
+            )
+        )
 
     def slots(self, frame: pl.DataFrame) -> Ints:
         """Return each cell's slot, shape (n_rows, n_categories)."""

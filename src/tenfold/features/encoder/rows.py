@@ -12,7 +12,6 @@ from tenfold.base.sweep import PreparedRows
 from tenfold.features.encoder.frames import (
     Kinds,
     Ordered,
-    WrongWidth,
     apply_columns,
     as_frame,
     has_names,
@@ -112,12 +111,21 @@ def rows_like(estimator: Any, X: Any, layout: Layout, *, by_name: bool) -> Table
         if X.layout is layout or X.layout == layout:
             return X
         X = X.frame[X.rows]
+    frame = apply_columns(named_frame(estimator, X, layout, by_name=by_name), layout.columns)
+    return TableRows.of(frame, layout, is_named=by_name)
+
+
+def named_frame(estimator: Any, X: Any, layout: Layout, *, by_name: bool) -> Any:
+    """Return new rows as a frame in which the training columns can be found by name."""
     refuse_dask(estimator, X)
-    try:
-        frame = X if by_name and has_names(X) else as_frame(X, layout.names.tolist())
-    except WrongWidth as error:
+    if by_name and has_names(X):
+        return X
+    frame, names = as_frame(X), layout.names.tolist()
+    if len(frame.columns) != len(names):
         raise ValueError(
-            f"X has {error} features, but {type(estimator).__name__} is expecting "
-            f"{len(layout.columns)} features as input."
-        ) from None
-    return TableRows.of(apply_columns(frame, layout.columns), layout, is_named=by_name)
+            f"X has {len(frame.columns)} features, but {type(estimator).__name__} is expecting "
+            f"{len(names)} features as input."
+        )
+    if isinstance(frame, pl.DataFrame):
+        return frame.rename(dict(zip(frame.columns, names, strict=True)))
+    return frame.set_axis(names, axis=1)

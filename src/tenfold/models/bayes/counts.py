@@ -1,0 +1,110 @@
+"""Tables of counts by class, their smoothing, and the likelihoods that follow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tenfold.base.state import Shape, State
+from tenfold.features.encoder.categories import marked
+from tenfold.models.bayes.labels import Labels
+from tenfold.runtime.arrays import Bools, Floats, Ints, Matrix
+
+_MOST_CELLS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Counts whose shape is the same for any rows."""
+
+    table: Floats
+
+    def merge(self, other: Self) -> Self:
+        return type(self)(self.table + other.table)
+
+
+@dataclass(frozen=True)
+class LevelCounts:
+    """Counts by class and level, with the `sizes` levels of each column laid side by side."""
+
+    table: Floats
+    sizes: Ints
+
+    @classmethod
+    def of(cls, codes: Ints, sizes: Ints, labels: Labels) -> Self:
+        if len(labels.classes) * sizes.sum(dtype=float) > _MOST_CELLS:
+            raise ValueError(
+                f"Column {sizes.argmax()} needs {sizes.max():,} categories, which is too many. "
+                "Number the categories from 0 without gaps, for example with OrdinalEncoder."
+            )
+        return cls(labels.sums(one_hot(codes, sizes)), sizes)
+
+    def merge(self, other: Self) -> Self:
+        sizes = np.maximum(self.sizes, other.sizes)
+        table = np.zeros((len(self.table), sizes.sum()))
+        for part in (self, other):
+            shift = np.repeat(_starts(sizes) - _starts(part.sizes), part.sizes)
+            table[:, np.arange(len(shift)) + shift] += part.table
+        return type(self)(table, sizes)
+
+
+def one_hot(codes: Ints, sizes: Ints) -> Matrix:
+    """Return CSR rows that mark each code's level. A code outside its column's range marks none."""
+    is_known = (codes >= 0) & (codes < sizes)
+    return marked(np.where(is_known, codes + _starts(sizes), -1).astype(np.int32), sizes.sum())
+
+
+@np.errstate(over="ignore", divide="ignore", invalid="ignore")
+def log_shares(
+    counts: Floats, alpha: float | Floats, sizes: Ints, counted: Bools | None = None
+) -> Floats:
+    """Return log((count + alpha) / (total + alpha * levels)) within each group of `sizes` columns.
+
+    A group without any count or smoothing is uniform, which is the limit as alpha falls to 0.
+    Levels outside `counted` take no share, and get 0 so that they drop out of a product.
+
+    Examples
+    --------
+    >>> np.exp(log_shares(np.array([[3.0, 0.0]]), 1.0, np.array([2])))
+    array([[0.8, 0.2]])
+    """
+    smoothed = counts + alpha if counted is None else (counts + alpha) * counted
+    totals = np.add.reduceat(smoothed, _starts(sizes), axis=1)
+    if not np.isfinite(totals).all():
+        raise ValueError("The counts are too large to add up. Rescale X or the sample weights.")
+    if not totals.all():
+        smoothed += np.repeat(totals == 0, sizes, axis=1) * (1.0 if counted is None else counted)
+        totals = np.add.reduceat(smoothed, _starts(sizes), axis=1)
+    shares = np.log(smoothed, out=smoothed)
+    shares -= np.repeat(np.log(totals), sizes, axis=1)
+    return shares if counted is None else np.where(counted, shares, 0.0)
+
+
+def sum_of_logs(add_up: Callable[[Floats], Floats], table: Floats) -> Floats:
+    """Return `add_up(table)`, a linear function of log probabilities, taking 0 * log 0 as 0.
+
+    Classes lie along the first axis of `table`. What no class allows drops out.
+    """
+    if table.min(initial=0.0) > -np.inf:
+        return add_up(table)
+    impossible = np.isneginf(table)
+    total = add_up(np.where(impossible, 0.0, table))
+    total[add_up((impossible & ~impossible.all(axis=0)).astype(float)) > 0] = -np.inf
+    return total
+
+
+def count_likelihood(X: Matrix, table: Floats) -> Floats:
+    """Return the log likelihood of rows of counts, shape (n_rows, n_classes)."""
+    return sum_of_logs(lambda logs: X @ logs.T, table)
+
+
+def stored_logs(state: State, name: str, shape: Shape) -> Floats:
+    logs = state.floats(name, shape, finite=False)
+    is_log = np.isneginf(logs) | (np.abs(logs) < 1e4)
+    state.require(is_log.all(), f"{name} should hold logarithms of probabilities")
+    return logs
+
+
+def _starts(sizes: Ints) -> Ints:
+    return np.cumsum(sizes) - sizes
