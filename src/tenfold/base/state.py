@@ -26,12 +26,12 @@ class Storable:
     """
 
     stored_as: ClassVar[str]
-    kinds: ClassVar[dict[str, type["Storable"]]] = {}
+    registry: ClassVar[dict[str, type["Storable"]]] = {}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if "stored_as" in vars(cls):
-            Storable.kinds[cls.stored_as] = cls
+            Storable.registry[cls.stored_as] = cls
 
     def to_state(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -136,7 +136,7 @@ class State:
 
     def restore(self, expected: type[Step]) -> Step:
         """Rebuild the storable step that these values describe."""
-        kind = Storable.kinds.get(self.text("kind"))
+        kind = Storable.registry.get(self.text("kind"))
         self.require(kind is not None and issubclass(kind, expected), "the kind of step is unknown")
         assert kind is not None
         step: Any = kind.from_state(self)

@@ -75,7 +75,7 @@ class _CompileNotice(logging.Handler):
 
 
 @contextmanager
-def showing_progress(quiet: bool) -> Iterator[Progress]:
+def showing_progress(quiet: bool, with_bar: bool = True) -> Iterator[Progress]:
     if quiet:
         yield Progress()
         return
@@ -92,7 +92,7 @@ def showing_progress(quiet: bool) -> Iterator[Progress]:
         transient=True,
         redirect_stdout=False,
         refresh_per_second=5,
-        disable=not err.is_terminal,
+        disable=not (with_bar and err.is_terminal),
     )
     try:
         with bar:

@@ -1,5 +1,8 @@
 """Arguments and options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -58,29 +61,45 @@ def _assignments(option: str, example: str, given: list[str] | None) -> dict[str
     return pairs
 
 
-def reading_options(
-    sheet: str | None,
-    separator: str | None,
-    encoding: str | None,
-    header_row: int | None,
-    decimal: str | None,
-    date_order: str | None,
-    kind: list[str] | None,
-    order: list[str] | None,
-    drop: list[str] | None,
-    include: list[str] | None,
+def _reading_options(
+    *,
+    drop: Drop = None,
+    include: Include = None,
+    kind: Kind = None,
+    order: Order = None,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
+    decimal: Decimal = None,
+    date_order: DateOrder = None,
 ) -> dict[str, Any]:
-    """Return the reading options as a workflow's keywords."""
     orders = _assignments("--order", "size=small,medium,large", order)
     return {
+        "drop": drop or [],
+        "include": include or [],
+        "kind": _assignments("--kind", "zip=category", kind),
+        "order": {name: [v.strip() for v in levels.split(",")] for name, levels in orders.items()},
         "sheet": sheet,
         "separator": separator,
         "encoding": encoding,
         "header_row": header_row,
         "decimal": decimal,
         "date_order": date_order,
-        "kind": _assignments("--kind", "zip=category", kind),
-        "order": {name: [v.strip() for v in levels.split(",")] for name, levels in orders.items()},
-        "drop": drop or [],
-        "include": include or [],
     }
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading options, which reach it as keywords in `reading`."""
+    added = inspect.signature(_reading_options).parameters
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+
+    def with_options(**arguments: Any) -> None:
+        reading = _reading_options(**{name: arguments.pop(name) for name in added})
+        command(**arguments, reading=reading)
+
+    parameters = [*own, *added.values()]
+    functools.update_wrapper(with_options, command, assigned=("__name__", "__doc__"))
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {p.name: p.annotation for p in parameters}
+    return with_options

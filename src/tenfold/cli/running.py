@@ -1,6 +1,6 @@
 """The course of every command that writes a folder of results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -22,12 +22,13 @@ def run(
     *,
     quiet: bool,
     force: bool,
+    other_inputs: Sequence[Path | None] = (),
 ) -> None:
     """Check that the results can be written, do the work, save it, and only then print it."""
     from tenfold.tables.writing import results_folder
 
     name = Path(data.name.removesuffix(".gz")).stem
-    folder = results_folder(out, f"{name}-{command}", force)
+    folder = results_folder(out, f"{name}-{command}", force, inputs=[data, *other_inputs])
     with console.showing_progress(quiet) as progress:
         outcome = work(progress)
         progress.stage("Writing the report")

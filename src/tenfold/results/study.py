@@ -36,6 +36,16 @@ class Entry:
     tied: bool = False
     note: str = ""
 
+    @property
+    def settings_text(self) -> str:
+        """The settings on one line, or a blend's members with their weights."""
+        if self.model == "blend":
+            return ", ".join(f"{weight:.0%} {title}" for title, weight in self.params.items())
+        return ", ".join(
+            f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
+            for name, value in self.params.items()
+        )
+
 
 @dataclass(frozen=True)
 class Importance:
@@ -84,7 +94,10 @@ class Branch:
 
 @dataclass(frozen=True)
 class Insights:
-    """`words` gives each outcome's most telling words, strongest first, with their weights."""
+    """`words` gives each outcome's most telling words, strongest first, with their weights.
+
+    Curves show `curve_metric`, which is not the main metric where that needs a threshold.
+    """
 
     importances: list[Importance] = field(default_factory=list)
     coefficients: Coefficients | None = None
@@ -93,11 +106,15 @@ class Insights:
     setting_curves: list[Curve] = field(default_factory=list)
     learning_curve: Curve | None = None
     dispensable_columns: list[str] = field(default_factory=list)
+    curve_metric: str | None = None
 
 
 @dataclass(frozen=True)
 class FitResult:
-    """The verdict is a list of sentences. `best` is the `model` of the chosen entry."""
+    """The verdict is a list of sentences. `best` is the `model` of the chosen entry.
+
+    If some columns may be leaks, `without_suspects` is the result of tuning again without them.
+    """
 
     verdict: list[str]
     columns: list[ColumnUse]
@@ -108,3 +125,4 @@ class FitResult:
     insights: Insights
     findings: list[Finding]
     provenance: Provenance
+    without_suspects: Assessment | None = None

@@ -70,10 +70,15 @@ def _parse_array(content: bytes) -> Array:
     buffer = io.BytesIO(content)
     np.lib.format.read_magic(buffer)
     shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(buffer)
-    if dtype.kind not in "biuf" or math.prod(shape) * dtype.itemsize != len(content) - buffer.tell():
+    if (
+        dtype.kind not in "biuf"
+        or math.prod(shape) * dtype.itemsize != len(content) - buffer.tell()
+    ):
         raise ModelFileError("an array does not match its header")
     values = np.frombuffer(content, dtype, offset=buffer.tell())
-    return values.reshape(shape, order="F" if fortran_order else "C").astype(dtype.newbyteorder("="))
+    return values.reshape(shape, order="F" if fortran_order else "C").astype(
+        dtype.newbyteorder("=")
+    )
 
 
 def _read(path: Path) -> Any:

@@ -49,7 +49,8 @@ def provenance(
         given["seed"] = seed
     inputs = [_plain(data)] if model is None else [_plain(model), _plain(data)]
     words = [item if isinstance(item, str) else "FILE" for item in inputs]
-    arguments = [repr(item) if isinstance(item, str) else "frame" for item in inputs]
+    names = ["model", "frame"][-len(inputs) :]
+    arguments = [repr(x) if isinstance(x, str) else n for x, n in zip(inputs, names, strict=True)]
     arguments += [f"{name}={'frame' if v is ... else repr(v)}" for name, v in given.items()]
     return Provenance(
         source=Path(words[-1]).name if isinstance(inputs[-1], str) else "a data frame",

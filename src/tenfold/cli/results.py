@@ -1,0 +1,55 @@
+"""A leaderboard, scores and a verdict on the terminal."""
+
+from typing import TYPE_CHECKING
+
+from tenfold.cli.console import print_table, say, text
+from tenfold.results.assessment import METRIC_TITLES, Assessment, supported_digits
+from tenfold.results.study import Entry
+
+if TYPE_CHECKING:
+    from tenfold.workflows.evaluate import Evaluation
+    from tenfold.workflows.study import Study
+
+
+def _show_leaderboard(entries: list[Entry], best: str, metric: str) -> None:
+    errors = [entry.cv_std_error for entry in entries if entry.cv_std_error]
+    precision = min(errors, default=0.0)
+    rows: list[list[object]] = []
+    for entry in entries:
+        if entry.cv_score is None:
+            rows.append(["", entry.model, "", "", "", text(entry.note, "dim")])
+            continue
+        score, error = (
+            supported_digits(x or 0, precision) for x in (entry.cv_score, entry.cv_std_error)
+        )
+        details = text(entry.settings_text)
+        if entry.model != "blend":
+            details = text(f"{entry.title}: ") + details
+        details += text(f" ({entry.note})" if entry.note else "", "dim")
+        mark = "*" if entry.model == best else "=" if entry.tied else ""
+        name = text(entry.model, "bold" if entry.model == best else "")
+        rows.append([mark, name, score, error, f"{entry.seconds:.1f}", details])
+    title = METRIC_TITLES[metric]
+    print_table(["", "Model", title, "+/-", "Secs", "Best setting"], rows, [title, "+/-", "Secs"])
+    say("Cross-validated scores. * chosen; = cannot be told from the top one.", "dim")
+
+
+def _show_verdict(sentences: list[str], assessment: Assessment) -> None:
+    say("")
+    say(" ".join(sentences), "bold" if assessment.beats_baseline else "bold yellow")
+
+
+def show_study(study: "Study") -> None:
+    result = study.result
+    _show_leaderboard(result.leaderboard, result.best, result.assessment.metric)
+    _show_verdict(result.verdict, result.assessment)
+
+
+def show_evaluation(evaluation: "Evaluation") -> None:
+    headers = ["Metric", "Score", "Low", "High", "Baseline"]
+    rows = [
+        [METRIC_TITLES[name], *map(score.rounded, vars(score).values())]
+        for name, score in evaluation.test.items()
+    ]
+    print_table(headers, rows, right=headers[1:])
+    _show_verdict(evaluation.result.verdict, evaluation.result.assessment)

@@ -1,0 +1,177 @@
+"""The commands that learn and apply a target: demo, fit, predict and evaluate."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+from tenfold.cli import console
+from tenfold.cli.options import Data, Force, Jobs, Out, Quiet, SavedModel, Seed, reads_data
+from tenfold.cli.running import run
+from tenfold.workflows.progress import Progress
+
+if TYPE_CHECKING:
+    from tenfold.workflows.study import Study
+
+
+def _models(help_text: str, metavar: str | None = None) -> Any:
+    return Option(help=help_text, metavar=metavar, rich_help_panel="Choosing the model")
+
+
+def _rows(help_text: str, metavar: str) -> Any:
+    return Option(help=help_text, metavar=metavar, rich_help_panel="Splitting the rows")
+
+
+Group = Annotated[str | None, _rows("Keep rows with the same value together.", "COLUMN")]
+
+
+def demo(
+    *,
+    out: Out = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    quiet: Quiet = False,
+    force: Force = False,
+) -> None:
+    """Try it out: fit on the breast-cancer data that scikit-learn ships."""
+    from tenfold.cli.results import show_study
+
+    def work(progress: Progress) -> "Study":
+        from tenfold.workflows.demo import fit_demo
+
+        return fit_demo(seed=seed, jobs=jobs, progress=progress)
+
+    run("fit", Path("demo"), out, work, show_study, quiet=quiet, force=force)
+
+
+@reads_data
+def fit(
+    data: Data,
+    *,
+    target: Annotated[str, Option(help="The column to predict.", metavar="COLUMN")],
+    out: Out = None,
+    task: Annotated[
+        Literal["classification", "regression"] | None, _models("By default, from the target.")
+    ] = None,
+    metric: Annotated[
+        str | None, _models("By default roc_auc for two classes, else accuracy or rmse.", "NAME")
+    ] = None,
+    positive: Annotated[str | None, _models("The class to detect, of two.", "LABEL")] = None,
+    models: Annotated[
+        str | None,
+        _models("Some of knn, bayes, linear, svm, tree, forest, adaboost, boosting, blend.", "A,B"),
+    ] = None,
+    effort: Annotated[
+        Literal["quick", "normal", "thorough"], _models("How many settings to try.")
+    ] = "normal",
+    prefer: Annotated[
+        Literal["best", "simple"], _models("Or the simplest that cannot be told from the best.")
+    ] = "best",
+    group: Group = None,
+    time_column: Annotated[str | None, _rows("Test on the latest rows.", "COLUMN")] = None,
+    test: Annotated[Path | None, _rows("Take the test rows from this file.", "FILE")] = None,
+    test_size: Annotated[float, _rows("Share of rows to test on.", "SHARE")] = 0.25,
+    folds: Annotated[int | None, _rows("By default 10, fewer on large tables.", "N")] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(help="Search on a Dask cluster.", metavar="ADDRESS", rich_help_panel="Running"),
+    ] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    quiet: Quiet = False,
+    force: Force = False,
+    reading: dict[str, Any],
+) -> None:
+    """Tune and compare models for a column; write a report and the best model."""
+    from tenfold.cli.results import show_study
+
+    def work(progress: Progress) -> "Study":
+        from tenfold.workflows.fit import fit
+
+        return fit(
+            data,
+            target,
+            task=task,
+            metric=metric,
+            positive=positive,
+            models=models or (),
+            effort=effort,
+            prefer=prefer,
+            group=group,
+            time_column=time_column,
+            test=test,
+            test_size=test_size,
+            folds=folds,
+            scheduler=scheduler,
+            seed=seed,
+            jobs=jobs,
+            progress=progress,
+            **reading,
+        )
+
+    run("fit", data, out, work, show_study, quiet=quiet, force=force, other_inputs=[test])
+
+
+@reads_data
+def predict(
+    model: SavedModel,
+    data: Data,
+    *,
+    out: Annotated[
+        Path | None, Option(help="A .csv or .parquet file; by default printed.", metavar="FILE")
+    ] = None,
+    copy: Annotated[
+        list[str] | None, Option(help="Carry a column, such as an ID, over.", metavar="COLUMN")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(help="Predict the positive class from this probability.", metavar="P")
+    ] = None,
+    jobs: Jobs = None,
+    quiet: Quiet = False,
+    force: Force = False,
+    reading: dict[str, Any],
+) -> None:
+    """Apply a saved model to new rows."""
+    from tenfold.runtime.threads import using_threads
+    from tenfold.tables.writing import write_rows
+    from tenfold.workflows.model import load
+
+    loaded = load(model)
+    # A bar would be drawn over rows that are printed to the same terminal.
+    with_bar = out is not None or not console.out.is_terminal
+    with console.showing_progress(quiet, with_bar) as progress, using_threads(jobs):
+        if with_bar:
+            progress.stage("Predicting", 1)
+        batches = loaded.predict_batches(
+            data, copy=copy or (), threshold=threshold, progress=progress, **reading
+        )
+        write_rows(batches, out, force, inputs=[data, model])
+    if out is not None and not quiet:
+        console.say(f"Saved in {out}.", console=console.err)
+
+
+@reads_data
+def evaluate(
+    model: SavedModel,
+    data: Data,
+    *,
+    out: Out = None,
+    group: Group = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    quiet: Quiet = False,
+    force: Force = False,
+    reading: dict[str, Any],
+) -> None:
+    """Score a saved model on newly labelled rows."""
+    from tenfold.cli.results import show_evaluation
+    from tenfold.workflows.evaluate import Evaluation, evaluate
+    from tenfold.workflows.model import MODEL_FILE
+
+    def work(progress: Progress) -> Evaluation:
+        return evaluate(
+            model, data, group=group, seed=seed, jobs=jobs, progress=progress, **reading
+        )
+
+    inputs = [model, model / MODEL_FILE]
+    run("evaluate", data, out, work, show_evaluation, quiet=quiet, force=force, other_inputs=inputs)

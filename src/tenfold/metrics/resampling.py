@@ -1,0 +1,80 @@
+"""Plausible other test sets, drawn unit by unit, from which intervals are read."""
+
+import numpy as np
+from scipy import sparse, special
+
+from tenfold.runtime.arrays import Floats, Ints
+
+N_DRAWS = 1000
+_MAX_BLOCKS = 1000
+_TIME_BLOCKS = 30
+_TAILS = (0.025, 0.975)
+
+
+class Resampler:
+    """Reweights the units of a test set at random. A unit is a row, a group or a set of copies.
+
+    Many units are pooled into blocks, which changes nothing but the cost. Rows `in_time_order`
+    resemble their neighbours, so their blocks are stretches of time.
+    """
+
+    def __init__(self, units: Ints, seed: int = 0, in_time_order: bool = False) -> None:
+        self.rng = np.random.default_rng(seed)
+        _, units, sizes = np.unique(units, return_inverse=True, return_counts=True)
+        # The size of the unit that a typical row belongs to.
+        self.unit_rows = float(sizes @ sizes / len(units))
+        self.effective_units = len(units) / self.unit_rows
+        if in_time_order and len(sizes) > _TIME_BLOCKS:
+            self.blocks = np.arange(len(units)) * _TIME_BLOCKS // len(units)
+        else:
+            self.blocks = (self.rng.permutation(len(sizes)) % _MAX_BLOCKS)[units]
+        self.n_blocks = int(self.blocks.max()) + 1
+        self._weights = self.rng.standard_exponential((self.n_blocks, N_DRAWS))
+
+    def totals(self, cells: Ints, n_cells: int, counted: Floats | None = None) -> Floats:
+        """Return the weight of the rows in each cell under every draw, shape (N_DRAWS, n_cells).
+
+        This is the Bayesian bootstrap of Rubin (1981).
+        """
+        counted = np.ones(len(cells)) if counted is None else counted
+        table = sparse.csr_array((counted, (cells, self.blocks)), shape=(n_cells, self.n_blocks))
+        return (table @ self._weights).T
+
+    def imagined(self, n_units: float, n_cells: int) -> Floats:
+        """Return the weight of `n_units` units in each cell that the test set happens to lack."""
+        return self.unit_rows * self.rng.standard_gamma(n_units, (N_DRAWS, n_cells))
+
+    def interval(self, value: float, draws: Floats) -> tuple[float, float]:
+        """Return the middle 95% of the draws, widened as Student's t is when blocks are few."""
+        low, high = np.nanquantile(draws, _TAILS)
+        n = max(min(self.n_blocks, self.effective_units), 2)
+        widening = (
+            special.stdtrit(n - 1, _TAILS[1]) / special.ndtri(_TAILS[1]) * np.sqrt(n / (n - 1))
+        )
+        return value - widening * max(value - low, 0), value + widening * max(high - value, 0)
+
+    def ratio_interval(self, top: Floats, bottom: Floats) -> tuple[float, float]:
+        """Return the 95% interval of sum(top) / sum(bottom), over rows, by the bootstrap t.
+
+        Losses are skewed, and studentising is what keeps their intervals honest.
+
+        References
+        ----------
+        Efron and Tibshirani (1993), An Introduction to the Bootstrap, 12.5.
+        """
+        top, bottom = np.bincount(self.blocks, top), np.bincount(self.blocks, bottom)
+        value = top.sum() / bottom.sum()
+        excess = top - value * bottom
+        error = np.sqrt(excess @ excess) / bottom.sum()
+        if not error > 0:
+            return value, value
+        counts = self.rng.multinomial(len(top), np.full(len(top), 1 / len(top)), N_DRAWS)
+        sums = counts @ np.column_stack([excess, bottom, excess**2, excess * bottom, bottom**2])
+        with np.errstate(all="ignore"):
+            shifts = sums[:, 0] / sums[:, 1]
+            squares = sums[:, 2] - 2 * shifts * sums[:, 3] + shifts**2 * sums[:, 4]
+            pivots = sums[:, 0] / np.sqrt(np.maximum(squares, 1e-3 * (excess @ excess)))
+        under, over = np.quantile(pivots, _TAILS)
+        # With a handful of blocks the draws are too coarse, and Student's t is the better guide.
+        least = special.stdtrit(len(top) - 1, _TAILS[1]) * (len(top) < 10)
+        return value - max(over, least) * error, value + max(-under, least) * error

@@ -1,0 +1,47 @@
+"""What the target and its columns show before any model is tuned."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tenfold.results.finding import Finding
+from tenfold.runtime.arrays import Array
+from tenfold.tables.schema import Column
+from tenfold.tables.table import Table
+from tenfold.tables.wording import quoted
+from tenfold.workflows.supervised.copies import copies_findings
+from tenfold.workflows.supervised.leaks import find_leaks
+from tenfold.workflows.supervised.partition import find_units
+from tenfold.workflows.supervised.problem import Rows, target_values
+
+_RARE_ROWS = 20
+
+
+def class_findings(y: Array, target: Column) -> list[Finding]:
+    if not target.levels:
+        return []
+    counts, findings = np.bincount(y, minlength=len(target.levels)), []
+    if counts.max() >= 4 * counts[counts > 0].min() and counts.max() > 0.4 * len(y):
+        message = (
+            f"The classes are uneven: always answering {quoted(target.levels[counts.argmax()])} is "
+            f"right for {np.floor(1000 * counts.max() / len(y)) / 10:g}% of rows, so accuracy "
+            "flatters. Read balanced accuracy and the scores of each class."
+        )
+        findings.append(Finding("class_imbalance", message, (target.name,)))
+    rare = [i for i in np.argsort(counts, kind="stable") if 0 < counts[i] < _RARE_ROWS]
+    if rare:
+        shown = ", ".join(f"{quoted(target.levels[i])} ({counts[i]})" for i in rare[:5])
+        more = f" and {len(rare) - 5} more" if len(rare) > 5 else ""
+        message = f"Few rows to learn and test these classes: {shown}{more}."
+        findings.append(Finding("rare_class", message, (target.name,), serious=len(counts) == 2))
+    return findings
+
+
+def data_findings(table: Table, used: Sequence[str], target: str, seed: int = 0) -> list[Finding]:
+    """Return the findings of `fit` for a table that is not going to be split."""
+    column, y = table.columns[target], target_values(table.frame[target])
+    if not used:
+        return class_findings(y, column)
+    units, copies = find_units([table], used, target, None, seed)
+    leaks = find_leaks(Rows(table, y, units), [table.columns[n] for n in used], column, set(), seed)
+    return [*copies_findings(copies, ""), *class_findings(y, column), *leaks.findings]

@@ -1,0 +1,118 @@
+"""A saved model on newly labelled rows."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tenfold.results.assessment import EvaluationResult, Score
+from tenfold.results.finding import Finding
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.threads import using_threads
+from tenfold.tables.conform import conform
+from tenfold.tables.options import ReadOptions
+from tenfold.workflows.checks import class_findings
+from tenfold.workflows.model import Model, load
+from tenfold.workflows.outcome import Outcome
+from tenfold.workflows.progress import Progress
+from tenfold.workflows.provenance import provenance
+from tenfold.workflows.supervised.assess import assess, worst_mistakes
+from tenfold.workflows.supervised.copies import copies_findings
+from tenfold.workflows.supervised.partition import find_units
+from tenfold.workflows.supervised.predictor import SupervisedPredictor
+from tenfold.workflows.supervised.problem import Rows, target_values
+from tenfold.workflows.supervised.verdict import assessment_summary, baseline_findings, verdict
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Outcome):
+    result: EvaluationResult
+    rows_read: int
+
+    def __repr__(self) -> str:
+        return self.verdict
+
+    @property
+    def verdict(self) -> str:
+        return " ".join(self.result.verdict)
+
+    @property
+    def test(self) -> dict[str, Score]:
+        return self.result.assessment.scores
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.result.findings
+
+    def summary(self) -> dict[str, Any]:
+        assessment = self.result.assessment
+        return {
+            "verdict": self.verdict,
+            **assessment_summary(assessment),
+            "rows": {"read": self.rows_read, "test": len(assessment.truth)},
+            "findings": self.findings,
+        }
+
+    def report(self) -> str:
+        from tenfold.report.evaluate import evaluation_report  # Matplotlib is slow to import.
+
+        return evaluation_report(self.result)
+
+
+def evaluate(
+    model: Model | str | os.PathLike[str],
+    data: Any,
+    *,
+    group: str | None = None,
+    drop: Sequence[str] = (),
+    include: Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    **reading: Any,
+) -> Evaluation:
+    """Score a model, or the path of one, on rows that hold its target.
+
+    The rows must be new to the model, or the score flatters. Intervals treat rows of one `group` as
+    one unit; by default that is the column that `fit` was given, if these rows have it.
+    """
+    progress = progress or Progress()
+    origin = provenance("evaluate", data, {"group": group, **reading}, seed, model)
+    model = model if isinstance(model, Model) else load(model)
+    predictor = model.predictor
+    if not isinstance(predictor, SupervisedPredictor):
+        raise InputError("This model has no target to score. Use `tenfold predict` to apply it.")
+    model.check_column_options(drop, include)
+    target, names = predictor.objective.target, [column.name for column in model.columns]
+
+    with using_threads(jobs):
+        progress.stage("Reading")
+        extra = [group] if group else []
+        table = conform(data, model.columns, ReadOptions(**reading), target=target, extra=extra)
+        if table.frame.height < 2:
+            raise InputError(
+                f"A score needs at least 2 labelled rows, and there is {table.frame.height}."
+            )
+        group = group or (predictor.group if predictor.group in table.cells.columns else None)
+        units, copies = find_units([table], names, target.name, group, seed)
+        rows = Rows(table, target_values(table.frame[target.name]), units)
+        findings = [
+            *table.findings,
+            *copies_findings(copies, "The intervals count each set of copies once."),
+            *class_findings(rows.y, target),
+        ]
+        for finding in findings:
+            progress.notice(finding)
+        progress.stage("Scoring")
+        assessment = assess(predictor, rows, seed)
+
+    assessment = replace(assessment, mistakes=worst_mistakes(assessment, table, names))
+    caveat = "This holds only if the model was not trained on these rows."
+    result = EvaluationResult(
+        verdict=[*verdict(assessment, predictor.title), caveat],
+        model_title=predictor.title,
+        assessment=assessment,
+        findings=[*baseline_findings(assessment), *findings],
+        provenance=origin,
+    )
+    return Evaluation(result, table.rows_read)

@@ -1,0 +1,246 @@
+"""From a table and a target to a tuned model and a verdict."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+from tenfold.results.assessment import Assessment
+from tenfold.results.columns import ColumnUse
+from tenfold.results.finding import Finding
+from tenfold.results.study import FitResult
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.threads import using_threads
+from tenfold.runtime.warning_log import held_warnings
+from tenfold.search.executors import connect
+from tenfold.tables.conform import conform
+from tenfold.tables.options import ReadOptions
+from tenfold.tables.reading import read
+from tenfold.tables.roles import choose_columns
+from tenfold.tables.schema import Column
+from tenfold.tables.table import Table
+from tenfold.tables.wording import quoted
+from tenfold.workflows.checks import class_findings
+from tenfold.workflows.model import Model
+from tenfold.workflows.progress import Progress
+from tenfold.workflows.provenance import provenance
+from tenfold.workflows.study import Study
+from tenfold.workflows.supervised.assess import assess, worst_mistakes
+from tenfold.workflows.supervised.contest import Contest, ContestRule, hold_contest
+from tenfold.workflows.supervised.insights import gather_insights
+from tenfold.workflows.supervised.leaks import find_leaks
+from tenfold.workflows.supervised.objective import Objective
+from tenfold.workflows.supervised.partition import (
+    Partition,
+    SplitRule,
+    partition,
+    without_new_copies,
+)
+from tenfold.workflows.supervised.plan import Shape
+from tenfold.workflows.supervised.predictor import SupervisedPredictor
+from tenfold.workflows.supervised.problem import Problem
+from tenfold.workflows.supervised.verdict import baseline_findings, verdict
+
+
+def fit(
+    data: Any,
+    target: str,
+    *,
+    task: str | None = None,
+    metric: str | None = None,
+    positive: object = None,
+    models: str | Sequence[str] = (),
+    effort: str = "normal",
+    prefer: str = "best",
+    group: str | None = None,
+    time_column: str | None = None,
+    test: Any = None,
+    test_size: float = 0.25,
+    folds: int | None = None,
+    drop: str | Sequence[str] = (),
+    include: str | Sequence[str] = (),
+    scheduler: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    **reading: Any,
+) -> Study:
+    """Tune every family of models on a table, and test the winner on rows set aside.
+
+    `data` and `test` are paths, or pandas or polars frames. The keywords are the options of
+    `tenfold fit`; those not named here are reading options, as for `tenfold.read_table`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> flowers = load_iris(as_frame=True).frame
+    >>> study = fit(flowers, target="target", models=["knn", "bayes"])
+    >>> study.test["accuracy"].low > study.test["accuracy"].baseline
+    True
+    """
+    arguments = dict(locals())
+    origin = provenance("fit", data, {**_non_default(arguments), **reading}, seed)
+    names = models.split(",") if isinstance(models, str) else models or ()
+    contest_rule = ContestRule([name.strip() for name in names], effort, prefer)
+    options, log = ReadOptions(**reading), _Log(progress or Progress())
+
+    cluster = connect(scheduler) if scheduler else nullcontext()
+    with cluster as executor, using_threads(jobs), held_warnings():
+        log.progress.stage("Reading")
+        table = read(data, options, target=target, task=task, as_typed=[group] if group else [])
+        group, time_column = (name and table.find(name) for name in (group, time_column))
+        target_column = table.columns[table.find(target)]
+        rule = SplitRule(target_column, group, time_column, test_size, folds, seed)
+        log.add(table.findings)
+        uses, included = _choose_columns(table, rule, drop, include, log)
+        columns = _used(table, uses)
+        given = None if test is None else _read_test(test, columns, rule, options, log)
+
+        log.progress.stage("Splitting and checking")
+        split = partition(table, given, [column.name for column in columns], rule)
+        objective = Objective.choose(rule.target, split.train.y, metric, positive)
+        leaks = find_leaks(split.train, list(columns), rule.target, included, seed)
+        if leaks.recodes:
+            left_out = {"used": False, "note": "only restates the target"}
+            uses = [replace(u, **left_out) if u.name in leaks.recodes else u for u in uses]
+            columns = _used(table, uses)
+            split = without_new_copies(split, [column.name for column in columns])
+        log.add([*split.findings, *class_findings(split.final.y, rule.target), *leaks.findings])
+
+        run = _tune_and_test(split, columns, objective, contest_rule, executor, log.progress)
+        without_suspects = None
+        innocent = tuple(column for column in columns if column.name not in leaks.suspects)
+        if leaks.suspects and innocent:
+            log.progress.stage("Starting again without the suspect columns")
+            fair = without_new_copies(split, [column.name for column in innocent])
+            again = _tune_and_test(fair, innocent, objective, contest_rule, executor, log.progress)
+            without_suspects = again.assessment
+
+        log.progress.stage("Explaining the winner")
+        insights = gather_insights(
+            run.problem, run.contest, run.predictor, split.test, leaks.strengths
+        )
+        log.progress.stage("Fitting the final model")
+        final = run.predictor
+        if not split.test_is_given:
+            final = run.contest.winner.predictor(run.problem, split.final, group)
+        log.add(run.findings)
+
+    telling = [importance.column for importance in insights.importances]
+    mistakes = worst_mistakes(run.assessment, split.test.table, telling)
+    result = FitResult(
+        verdict=verdict(run.assessment, final.title, leaks.suspects, without_suspects),
+        columns=uses,
+        rows=split.counts(table.rows_read, len(run.problem.folds)),
+        leaderboard=run.contest.leaderboard,
+        best=run.contest.winner.family,
+        assessment=replace(run.assessment, mistakes=mistakes),
+        insights=insights,
+        findings=[*baseline_findings(run.assessment), *log.findings],
+        provenance=origin,
+        without_suspects=without_suspects,
+    )
+    return Study(result, Model(columns, final))
+
+
+def _non_default(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return the keywords that the caller set, and that bear on the result."""
+    defaults = dict(fit.__kwdefaults__ or {})
+    for name in ("seed", "jobs", "scheduler", "progress"):
+        del defaults[name]
+    changed = {n: arguments[n] for n, default in defaults.items() if arguments[n] is not default}
+    changed = {
+        n: v for n, v in changed.items() if not isinstance(v, str | float) or v != defaults[n]
+    }
+    return {"target": arguments["target"], **changed}
+
+
+class _Log:
+    """Keeps findings, and passes them on as they are made."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+        self.findings: list[Finding] = []
+
+    def add(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self.findings.append(finding)
+            self.progress.notice(finding)
+
+
+def _choose_columns(
+    table: Table,
+    rule: SplitRule,
+    drop: str | Sequence[str],
+    include: str | Sequence[str],
+    log: _Log,
+) -> tuple[list[ColumnUse], set[str]]:
+    dropped, included = (
+        {table.find(name) for name in ([names] if isinstance(names, str) else names)}
+        for names in (drop, include)
+    )
+    if rule.target.name in dropped:
+        raise InputError(f"{quoted(rule.target.name)} is the target, so it cannot be dropped.")
+    duties = {rule.group: "keeps groups together", rule.time: "puts the rows in time order"}
+    busy = {name for name in duties if name and name not in included}
+    uses, findings = choose_columns(
+        table, drop=dropped | busy, include=included, reserved=[rule.target.name]
+    )
+    log.add(findings)
+    if not any(use.used for use in uses):
+        raise InputError(
+            f"No column is left to predict {quoted(rule.target.name)} from. If the file has more "
+            "columns, check --separator; to use one that was left out, pass --include."
+        )
+    return [replace(u, note=duties[u.name]) if u.name in busy else u for u in uses], included
+
+
+def _used(table: Table, uses: list[ColumnUse]) -> tuple[Column, ...]:
+    return tuple(table.columns[use.name] for use in uses if use.used)
+
+
+def _read_test(
+    test: Any, columns: Sequence[Column], rule: SplitRule, options: ReadOptions, log: _Log
+) -> Table:
+    extra = [rule.group] if rule.group else []
+    try:
+        given = conform(test, columns, options, target=rule.target, extra=extra)
+    except InputError as error:
+        raise InputError(f"In the --test rows: {error}") from error
+    log.add(replace(f, message=f"In the test rows: {f.message}") for f in given.findings)
+    return given
+
+
+@dataclass(frozen=True)
+class _Run:
+    problem: Problem
+    contest: Contest
+    predictor: SupervisedPredictor
+    assessment: Assessment
+    findings: list[Finding]
+
+
+def _tune_and_test(
+    split: Partition,
+    columns: tuple[Column, ...],
+    objective: Objective,
+    rule: ContestRule,
+    executor: Any,
+    progress: Progress,
+) -> _Run:
+    seed = split.rule.seed
+    problem = Problem(split.train, columns, objective, split.folds(), seed)
+    shape = Shape.of(problem, rule.effort, bool(rule.models), bool(split.final.y.min() > 0))
+    contest = hold_contest(problem, shape, rule, executor, progress)
+    progress.stage("Testing the winner")
+    with held_warnings() as raised:
+        predictor = contest.winner.predictor(problem, split.train, split.rule.group)
+    findings = []
+    if any(issubclass(warning.category, ConvergenceWarning) for warning in raised):
+        message = "The winner's solver stopped at its limit. Its scores are those of that model."
+        findings.append(Finding("not_converged", message))
+    in_time_order = split.rule.time is not None
+    assessment = assess(predictor, split.test, seed, in_time_order)
+    return _Run(problem, contest, predictor, assessment, findings)

@@ -1,0 +1,1 @@
+"""The parts of `fit` and `evaluate`: split, check, tune, combine, assess and explain."""

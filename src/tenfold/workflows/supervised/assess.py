@@ -1,0 +1,85 @@
+"""Scoring a model on labelled rows that it has not seen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tenfold.metrics import intervals
+from tenfold.metrics.resampling import Resampler
+from tenfold.results.assessment import METRIC_TITLES, Assessment, Mistake
+from tenfold.runtime.arrays import Array
+from tenfold.runtime.errors import InputError
+from tenfold.tables.table import Table
+from tenfold.workflows.supervised.predictor import SupervisedPredictor
+from tenfold.workflows.supervised.problem import Rows
+
+_MISTAKES_SHOWN = 10
+_CELLS_SHOWN = 4
+
+
+def _spell(value: object) -> str:
+    return "" if value is None else f"{value:,.7g}" if isinstance(value, float) else str(value)
+
+
+def worst_mistakes(assessment: Assessment, table: Table, columns: Sequence[str]) -> list[Mistake]:
+    """Return the most confident wrong labels, or the largest errors, with the first columns."""
+    truth, predicted, labels = assessment.truth, assessment.predicted, assessment.labels
+    chances = assessment.probabilities
+    badness = (
+        np.abs(predicted - truth) if chances is None else chances[np.arange(len(truth)), predicted]
+    )
+    wrong = np.flatnonzero(truth != predicted)
+    return [
+        Mistake(
+            row=int(table.row_numbers[i]),
+            actual=labels[truth[i]] if labels else _spell(float(truth[i])),
+            predicted=labels[predicted[i]] if labels else _spell(float(f"{predicted[i]:.4g}")),
+            confidence=float(badness[i]) if labels else None,
+            cells={name: _spell(table.frame[name][i]) for name in columns[:_CELLS_SHOWN]},
+        )
+        for i in wrong[np.argsort(-badness[wrong], kind="stable")[:_MISTAKES_SHOWN]].tolist()
+    ]
+
+
+def assess(
+    predictor: SupervisedPredictor, rows: Rows, seed: int, in_time_order: bool = False
+) -> Assessment:
+    objective, truth = predictor.objective, rows.y
+    answers = predictor.answers(rows.table.frame)
+    resampler = Resampler(rows.units, seed, in_time_order)
+    coverage = None
+    if predictor.bands is None:
+        predicted: Array = objective.labels_of(answers, predictor.threshold)
+        estimates = {
+            **intervals.label_estimates(
+                resampler, truth, predicted, objective.n_classes, objective.positive
+            ),
+            **intervals.ranking_estimates(resampler, truth, answers, objective.positive),
+            "log_loss": intervals.log_loss_estimate(resampler, truth, answers),
+        }
+    else:
+        predicted = answers
+        estimates = intervals.number_estimates(resampler, truth, answers)
+        low, high = predictor.bands.around(answers)
+        coverage = float(np.mean((low <= truth) & (truth <= high)))
+    if objective.metric not in estimates:
+        raise InputError(
+            f"{METRIC_TITLES[objective.metric]} cannot be measured, because every test row has the "
+            "same target. Test on more rows, or choose another --metric."
+        )
+    return Assessment(
+        task=objective.task,
+        target=objective.target.name,
+        metric=objective.metric,
+        scores={name: estimates[name].score for name in METRIC_TITLES if name in estimates},
+        beats_baseline=estimates[objective.metric].beats_baseline,
+        truth=truth,
+        predicted=predicted,
+        row_numbers=rows.table.row_numbers,
+        mistakes=[],
+        labels=objective.target.levels,
+        positive=objective.positive,
+        probabilities=answers if objective.n_classes else None,
+        threshold=predictor.threshold,
+        coverage=coverage,
+    )

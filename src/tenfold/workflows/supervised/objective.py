@@ -1,0 +1,145 @@
+"""What a model is judged by: the task, the metric and the positive class."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from tenfold.base.state import State
+from tenfold.metrics.batch import score_stack
+from tenfold.results.assessment import LOSSES, Task
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.errors import InputError
+from tenfold.tables.schema import Column
+from tenfold.tables.wording import listed, quoted
+
+NUMBER_METRICS = ("rmse", "mae", "r2")
+PROBABILITY_METRICS = ("roc_auc", "average_precision", "log_loss")
+THRESHOLD_METRICS = ("balanced_accuracy", "kappa", "f1")
+_ONE_SIDED = ("precision", "recall", "specificity")
+
+
+def choose_positive(labels: tuple[str, ...], y: Ints, asked: object) -> int | None:
+    """Return the class asked for; else 1, true or yes; else the rarer one."""
+    if len(labels) != 2:
+        if asked is not None:
+            raise InputError("--positive needs a target with exactly two classes. Leave it out.")
+        return None
+    folded = [label.casefold() for label in labels]
+    if asked is not None:
+        name = str(asked).strip()
+        if name not in labels and name.casefold() not in folded:
+            raise InputError(
+                f"--positive {quoted(name)} is not a class. Use one of {listed(labels)}."
+            )
+        return labels.index(name) if name in labels else folded.index(name.casefold())
+    affirmative = [label in ("1", "1.0", "true", "yes") for label in folded]
+    if sum(affirmative) == 1:
+        return affirmative.index(True)
+    return int(np.count_nonzero(y == 1) <= np.count_nonzero(y == 0))
+
+
+@dataclass(frozen=True)
+class Objective:
+    """An *answer* is a row of class probabilities, or a number."""
+
+    target: Column
+    metric: str
+    positive: int | None
+
+    @classmethod
+    def choose(cls, target: Column, y: Array, metric: str | None, positive: object) -> Self:
+        n_classes = len(target.levels)
+        allowed = (
+            ("accuracy", *THRESHOLD_METRICS, *PROBABILITY_METRICS) if n_classes else NUMBER_METRICS
+        )
+        metric = metric or {0: "rmse", 2: "roc_auc"}.get(n_classes, "accuracy")
+        if metric in _ONE_SIDED and n_classes:
+            raise InputError(
+                f"--metric cannot be {metric}, since a trivial model maximises it. It is reported "
+                "anyway; tune for f1 or balanced_accuracy."
+            )
+        if metric not in allowed:
+            raise InputError(
+                f"--metric {quoted(metric)} does not score {'classes' if n_classes else 'numbers'}, "
+                f"which {quoted(target.name)} holds. Use one of {', '.join(allowed)}, or set --task."
+            )
+        return cls(target, metric, choose_positive(target.levels, y, positive))
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.target.levels)
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.n_classes else "regression"
+
+    @property
+    def sign(self) -> int:
+        """Multiplies a score so that more is better."""
+        return -1 if self.metric in LOSSES else 1
+
+    @property
+    def tunes_threshold(self) -> bool:
+        return self.n_classes == 2 and self.metric in THRESHOLD_METRICS
+
+    def labels_of(self, probabilities: Floats, threshold: float | None = None) -> Ints:
+        if threshold is None or self.positive is None:
+            return probabilities.argmax(axis=-1)
+        is_positive = probabilities[..., self.positive] >= threshold
+        return np.where(is_positive, self.positive, 1 - self.positive)
+
+    def outputs(self, answers: Floats, threshold: float | None = None) -> Array:
+        """Return what the metric judges: the answers themselves, or the labels that they give."""
+        judges_labels = self.n_classes and self.metric not in PROBABILITY_METRICS
+        return self.labels_of(answers, threshold) if judges_labels else answers
+
+    def score(self, y: Array, outputs: Array) -> Floats:
+        """Score a stack of outputs, shape (n_stacked, n_rows, ...). Undefined scores are NaN."""
+        n_classes = self.n_classes or None
+        return score_stack(self.metric, y, outputs, n_classes=n_classes, positive=self.positive)
+
+    def fold_scores(self, y: Array, outputs: Array, fold_of_row: Ints) -> Floats:
+        """Return shape (n_stacked, n_folds), leaving out folds where the metric is undefined.
+
+        If that is most of them, as with one row in each, the rows are pooled into one fold.
+        """
+        folds = [fold_of_row == fold for fold in np.unique(fold_of_row)]
+        scores = np.column_stack([self.score(y[rows], outputs[:, rows]) for rows in folds])
+        defined = ~np.isnan(scores).all(axis=0)
+        return scores[:, defined] if defined.mean() >= 0.5 else self.score(y, outputs)[:, None]
+
+    def for_ranking_settings(self) -> Self:
+        """The threshold comes later, so settings compete on how well they order the rows."""
+        if not self.tunes_threshold:
+            return self
+        return replace(self, metric="average_precision" if self.metric == "f1" else "roc_auc")
+
+    def best_threshold(self, y: Ints, probabilities: Floats) -> float | None:
+        """Return the cut that scores best, midway between two rows' probabilities."""
+        if not self.tunes_threshold:
+            return None
+        chances = probabilities[:, self.positive]
+        # Quantiles of each class, so that a rare one has its share of the cuts.
+        grid = np.linspace(0, 1, 100)
+        anchors = [np.quantile(chances[y == c], grid, method="lower") for c in np.unique(y)]
+        distinct = np.r_[0.0, np.unique(chances)]
+        places = np.searchsorted(distinct, np.unique(np.concatenate(anchors)), side="right") - 1
+        cuts = (distinct[places] + distinct[places - 1]) / 2
+        labels = np.stack([self.labels_of(probabilities, cut) for cut in cuts])
+        scores = np.nan_to_num(self.score(y, labels), nan=-1)
+        best = cuts[scores == scores.max()]
+        return float(best[len(best) // 2])
+
+    def to_state(self) -> dict[str, Any]:
+        return {"target": self.target.to_state(), "metric": self.metric, "positive": self.positive}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        target = Column.from_state(state.part("target"))
+        is_classes = target.kind == "category" and len(target.levels) > 1
+        is_numbers = target.kind == "number" and not target.levels
+        state.require(is_classes or is_numbers, "the target is neither classes nor numbers")
+        positive = state.integer("positive", high=1) if len(target.levels) == 2 else None
+        metric = cls.choose(target, np.zeros(1), state.text("metric"), None).metric
+        return cls(target, metric, positive)

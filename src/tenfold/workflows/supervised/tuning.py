@@ -1,0 +1,211 @@
+"""Finding a candidate's best setting, and its out-of-fold output."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.search.engine import predict_folds
+from tenfold.workflows.supervised.calibration import Calibrator, per_class
+from tenfold.workflows.supervised.member import TargetScale, raw_method
+from tenfold.workflows.supervised.plan import Candidate, full_name
+from tenfold.workflows.supervised.problem import Problem
+from tenfold.workflows.supervised.splitting import Fold
+
+_PILOT_ABOVE_ROWS = 3_000
+_PILOT_VALIDATION_ROWS = 20_000
+TRAINING_ROWS_SCORED = 600
+
+
+class FitFailed(Exception):
+    """No setting of a candidate could be fitted in every fold."""
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Fits one candidate in folds, and scores what comes out."""
+
+    problem: Problem
+    candidate: Candidate
+    executor: Any = None
+
+    @property
+    def scale(self) -> TargetScale | None:
+        if self.problem.objective.n_classes:
+            return None
+        return TargetScale.fit(self.problem.rows.y, self.candidate.log_target)
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return hasattr(self.candidate.steps[-1][1], "predict_proba")
+
+    def target(self, y: Array) -> Array:
+        return y if (scale := self.scale) is None else scale.apply(y)
+
+    def run(
+        self,
+        settings: Sequence[dict[str, Any]],
+        folds: Sequence[Fold],
+        on_share: Callable[[float], None] | None = None,
+    ) -> list[Floats]:
+        """Return each fold's raw output under every setting; NaN where a fit failed."""
+        problem = self.problem
+        method = raw_method(self.candidate.steps[-1][1], problem.objective.n_classes > 0)
+        results = predict_folds(
+            self.candidate.pipeline(),
+            settings,
+            problem.prepared,
+            self.target(problem.rows.y),
+            folds,
+            [method],
+            executor=self.executor,
+            on_fold=on_share,
+        )
+        errors = {i: error for result in results for i, error in result.errors.items()}
+        if len(errors) == len(settings):
+            raise FitFailed(errors[0].strip().splitlines()[-1])
+        raw = [np.asarray(result.outputs[method], dtype=np.float64) for result in results]
+        for outputs in raw:
+            outputs[list(errors)] = np.nan
+        if problem.objective.n_classes:
+            seen = np.unique(problem.rows.y)
+            n_classes = problem.objective.n_classes
+            raw = [
+                per_class(x, seen, n_classes, self.gives_probabilities, stacked=True) for x in raw
+            ]
+        return raw
+
+    def rough_answers(self, raw: Floats, y: Array) -> Floats:
+        """Turn a stack of raw outputs into answers that are good enough to rank settings."""
+        objective = self.problem.objective
+        if (scale := self.scale) is not None:
+            return scale(raw)
+        if objective.metric == "log_loss":
+            n_classes, form = objective.n_classes, self.gives_probabilities
+            return np.stack([Calibrator.fit(x, y, n_classes, form)(x) for x in np.nan_to_num(raw)])
+        return raw if self.gives_probabilities else softmax(np.arcsinh(raw), axis=-1)
+
+    def scores(self, raw: Floats, rows: Ints, fold_of_row: Ints | None = None) -> Floats:
+        """Score a stack of raw outputs on these rows, shape (n_settings, n_folds)."""
+        objective, y = self.problem.objective.for_ranking_settings(), self.problem.rows.y[rows]
+        outputs = objective.outputs(self.rough_answers(raw, y))
+        folds = np.zeros_like(rows) if fold_of_row is None else fold_of_row
+        failed = np.isnan(raw).reshape(len(raw), -1).any(axis=1, keepdims=True)
+        return np.where(failed, np.nan, objective.fold_scores(y, outputs, folds))
+
+    def best(self, fold_scores: Floats) -> int:
+        gains = self.problem.objective.sign * fold_scores.mean(axis=1)
+        if not np.isfinite(gains).any():
+            raise FitFailed("its scores are undefined in these folds")
+        # Equal scores can differ in the last bits, and must still go to the first.
+        top = np.nanmax(gains)
+        return int(np.argmax(gains >= top - 1e-12 * abs(top)))
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Scores along a candidate's axis, with its other settings at their best."""
+
+    values: list[Any]
+    train: Floats
+    fold_scores: Floats
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A tuned candidate. `raw` is its output for `problem.validated`, and `gain` its rough merit."""
+
+    family: str
+    runner: Runner
+    setting: dict[str, Any]
+    raw: Floats
+    gain: float
+    profile: Profile
+    seconds: float
+    note: str
+    calibrators: dict[int, Calibrator] = field(default_factory=dict)
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.runner.candidate
+
+
+def _along_axis(candidate: Candidate, best: int) -> list[int]:
+    axis, chosen = full_name(candidate.axis), candidate.settings[best]
+    return [i for i, s in enumerate(candidate.settings) if {**s, axis: chosen[axis]} == chosen]
+
+
+def _pilot_folds(problem: Problem, candidate: Candidate, folds: list[Fold]) -> list[Fold]:
+    """Return the folds on which settings compete: all of them, unless the table is large."""
+    if candidate.pilot_rows is None or len(problem.rows) <= _PILOT_ABOVE_ROWS:
+        return folds
+    y, is_classes = problem.rows.y, problem.objective.n_classes == 2
+    # Evidence about a rare class comes from its rows, however many the others are.
+    evidence = min(len(y), 10 * np.bincount(y).min()) if is_classes else len(y)
+    n_folds = max(2, math.ceil(len(folds) * 1_500 / max(evidence, 1)))
+    return [
+        (
+            problem.thinned(train, candidate.pilot_rows),
+            problem.thinned(valid, _PILOT_VALIDATION_ROWS),
+        )
+        for train, valid in folds[:n_folds]
+    ]
+
+
+def _sampling_note(problem: Problem, folds: list[Fold], pilot: list[Fold]) -> str:
+    def sample_size(used: list[Fold], whole: list[Fold]) -> str:
+        size = len(used[0][0])
+        return f"about {float(f'{size:.2g}'):,.0f} rows" if size < len(whole[0][0]) else ""
+
+    parts = [f"{len(pilot)} folds" if len(pilot) < len(folds) else "", sample_size(pilot, folds)]
+    notes = [f"tuned on {' of '.join(filter(None, parts))}"] if any(parts) else []
+    if size := sample_size(folds, problem.folds):
+        notes.append(f"fitted on a sample of {size}")
+    return "; ".join(notes)
+
+
+def tune(family: str, runner: Runner, on_share: Callable[[float], None]) -> Trial:
+    """Choose the setting with the best mean score over folds. Shares of the work sum to 1."""
+    start, problem, candidate = time.perf_counter(), runner.problem, runner.candidate
+    folds = [(problem.thinned(train, candidate.max_rows), valid) for train, valid in problem.folds]
+    pilot = _pilot_folds(problem, candidate, folds)
+    is_whole = [sum(map(len, a)) == sum(map(len, b)) for a, b in zip(pilot, folds, strict=False)]
+    remaining = folds[len(pilot) :] if all(is_whole) else folds
+    pilot_share = 0.6 if remaining else 1.0
+
+    # The first fold also answers for some of its own training rows, which shows overfitting.
+    (train, valid), own = pilot[0], problem.thinned(pilot[0][0], TRAINING_ROWS_SCORED)
+    asked = [(train, np.r_[valid, own]), *pilot[1:]]
+    outputs = runner.run(candidate.settings, asked, lambda share: on_share(share * pilot_share))
+    outputs[0], own_raw = np.split(outputs[0], [len(valid)], axis=1)
+    rows = np.concatenate([valid for _, valid in pilot])
+    fold_of_row = np.repeat(np.arange(len(pilot)), [len(valid) for _, valid in pilot])
+    scores = runner.scores(np.concatenate(outputs, axis=1), rows, fold_of_row)
+    best = runner.best(scores)
+    along = _along_axis(candidate, best)
+    values = [candidate.settings[i][full_name(candidate.axis)] for i in along]
+    profile = Profile(values, runner.scores(own_raw[along], own)[:, 0], scores[along])
+
+    finalists = along[: along.index(best) + 2] if candidate.path else [best]
+    settings = [candidate.settings[i] for i in finalists]
+    outputs = [raw[finalists] for raw in outputs] if all(is_whole) else []
+    if remaining:
+        outputs += runner.run(settings, remaining, lambda share: on_share(share * 0.4))
+    raw = np.concatenate(outputs, axis=1)
+    scores = runner.scores(raw, problem.validated, problem.fold_of_validated)
+    best = runner.best(scores)
+    return Trial(
+        family=family,
+        runner=runner,
+        setting=settings[best],
+        raw=raw[best].copy(),
+        gain=float(problem.objective.sign * scores[best].mean()),
+        profile=profile,
+        seconds=time.perf_counter() - start,
+        note=_sampling_note(problem, folds, pilot),
+    )

@@ -1,0 +1,206 @@
+"""Tables on which a careless workflow reports a score that does not hold."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tenfold
+from tests.fit.tables import amounts, classes, codes, flagged, numbers
+
+QUICK = {"models": ["knn", "linear"], "effort": "quick"}
+
+
+def fit(frame, **options):
+    return tenfold.fit(frame, "y", **{**QUICK, **options})
+
+
+def noise(n_rows, seed=0):
+    labels = np.random.default_rng([seed, 1]).choice(["no", "yes"], n_rows)
+    return numbers(n_rows, seed=seed).with_columns(y=labels)
+
+
+def test_copies_with_their_own_ids_do_not_flatter():
+    study = fit(pl.concat([noise(120)] * 3).with_row_index("id"))
+    assert {"duplicate_rows", "id_column", "no_better_than_baseline"} <= codes(study)
+    assert study.leaderboard["cv_score"].max() < 0.7
+    assert study.verdict.startswith("The model does not beat the baseline")
+    assert len(set((study.assessment.row_numbers - 1) % 120)) == study.result.rows.test / 3
+
+
+def test_rows_that_become_copies_once_a_recode_is_dropped_stay_together():
+    frame = pl.concat([noise(100).drop("y")] * 3).with_columns(y=noise(300, seed=1)["y"])
+    study = fit(frame.with_columns(code=pl.col("y") == "yes"))
+    assert flagged(study, "target_leak") == {"code"}
+    assert len(set((study.assessment.row_numbers - 1) % 100)) == study.result.rows.test / 3
+
+
+def test_chance_repeats_keep_the_ordinary_split():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.integers(0, 3, (400, 2)), schema=["a", "b"])
+    study = fit(frame.with_columns(y=frame["a"] + rng.normal(size=400) > 1))
+    assert "duplicate_rows" not in codes(study)
+    assert study.result.rows.test == 100
+    assert study.assessment.beats_baseline
+
+
+def test_a_group_stays_on_one_side():
+    patients = np.repeat(np.arange(60), 5)
+    visits = noise(60)[patients]
+    visits = (visits.drop("y") + numbers(300, seed=1) * 0.01).with_columns(
+        visits["y"], patient=patients
+    )
+    assert fit(visits, drop=["patient"]).test["roc_auc"].value > 0.95
+    study = fit(visits, group="patient")
+    assert "no_better_than_baseline" in codes(study)
+    assert study.leaderboard["cv_score"].max() < 0.8
+    assert set(np.bincount(patients[study.assessment.row_numbers - 1])) == {0, 5}
+
+
+def test_the_latest_rows_are_tested_even_with_groups():
+    rng = np.random.default_rng(0)
+    days = rng.permutation(200)
+    frame = amounts(200).with_columns(
+        day=np.datetime64("2024-01-01") + days.astype("m8[D]"), shop=np.arange(200) % 7
+    )
+    study = fit(frame, time_column="day", group="shop")
+    assert sorted(days[study.assessment.row_numbers - 1]) == list(range(150, 200))
+    assert {column.name for column in study.model.columns} == set("abcd")
+
+
+def test_given_test_rows_never_enter_the_model():
+    train, test = amounts(100), amounts(40, seed=1)
+    study = fit(pl.concat([train, test[:5]]), test=test, models=["knn"])
+    other = fit(train, test=test.with_columns(y=pl.col("y") + 100), models=["knn"])
+    assert (study.result.rows.train, study.result.rows.test) == (100, 40)
+    assert "test_overlap" in codes(study)
+    np.testing.assert_array_equal(study.model.predict(test), other.model.predict(test))
+
+
+def test_the_test_rows_have_no_say_in_tuning():
+    frame = classes()
+    first = fit(frame)
+    is_test = np.isin(np.arange(1, 241), first.assessment.row_numbers)
+    second = fit(frame.with_columns(a=pl.when(is_test).then(-3 * pl.col("a")).otherwise("a")))
+    assert first.leaderboard.drop("seconds").equals(second.leaderboard.drop("seconds"))
+    assert second.test["roc_auc"].value < first.test["roc_auc"].value
+
+
+def test_a_row_number_is_left_out_of_a_file_sorted_by_the_target():
+    study = fit(noise(200).sort("y").with_row_index("n", offset=1))
+    assert flagged(study, "id_column") == {"n"}
+    assert not study.assessment.beats_baseline
+
+
+@pytest.mark.parametrize(
+    ("frame", "recode"),
+    [
+        (classes(), pl.col("y").replace({"yes": "sick", "no": "well"})),
+        (classes(), (pl.col("y") == "no").cast(pl.Int8)),
+        (amounts(), pl.col("y") * 1.8 + 32),
+        (amounts(), pl.col("y").log()),
+    ],
+    ids=["renamed", "coded", "units", "logarithm"],
+)
+def test_a_recode_of_the_target_is_left_out(frame, recode):
+    study = fit(frame.with_columns(other=recode))
+    assert flagged(study, "target_leak") == {"other"}
+    assert study.test == fit(frame).test
+
+
+@pytest.mark.parametrize("kind", ["number", "missing", "text"])
+def test_a_near_perfect_column_is_named_and_the_score_given_without_it(kind):
+    frame, rng = classes(400), np.random.default_rng(2)
+    sick = (frame["y"] == "yes").to_numpy() ^ (np.arange(400) < 3)
+    leak = {
+        "number": sick * 5 + rng.random(400),
+        "missing": np.where(sick, rng.random(400), np.nan),
+        "text": [
+            f"seen in room {i} and {'treated' if s else 'sent home'}" for i, s in enumerate(sick)
+        ],
+    }[kind]
+    study = fit(frame.with_columns(dose=pl.Series(leak)))
+    assert flagged(study, "target_leak") == {"dose"}
+    honest = study.result.without_suspects.scores["roc_auc"]
+    assert honest == fit(frame).test["roc_auc"]
+    assert "'dose'" in study.verdict
+    assert str(honest) in study.verdict
+
+
+def test_an_exact_sum_is_named_even_if_its_terms_nearly_cancel():
+    frame = numbers(200, 10).with_columns(b=100 * pl.col("a") + pl.col("b"), a=100 * pl.col("a"))
+    study = fit(frame.with_columns(y=pl.col("b") - pl.col("a") + pl.col("e")))
+    assert flagged(study, "target_leak") == {"a", "b", "e"}
+    assert not study.result.without_suspects.beats_baseline
+
+
+def test_a_strong_honest_model_raises_no_alarm():
+    assert not codes(fit(amounts(noise=0.2)))
+
+
+def test_selection_among_thousands_of_noise_columns_finds_nothing():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.normal(size=(80, 1000))).with_columns(y=np.arange(80) % 2)
+    study = fit(frame, models=["linear"], effort="normal")
+    assert not study.assessment.beats_baseline
+    assert study.leaderboard["cv_score"].max() < 0.8
+
+
+def test_a_sorted_file_is_shuffled():
+    x = np.arange(100) ** 1.1
+    study = fit(pl.DataFrame({"x": x, "y": x}), models=["knn"], metric="r2")
+    assert study.leaderboard["cv_score"][0] > 0.95
+
+
+def test_a_rare_class_is_named_and_its_threshold_is_tuned_and_stored(tmp_path):
+    frame = classes(1200, cut=2.6).with_columns(pl.col("y").replace({"yes": "fraud", "no": "fine"}))
+    study = fit(frame, metric="balanced_accuracy", models=["linear"])
+    assert "class_imbalance" in codes(study)
+    assert study.summary()["positive"] == "fraud"
+    assert study.assessment.threshold < 0.3
+    study.model.save(tmp_path / "model.tenfold")
+    model, fresh = tenfold.load(tmp_path), classes(3000, cut=2.6, seed=1)
+    truth = (fresh["y"] == "yes").to_numpy()
+    tuned, halfway = (
+        tenfold.metrics.balanced_accuracy_score(truth, model.predict(fresh, threshold=t) == "fraud")
+        for t in (None, 0.5)
+    )
+    assert tuned > halfway + 0.1
+
+
+@pytest.mark.parametrize("family", ["bayes", "svm", "adaboost"])
+def test_probabilities_are_calibrated_and_the_label_is_the_most_probable(family):
+    def echoed(frame):
+        # Repeated evidence makes naive Bayes far too sure.
+        return frame.with_columns(
+            **{f"a{i}": pl.col("a") + i * pl.col("d") / 50 for i in range(1, 6)}
+        )
+
+    model = fit(echoed(classes(1000)), models=[family]).model
+    fresh = echoed(classes(4000, seed=1))
+    chances = model.predict_proba(fresh)
+    np.testing.assert_array_equal(model.predict(fresh), model.classes_[chances.argmax(axis=1)])
+    for low in (0.0, 0.25, 0.5, 0.75):
+        inside = (low <= chances[:, 1]) & (chances[:, 1] < low + 0.25)
+        share = (fresh["y"] == "yes").to_numpy()[inside].mean()
+        assert share == pytest.approx(chances[inside, 1].mean(), abs=0.08)
+
+
+def test_prediction_intervals_hold_for_small_and_large_values():
+    def growing(n_rows, seed):
+        return amounts(n_rows, seed=seed).with_columns(y=((pl.col("y") - 50) / 3).exp())
+
+    model, fresh = fit(growing(3000, 0)).model, growing(4000, 1)
+    outputs = model.predict_frame(fresh)
+    inside = ((outputs["low_90"] <= fresh["y"]) & (fresh["y"] <= outputs["high_90"])).to_numpy()
+    large = (outputs["prediction"] > outputs["prediction"].median()).to_numpy()
+    assert [inside[large].mean(), inside[~large].mean()] == pytest.approx([0.9, 0.9], abs=0.04)
+
+
+def test_a_class_with_one_row_does_not_end_the_run():
+    frame = classes(60).with_columns(
+        y=pl.when(pl.int_range(60) == 7).then(pl.lit("odd")).otherwise("y")
+    )
+    study = fit(frame, metric="log_loss", models=["linear", "svm", "blend"])
+    assert "rare_class" in codes(study)
+    assert np.isfinite(study.leaderboard["cv_score"].drop_nulls()).all()
+    assert study.model.predict_proba(frame).shape == (60, 3)
