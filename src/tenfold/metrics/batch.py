@@ -78,14 +78,30 @@ def score_stack(
         areas = _score_area(metric, truth, outputs, sample_weight, positive, average)
         return np.nan_to_num(areas, nan=undefined) if metric == "average_precision" else areas
     counts = formulas.tally(truth, outputs, n_classes, sample_weight)
+    return score_tally(metric, counts, None if average else positive, undefined, average)
+
+
+def score_tally(
+    metric: str,
+    counts: formulas.Tally,
+    positive: int | None,
+    undefined: float,
+    average: str | None = None,
+) -> Floats:
+    """Return one of `LABEL_METRICS` from counts with any leading axes.
+
+    A rate is that of the class `positive`, or without one an average, "macro" unless given.
+    """
+    if metric == "accuracy":
+        return ratio(counts.hits.sum(axis=-1), counts.total[..., 0])
     if metric == "balanced_accuracy":
         return formulas.balanced_accuracy(counts)
     if metric == "kappa":
         return formulas.kappa(counts)
     parts = _RATES[metric](counts)
-    if average is None:
-        return ratio(*parts, undefined)[:, positive]
-    return formulas.average_rate(parts, counts.actual, counts.seen, average, 0.0)
+    if positive is not None:
+        return ratio(*parts, undefined)[..., positive]
+    return formulas.average_rate(parts, counts.actual, counts.seen, average or "macro", 0.0)
 
 
 def _score_area(
