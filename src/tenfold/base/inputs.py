@@ -73,6 +73,10 @@ def encode_classes(y: Array) -> tuple[Array, Ints]:
     # Integers and strings are always classes, and the check costs more than a small fit.
     if y.dtype.kind not in "iubU":
         check_classification_targets(y)
+    if y.dtype.kind == "i" and y.ndim == 1 and len(y) and y.min() >= 0 and y.max() < len(y):
+        # Counting spares the sort, which is the largest fixed cost of a small sweep.
+        seen = np.bincount(y) > 0
+        return np.flatnonzero(seen).astype(y.dtype), (np.cumsum(seen) - 1)[y]
     return np.unique(y, return_inverse=True)
 
 

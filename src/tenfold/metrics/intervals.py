@@ -1,8 +1,8 @@
 """Test scores with 95% intervals, each paired with the best constant prediction.
 
-Scores of classes are redrawn with one imagined unit for each of two classes, on which the model only
-guesses. For a plain proportion that gives the interval of a uniform prior, and it leaves room for
-errors that a perfect score has not met yet.
+Scores of classes are redrawn with two imagined units, spread over the classes, on which the model
+only guesses. For a plain proportion that gives the interval of a uniform prior, and it leaves room
+for errors that a perfect score has not met yet.
 """
 
 from dataclasses import dataclass, replace

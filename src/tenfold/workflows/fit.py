@@ -1,7 +1,6 @@
 """From a table and a target to a tuned model and a verdict."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -86,8 +85,7 @@ def fit(
     contest_rule = ContestRule([name.strip() for name in names], effort, prefer)
     options, log = ReadOptions(**reading), _Log(progress or Progress())
 
-    cluster = connect(scheduler) if scheduler else nullcontext()
-    with cluster as executor, using_threads(jobs), held_warnings():
+    with connect(scheduler) as executor, using_threads(jobs), held_warnings():
         log.progress.stage("Reading")
         table = read(data, options, target=target, task=task, as_typed=[group] if group else [])
         group, time_column = (name and table.find(name) for name in (group, time_column))
@@ -142,7 +140,7 @@ def fit(
         provenance=origin,
         without_suspects=without_suspects,
     )
-    return Study(result, Model(columns, final))
+    return Study(result, Model(columns, final), Model(columns, run.predictor))
 
 
 def _non_default(arguments: dict[str, Any]) -> dict[str, Any]:

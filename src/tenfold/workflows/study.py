@@ -16,10 +16,14 @@ from tenfold.workflows.supervised.verdict import assessment_summary
 
 @dataclass(frozen=True, repr=False)
 class Study(Outcome):
-    """The tuned `model`, and in `result` every number behind its report."""
+    """The tuned `model`, and in `result` every number behind its report.
+
+    `tested_model` earned the test scores: it is the same model before it learned the test rows.
+    """
 
     result: FitResult
     model: Model
+    tested_model: Model
 
     def __repr__(self) -> str:
         return self.verdict

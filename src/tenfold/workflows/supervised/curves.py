@@ -48,7 +48,7 @@ def setting_curve(trial: Trial) -> Curve | None:
 
 
 def learning_curve(trial: Trial) -> Curve | None:
-    """Fit the chosen setting on an eighth, a quarter, half and all of a few folds' training rows."""
+    """Fit the chosen setting on an eighth, a quarter, half and all of the rows in a few folds."""
     runner, problem = trial.runner, trial.runner.problem
     sign = problem.objective.sign
     folds = problem.folds[: 2 if len(problem.rows) > 3_000 else 4]

@@ -57,7 +57,7 @@ def _recodes(values: pl.Series, y: Array, is_classes: bool) -> bool:
 
 
 def _strength(X: Floats, is_nominal: bool, rows: Rows, is_classes: bool) -> tuple[float, bool]:
-    """Return how well a small tree on one column predicts held-out rows, and if almost perfectly."""
+    """Return how well a small tree on one column predicts other rows, and if almost perfectly."""
     y = rows.y
     tree = (DecisionTreeClassifier if is_classes else DecisionTreeRegressor)(
         max_leaf_nodes=int(y.max()) + 2 if is_classes else 64,

@@ -7,6 +7,7 @@ import numpy as np
 
 from tenfold.base.state import State
 from tenfold.metrics.batch import score_stack
+from tenfold.metrics.inputs import positive_class
 from tenfold.results.assessment import LOSSES, Task
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.errors import InputError
@@ -33,10 +34,7 @@ def choose_positive(labels: tuple[str, ...], y: Ints, asked: object) -> int | No
                 f"--positive {quoted(name)} is not a class. Use one of {listed(labels)}."
             )
         return labels.index(name) if name in labels else folded.index(name.casefold())
-    affirmative = [label in ("1", "1.0", "true", "yes") for label in folded]
-    if sum(affirmative) == 1:
-        return affirmative.index(True)
-    return int(np.count_nonzero(y == 1) <= np.count_nonzero(y == 0))
+    return positive_class(labels, [np.count_nonzero(y == label) for label in (0, 1)])
 
 
 @dataclass(frozen=True)
@@ -60,9 +58,10 @@ class Objective:
                 "anyway; tune for f1 or balanced_accuracy."
             )
         if metric not in allowed:
+            held = "classes" if n_classes else "numbers"
             raise InputError(
-                f"--metric {quoted(metric)} does not score {'classes' if n_classes else 'numbers'}, "
-                f"which {quoted(target.name)} holds. Use one of {', '.join(allowed)}, or set --task."
+                f"--metric {quoted(metric)} does not score {held}, which {quoted(target.name)} "
+                f"holds. Use one of {', '.join(allowed)}, or set --task."
             )
         return cls(target, metric, choose_positive(target.levels, y, positive))
 

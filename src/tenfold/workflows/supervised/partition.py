@@ -145,7 +145,7 @@ def _require_enough(rows: Rows, rule: SplitRule, minimum: int) -> None:
         noun = "group" if rule.group else "row" if n_units == len(rows) else "distinct row"
         raise InputError(
             f"There is too little to learn from: {counted(n_units, noun)}, where training and "
-            f"testing need at least {MIN_UNITS}. Collect more, or look at it with `tenfold explore`."
+            f"testing need at least {MIN_UNITS}. Collect more, or try `tenfold explore`."
         )
     if rows.y.min() == rows.y.max():
         value = rule.target.levels[rows.y[0]] if rule.is_classes else rows.y[0]

@@ -84,7 +84,7 @@ def shuffled_folds(y: Array, units: Ints, is_classes: bool, n_folds: int, seed: 
 
 
 def forward_folds(times: Array, n_folds: int) -> list[Fold]:
-    """Validate on stretches of the later half, each learned from earlier rows only; latest first."""
+    """Validate on stretches of the later half, latest first, learning from earlier rows only."""
     cuts = np.quantile(times, np.linspace(0.5, 1, n_folds + 1)[:-1], method="higher")
     cuts = np.unique(np.maximum(cuts, np.unique(times)[1]))
     stretch = np.searchsorted(cuts, times, side="right")

@@ -118,7 +118,7 @@ class Profile:
 
 @dataclass(frozen=True)
 class Trial:
-    """A tuned candidate. `raw` is its output for `problem.validated`, and `gain` its rough merit."""
+    """A tuned candidate. `raw` is its output for `problem.validated`, and `gain` its merit."""
 
     family: str
     runner: Runner

@@ -34,8 +34,8 @@ def verdict(
     if suspects:
         one = len(suspects) == 1
         sentence = (
-            f"But {listed(suspects, 8)} {'gives' if one else 'give'} away {quoted(assessment.target)} "
-            "almost perfectly, which may be a leak"
+            f"But {listed(suspects, 8)} {'gives' if one else 'give'} away "
+            f"{quoted(assessment.target)} almost perfectly, which may be a leak"
         )
         if without_suspects:
             honest = without_suspects.scores[assessment.metric]
