@@ -1,0 +1,278 @@
+"""AdaBoost for any number of classes."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin, clone
+from sklearn.metrics import accuracy_score
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
+
+from tenfold.base.inputs import check_integer, check_number, check_weights, encode_classes
+from tenfold.base.state import State
+from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.models.trees.exact.grower import read_limits, read_rules
+from tenfold.models.trees.nodes import Trees
+from tenfold.models.trees.rows import TreeModel, TreeRows, draw_seeds, seed_of
+from tenfold.models.trees.single import DecisionTreeClassifier
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
+from tenfold.runtime.threads import check_cancelled
+
+# Takes the rows' weights and a seed. Returns a fitted learner and the positions that it predicts.
+Learn = Callable[[Floats, int], tuple[Any, Ints]]
+
+
+class AdaBoostClassifier(ClassifierMixin, TreeModel):
+    """A weighted vote of learners, each fitted with more weight on the rows that others missed.
+
+    Among k classes, a learner with weighted error e gets the vote
+    `learning_rate * (log((1 - e) / e) + log(k - 1))`. The default learner is a tree of one split.
+    With a tenfold tree the columns are sorted once for all rounds, and the model can be saved.
+
+    References
+    ----------
+    Zhu, Zou, Rosset and Hastie (2009), Multi-class AdaBoost (the SAMME algorithm).
+
+    Examples
+    --------
+    >>> X = np.arange(9.0)[:, None]
+    >>> AdaBoostClassifier().fit(X, [0, 0, 0, 1, 1, 1, 0, 0, 0]).predict([[1], [4], [7]])
+    array([0, 1, 0])
+    """
+
+    stored_as = "adaboost_classifier"
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if self.estimator is not None:
+            inner = get_tags(self.estimator).input_tags
+            tags.input_tags.allow_nan, tags.input_tags.sparse = inner.allow_nan, inner.sparse
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimator_weights_")
+
+    def _categorical_features(self) -> Any:
+        is_ours = type(self.estimator) is DecisionTreeClassifier
+        return self.estimator.categorical_features if is_ours else None
+
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
+        """Add `n_estimators` learners, or stop at one that is perfect or no better than chance."""
+        count = check_integer("n_estimators", self.n_estimators)
+        rate = check_number("learning_rate", self.learning_rate, above=True)
+        rows = self._training_rows(X)
+        y = column_or_1d(self._check_target(y, len(rows), None), warn=True)
+        self.classes_, truth = encode_classes(y)
+        self.n_classes_ = n_classes = len(self.classes_)
+        weights = check_weights(1.0 if sample_weight is None else sample_weight, len(rows))
+        assert weights is not None
+        floor = np.where(weights > 0, np.finfo(float).eps, 0.0)
+        stump = DecisionTreeClassifier(max_depth=1)
+        self.estimator_ = stump if self.estimator is None else self.estimator
+        is_ours = type(self.estimator_) is DecisionTreeClassifier
+        learn = self._tree_learner(rows, y) if is_ours else self._any_learner(rows.matrix, y)
+
+        learners: list[Any] = []
+        votes, errors = np.zeros(count), np.ones(count)
+        self._seeds = draw_seeds(seed_of(self.random_state), count).tolist()
+        for position, seed in enumerate(self._seeds):
+            check_cancelled()
+            weights = np.maximum(weights / weights.sum(), floor)
+            learner, predicted = learn(weights, seed)
+            is_wrong = predicted != truth
+            error = float((weights * is_wrong).sum() / weights.sum())
+            if error > 0 and error >= 1 - 1 / n_classes - 1e-12:
+                break
+            learners.append(learner)
+            errors[position] = error
+            if error == 0:
+                votes[position] = 1.0
+                break
+            votes[position] = rate * math.log((1 - error) / error * (n_classes - 1))
+            # Shrinking the rows that were right, and not growing the others, cannot overflow.
+            weights = weights * np.where(is_wrong, 1.0, math.exp(-votes[position]))
+        if not learners:
+            raise ValueError(
+                "The first learner is no better than chance, so there is nothing to boost. "
+                "Try a deeper one, such as estimator=DecisionTreeClassifier(max_depth=3)."
+            )
+
+        vars(self).pop("estimators_", None)
+        self._trees = Trees.join(learners) if is_ours else None
+        if self._trees is None:
+            vars(self)["estimators_"] = learners
+        self.estimator_weights_, self.estimator_errors_ = votes, errors
+        self._count_ballots()
+        return self
+
+    def _tree_learner(self, rows: TreeRows, y: Array) -> Learn:
+        tree = self._template = clone(self.estimator_)
+        _, grower, by_class = tree._read(rows, y, None)
+        limits = read_limits(vars(tree), len(rows))
+        rules = read_rules(vars(tree), [limits], rows, is_classifier=True)
+
+        def learn(weights: Floats, seed: int) -> tuple[Trees, Ints]:
+            grown = grower.grow_within(limits, rules, (by_class * weights)[None], np.array([seed]))
+            by_node = grown.values.argmax(axis=1)[grown.nodes["value"]]
+            return grown, by_node[grown.leaves(rows.matrix)[0]]
+
+        return learn
+
+    def _any_learner(self, X: Matrix, y: Array) -> Learn:
+        if not has_fit_parameter(self.estimator_, "sample_weight"):
+            raise ValueError(f"{type(self.estimator_).__name__} does not take sample_weight.")
+        seeded = [name for name in self.estimator_.get_params() if name.endswith("random_state")]
+
+        def learn(weights: Floats, seed: int) -> tuple[Any, Ints]:
+            learner = clone(self.estimator_).set_params(**dict.fromkeys(seeded, seed))
+            learner.fit(X, y, sample_weight=weights)
+            return learner, np.searchsorted(self.classes_, learner.predict(X))
+
+        return learn
+
+    def _count_ballots(self) -> None:
+        """Make trees whose leaves hold their tree's vote for one class, so that votes just add."""
+        if self._trees is not None:
+            nodes, votes = self._trees.nodes.copy(), self.estimator_weights_[: len(self._trees)]
+            chosen = self._trees.values.argmax(axis=1)[nodes["value"]]
+            ballots, nodes["value"] = np.unique(
+                self._trees.owners() * self.n_classes_ + chosen, return_inverse=True
+            )
+            owners, chosen = np.divmod(ballots, self.n_classes_)
+            values = np.zeros((len(ballots), self.n_classes_))
+            values[np.arange(len(ballots)), chosen] = votes[owners]
+            self._ballots = replace(self._trees, nodes=nodes, values=values)
+
+    @cached_property
+    def estimators_(self) -> list[Any]:
+        """The fitted learners."""
+        check_is_fitted(self)
+        assert self._trees is not None
+        return [
+            self._template._as_member(self._template, self._trees.part(t, t + 1), self._seeds[t])
+            for t in range(len(self._trees))
+        ]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The learners' importances, averaged by their votes."""
+        importances = [learner.feature_importances_ for learner in self.estimators_]
+        return np.average(importances, axis=0, weights=self.estimator_weights_[: len(importances)])
+
+    def _stages(self, X: Matrix, counts: Sequence[int] | None = None) -> Iterator[Floats]:
+        """Yield each class's share of the votes after rising numbers of learners, or after each."""
+        X, n_done = self._query_rows(X), 0
+        n_fitted = int(np.count_nonzero(self.estimator_weights_))
+        support = np.zeros((X.shape[0], self.n_classes_))
+        for count in range(1, n_fitted + 1) if counts is None else np.minimum(counts, n_fitted):
+            if self._trees is not None:
+                self._ballots.part(n_done, count).add_to(support[None], X)
+            else:
+                for position in range(n_done, count):
+                    chosen = np.searchsorted(self.classes_, self.estimators_[position].predict(X))
+                    support[np.arange(len(support)), chosen] += self.estimator_weights_[position]
+            n_done = count
+            yield support / self.estimator_weights_[:count].sum()
+
+    def _output(self, method: Method, shares: Floats) -> Array:
+        if method == "predict":
+            return shares.argmax(axis=-1)
+        # A vote counts 1 for its class, and -1 / (k - 1) against each of the others.
+        others = max(self.n_classes_ - 1, 1)
+        margins = (self.n_classes_ * shares - 1) / others
+        if method == "predict_proba":
+            return softmax(margins / others, axis=-1)
+        return margins[..., 1] - margins[..., 0] if self.n_classes_ == 2 else margins
+
+    def _final(self, method: Method, X: Matrix) -> Array:
+        return self._output(method, next(self._stages(X, [2**31 - 1])))
+
+    def predict(self, X: Matrix) -> Array:
+        """Return the class with most votes; in a tie, the first in sorted order."""
+        positions = self._final("predict", X)
+        return self.classes_[positions]
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        """Return the softmax of the votes. It ranks rows well, but stays near even odds."""
+        return self._final("predict_proba", X)
+
+    def predict_log_proba(self, X: Matrix) -> Floats:
+        return np.log(self.predict_proba(X))
+
+    def decision_function(self, X: Matrix) -> Floats:
+        return self._final("decision_function", X)
+
+    def staged_predict(self, X: Matrix) -> Iterator[Array]:
+        """Yield the predictions after each learner."""
+        return (self.classes_[self._output("predict", shares)] for shares in self._stages(X))
+
+    def staged_predict_proba(self, X: Matrix) -> Iterator[Floats]:
+        return (self._output("predict_proba", shares) for shares in self._stages(X))
+
+    def staged_decision_function(self, X: Matrix) -> Iterator[Floats]:
+        return (self._output("decision_function", shares) for shares in self._stages(X))
+
+    def staged_score(self, X: Matrix, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        return (
+            accuracy_score(y, own, sample_weight=sample_weight) for own in self.staged_predict(X)
+        )
+
+    def sweepable(self) -> frozenset[str]:
+        return frozenset({"n_estimators"})
+
+    def sweep(
+        self,
+        X: Matrix,
+        y: Any,
+        queries: Matrix,
+        settings: Sequence[Setting],
+        methods: Collection[Method],
+        sample_weight: Floats | None = None,
+    ) -> Predictions:
+        """Fit the most learners, and count the votes of the first few for each setting."""
+        wanted = [
+            check_integer("n_estimators", n) for n in values_of(self, settings, "n_estimators")
+        ]
+        counts, positions = np.unique(wanted, return_inverse=True)
+        model = clone(self).set_params(n_estimators=max(wanted)).fit(X, y, sample_weight)
+        shares = np.stack(list(model._stages(queries, counts.tolist())))[positions]
+        return {method: model._output(method, shares) for method in methods}
+
+    def to_state(self) -> dict[str, Any]:
+        if self._trees is None:
+            raise TypeError("AdaBoost can be saved only over tenfold's DecisionTreeClassifier.")
+        votes = self.estimator_weights_[: len(self._trees)]
+        trees = self._trees.to_state()
+        return {
+            **self._describe_columns(),
+            "classes": self.classes_,
+            "votes": votes,
+            "trees": trees,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = cls._with_columns(state)
+        model.classes_ = state.integers("classes", (None,))
+        model.n_classes_ = width = len(model.classes_)
+        state.require(width > 0, "there are no classes")
+        model._trees = trees = Trees.from_state(state.part("trees"), model.n_features_in_, width)
+        model.estimator_weights_ = votes = state.floats("votes", (len(trees),))
+        state.require(np.all((votes > 0) & (votes < 1e290)), "a vote is out of range")
+        model._count_ballots()
+        return model

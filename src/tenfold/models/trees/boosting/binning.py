@@ -1,0 +1,86 @@
+"""Columns reduced to at most 256 bins of about equal weight."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tenfold.models.trees.columns import Columns
+from tenfold.runtime.arrays import Array, Bools, Floats, Ints
+from tenfold.runtime.threads import thread_map
+
+# The histograms of this many features are filled in one pass over the rows.
+GROUP = 8
+
+
+class Binned(NamedTuple):
+    """Feature j has the bins `starts[j]:starts[j + 1]`, the last for missing values if it has any.
+
+    `edges` holds the largest number that belongs in each bin, or the bin's category.
+    """
+
+    # Shapes (n_features, n_rows) and (n_groups, n_rows, GROUP): the same bins, laid out twice.
+    by_feature: Array
+    by_row: Array
+    starts: Ints
+    edges: Floats
+    has_missing: Bools
+    is_categorical: Bools
+
+
+def bin_columns(
+    columns: Columns, is_categorical: Bools, weights: Floats | None, max_bins: int
+) -> Binned:
+    """Bin dense columns. Values that none of the rows has play no part."""
+    n_features = len(is_categorical)
+    codes = columns.codes.reshape(n_features, -1)
+    n_rows, n_groups = codes.shape[1], -(-n_features // GROUP)
+    bins = np.zeros((n_groups * GROUP, n_rows), np.uint8)
+    has_missing = np.zeros(n_features, bool)
+
+    def bin_one(j: int) -> Floats:
+        values = columns.values[columns.value_starts[j] : columns.value_starts[j + 1]]
+        masses = np.bincount(codes[j], weights, minlength=len(values) + 1)
+        has_missing[j] = masses[-1] > 0
+        (present,) = masses[:-1].nonzero()
+        if is_categorical[j] and len(present) > max_bins:
+            raise ValueError(
+                f"Column {j} has {len(present)} categories, more than max_bins={max_bins}. "
+                "Raise max_bins, or merge the rare categories."
+            )
+        ends = bin_ends(masses[present], max_bins)
+        opens_bin = np.zeros(len(masses), np.uint8)
+        opens_bin[present[ends + 1]] = 1
+        opens_bin[-1] = len(present) > 0
+        bins[j] = opens_bin.cumsum(dtype=np.uint8)[codes[j]]
+        if is_categorical[j] or len(present) == 0:
+            edges = values[present]
+        else:
+            low, high = values[present[ends]], values[present[ends + 1]]
+            middle = low / 2 + high / 2
+            edges = np.append(np.where((low <= middle) & (middle < high), middle, low), np.inf)
+        return np.append(edges, np.nan) if has_missing[j] else edges
+
+    edges = thread_map(bin_one, range(n_features), None if n_rows > 10_000 else 1)
+    by_row = np.ascontiguousarray(bins.reshape(n_groups, GROUP, n_rows).transpose(0, 2, 1))
+    starts = np.cumsum([0, *map(len, edges)])
+    return Binned(
+        bins[:n_features], by_row, starts, np.concatenate(edges), has_missing, is_categorical
+    )
+
+
+def bin_ends(masses: Array, max_bins: int) -> Ints:
+    """Return the last value of each bin but the final one, given the weight of each value.
+
+    A very common value fills one bin however heavy it is, which leaves the rest for the others.
+
+    >>> bin_ends(np.array([90, 1, 1, 1, 1]), 3)
+    array([0, 2])
+    """
+    if len(masses) <= max_bins:
+        return np.arange(len(masses) - 1)
+    full, n_heavy = masses.sum() / max_bins, 0
+    while n_heavy < (count := int(np.count_nonzero(masses > full))) < max_bins:
+        full, n_heavy = masses[masses <= full].sum() / (max_bins - count), count
+    running = np.minimum(masses, full).cumsum()
+    ends = np.unique(np.searchsorted(running, (np.arange(1, max_bins) - 1e-9) * full))
+    return ends[ends < len(masses) - 1]

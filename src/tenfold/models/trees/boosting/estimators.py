@@ -1,0 +1,180 @@
+"""Histogram gradient boosting for classes and for numbers."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.class_weight import compute_sample_weight
+
+from tenfold.base.inputs import check_choice, check_number, check_weights, encode_classes
+from tenfold.base.state import State
+from tenfold.base.sweep import Method
+from tenfold.models.trees.boosting.losses import Gamma, Logistic, Loss, Pinball, Poisson, Softmax
+from tenfold.models.trees.boosting.model import Boosting
+from tenfold.runtime.arrays import Array, Floats, Matrix
+
+
+class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
+    """Boosted trees for the log loss, with scikit-learn's parameters and fitted attributes.
+
+    Each round adds one tree for two classes, or one for each class if there are more. Missing
+    values and `categorical_features` need no encoding, and a new category is treated as missing.
+
+    Examples
+    --------
+    >>> X, y = np.arange(100.0)[:, None], np.arange(100) // 34
+    >>> HistGradientBoostingClassifier(max_iter=20).fit(X, y).predict([[10], [50], [90]])
+    array([0, 1, 2])
+    """
+
+    stored_as = "boosting_classifier"
+
+    def __init__(
+        self,
+        loss: str = "log_loss",
+        *,
+        learning_rate: float = 0.1,
+        max_iter: int = 100,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: int = 20,
+        l2_regularization: float = 0.0,
+        max_features: float = 1.0,
+        max_bins: int = 255,
+        categorical_features: Any = "from_dtype",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        warm_start: bool = False,
+        early_stopping: bool | str = "auto",
+        scoring: Any = "loss",
+        validation_fraction: float | None = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 1e-7,
+        verbose: int = 0,
+        random_state: Any = None,
+        class_weight: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _read_targets(self, y: Array, weights: Floats | None) -> tuple[Array, Floats | None]:
+        check_choice("loss", self.loss, ["log_loss"])
+        classes, positions = encode_classes(y)
+        self._set_classes(classes)
+        if self.class_weight is not None:
+            by_class = compute_sample_weight(self.class_weight, y)
+            weights = check_weights(by_class if weights is None else by_class * weights, len(y))
+        return positions, weights
+
+    def _set_classes(self, classes: Array) -> None:
+        self.classes_ = classes
+        self._loss = Logistic(2) if len(classes) == 2 else Softmax(len(classes))
+
+    def _encode(self, y: Array) -> Array:
+        if len(new := np.setdiff1d(y, self.classes_)):
+            raise ValueError(f"y_val has classes that y lacks: {new.tolist()}.")
+        return np.searchsorted(self.classes_, y)
+
+    def _decode(self, y: Array) -> Array:
+        return self.classes_[y]
+
+    def _output(self, method: Method, scores: Floats) -> Array:
+        if method == "decision_function":
+            return scores[..., 0, :] if scores.shape[-2] == 1 else np.swapaxes(scores, -1, -2)
+        shares = self._loss.response(scores)
+        return shares.argmax(axis=-1) if method == "predict" else shares
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        return self._output("predict_proba", self._scores(X))
+
+    def decision_function(self, X: Matrix) -> Floats:
+        """Return the log odds of the second class, or with more classes a score for each."""
+        return self._output("decision_function", self._scores(X))
+
+    def staged_predict_proba(self, X: Matrix) -> Iterator[Floats]:
+        return (self._output("predict_proba", scores) for scores in self._stages(X))
+
+    def staged_decision_function(self, X: Matrix) -> Iterator[Floats]:
+        return (self._output("decision_function", scores) for scores in self._stages(X))
+
+    def to_state(self) -> dict[str, Any]:
+        return {**super().to_state(), "classes": self.classes_}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        classes = state.integers("classes", (None,))
+        state.require(len(classes) > 0, "there are no classes")
+        model = cls._with_trees(state, 1 if len(classes) == 2 else len(classes))
+        model._set_classes(classes)
+        return model
+
+
+class HistGradientBoostingRegressor(RegressorMixin, Boosting):
+    """Boosted trees for a number, with scikit-learn's parameters and fitted attributes.
+
+    `loss` is "squared_error", "absolute_error", "quantile", "poisson" or "gamma". The last two
+    model the logarithm of the mean.
+
+    Examples
+    --------
+    >>> X = np.arange(100.0)[:, None]
+    >>> model = HistGradientBoostingRegressor().fit(X, np.where(X[:, 0] < 50, 2.0, 6.0))
+    >>> model.predict([[10], [90]]).round(2)
+    array([2., 6.])
+    """
+
+    stored_as = "boosting_regressor"
+
+    def __init__(
+        self,
+        loss: str = "squared_error",
+        *,
+        quantile: float | None = None,
+        learning_rate: float = 0.1,
+        max_iter: int = 100,
+        max_leaf_nodes: int | None = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: int = 20,
+        l2_regularization: float = 0.0,
+        max_features: float = 1.0,
+        max_bins: int = 255,
+        categorical_features: Any = "from_dtype",
+        monotonic_cst: Any = None,
+        interaction_cst: Any = None,
+        warm_start: bool = False,
+        early_stopping: bool | str = "auto",
+        scoring: Any = "loss",
+        validation_fraction: float | None = 0.1,
+        n_iter_no_change: int = 10,
+        tol: float = 1e-7,
+        verbose: int = 0,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _read_targets(self, y: Array, weights: Floats | None) -> tuple[Array, Floats | None]:
+        losses = {
+            "squared_error": Loss(),
+            "absolute_error": Pinball(0.5, scale=2.0),
+            "poisson": Poisson(),
+            "gamma": Gamma(),
+        }
+        name = check_choice("loss", self.loss, [*losses, "quantile"])
+        if name == "quantile":
+            losses[name] = Pinball(check_number("quantile", self.quantile, 0, 1, above=True))
+        if name == "poisson" and (y.min() < 0 or np.average(y, weights=weights) == 0):
+            raise ValueError("loss='poisson' needs targets of 0 or more, and not all 0.")
+        if name == "gamma" and y.min() <= 0:
+            raise ValueError("loss='gamma' needs targets above 0.")
+        self._loss = losses[name]
+        return y, weights
+
+    def to_state(self) -> dict[str, Any]:
+        link = "log" if isinstance(self._loss, Poisson) else "identity"
+        return {**super().to_state(), "link": link}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = cls._with_trees(state, 1)
+        model._loss = Poisson() if state.choice("link", ["identity", "log"]) == "log" else Loss()
+        return model

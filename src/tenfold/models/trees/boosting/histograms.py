@@ -1,0 +1,174 @@
+"""Sums of gradients for each bin, and the split of a leaf that they favour.
+
+A leaf whose gradients and hessians sum to G and H takes the value -G / (H + l2), which lowers the
+second-order model of the loss by half its score G^2 / (H + l2). The best split raises it most.
+
+References
+----------
+Ke and others (2017), LightGBM: a highly efficient gradient boosting decision tree.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tenfold.models.trees.boosting.binning import GROUP
+from tenfold.models.trees.primitives import add_triple, lowest_bit, signed, step, unsigned
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.jit import kernel
+
+# The columns of a histogram.
+COUNT, GRADIENT, HESSIAN = range(3)
+MIN_HESSIAN = 1e-3
+# A later split must win by this factor, so that rounding breaks no tie.
+MARGIN = 1 + 1e-11
+# Categories with fewer rows than this all go right, and the others are smoothed by as much.
+_MIN_SUPPORT = 10.0
+
+_COUNTS = ["start", "stop", "depth", "histogram", "feature", "last_left", "missing_left"]
+_SUMS = ["gradient", "hessian", "left_count", "left_gradient", "left_hessian"]
+_SCORES = ["lowest", "highest", "value", "bar", "gain"]
+# A node of the growing tree, with its best split. Its value must lie from `lowest` to `highest`,
+# `bar` is the score to beat, and `histogram` is -1 unless one is kept for it.
+LEAF = np.dtype(
+    [(name, np.int64) for name in _COUNTS] + [(name, np.float64) for name in _SUMS + _SCORES]
+)
+
+
+class Rules(NamedTuple):
+    max_leaves: int
+    max_depth: int
+    min_leaf: int
+    l2: float
+    learning_rate: float
+    max_features: int
+    # For each feature: 1 if the model must rise with it, -1 if it must fall, or else 0.
+    directions: Ints
+    # False if the caller replaces the leaves' values, and so adds them to the scores itself.
+    updates_scores: bool
+
+
+@kernel(allocates=False)
+def fill_histogram(
+    by_row: Array, starts: Ints, rows: Array, pairs: Floats, table: Floats, first: int, stop: int
+) -> None:
+    """Sum the rows' `pairs` of gradient and hessian by bin, for some groups of features."""
+    for group in range(first, stop):
+        bins, own = by_row[group], starts[group * GROUP : (group + 1) * GROUP + 1]
+        cells = table[own[0] : own[-1]].reshape(-1)
+        for cell in range(len(cells)):
+            cells[cell] = 0.0
+        # Holding the offsets in registers, and unrolling, doubles the speed of this loop.
+        width = len(own) - 1
+        offsets = (
+            *(own[0], own[min(1, width)], own[min(2, width)], own[min(3, width)]),
+            *(own[min(4, width)], own[min(5, width)], own[min(6, width)], own[min(7, width)]),
+        )
+        for i in range(len(rows)):
+            row, gradient, hessian = rows[i], pairs[i, 0], pairs[i, 1]
+            for j in range(GROUP):
+                if j < width:
+                    add_triple(table, offsets[j] + bins[row, j], 1.0, gradient, hessian)
+
+
+@step
+def fill_feature(
+    bins: Array, n_bins: int, rows: Array, pairs: Floats, table: Floats, seen: Ints, order: Array
+) -> int:
+    """Sum one feature into a zero table, and list its bins: for few rows, just those in use."""
+    for i in range(len(rows)):
+        add_triple(table, bins[rows[i]], 1.0, pairs[i, 0], pairs[i, 1])
+    if len(rows) >= n_bins:
+        for position in range(n_bins):
+            order[position] = position
+        return n_bins
+    for i in range(len(rows)):
+        position = signed(bins[rows[i]])
+        seen[position >> 6] |= 1 << (position & 63)
+    count = 0
+    for word in range(len(seen)):
+        bits, seen[word] = seen[word], 0
+        while bits:
+            order[unsigned(count)] = 64 * word + lowest_bit(bits)
+            bits &= bits - 1
+            count += 1
+    return count
+
+
+@step
+def best_value(gradient: float, hessian: float, l2: float, leaf: Any) -> float:
+    return min(max(-gradient / (hessian + l2 + 1e-15), leaf["lowest"]), leaf["highest"])
+
+
+@step
+def score(gradient: float, hessian: float, l2: float, value: float) -> float:
+    return -value * (2 * gradient + (hessian + l2) * value)
+
+
+@step
+def best_cut(
+    table: Floats, order: Array, first: int, direction: int, rules: Rules, leaf: Any
+) -> int:
+    """Move bins to the left in `order`, after bin `first` unless that is -1.
+
+    Return the position of the last one moved for the best split that clears the bar, or -1.
+    """
+    count = gradient = hessian = 0.0
+    if first >= 0:
+        count, gradient, hessian = (
+            table[first, COUNT],
+            table[first, GRADIENT],
+            table[first, HESSIAN],
+        )
+    fewest, most = float(rules.min_leaf), float(leaf["stop"] - leaf["start"] - rules.min_leaf)
+    all_gradient, all_hessian, l2 = leaf["gradient"], leaf["hessian"], rules.l2
+    is_bounded = (direction != 0) | (leaf["lowest"] > -np.inf) | (leaf["highest"] < np.inf)
+    best, bar = -1, leaf["bar"]
+    for position in range(len(order)):
+        count += table[order[position], COUNT]
+        gradient += table[order[position], GRADIENT]
+        hessian += table[order[position], HESSIAN]
+        if count < fewest:
+            continue
+        if count > most:
+            break
+        rest, other = all_gradient - gradient, all_hessian - hessian
+        left, right = hessian + l2, other + l2
+        scores = gradient * gradient * right + rest * rest * left
+        if scores > bar * left * right and min(hessian, other) >= MIN_HESSIAN:
+            scores /= left * right
+            if is_bounded:
+                low, high = (
+                    best_value(gradient, hessian, l2, leaf),
+                    best_value(rest, other, l2, leaf),
+                )
+                scores = score(gradient, hessian, l2, low) + score(rest, other, l2, high)
+                if scores <= bar or direction * (high - low) < 0:
+                    continue
+            best, bar = position, scores + abs(scores) * (MARGIN - 1)
+            leaf["left_count"], leaf["left_gradient"], leaf["left_hessian"] = (
+                count,
+                gradient,
+                hessian,
+            )
+    leaf["bar"] = bar
+    return best
+
+
+@step
+def order_categories(table: Floats, leaf: Any, order: Array, keys: Floats) -> int:
+    """Sort the well-supported categories by their smoothed mean gradient, and count them."""
+    rows_per_hessian = (leaf["stop"] - leaf["start"]) / leaf["hessian"]
+    count = 0
+    for position in range(len(table)):
+        if table[position, HESSIAN] * rows_per_hessian >= _MIN_SUPPORT:
+            key, place = (
+                table[position, GRADIENT] / (table[position, HESSIAN] + _MIN_SUPPORT),
+                count,
+            )
+            while place and keys[place - 1] > key:
+                keys[place], order[place] = keys[place - 1], order[place - 1]
+                place -= 1
+            keys[place], order[place] = key, position
+            count += 1
+    return count

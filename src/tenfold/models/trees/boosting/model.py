@@ -1,0 +1,285 @@
+"""What the boosted classifier and regressor share."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.metrics import check_scoring
+from sklearn.utils.validation import column_or_1d
+
+from tenfold.base.inputs import check_choice, check_integer, check_number, check_weights
+from tenfold.base.state import State
+from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.models.trees.boosting.binning import bin_columns
+from tenfold.models.trees.boosting.histograms import Rules
+from tenfold.models.trees.boosting.losses import Loss, Pinball
+from tenfold.models.trees.boosting.rounds import Booster
+from tenfold.models.trees.boosting.stopping import Watched, has_stalled, set_aside
+from tenfold.models.trees.nodes import Trees
+from tenfold.models.trees.rows import TreeModel, TreeRows, draw_seeds, seed_of
+from tenfold.models.trees.walking import MAX_CATEGORIES
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
+from tenfold.runtime.threads import using_threads
+
+_AUTO_STOPPING_ROWS = 10_000
+
+
+class Boosting(TreeModel):
+    """A constant plus many small trees, each a Newton step on the loss.
+
+    References
+    ----------
+    Friedman (2001), Greedy function approximation: a gradient boosting machine.
+    """
+
+    _is_binned = True
+    _loss: Loss
+    _baseline: Floats
+    _trees: Trees
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_trees")
+
+    def _read_targets(self, y: Array, weights: Floats | None) -> tuple[Array, Floats | None]:
+        """Choose the loss, and return the targets as it takes them, with the final weights."""
+        raise NotImplementedError
+
+    def _encode(self, y: Array) -> Array:
+        return y
+
+    def _decode(self, y: Array) -> Array:
+        return y
+
+    def _output(self, method: Method, scores: Floats) -> Array:
+        """Return a method's answer, with classes as positions, for one or a stack of scores."""
+        return self._loss.response(scores)
+
+    def fit(
+        self,
+        X: Matrix,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Matrix = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Add up to `max_iter` rounds. Early stopping watches `X_val`, or else rows set aside."""
+        return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val), keeps_history=True)
+
+    def _fit(
+        self, X: Matrix, y: Any, sample_weight: Any, held: tuple[Any, ...], keeps_history: bool
+    ) -> Self:
+        earlier = copy(self) if self.warm_start and hasattr(self, "_seed") else None
+        rows = self._training_rows(X)
+        weights = check_weights(sample_weight, len(rows))
+        y, weights = self._read_targets(self._one_target(y, len(rows)), weights)
+        if earlier is None:
+            self._seed: int = seed_of(self.random_state)
+        else:
+            self._check_warm_start(earlier, "max_iter", earlier.n_iter_)
+        self.is_categorical_ = rows.is_categorical if rows.levels else None
+        kept, valid = self._divide(rows, y, weights, *held)
+        if len(kept) < len(rows):
+            rows, y, weights = rows[kept], y[kept], None if weights is None else weights[kept]
+        max_bins = check_integer("max_bins", self.max_bins, 2)
+        check_number("max_bins", max_bins, 2, MAX_CATEGORIES)
+
+        if earlier is None:
+            self._baseline = self._loss.start(y, weights)
+            self.n_trees_per_iteration_ = len(self._baseline)
+        watched = []
+        with using_threads():
+            for part in [(rows, y, weights), *valid]:
+                scores = np.repeat(self._baseline[:, None], len(part[1]), axis=1)
+                if earlier is not None:
+                    scores = self._scores(part[0])
+                watched.append(Watched(*part, scores))
+            binned = bin_columns(rows.columns(), rows.is_categorical, weights, max_bins)
+            rules = self._read_rules(rows)
+            booster = Booster(binned, rules, self._loss, y, weights, watched[0].scores)
+            self._boost(booster, watched, earlier, keeps_history)
+        return self
+
+    def _one_target(self, y: Any, n_rows: int) -> Array:
+        y = self._check_target(y, n_rows, None if is_classifier(self) else np.float64)
+        return y if y.ndim == 1 else column_or_1d(y, warn=True)
+
+    def _divide(
+        self, rows: TreeRows, y: Array, weights: Floats | None, X_val: Any, *targets_val: Any
+    ) -> tuple[Ints, list[tuple[TreeRows, Array, Floats | None]]]:
+        """Return the rows to train on, and a list with the validation rows if there are any."""
+        wanted = check_choice("early_stopping", self.early_stopping, ["auto", True, False])
+        y_val, weights_val = targets_val
+        is_given = X_val is not None or y_val is not None
+        if is_given and (X_val is None or y_val is None or not wanted):
+            raise ValueError("Give both X_val and y_val, with early_stopping True or 'auto'.")
+        is_large = len(rows) > _AUTO_STOPPING_ROWS
+        self.do_early_stopping_ = is_large if wanted == "auto" else bool(wanted)
+        kept = np.arange(len(rows)) if weights is None else np.flatnonzero(weights)
+        if self.do_early_stopping_ and is_given:
+            valid = TreeRows(self._checked_queries(X_val), rows.levels, rows.names, None)
+            y_val = self._encode(self._one_target(y_val, len(valid)))
+            return kept, [(valid, y_val, check_weights(weights_val, len(valid)))]
+        if not self.do_early_stopping_ or self.validation_fraction is None:
+            return kept, []
+        strata = y[kept] if is_classifier(self) else np.zeros(len(kept))
+        is_held = set_aside(strata, self.validation_fraction, self._seed)
+        held = kept[is_held]
+        return kept[~is_held], [(rows[held], y[held], None if weights is None else weights[held])]
+
+    def _read_rules(self, rows: TreeRows) -> Rules:
+        self._refuse("interaction_cst")
+        n_rows, n_leaves, depth = len(rows), self.max_leaf_nodes, self.max_depth
+        min_leaf = min(check_integer("min_samples_leaf", self.min_samples_leaf), n_rows)
+        depth = n_rows if depth is None else min(check_integer("max_depth", depth), n_rows)
+        n_leaves = n_rows if n_leaves is None else check_integer("max_leaf_nodes", n_leaves, 2)
+        share = check_number("max_features", self.max_features, 0, 1, above=True)
+        return Rules(
+            max_leaves=min(n_leaves, n_rows // min_leaf, 2 ** min(depth, 30)),
+            max_depth=depth,
+            min_leaf=min_leaf,
+            l2=check_number("l2_regularization", self.l2_regularization),
+            learning_rate=check_number("learning_rate", self.learning_rate, above=True),
+            max_features=math.ceil(share * rows.n_features),
+            directions=self._read_directions(rows),
+            updates_scores=not isinstance(self._loss, Pinball),
+        )
+
+    def _read_directions(self, rows: TreeRows) -> Ints:
+        wanted = self.monotonic_cst
+        if wanted is None:
+            return np.zeros(rows.n_features, np.int64)
+        if isinstance(wanted, Mapping) and rows.names is not None and set(wanted) <= {*rows.names}:
+            wanted = [wanted.get(name, 0) for name in rows.names]
+        directions = np.asarray(wanted)
+        if directions.shape != (rows.n_features,) or not np.isin(directions, [-1, 0, 1]).all():
+            raise ValueError(
+                f"monotonic_cst must give -1, 0 or 1 for each of {rows.n_features} features, or "
+                f"for some of a frame's columns by name, got {self.monotonic_cst!r}."
+            )
+        if len(self._baseline) > 1 or directions[rows.is_categorical].any():
+            raise ValueError("monotonic_cst applies to no category, and to at most two classes.")
+        return directions.astype(np.int64)
+
+    def _boost(
+        self, booster: Booster, watched: list[Watched], earlier: Self | None, keeps_history: bool
+    ) -> None:
+        patience = check_integer("n_iter_no_change", self.n_iter_no_change)
+        tol = check_number("tol", self.tol)
+        keys = draw_seeds(self._seed, check_integer("max_iter", self.max_iter)).tolist()
+        kept = [] if earlier is None else [earlier._trees]
+        histories: list[list[float]] = [[], []]
+        if earlier is not None:
+            histories = [list(earlier.train_score_), list(earlier.validation_score_)]
+            keys = keys[earlier.n_iter_ :]
+        judge = self._judge(lambda: Trees.join([*kept, booster.trees()]))
+        judged = list(zip(watched, histories, strict=False)) if self.do_early_stopping_ else []
+        judged = judged if keeps_history else judged[-1:]
+        for part, history in judged:
+            history[:] = history or [judge(part)]
+
+        for key in keys:
+            booster.add_round(key)
+            for part in watched[1:]:
+                booster.last_round().add_to(part.scores[..., None], part.X.matrix)
+            for part, history in judged:
+                history.append(judge(part))
+            if judged and has_stalled(judged[-1][1], patience, tol):
+                break
+        self._trees = Trees.join([*kept, booster.trees()])
+        self.train_score_, self.validation_score_ = map(np.array, histories)
+
+    def _judge(self, trees_so_far: Callable[[], Trees]) -> Callable[[Watched], float]:
+        """Return what scores the model so far on some rows. Higher is better."""
+        if self.scoring == "loss":
+            by_row = self._loss.by_row
+            return lambda part: -np.average(by_row(part.y, part.scores), weights=part.weights)
+        scorer = check_scoring(self, self.scoring)
+
+        def judge(part: Watched) -> float:
+            def scores(X: Matrix) -> Floats:
+                if X is part.X.matrix:
+                    return part.scores
+                return self._add_up(trees_so_far(), self._checked_queries(X))
+
+            so_far = copy(self)
+            vars(so_far)["_scores"] = scores
+            weights = {} if part.weights is None else {"sample_weight": part.weights}
+            return scorer(so_far, part.X.matrix, self._decode(part.y), **weights)
+
+        return judge
+
+    @property
+    def n_iter_(self) -> int:
+        """The number of rounds that were fitted."""
+        return len(self._trees) // len(self._baseline)
+
+    def _layout(self) -> Any:
+        return super()._layout(), list(getattr(self, "classes_", [])), type(self._loss)
+
+    def _add_up(self, trees: Trees, X: Matrix) -> Floats:
+        scores = np.repeat(self._baseline[:, None], len(X), axis=1)
+        trees.add_to(scores[..., None], X)
+        return scores
+
+    def _scores(self, X: Matrix) -> Floats:
+        X = self._query_rows(X)
+        return self._add_up(self._trees, X)
+
+    def _stages(self, X: Matrix, rounds: Sequence[int] | None = None) -> Iterator[Floats]:
+        """Yield the scores after each of some rising numbers of rounds, or after every round."""
+        X, per_round, n_done = self._query_rows(X), len(self._baseline), 0
+        scores = np.repeat(self._baseline[:, None], len(X), axis=1)
+        for count in range(1, self.n_iter_ + 1) if rounds is None else rounds:
+            self._trees.part(n_done * per_round, count * per_round).add_to(scores[..., None], X)
+            n_done = count
+            yield scores.copy()
+
+    def predict(self, X: Matrix) -> Array:
+        """Return the predicted number, or the most probable class."""
+        scores = self._scores(X)
+        return self._decode(self._output("predict", scores))
+
+    def staged_predict(self, X: Matrix) -> Iterator[Array]:
+        """Yield the predictions after each round."""
+        return (self._decode(self._output("predict", scores)) for scores in self._stages(X))
+
+    def sweepable(self) -> frozenset[str]:
+        return frozenset({"max_iter"})
+
+    def sweep(
+        self,
+        X: Matrix,
+        y: Any,
+        queries: Matrix,
+        settings: Sequence[Setting],
+        methods: Collection[Method],
+        sample_weight: Floats | None = None,
+    ) -> Predictions:
+        """Fit the most rounds. A shorter fit is the same up to its end, or to the same stop."""
+        counts = [check_integer("max_iter", own) for own in values_of(self, settings, "max_iter")]
+        model = clone(self)
+        model.max_iter = max(counts)
+        model._fit(X, y, sample_weight, (None, None, None), keeps_history=False)
+        rounds, positions = np.unique(np.minimum(counts, model.n_iter_), return_inverse=True)
+        scores = np.stack(list(model._stages(queries, rounds.tolist())))[positions]
+        return {method: model._output(method, scores) for method in methods}
+
+    def to_state(self) -> dict[str, Any]:
+        trees = self._trees.to_state()
+        return {**self._describe_columns(), "baseline": self._baseline, "trees": trees}
+
+    @classmethod
+    def _with_trees(cls, state: State, per_round: int) -> Self:
+        model = cls._with_columns(state)
+        model._baseline = state.floats("baseline", (per_round,))
+        model._trees = trees = Trees.from_state(state.part("trees"), model.n_features_in_, 1)
+        state.require(len(trees) % per_round == 0, "the last round is incomplete")
+        largest = max(np.abs(trees.values).max(), np.abs(model._baseline).max())
+        state.require(largest < 1e307 / (1 + len(trees)), "the scores could overflow")
+        model.n_trees_per_iteration_ = per_round
+        return model

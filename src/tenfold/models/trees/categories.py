@@ -1,0 +1,98 @@
+"""Which columns hold categories, and how their cells become codes."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tenfold.base.state import State
+from tenfold.models.trees.walking import MAX_CATEGORIES
+from tenfold.runtime.arrays import Array, Floats, Matrix
+
+# The sorted categories, numbers or text, of each column that has them.
+Levels: TypeAlias = Mapping[int, Array]
+
+
+def categorical_columns(X: Matrix, chosen: Any) -> list[int]:
+    """Resolve `categorical_features`: "from_dtype", positions, names or a mask."""
+    if chosen is None:
+        return []
+    if isinstance(chosen, str) and chosen == "from_dtype":
+        kinds = map(str, X.dtypes) if hasattr(X, "columns") else ()
+        return [j for j, kind in enumerate(kinds) if kind.startswith(("categ", "Categ", "Enum"))]
+    chosen = np.asarray(chosen)
+    if chosen.size == 0:
+        return []
+    n_columns, names = np.shape(X)[-1], list(getattr(X, "columns", ()))
+    if chosen.ndim == 1:
+        if chosen.dtype.kind == "b" and len(chosen) == n_columns:
+            return np.flatnonzero(chosen).tolist()
+        if chosen.dtype.kind in "iu" and chosen.min() >= 0 and chosen.max() < n_columns:
+            return np.unique(chosen).tolist()
+        if chosen.dtype.kind in "UO" and set(chosen) <= set(names):
+            return sorted({names.index(name) for name in chosen})
+    raise ValueError(
+        f"categorical_features must be 'from_dtype', positions from 0 to {n_columns - 1}, names of "
+        f"a frame's columns, or {n_columns} booleans, got {chosen.tolist()!r}."
+    )
+
+
+def cells_of(X: Matrix, column: int) -> Array:
+    """Return a column as floats with NaN, or else as objects with None, where it is missing."""
+    cells = np.asarray(getattr(X, "iloc", X)[:, column])
+    if cells.dtype.kind in "biuf":
+        return cells.astype(float)
+    if not any(isinstance(cell, str) for cell in cells):
+        return np.array([cell if isinstance(cell, Real) else np.nan for cell in cells], float)
+    return np.array([_as_text(cell) for cell in cells.tolist()], object)
+
+
+def _as_text(cell: Any) -> str | None:
+    if isinstance(cell, str):
+        return cell
+    return f"{cell:.15g}" if isinstance(cell, Real) and cell == cell else None
+
+
+def learn_levels(cells: Array, column: int) -> Array:
+    if cells.dtype == object:
+        levels = np.array(sorted(set(cells) - {None}), object)
+    else:
+        levels = np.unique(cells[np.isfinite(cells)])
+    if len(levels) > MAX_CATEGORIES:
+        raise ValueError(
+            f"Column {column} has {len(levels):,} categories, and a tree can split at most "
+            f"{MAX_CATEGORIES}. Merge the rare ones, as TableEncoder(categories='codes') does."
+        )
+    return levels
+
+
+def encode(cells: Array, levels: Array) -> Floats:
+    """Return each cell's position among the levels, or NaN if it is missing or new.
+
+    >>> encode(np.array(["b", None, "z"], object), np.array(["a", "b"], object))
+    array([ 1., nan, nan])
+    """
+    if object in (cells.dtype, levels.dtype) or len(levels) == 0:
+        positions = {_as_text(level): position for position, level in enumerate(levels.tolist())}
+        return np.array([positions.get(_as_text(cell), np.nan) for cell in cells.tolist()], float)
+    nearest = np.searchsorted(levels[:-1], cells)
+    return np.where(levels[nearest] == cells, nearest, np.nan)
+
+
+def describe_levels(levels: Levels) -> list[dict[str, Any]]:
+    return [
+        {"column": column, **({"texts": own.tolist()} if own.dtype == object else {"numbers": own})}
+        for column, own in levels.items()
+    ]
+
+
+def restore_levels(parts: list[State], n_features: int) -> Levels:
+    levels = {}
+    for part in parts:
+        is_text = part.has("texts")
+        own = np.array(part.texts("texts"), object) if is_text else part.floats("numbers", (None,))
+        is_sorted = len(own) <= MAX_CATEGORIES and np.all(own[:-1] < own[1:])
+        part.require(is_sorted, "the categories are too many or out of order")
+        levels[part.integer("column", high=n_features - 1)] = own
+    return levels

@@ -1,0 +1,82 @@
+"""Columns sorted once and kept as ranks. A fold, a node or a bin only ever filters that order."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
+from tenfold.runtime.threads import row_blocks, thread_map
+
+
+class Columns(NamedTuple):
+    """Each cell as a code: its position among the column's sorted distinct values.
+
+    Column j has the values `values[value_starts[j]:value_starts[j + 1]]`, and the code after the
+    last of those means missing. Its cells are `codes[starts[j]:starts[j + 1]]`. A sparse matrix
+    lists their `rows` too, and has the code `zeros[j]` everywhere else; a dense one has no `zeros`.
+    """
+
+    codes: Array
+    starts: Ints
+    values: Floats
+    value_starts: Ints
+    rows: Array
+    zeros: Array
+
+
+def rank_columns(X: Matrix, n_jobs: int | None = None) -> Columns:
+    """Sort each column.
+
+    >>> columns = rank_columns(np.array([[7.0], [np.nan], [-1.0], [7.0]]))
+    >>> columns.values, columns.codes
+    (array([-1.,  7.]), array([1, 2, 0, 1], dtype=uint32))
+    """
+    if sparse.issparse(X):
+        return _rank_sparse(X)
+    n_rows, n_columns = X.shape
+    codes = np.empty((n_columns, n_rows), np.uint32)
+
+    def rank(columns: slice) -> tuple[Floats, Ints]:
+        block = np.array(X[:, columns].T, order="C")
+        # NumPy's vectorised sort does not take NaN. Infinities count as the extreme numbers.
+        block.clip(-np.finfo(float).max, np.finfo(float).max, out=block)
+        block[np.isnan(block)] = np.inf
+        order = block.argsort(axis=1)
+        order += np.arange(len(block))[:, None] * n_rows
+        ordered = block.take(order)
+        is_new = np.ones(block.shape, bool)
+        np.not_equal(ordered[:, 1:], ordered[:, :-1], out=is_new[:, 1:])
+        codes[columns].reshape(-1)[order] = is_new.cumsum(axis=1, dtype=np.uint32) - 1
+        is_new &= ordered < np.inf
+        return ordered[is_new], is_new.sum(axis=1)
+
+    blocks = thread_map(rank, row_blocks(n_columns, 1 + 2**15 // n_rows), n_jobs)
+    values, counts = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+    starts, none = np.arange(n_columns + 1) * n_rows, np.empty(0, np.uint32)
+    return Columns(codes.reshape(-1), starts, values, _starts(counts), none, none)
+
+
+def select_rows(columns: Columns, rows: Ints) -> Columns:
+    """Return some rows of dense columns. Their codes keep their order, and may skip values."""
+    n_columns = len(columns.starts) - 1
+    codes = columns.codes.reshape(n_columns, -1).take(rows, axis=1)
+    return columns._replace(codes=codes.reshape(-1), starts=np.arange(n_columns + 1) * len(rows))
+
+
+def _rank_sparse(X: Matrix) -> Columns:
+    X = sparse.csc_array(X)
+    X.sum_duplicates()
+    every = np.arange(X.shape[1])
+    # Each column gets one more cell, a zero, so that zero has a code.
+    owners = np.concatenate([np.repeat(every, np.diff(X.indptr)), every])
+    distinct, positions = np.unique(np.append(X.data, np.zeros(len(every))), return_inverse=True)
+    pairs, codes = np.unique(owners * len(distinct) + positions, return_inverse=True)
+    value_starts = _starts(np.bincount(pairs // len(distinct)))
+    codes, zeros = np.split((codes - value_starts[owners]).astype(np.uint32), [len(X.data)])
+    values, rows = distinct[pairs % len(distinct)], X.indices.astype(np.uint32)
+    return Columns(codes, X.indptr.astype(np.int64), values, value_starts, rows, zeros)
+
+
+def _starts(counts: Ints) -> Ints:
+    return np.concatenate([[0], np.cumsum(counts)])

@@ -1,0 +1,193 @@
+"""A node's impurity, and the best cut between its slots.
+
+Every criterion compares totals: of weight in each class, or of each weighted target. If the left
+side has weight w of the node's W, and its totals exceed w times the node's means by e, then Gini
+impurity and squared error fall by sum(e^2) W / (w (W - w)). Entropy and Poisson deviance fall by
+the sum of t log(t / expected t) over the totals t of both sides.
+"""
+
+import math
+from typing import Any
+
+from tenfold.models.trees.exact.records import AMOUNT, COLUMN, MASS, SIZE, Rules
+from tenfold.models.trees.primitives import add_triple, step, unsigned
+from tenfold.runtime.arrays import Array, Floats
+
+# A later split must win by this share of the node's impurity, so that rounding breaks no tie.
+MARGIN = 1e-11
+
+
+@step
+def list_items(
+    rows: Array, weights: Floats, targets: Floats, items: Floats, value: Floats, cursor: Any
+) -> None:
+    """Give each row an item that holds its weight and targets."""
+    total = 0.0
+    for i in range(len(rows)):
+        items[i, SIZE] = 1.0
+        items[i, MASS] = weights[rows[i]]
+        total += weights[rows[i]]
+        for output in range(targets.shape[1]):
+            items[i, COLUMN + 2 * output] = targets[rows[i], output]
+    for column in range(len(value)):
+        value[column] = 0.0
+    cursor["size"], cursor["weight"] = len(rows), total
+
+
+@step
+def measure_classes(
+    items: Floats, shares: Floats, means: Floats, renamed: Array, uses_logs: bool, cursor: Any
+) -> float:
+    """Return the impurity, and renumber the classes that are present, which are often few."""
+    n_outputs = (items.shape[1] - AMOUNT) // 2
+    for output in range(n_outputs):
+        for i in range(len(items)):
+            shares[unsigned(items[i, COLUMN + 2 * output])] += items[i, MASS]
+    n_columns, impurity = 0, 0.0
+    for label in range(len(shares)):
+        renamed[label] = n_columns
+        if shares[label] > 0:
+            means[n_columns] = shares[label] = share = min(shares[label] / cursor["weight"], 1.0)
+            impurity += -share * math.log(share) if uses_logs else share * (1 - share)
+            n_columns += 1
+    # With two classes, Gini impurity is twice the variance of a 0 or 1.
+    is_scalar = n_columns == 2 and n_outputs == 1 and not uses_logs
+    if n_columns > n_outputs:
+        for output in range(n_outputs):
+            for i in range(len(items)):
+                column = renamed[unsigned(items[i, COLUMN + 2 * output])]
+                items[i, AMOUNT + 2 * output] = items[i, MASS] * (1 - column * is_scalar)
+                items[i, COLUMN + 2 * output] = column
+    cursor["n_columns"], cursor["is_scalar"] = n_columns - is_scalar, is_scalar
+    cursor["ceiling"] = cursor["weight"] * impurity / (1 + is_scalar)
+    return impurity / n_outputs / (math.log(2) if uses_logs else 1.0)
+
+
+@step
+def measure_numbers(
+    items: Floats, value: Floats, means: Floats, uses_logs: bool, cursor: Any
+) -> float:
+    """Return the impurity. For squared error, amounts are centred so that an offset is harmless."""
+    loss = 0.0
+    for output in range(len(value)):
+        at = 2 * output
+        first, total = items[0, COLUMN + at], 0.0
+        for i in range(len(items)):
+            total += items[i, MASS] * (items[i, COLUMN + at] - first)
+        value[output] = mean = first + total / cursor["weight"]
+        total = 0.0
+        for i in range(len(items)):
+            weight, target = items[i, MASS], items[i, COLUMN + at]
+            amount = weight * (target if uses_logs else target - mean)
+            loss += _surprise(amount, weight * mean) if uses_logs else amount * (target - mean)
+            items[i, AMOUNT + at], items[i, COLUMN + at] = amount, output
+            total += amount
+        means[output] = total / cursor["weight"]
+    cursor["n_columns"], cursor["is_scalar"] = len(value), len(value) == 1 and not uses_logs
+    cursor["ceiling"] = max(loss, 0.0)
+    return cursor["ceiling"] / cursor["weight"] / len(value)
+
+
+@step
+def _surprise(total: float, expected: float) -> float:
+    return total * math.log(total / expected) if total > 0 and expected > 0 else 0.0
+
+
+@step
+def _is_allowed(size: float, weight: float, min_leaf: int, cursor: Any) -> bool:
+    lighter = min(weight, cursor["weight"] - weight)
+    has_rows = min(size, cursor["size"] - size) >= min_leaf
+    return has_rows & (lighter > 0) & (lighter >= cursor["min_weight"])
+
+
+@step
+def cut_scalar(
+    items: Floats, slots: Array, n_slots: int, table: Floats, mean: float, rules: Rules, cursor: Any
+) -> int:
+    """Return the last slot on the left of the best cut that clears the bar, or -1.
+
+    This serves the common case of a single total. `table` is all zero before and after.
+    """
+    for i in range(len(slots)):
+        add_triple(table, slots[i], items[i, SIZE], items[i, MASS], items[i, AMOUNT])
+    whole = cursor["weight"]
+    best, bar = -1, cursor["bar"] / whole
+    size = weight = amount = 0.0
+    for slot in range(n_slots - 1):
+        size += table[slot, SIZE]
+        weight += table[slot, MASS]
+        amount += table[slot, AMOUNT]
+        excess, balance = amount - weight * mean, weight * (whole - weight)
+        if excess * excess > bar * balance and _is_allowed(size, weight, rules.min_leaf, cursor):
+            best, bar = slot, excess * excess / balance + MARGIN * cursor["ceiling"] / whole
+    cells = table.reshape(-1)
+    for cell in range(4 * n_slots):
+        cells[cell] = 0.0
+    if best >= 0:
+        cursor["bar"] = bar * whole
+    return best
+
+
+@step
+def cut_vector(
+    items: Floats,
+    slots: Array,
+    n_slots: int,
+    cells: Floats,
+    links: Array,
+    totals: Floats,
+    rules: Rules,
+    cursor: Any,
+) -> int:
+    """Do as `cut_scalar` does for any number of totals, whose means are `totals[0]`."""
+    n_columns, whole = cursor["n_columns"], cursor["weight"]
+    means, left, scale = totals[0], totals[1], totals[2]
+    for column in range(n_columns):
+        left[column] = 0.0
+        scale[column] = 1 / means[column] if rules.uses_logs and means[column] > 0 else 1.0
+    first, following = links[0], links[1]
+    for slot in range(n_slots):
+        first[slot] = len(slots)
+    for i in range(len(slots) - 1, -1, -1):
+        following[i], first[slots[i]] = first[slots[i]], i
+
+    best, size, weight = -1, 0.0, 0.0
+    for slot in range(n_slots - 1):
+        i = first[slot]
+        if i == len(slots):
+            continue
+        while i < len(slots):
+            size += items[i, SIZE]
+            weight += items[i, MASS]
+            for at in range(0, items.shape[1] - AMOUNT, 2):
+                left[unsigned(items[i, COLUMN + at])] += items[i, AMOUNT + at]
+            i = following[i]
+        spread, balance = 0.0, weight * (whole - weight)
+        for column in range(n_columns):
+            excess = left[column] - weight * means[column]
+            spread += excess * excess * scale[column]
+        # Scaled by the means this is Pearson's statistic, which bounds the gain in logs.
+        if spread * whole > cursor["bar"] * balance and _is_allowed(
+            size, weight, rules.min_leaf, cursor
+        ):
+            gain = spread * whole / balance
+            if rules.uses_logs:
+                gain = _gain_in_logs(left, means, weight, rules.is_classifier, cursor)
+            if gain > cursor["bar"]:
+                best, cursor["bar"] = slot, gain + MARGIN * cursor["ceiling"]
+    return best
+
+
+@step
+def _gain_in_logs(
+    left: Floats, means: Floats, weight: float, is_classifier: bool, cursor: Any
+) -> float:
+    gain = 0.0
+    for column in range(cursor["n_columns"]):
+        total = cursor["weight"] * means[column]
+        right, expected = total - left[column], weight * means[column]
+        # A Poisson mean must be positive.
+        if not is_classifier and min(left[column], right) <= MARGIN * total:
+            return -math.inf
+        gain += _surprise(left[column], expected) + _surprise(right, total - expected)
+    return gain

@@ -1,0 +1,142 @@
+"""Turns an estimator's parameters and targets into calls of the growing kernel."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from tenfold.base.inputs import check_choice, check_integer, check_number
+from tenfold.models.trees import pruning
+from tenfold.models.trees.columns import Columns
+from tenfold.models.trees.exact.growing import grow, new_work
+from tenfold.models.trees.exact.records import Output, Rules, Task
+from tenfold.models.trees.nodes import Trees
+from tenfold.models.trees.pruning import Limits
+from tenfold.models.trees.rows import TreeRows
+from tenfold.models.trees.walking import NODE, SUBSET_BYTES
+from tenfold.runtime.arrays import Array, Bools, Floats, Ints, readonly
+from tenfold.runtime.threads import check_cancelled
+
+LIMITS = frozenset(Limits.__dataclass_fields__)
+_UNLIMITED = 2**31 - 1
+
+
+def read_limits(params: dict[str, Any], n_rows: int) -> Limits:
+    depth, n_leaves = params["max_depth"], params["max_leaf_nodes"]
+    depth = _UNLIMITED if depth is None else check_integer("max_depth", depth)
+    if n_leaves is not None:
+        n_leaves = check_integer("max_leaf_nodes", n_leaves, 2)
+    return Limits(
+        max_depth=min(depth, (n_leaves or _UNLIMITED) - 1, _UNLIMITED),
+        min_samples_split=_row_count(params, "min_samples_split", 2, n_rows),
+        min_impurity_decrease=check_number(
+            "min_impurity_decrease", params["min_impurity_decrease"]
+        ),
+        max_leaf_nodes=n_leaves,
+        ccp_alpha=check_number("ccp_alpha", params["ccp_alpha"]),
+    )
+
+
+def read_rules(
+    params: dict[str, Any], limits: list[Limits], rows: TreeRows, is_classifier: bool
+) -> Rules:
+    """Return rules that grow enough of a tree for each of the limits."""
+    criteria = ["gini", "entropy", "log_loss"] if is_classifier else ["squared_error", "poisson"]
+    advice = "For medians, use HistGradientBoostingRegressor(loss='absolute_error')."
+    criterion = check_choice(
+        "criterion", params["criterion"], criteria, advice="" if is_classifier else advice
+    )
+    min_leaf = _row_count(params, "min_samples_leaf", 1, len(rows))
+    share = check_number("min_weight_fraction_leaf", params["min_weight_fraction_leaf"], 0, 0.5)
+    return Rules(
+        is_classifier=is_classifier,
+        uses_logs=criterion != criteria[0],
+        is_random=check_choice("splitter", params["splitter"], ["best", "random"]) == "random",
+        max_features=feature_count(params["max_features"], rows.n_features),
+        max_depth=max(own.max_depth for own in limits),
+        min_split=max(2 * min_leaf, min(own.min_samples_split for own in limits)),
+        min_leaf=min_leaf,
+        min_weight_share=share,
+        # Only a shortcut, with room for rounding: the limit itself is applied to the grown tree.
+        min_gain=0.99 * min(own.min_impurity_decrease for own in limits),
+    )
+
+
+def _row_count(params: dict[str, Any], name: str, least: int, n_rows: int) -> int:
+    if isinstance(params[name], Integral):
+        return min(check_integer(name, params[name], least), _UNLIMITED)
+    advice = "Give a number of rows, or a share of them."
+    share = check_number(name, params[name], 0, 1, above=True, advice=advice)
+    return max(least, math.ceil(share * n_rows))
+
+
+def feature_count(wanted: Any, n_features: int) -> int:
+    if wanted is None:
+        return n_features
+    if isinstance(wanted, Integral):
+        return min(check_integer("max_features", wanted), n_features)
+    if isinstance(wanted, str):
+        is_root = check_choice("max_features", wanted, ["sqrt", "log2"]) == "sqrt"
+        return max(1, int(math.sqrt(n_features) if is_root else math.log2(n_features)))
+    return max(1, int(check_number("max_features", wanted, 0, 1, above=True) * n_features))
+
+
+@dataclass(frozen=True)
+class Grower:
+    """Grows trees on one set of rows. `width` counts the classes or targets of all outputs."""
+
+    columns: Columns
+    is_categorical: Bools
+    targets: Floats
+    width: int
+
+    def grow(self, rules: Rules, weights: Floats, seeds: Ints) -> Trees:
+        """Grow a tree for each seed and each row of `weights`, shape (n_trees, n_rows)."""
+        n_rows, n_outputs = self.targets.shape
+        task = Task(
+            readonly(self.targets),
+            readonly(self.is_categorical, bool),
+            readonly(weights),
+            readonly(seeds, np.int64),
+        )
+        columns = Columns(*(readonly(part, part.dtype) for part in self.columns))
+        work = new_work(columns, n_rows, n_outputs, self.width)
+        cursor = work.cursor[0]
+        cursor["n_subsets"] = 1
+        room = 4 + min(len(seeds) * n_rows // 2, len(seeds) << min(rules.max_depth + 1, 20))
+        out = Output(
+            np.empty(room, NODE),
+            np.empty(len(seeds) + 1, np.int64),
+            np.zeros((2 + room // 8 * bool(self.is_categorical.any()), SUBSET_BYTES), np.uint8),
+            np.empty((room, self.width)),
+            np.empty((room, 3)),
+        )
+        while not grow(columns, task, rules, work, out):
+            check_cancelled()
+            if cursor["n_nodes"] + 3 > len(out.nodes):
+                names = "nodes", "values", "statistics"
+                out = out._replace(**{name: _doubled(getattr(out, name)) for name in names})
+            if cursor["n_subsets"] == len(out.subsets):
+                out = out._replace(subsets=_doubled(out.subsets))
+        return Trees(
+            out.nodes[: cursor["n_nodes"]],
+            out.starts,
+            out.subsets[: cursor["n_subsets"]],
+            out.values[: cursor["n_values"]],
+            out.statistics[: cursor["n_nodes"]],
+        )
+
+    def grow_within(self, limits: Limits, rules: Rules, weights: Floats, seeds: Ints) -> Trees:
+        """Grow trees, then apply the limits that the kernel leaves to pruning."""
+        trees = self.grow(rules, weights, seeds)
+        if limits.needs_gains:
+            return pruning.without_unreachable(pruning.cut(trees, limits))
+        return trees
+
+
+def _doubled(array: Array) -> Array:
+    larger = np.empty((2 * len(array), *array.shape[1:]), array.dtype)
+    larger[: len(array)].view(np.uint8)[:] = array.view(np.uint8)
+    return larger

@@ -1,0 +1,70 @@
+"""The arrays that pass between the steps of the growing kernel."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tenfold.models.trees.primitives import step
+from tenfold.runtime.arrays import Array, Bools, Floats, Ints
+
+# The columns of an item, which stands for a row of the open node: how many rows it counts as, its
+# weight, and then for each output an amount and the column of the node's totals that it adds to.
+SIZE, MASS, AMOUNT, COLUMN = range(4)
+
+
+class Rules(NamedTuple):
+    """What is asked of every tree."""
+
+    is_classifier: bool
+    # Entropy or Poisson deviance, and not Gini impurity or squared error.
+    uses_logs: bool
+    is_random: bool
+    max_features: int
+    max_depth: int
+    min_split: int
+    min_leaf: int
+    min_weight_share: float
+    min_gain: float
+
+
+PENDING = np.dtype([(name, np.int64) for name in ("node", "start", "stop", "key")])
+
+_COUNTS = ["n_trees", "n_pending", "n_nodes", "n_values", "n_subsets", "root"]
+_OPEN_NODE = ["is_open", "n_tried", "n_columns", "is_scalar", "last_left", "has_missing"]
+_AMOUNTS = ["tree_weight", "min_weight", "size", "weight", "ceiling", "bar"]
+# All that the kernel must remember between calls. `ceiling` is the gain of a perfect split of the
+# open node, and `bar` the gain that a split must exceed to become the best so far.
+CURSOR = np.dtype(
+    [(name, np.int64) for name in _COUNTS + _OPEN_NODE] + [(name, np.float64) for name in _AMOUNTS]
+)
+
+
+class Task(NamedTuple):
+    """The trees to grow: one for each row of `weights` and each key."""
+
+    # Shape (n_rows, n_outputs): numbers, or positions among the classes of all outputs.
+    targets: Floats
+    is_categorical: Bools
+    weights: Floats
+    keys: Ints
+
+
+class Output(NamedTuple):
+    """The fields of `Trees`, with room to spare."""
+
+    nodes: Array
+    starts: Ints
+    subsets: Array
+    values: Floats
+    statistics: Floats
+
+
+@step
+def add_node(
+    start: int, stop: int, key: int, depth: int, entry: Any, out: Output, cursor: Any
+) -> None:
+    entry["node"], entry["start"], entry["stop"], entry["key"] = cursor["n_nodes"], start, stop, key
+    node = out.nodes[cursor["n_nodes"]]
+    node["left"] = node["feature"] = node["subset"] = node["missing_left"] = 0
+    node["threshold"], node["depth"] = 0.0, depth
+    cursor["n_nodes"] += 1

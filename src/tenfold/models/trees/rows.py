@@ -1,0 +1,203 @@
+"""The reading of X that all tree models share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tenfold.base.inputs import check_integer, refuse_dask
+from tenfold.base.state import State, Storable
+from tenfold.base.sweep import PreparedRows
+from tenfold.models.trees import categories
+from tenfold.models.trees.columns import Columns, rank_columns, select_rows
+from tenfold.runtime.arrays import Array, Bools, Ints, Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class TreeRows(PreparedRows):
+    """Some rows of a checked matrix whose categories are codes, and the matrix's one sort."""
+
+    whole: Matrix
+    levels: categories.Levels
+    names: Array | None
+    ranked: Columns | None
+    chosen: Ints | None = None
+
+    def __len__(self) -> int:
+        return self.whole.shape[0] if self.chosen is None else len(self.chosen)
+
+    def __getitem__(self, rows: Any) -> Self:
+        chosen = np.arange(len(self)) if self.chosen is None else self.chosen
+        return type(self)(self.whole, self.levels, self.names, self.ranked, chosen[rows])
+
+    @property
+    def n_features(self) -> int:
+        return self.whole.shape[1]
+
+    @property
+    def is_categorical(self) -> Bools:
+        mask = np.zeros(self.n_features, bool)
+        mask[list(self.levels)] = True
+        return mask
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        return self.whole if self.chosen is None else self.whole[self.chosen]
+
+    def columns(self) -> Columns:
+        if self.ranked is None:
+            return rank_columns(self.matrix)
+        return self.ranked if self.chosen is None else select_rows(self.ranked, self.chosen)
+
+
+class TreeModel(BaseEstimator, Storable):
+    """An estimator that takes numbers, gaps and categories, or rows that it has prepared."""
+
+    # Boosting takes infinities and no sparse matrix, as in scikit-learn; the others, the reverse.
+    _is_binned: ClassVar[bool] = False
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments under their own names."""
+        vars(self).update((name, value) for name, value in arguments.items() if value is not self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = not self._is_binned
+        return tags
+
+    def prepare_rows(self, X: Matrix) -> PreparedRows:
+        """Check and sort the columns once. Any fold of the result fits as its own rows would."""
+        return X if isinstance(X, TreeRows) else clone(self)._training_rows(X)
+
+    def _categorical_features(self) -> Any:
+        return self.categorical_features
+
+    def _training_rows(self, X: Matrix) -> TreeRows:
+        if not isinstance(X, TreeRows):
+            refuse_dask(self, X)
+            chosen = categories.categorical_columns(X, self._categorical_features())
+            X = self._indexable(X) if chosen else X
+            self._levels: categories.Levels = {
+                j: categories.learn_levels(categories.cells_of(X, j), j) for j in chosen
+            }
+            matrix = self._checked(X, reset=True)
+            n_jobs = getattr(self, "n_jobs", None)
+            ranked = None if sparse.issparse(matrix) else rank_columns(matrix, n_jobs)
+            X = TreeRows(matrix, self._levels, getattr(self, "feature_names_in_", None), ranked)
+        self._levels, self.n_features_in_ = X.levels, X.n_features
+        vars(self).pop("feature_names_in_", None)
+        if X.names is not None:
+            self.feature_names_in_ = X.names
+        return X
+
+    def _query_rows(self, X: Matrix) -> Matrix:
+        check_is_fitted(self)
+        return self._checked_queries(X)
+
+    def _checked_queries(self, X: Matrix) -> Matrix:
+        if not isinstance(X, TreeRows):
+            refuse_dask(self, X)
+            return self._checked(self._indexable(X) if self._levels else X, reset=False)
+        if X.n_features != self.n_features_in_ or X.levels.keys() != self._levels.keys():
+            raise ValueError("These rows were prepared with other columns than the model's.")
+        if X.levels is self._levels or not X.levels:
+            return X.matrix
+        matrix = X.matrix.copy()
+        for j, levels in X.levels.items():
+            codes = np.append(categories.encode(levels, self._levels[j]), np.nan)
+            matrix[:, j] = codes[np.nan_to_num(matrix[:, j], nan=len(levels)).astype(int)]
+        return matrix
+
+    def _indexable(self, X: Matrix) -> Matrix:
+        if sparse.issparse(X):
+            raise TypeError("categorical_features needs dense rows, not a sparse matrix.")
+        if hasattr(X, "columns"):
+            return X
+        X = X if isinstance(X, np.ndarray) else np.array(X, object)
+        return check_array(X, dtype=None, ensure_all_finite=False)
+
+    def _checked(self, X: Matrix, *, reset: bool) -> Matrix:
+        options: dict[str, Any] = {
+            "dtype": np.float64,
+            "accept_sparse": False if self._is_binned else "csr",
+            "ensure_all_finite": False if self._is_binned else sparse.issparse(X) or "allow-nan",
+        }
+        if not self._levels:
+            return validate_data(self, X, reset=reset, **options)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+            matrix = X.astype(float)
+        else:
+            matrix = np.empty(X.shape)
+            for j in sorted(set(range(X.shape[1])) - set(self._levels)):
+                cells = categories.cells_of(X, j)
+                if cells.dtype == object:
+                    raise ValueError(f"Column {j} holds text: list it in categorical_features.")
+                matrix[:, j] = cells
+        for j, levels in self._levels.items():
+            matrix[:, j] = categories.encode(categories.cells_of(X, j), levels)
+        return check_array(matrix, input_name="X", estimator=self, **options)
+
+    def _check_target(self, y: Any, n_rows: int, dtype: Any) -> Array:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        is_plain = type(y) is np.ndarray and y.dtype.kind in "iub" and y.ndim == 1
+        if is_plain:
+            y = np.asarray(y, dtype)
+        else:
+            y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y", estimator=self)
+        if len(y) != n_rows:
+            raise ValueError(f"X has {n_rows} rows and y has {len(y)}: give one target for each.")
+        return y
+
+    def _refuse(self, name: str) -> None:
+        if getattr(self, name) is not None:
+            raise ValueError(
+                f"{type(self).__name__} does not support {name}. Leave it as None, or use "
+                "scikit-learn's estimator of the same name."
+            )
+
+    def _layout(self) -> Any:
+        """Return what must stay the same if new trees are to join those already fitted."""
+        return self.n_features_in_, {j: own.tolist() for j, own in self._levels.items()}
+
+    def _check_warm_start(self, earlier: Self, size: str, n_fitted: int) -> None:
+        """Refuse to go on from an earlier fit that differs, and leave that fit as it was."""
+        if earlier._layout() != self._layout() or getattr(self, size) < n_fitted:
+            vars(self).update(vars(earlier))
+            raise ValueError(
+                "warm_start needs the same columns, categories and kind of target as before, and "
+                f"{size} of at least {n_fitted}."
+            )
+
+    def _describe_columns(self) -> dict[str, Any]:
+        levels = categories.describe_levels(self._levels)
+        return {"n_features": self.n_features_in_, "categories": levels}
+
+    @classmethod
+    def _with_columns(cls, state: State) -> Self:
+        model = cls()
+        model.n_features_in_ = state.integer("n_features", 1)
+        model._levels = categories.restore_levels(state.parts("categories"), model.n_features_in_)
+        return model
+
+
+def seed_of(random_state: Any) -> int:
+    """Return the number that keys all of a model's draws."""
+    if isinstance(random_state, Integral):
+        return check_integer("random_state", random_state, 0) % 2**63
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def draw_seeds(seed: int, count: int) -> Ints:
+    """Return a seed for each tree. A longer list begins with every shorter one."""
+    return np.random.default_rng(seed).integers(2**31 - 1, size=count)

@@ -1,0 +1,216 @@
+"""Decision trees for classes and for numbers."""
+
+import math
+from collections.abc import Collection, Sequence
+from copy import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Bunch
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import check_is_fitted
+
+from tenfold.base.sweep import Method, Predictions, Setting
+from tenfold.models.trees import pruning
+from tenfold.models.trees.exact.grower import LIMITS, feature_count, read_limits, read_rules
+from tenfold.models.trees.exact.model import ExactClassifier, ExactModel, ExactRegressor
+from tenfold.models.trees.nodes import Trees
+from tenfold.models.trees.rows import seed_of
+from tenfold.models.trees.view import Tree
+from tenfold.runtime.arrays import Floats, Ints, Matrix
+
+
+class DecisionTree(ExactModel):
+    """One tree, grown greedily and then pruned.
+
+    References
+    ----------
+    Breiman, Friedman, Olshen and Stone (1984), Classification and Regression Trees.
+    """
+
+    __metadata_request__fit: ClassVar = {"check_input": UNUSED}
+
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Grow the tree. The input is always checked, whatever `check_input` says."""
+        rows, grower, weights = self._read(X, y, sample_weight)
+        limits = read_limits(vars(self), len(rows))
+        rules = read_rules(vars(self), [limits], rows, isinstance(self, ExactClassifier))
+        seeds = np.array([seed_of(self.random_state)])
+        self.max_features_ = rules.max_features
+        self._adopt(Trees.join([grower.grow_within(limits, rules, weights[None], seeds)]))
+        return self
+
+    def _adopt(self, trees: Trees) -> None:
+        if len(trees) != 1:
+            raise ValueError(f"A decision tree is one tree, not {len(trees)}.")
+        self._trees = trees
+        self.tree_ = Tree(trees, self.n_features_in_, self._widths, self._levels)
+
+    def _as_member(self, ensemble: Any, tree: Trees, seed: int) -> Self:
+        """Return a copy that is fitted as one tree of an ensemble."""
+        member = copy(self)
+        shared = "n_features_in_", "n_outputs_", "classes_", "n_classes_", "_widths", "_levels"
+        vars(member).update({name: vars(ensemble)[name] for name in shared & vars(ensemble).keys()})
+        member.random_state = seed
+        member.max_features_ = feature_count(self.max_features, member.n_features_in_)
+        member._adopt(tree)
+        return member
+
+    def sweepable(self) -> frozenset[str]:
+        return LIMITS
+
+    def sweep(
+        self,
+        X: Matrix,
+        y: Any,
+        queries: Matrix,
+        settings: Sequence[Setting],
+        methods: Collection[Method],
+        sample_weight: Floats | None = None,
+    ) -> Predictions:
+        """Grow the largest tree that any setting needs, and cut it back for each."""
+        model = clone(self)
+        rows, grower, weights = model._read(X, y, sample_weight)
+        limits = [read_limits({**vars(self), **setting}, len(rows)) for setting in settings]
+        rules = read_rules(vars(self), limits, rows, isinstance(self, ExactClassifier))
+        tree = grower.grow(rules, weights[None], np.array([seed_of(self.random_state)]))
+        queries = model._checked_queries(queries)
+        cut = Trees.join([pruning.cut(tree, own) for own in limits])
+        values = np.zeros((len(cut), queries.shape[0], grower.width))
+        cut.add_to(values, queries)
+        return model._as_predictions(list(values), methods)
+
+    def apply(self, X: Matrix) -> Ints:
+        """Return the leaf that each row reaches."""
+        X = self._query_rows(X)
+        return self._trees.leaves(X)[0]
+
+    def decision_path(self, X: Matrix) -> Matrix:
+        """Return a sparse matrix, shape (n_rows, n_nodes), that marks the nodes each row passes."""
+        leaves = self.apply(X)
+        return self.tree_.paths(leaves)
+
+    def get_depth(self) -> int:
+        check_is_fitted(self)
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        check_is_fitted(self)
+        return self.tree_.n_leaves
+
+    def cost_complexity_pruning_path(self, X: Matrix, y: Any, sample_weight: Any = None) -> Bunch:
+        """Return the `ccp_alphas` at which the tree shrinks, and its leaves' total `impurities`."""
+        whole = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
+        alphas, impurities = pruning.pruning_path(whole._trees)
+        return Bunch(ccp_alphas=alphas, impurities=impurities)
+
+    def export_rules(
+        self, feature_names: Sequence[str] | None = None, max_depth: int | None = None
+    ) -> str:
+        """Return the tree as nested conditions, down to `max_depth` if that is given."""
+        check_is_fitted(self)
+        if feature_names is None:
+            unnamed = [f"x{j}" for j in range(self.n_features_in_)]
+            feature_names = getattr(self, "feature_names_in_", unnamed)
+        if len(feature_names) != self.n_features_in_:
+            raise ValueError(
+                f"feature_names has {len(feature_names)} names for {self.n_features_in_} features."
+            )
+        depth = math.inf if max_depth is None else max_depth
+        return self.tree_.rules(list(feature_names), self._outcome, depth)
+
+    def _outcome(self, node: int) -> str:
+        raise NotImplementedError
+
+
+class DecisionTreeClassifier(ExactClassifier, DecisionTree):
+    """A classification tree, with scikit-learn's parameters and fitted attributes.
+
+    Each split most lowers the Gini impurity, or with `criterion="entropy"` gains the most bits.
+    Thresholds are float64. Missing values go to whichever side is better, or to the larger one if
+    the node had none in training.
+
+    Parameters
+    ----------
+    categorical_features : positions, names, mask, "from_dtype" or None
+        Columns to split into two sets of categories. Their cells may be numbers or text, with at
+        most 255 distinct values. A new category is treated as missing.
+
+    Examples
+    --------
+    >>> X = [["red", 1], ["green", 2], ["blue", 3], ["green", 4], ["red", 5]]
+    >>> tree = DecisionTreeClassifier(categorical_features=[0])
+    >>> print(tree.fit(X, ["stop", "go", "go", "go", "stop"]).export_rules(["light", "hour"]))
+    if light in {'red'}:
+        stop, 100% (2 rows)
+    else:
+        go, 100% (3 rows)
+    """
+
+    stored_as = "tree_classifier"
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _outcome(self, node: int) -> str:
+        classes = self.classes_ if self.n_outputs_ > 1 else [self.classes_]
+        outputs = zip(classes, self.tree_.value[node], strict=True)
+        return "; ".join(f"{own[shares.argmax()]}, {shares.max():.0%}" for own, shares in outputs)
+
+
+class DecisionTreeRegressor(ExactRegressor, DecisionTree):
+    """A regression tree that lowers the squared error or the Poisson deviance.
+
+    Thresholds, missing values and `categorical_features` are as in `DecisionTreeClassifier`.
+
+    Examples
+    --------
+    >>> tree = DecisionTreeRegressor(max_depth=1).fit([[1], [2], [3], [4]], [1.0, 2.0, 8.0, 9.0])
+    >>> print(tree.export_rules())
+    if x0 <= 2.5:
+        1.5 (2 rows)
+    else:
+        8.5 (2 rows)
+    """
+
+    stored_as = "tree_regressor"
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _outcome(self, node: int) -> str:
+        return "; ".join(f"{mean:.6g}" for mean in self.tree_.value[node, :, 0])
