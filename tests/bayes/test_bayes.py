@@ -22,6 +22,7 @@ from tenfold import (
     CategoricalNB,
     CountVectorizer,
     GaussianNB,
+    GridSearchCV,
     MixedNB,
     ModelFileError,
     MultinomialNB,
@@ -278,6 +279,17 @@ def test_the_search_contract_holds_behind_a_scaler_or_a_vectorizer():
     }
     words = make_pipeline(TfidfVectorizer(), MultinomialNB())
     assert_search_contract(words, grid, texts, y, scoring="neg_log_loss")
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_search_over_a_dask_array_scores_as_in_memory(model):
+    X, y, _ = counts(10)
+    grid = [{name: [value] for name, value in s.items()} for s in settings_for(model)]
+    scores = [
+        GridSearchCV(model(), grid, cv=KFold(3)).fit(rows, y).cv_results_["mean_test_score"]
+        for rows in (X, da.from_array(X, chunks=(25, 5)))
+    ]
+    assert_allclose(*scores, atol=1e-12)
 
 
 def test_moments_stand_in_for_a_scaler():

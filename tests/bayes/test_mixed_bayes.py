@@ -5,10 +5,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn import naive_bayes as reference
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.pipeline import make_pipeline
 
-from tenfold import MixedNB, TableEncoder
+from tenfold import BernoulliNB, MixedNB, TableEncoder
 from tests.features.mixed import KINDS, mixed_frame
-from tests.support import assert_sweep_matches_fits, round_trip
+from tests.support import assert_search_contract, assert_sweep_matches_fits, round_trip
 
 Y = np.arange(60) % 3
 
@@ -59,3 +60,12 @@ def test_later_batches_may_bring_new_levels_and_words():
         model.partial_fit(frame[start : start + 10], Y[start : start + 10], classes=[0, 1, 2])
     expected = MixedNB(kinds=kinds).fit(frame, Y).predict_proba(frame)
     assert_allclose(model.predict_proba(frame), expected, atol=1e-10)
+
+
+def test_the_search_contract_holds_on_a_frame():
+    frame, options = mixed_frame(3), {"scoring": "neg_log_loss"}
+    grid = {"alpha": [0.1, 1], "var_smoothing": [1e-9, 0.1]}
+    assert_search_contract(MixedNB(kinds=KINDS), grid, frame, Y, **options)
+    encoded = make_pipeline(TableEncoder(kinds=KINDS, scale="minmax"), BernoulliNB())
+    grid = {"tableencoder__ordered": [None, ["size"]], "tableencoder__min_df": [1, 2]}
+    assert_search_contract(encoded, grid, frame, Y, **options)

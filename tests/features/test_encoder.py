@@ -140,6 +140,30 @@ def test_ordered_levels_are_ranks():
     assert encoded({"s": sizes}, ordered={"s": order}, scale="none") == expected
 
 
+@pytest.mark.parametrize("as_pandas", [False, True])
+def test_ordered_levels_keep_their_order_beside_undeclared_columns(as_pandas):
+    sizes, order = ["high", "low", "mid"], ["low", "mid", "high"]
+    frame = pl.DataFrame({"s": levels(sizes, order), "other": ["a", "b", "a"]})
+    if as_pandas:
+        frame = pd.DataFrame({"s": pd.Categorical(sizes, order), "other": ["a", "b", "a"]})
+    got = TableEncoder(ordered=["s"], scale="none").fit_transform(frame)
+    assert_array_equal(got[:, 0], [2, 0, 1])
+
+
+def test_an_index_is_no_feature_and_blank_rows_keep_their_place():
+    frame = pd.DataFrame({" x ": [1.0, None, 3.0]}, index=pd.Index([7, 8, 9], name="id"))
+    encoder = TableEncoder(scale="none")
+    assert_array_equal(encoder.fit_transform(frame), [[1, 0], [2, 1], [3, 0]])
+    assert encoder.get_feature_names_out(frame.columns).tolist() == ["x", "x missing"]
+
+
+def test_cells_that_cannot_be_read_are_reported():
+    encoder = TableEncoder().fit(pl.DataFrame({"x": [1.0, 3.0]}))
+    with pytest.warns(UserWarning, match="could not be read as a number"):
+        got = encoder.transform(pl.DataFrame({"x": ["3", "1", "three"]}))
+    assert_array_equal(got.ravel(), [1, -1, 0])
+
+
 def test_dates_give_elapsed_days_and_the_parts_that_vary():
     mondays = {"d": [date(1970, 1, 5), date(1970, 2, 2)]}
     got = encoded(mondays, categories="codes", scale="none")

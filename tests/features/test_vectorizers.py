@@ -85,7 +85,7 @@ def test_matches_scikit_learn(name, options, monkeypatch):
 
 def test_matches_scikit_learn_on_real_messages(data_dir):
     lines = (data_dir / "SMSSpamCollection").read_text(encoding="utf-8").splitlines()
-    # A few messages hold a stray Chinese character, which is a term of its own for us.
+    # One message holds a stray Chinese character, which is a term of its own for us.
     texts = [line.split("\t")[1] for line in lines if max(line) < "\u3000"]
     ours, theirs = TfidfVectorizer(), reference.TfidfVectorizer()
     assert abs(ours.fit_transform(texts) - theirs.fit_transform(texts)).max() < 1e-12
@@ -178,6 +178,15 @@ def test_only_counts_of_a_given_vocabulary_need_no_fit():
     for vectorizer in [CountVectorizer(), TfidfVectorizer(vocabulary=["day"])]:
         with pytest.raises(NotFittedError):
             vectorizer.transform(["day"])
+
+
+def test_a_vocabulary_may_be_replaced_but_not_grown_in_place():
+    vectorizer = CountVectorizer().fit(["good day"])
+    vectorizer.vocabulary_["night"] = 10**6
+    with pytest.raises(ValueError, match="in place"):
+        vectorizer.transform(["night"])
+    vectorizer.vocabulary_ = {"night": 0}
+    assert vectorizer.transform(["night day"]).toarray() == [[1]]
 
 
 def test_a_sweep_over_prepared_rows_equals_fits_on_the_documents():

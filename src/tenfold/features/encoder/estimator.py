@@ -147,7 +147,7 @@ class TableEncoder(ReadsTables, Storable, TransformerMixin, BaseEstimator):
         filled = self._numbers.width + len(rows.layout.categories)
         is_hollow = len(rows) * width > _MOST_DENSE_CELLS and 10 * filled < width
         self._is_sparse = may_be_sparse and (bool(self._words) or is_hollow)
-        self._adopt(rows.layout, is_named=rows.is_named)
+        self._adopt(rows.layout, rows.given_names)
         return self
 
     def _fit_words(self, rows: TableRows) -> Iterator[Words]:
@@ -206,18 +206,19 @@ class TableEncoder(ReadsTables, Storable, TransformerMixin, BaseEstimator):
         return outputs or [Output("(nothing to encode)", self._layout.names[0], "indicator")]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return a readable name for each output column. They follow the names seen in `fit`."""
-        outputs, known = self._outputs(), self._layout.names.tolist()
+        """Return a readable name for each output column."""
+        outputs = self._outputs()
+        known = getattr(self, "feature_names_in_", self._layout.names).tolist()
         given = known if input_features is None else list(input_features)
         if len(given) != len(known):
             raise ValueError(f"input_features should have length equal to {len(known)}.")
-        if given != known and hasattr(self, "feature_names_in_"):
+        if given == known:
+            return object_array([output.name for output in outputs])
+        if hasattr(self, "feature_names_in_"):
             raise ValueError("input_features is not equal to feature_names_in_.")
         renamed = dict(zip(known, given, strict=True))
         return object_array(
             [renamed.get(source, source) + name[len(source) :] for name, source, _ in outputs]
-            if given != known
-            else [output.name for output in outputs]
         )
 
     @property

@@ -1,5 +1,6 @@
 """Gives any table that a user passes typed columns, leaving the inference to `tenfold.tables`."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from sklearn.utils import check_array
 
 from tenfold.runtime.errors import InputError
 from tenfold.tables.conform import conform
+from tenfold.tables.frames import as_text
 from tenfold.tables.names import find_name
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
@@ -44,15 +46,18 @@ def infer_columns(X: Any, kinds: Kinds, ordered: Ordered) -> tuple[pl.DataFrame,
         raise InputError(f"The table has shape {X.shape}; it needs at least one row and column.")
     if isinstance(ordered, str):
         raise InputError(f"ordered must be a list of column names, such as [{ordered!r}].")
-    levels = ordered if isinstance(ordered, Mapping) else {}
-    kinds = {**dict.fromkeys(ordered or (), "category"), **(kinds or {})}
-    options = ReadOptions(kind=kinds, order=levels)
-    if not levels and _is_typed(X, kinds):
+    names = [str(name) for name in ordered or ()]
+    kinds = dict.fromkeys(names, "category") | {str(k): v for k, v in (kinds or {}).items()}
+    if wrong := [name for name in names if kinds[name] != "category"]:
+        raise InputError(f"Column {wrong[0]!r} is ordered, so its kind must be category.")
+    if not isinstance(ordered, Mapping) and _is_typed(X, kinds):
         frame, columns = X, [_described(name, dtype) for name, dtype in X.schema.items()]
     else:
-        table = read(X, options)
-        frame, columns = _every_row(table, len(X)), list(table.columns.values())
-    ranked = {find_name(name, frame.columns) for name in ordered or ()}
+        order = ordered if isinstance(ordered, Mapping) else _own_orders(X, names)
+        table = read(_without_index(X), ReadOptions(kind=kinds, order=order))
+        _warn_of_losses(table)
+        frame, columns = table.frame, list(table.columns.values())
+    ranked = {find_name(name, frame.columns) for name in names}
     return frame, tuple(replace(c, ordered=True) if c.name in ranked else c for c in columns)
 
 
@@ -63,7 +68,30 @@ def apply_columns(X: Any, columns: Columns) -> pl.DataFrame:
         chosen = X[list(kinds)]
         if _is_typed(chosen, kinds):
             return chosen
-    return _every_row(conform(X, columns), len(X))
+    table = conform(_without_index(X), columns)
+    _warn_of_losses(table)
+    return table.frame
+
+
+def _without_index(X: Any) -> Any:
+    """An estimator's features are a frame's columns, though reading would add a named index."""
+    return X.reset_index(drop=True) if hasattr(X, "iloc") else X
+
+
+def _own_orders(X: Any, names: Sequence[str]) -> dict[str, list[str]]:
+    """Return the levels of those named columns whose type lists them."""
+    dtypes: dict[str, Any] = dict(zip(map(str, X.columns), X.dtypes, strict=True))
+    return {
+        name: as_text(pl.Series(dtypes[name].categories.to_list())).to_list()
+        for name in names
+        if isinstance(dtypes.get(name), pl.Enum) or hasattr(dtypes.get(name), "ordered")
+    }
+
+
+def _warn_of_losses(table: Table) -> None:
+    for finding in table.findings:
+        if finding.code in ("unreadable_cells", "skipped_columns", "id_column"):
+            warnings.warn(finding.message, stacklevel=2)
 
 
 def _kind_of(dtype: pl.DataType) -> Kind | None:
@@ -90,12 +118,3 @@ def _is_typed(X: Any, kinds: Mapping[str, str]) -> bool:
 def _described(name: str, dtype: pl.DataType) -> Column:
     levels = dtype.categories if isinstance(dtype, pl.Enum) else ()
     return Column(name, _kind_of(dtype) or "text", tuple(x for x in levels if x != UNSEEN))
-
-
-def _every_row(table: Table, n_rows: int) -> pl.DataFrame:
-    """Put back any blank rows that reading passed over, since each input row needs an output."""
-    if table.frame.height == n_rows:
-        return table.frame
-    found = pl.repeat(None, n_rows, dtype=pl.Int64, eager=True)
-    found = found.scatter(table.row_numbers - 1, np.arange(table.frame.height))
-    return table.frame.select(pl.all().gather(found))

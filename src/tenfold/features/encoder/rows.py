@@ -19,18 +19,21 @@ from tenfold.features.encoder.frames import (
 )
 from tenfold.features.encoder.layout import Layout
 from tenfold.features.text.analysis import Analysis
-from tenfold.features.text.bags import Bags
+from tenfold.features.text.bags import Bags, object_array
 from tenfold.features.text.corpus import Corpus
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.tables.schema import Column
 
 
 @dataclass(frozen=True, eq=False)
 class TableRows(PreparedRows):
-    """The selected `rows` of a table, whose other fields describe all of its rows."""
+    """The selected `rows` of a table, whose other fields describe all of its rows.
+
+    `given_names` are the column names as the user spelled them, if there were any.
+    """
 
     layout: Layout
-    is_named: bool
+    given_names: Array | None
     frame: pl.DataFrame
     numbers: Floats
     slots: Ints
@@ -38,9 +41,9 @@ class TableRows(PreparedRows):
     corpora: dict[tuple[str, ...], Corpus] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, layout: Layout, *, is_named: bool) -> Self:
+    def of(cls, frame: pl.DataFrame, layout: Layout, given_names: Array | None = None) -> Self:
         arrays = layout.numbers(frame), layout.slots(frame), np.arange(frame.height)
-        return cls(layout, is_named, frame, *arrays)
+        return cls(layout, given_names, frame, *arrays)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -82,13 +85,14 @@ class ReadsTables:
             return X
         refuse_dask(self, X)
         frame, columns = infer_columns(as_frame(X), self.kinds, self.ordered)
-        return TableRows.of(frame, Layout(columns), is_named=has_names(X))
+        names = object_array(X.columns) if has_names(X) else None
+        return TableRows.of(frame, Layout(columns), names)
 
-    def _adopt(self, layout: Layout, *, is_named: bool) -> None:
-        self._layout, self.n_features_in_ = layout, len(layout.columns)
-        vars(self).pop("feature_names_in_", None)
-        if is_named:
-            self.feature_names_in_ = layout.names
+    def _adopt(self, layout: Layout, names: Array | None) -> None:
+        self._layout, self.n_features_in_ = layout, len(layout.names if names is None else names)
+        self.__dict__.pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = names
 
     def _table_state(self) -> dict[str, Any]:
         columns = [column.to_state() for column in self._layout.columns]
@@ -98,7 +102,7 @@ class ReadsTables:
         layout = Layout(tuple(map(Column.from_state, state.parts("columns"))))
         is_distinct = 0 < len(layout.names) == len(set(layout.names))
         state.require(is_distinct, "columns are missing or repeated")
-        self._adopt(layout, is_named=state.flag("named"))
+        self._adopt(layout, layout.names if state.flag("named") else None)
         return layout
 
     def _rows_like_training(self, X: Any) -> TableRows:
@@ -112,7 +116,7 @@ def rows_like(estimator: Any, X: Any, layout: Layout, *, by_name: bool) -> Table
             return X
         X = X.frame[X.rows]
     frame = apply_columns(named_frame(estimator, X, layout, by_name=by_name), layout.columns)
-    return TableRows.of(frame, layout, is_named=by_name)
+    return TableRows.of(frame, layout)
 
 
 def named_frame(estimator: Any, X: Any, layout: Layout, *, by_name: bool) -> Any:

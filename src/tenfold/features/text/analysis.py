@@ -80,12 +80,14 @@ class Analysis:
                 f"A document must be text, got {type(document).__name__}. Pass one string for "
                 "each row, such as one column of a frame; TableEncoder takes a whole frame."
             )
+        if document.isascii() and self.strip_accents is None:
+            return document.lower() if self.lowercase else document
         if self.lowercase:
             # Python lowers the dotted capital I to an i with a second dot above it.
             document = unicodedata.normalize("NFC", document).replace("İ", "i").lower()
         strip = self.strip_accents
         if strip is not None:
-            document = (strip if callable(strip) else _ACCENT_STRIPPERS[strip])(document)  # type: ignore[misc]
+            document = (strip if callable(strip) else _ACCENT_STRIPPERS[strip])(document)
         return unicodedata.normalize("NFC", document)
 
     def split(self, texts: Sequence[Any]) -> Tokens:
@@ -98,7 +100,7 @@ class Analysis:
         points = code_points(text)
         starts, lengths, documents = find_words(points, np.cumsum(_lengths(texts)))
         numbers, spans = number_spans(points, starts, lengths)
-        return Tokens([text[span] for span in spans], numbers, documents)
+        return Tokens([text[start:stop] for start, stop in spans], numbers, documents)
 
     def tokens(self, documents: Sequence[Any]) -> Tokens:
         if callable(self.analyzer):
@@ -190,7 +192,8 @@ def _word_ngrams(words: Tokens, shortest: int, longest: int) -> Tokens:
     starts, lengths = find_windows(words.documents, shortest, longest)
     numbers, spans = number_spans(words.numbers, starts, lengths)
     spelled = spelled_out(words)
-    return Tokens([" ".join(spelled[span]) for span in spans], numbers, words.documents[starts])
+    terms = [" ".join(spelled[start:stop]) for start, stop in spans]
+    return Tokens(terms, numbers, words.documents[starts])
 
 
 def _character_ngrams(
@@ -205,4 +208,4 @@ def _character_ngrams(
         starts = np.concatenate([starts, (np.cumsum(sizes) - sizes)[short]])
         lengths = np.concatenate([lengths, sizes[short]])
     numbers, spans = number_spans(code_points(text), starts, lengths)
-    return Tokens([text[span] for span in spans], numbers, documents[piece_of[starts]])
+    return Tokens([text[start:stop] for start, stop in spans], numbers, documents[piece_of[starts]])

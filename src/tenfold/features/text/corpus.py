@@ -15,16 +15,24 @@ from tenfold.features.text.bags import Bags, object_array
 from tenfold.runtime.arrays import Ints, Matrix
 from tenfold.runtime.threads import thread_map
 
-_CHARACTERS_PER_BLOCK = 1 << 20
+_CHARACTERS_PER_BLOCK = 1 << 21
 
 
 def count_terms(documents: Sequence[Any], analysis: Analysis) -> Bags:
     """Count every term in every document."""
     sizes = [len(document) + 1 if isinstance(document, str) else 100 for document in documents]
-    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // _CHARACTERS_PER_BLOCK)) + 1
+    # Blocks are cut by the number of tokens to expect, which bounds their time and memory.
+    shortest, longest = analysis.ngram_range
+    density = (longest - shortest + 1) * (1 if analysis.analyzer == "word" else 4)
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) * density // _CHARACTERS_PER_BLOCK)) + 1
     blocks = [documents[start:stop] for start, stop in pairwise([0, *cuts, len(documents)])]
+
+    def tokenise(texts: Sequence[Any]) -> Tokens:
+        tokens = analysis.tokens(texts)
+        return tokens._replace(documents=tokens.documents.astype(np.int32))
+
     # A user's function may not be safe to call from two threads.
-    tokenised = thread_map(analysis.tokens, blocks, None if analysis.is_built_in else 1)
+    tokenised = thread_map(tokenise, blocks, None if analysis.is_built_in else 1)
 
     terms = sorted(dict.fromkeys(chain.from_iterable(tokens.terms for tokens in tokenised)))
     column_of = dict(zip(terms, range(len(terms)), strict=True))
@@ -32,7 +40,7 @@ def count_terms(documents: Sequence[Any], analysis: Analysis) -> Bags:
     def count(block: tuple[Sequence[Any], Tokens]) -> Matrix:
         texts, tokens = block
         columns = np.fromiter(map(column_of.__getitem__, tokens.terms), np.int32)
-        cells = tokens.documents.astype(np.int32), columns[tokens.numbers]
+        cells = tokens.documents, columns[tokens.numbers]
         ones = np.ones(len(tokens.numbers), np.int32)
         # Going by way of columns sorts each row by counting, without comparisons.
         return sparse.csc_array((ones, cells), shape=(len(texts), len(terms))).tocsr()

@@ -5,6 +5,7 @@ term and not once for each occurrence.
 """
 
 import unicodedata
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -51,7 +52,7 @@ def find_words(points: Array, ends: Ints) -> tuple[Ints, Ints, Ints]:
     return starts[:count], lengths[:count], documents[:count]
 
 
-@kernel
+@kernel(allocates=False)
 def _scan(
     points: Array, roles: Array, ends: Ints, starts: Ints, lengths: Ints, documents: Ints
 ) -> int:
@@ -101,21 +102,25 @@ def find_windows(segments: Ints, shortest: int, longest: int) -> tuple[Ints, Int
     return np.concatenate(starts), np.repeat(lengths, [len(found) for found in starts])
 
 
-def number_spans(items: Array, starts: Ints, lengths: Ints) -> tuple[Ints, list[slice]]:
-    """Give equal spans of `items` the same number. Return the numbers, and one span for each."""
-    numbers, firsts = np.empty((2, len(starts)), np.int64)
+def number_spans(
+    items: Array, starts: Ints, lengths: Ints
+) -> tuple[Ints, Iterator[tuple[int, int]]]:
+    """Give equal spans the same number. Return the numbers, and a start and stop for each."""
+    numbers, firsts = np.empty(len(starts), np.int32), np.empty((len(starts), 2), np.uint64)
     slots = np.zeros(2 << len(starts).bit_length(), np.int32)
     spans = readonly(starts, np.int64), readonly(lengths, np.int64)
-    firsts = firsts[: _number(readonly(items, np.uint32), *spans, slots, numbers, firsts)]
-    begin = starts[firsts]
-    return numbers, list(map(slice, begin.tolist(), (begin + lengths[firsts]).tolist()))
+    begin, size = firsts[: _number(readonly(items, np.uint32), *spans, slots, numbers, firsts)].T
+    return numbers, zip(begin.tolist(), (begin + size).tolist(), strict=True)
 
 
-@kernel
+@kernel(allocates=False)
 def _number(
     items: Array, starts: Ints, lengths: Ints, slots: Ints, numbers: Ints, firsts: Ints
 ) -> int:
-    """`slots` is an open-addressing hash table of numbers plus one, at most half full."""
+    """`slots` is an open-addressing hash table of numbers plus one, at most half full.
+
+    `firsts` gets the start and length of each number's first span.
+    """
     count, mask = 0, len(slots) - 1
     for span in range(len(starts)):
         start, length = np.uint64(starts[span]), np.uint64(lengths[span])
@@ -124,16 +129,16 @@ def _number(
             digest = (digest + items[start + offset]) * np.uint64(0x9E3779B97F4A7C15)
         slot = np.int64(digest >> np.uint64(32)) & mask
         while slots[slot]:
-            first = firsts[slots[slot] - 1]
-            if lengths[first] == lengths[span]:
-                other, difference = np.uint64(starts[first]), 0
+            other = firsts[slots[slot] - 1, 0]
+            if firsts[slots[slot] - 1, 1] == length:
                 for offset in range(length):
-                    difference |= items[start + offset] != items[other + offset]
-                if not difference:
+                    if items[start + offset] != items[other + offset]:
+                        break
+                else:
                     break
             slot = (slot + 1) & mask
         if not slots[slot]:
-            firsts[count] = span
+            firsts[count, 0], firsts[count, 1] = start, length
             count += 1
             slots[slot] = count
         numbers[span] = slots[slot] - 1

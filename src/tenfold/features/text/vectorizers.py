@@ -20,7 +20,7 @@ from tenfold.features.text.analysis import Analysis
 from tenfold.features.text.bags import Bags, Weighting, as_configured
 from tenfold.features.text.documents import WHOLE_WORDS, ReadsDocuments
 from tenfold.features.text.vocabulary import Vocabulary, choose_terms, inverse_frequency
-from tenfold.runtime.arrays import Array, Floats, Matrix
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
 _DTYPES = ("int64", "int32", "float64", "float32")
 
@@ -139,7 +139,7 @@ class CountVectorizer(ReadsDocuments, Storable, BaseEstimator):
         training, asked = self._bags(X), self._bags(queries)
         for setting in settings:
             variant = copy(self)
-            vars(variant).update(setting)
+            variant.__dict__.update(setting)
             variant._learn(training)
             yield variant._matrix(training), variant._matrix(asked)
 
@@ -199,8 +199,6 @@ class CountVectorizer(ReadsDocuments, Storable, BaseEstimator):
 
     def _matrix(self, bags: Bags) -> Matrix:
         matrix = self._vocabulary.matrix(bags, self._weighting())
-        if self.vocabulary is not None:
-            matrix.sort_indices()
         matrix.data = matrix.data.astype(self._output_type(), copy=False)
         return as_configured(matrix)
 
@@ -317,12 +315,12 @@ class TfidfVectorizer(CountVectorizer):
 
     def _learn(self, bags: Bags) -> None:
         super()._learn(bags)
-        vars(self).pop("idf_", None)
+        self.__dict__.pop("idf_", None)
         if not self._flag("use_idf"):
             return
         if self.fixed_vocabulary_:
             columns = self._vocabulary.matrix(bags, Weighting()).indices
-            in_rows = np.bincount(columns, minlength=len(self._vocabulary))
+            in_rows: Ints = np.bincount(columns, minlength=len(self._vocabulary))
         else:
             in_rows = bags.frequencies[0][self._vocabulary.kept]
         idf = inverse_frequency(in_rows, len(bags.rows), smooth=self._flag("smooth_idf"))

@@ -69,9 +69,15 @@ class Vocabulary:
         if bags.terms is self.candidates:
             places = np.full(len(self.candidates), -1, np.int32)
             places[self.kept] = np.arange(len(self))
-        else:
-            places = np.fromiter(map(self.index.get, bags.terms, repeat(-1)), np.int32)
-        return bags.matrix(places, len(self), weighting)
+            return bags.matrix(places, len(self), weighting)
+        places = np.fromiter(map(self.index.get, bags.terms, repeat(-1)), np.int32)
+        if places.max(initial=-1) >= len(self):
+            raise ValueError(
+                "vocabulary_ was changed in place. Assign a new mapping to it instead."
+            )
+        matrix = bags.matrix(places, len(self), weighting)
+        matrix.sort_indices()
+        return matrix
 
 
 def choose_terms(

@@ -78,10 +78,10 @@ class NaiveBayes(ClassifierMixin, Storable, BaseEstimator):
         n_rows, n_features = rows.shape
         labels = Labels.of(y, n_rows, sample_weight, classes)
         statistics = self._statistics(rows, labels)
-        return ClassSummary(labels.classes, labels.class_count(), n_features, statistics)
+        return ClassSummary(labels.classes, labels.class_count, n_features, statistics)
 
-    def fit_summary(self, summary: ClassSummary) -> Self:
-        vars(self).pop("feature_names_in_", None)
+    def fit_summary(self, summary: Any) -> Self:
+        self.__dict__.pop("feature_names_in_", None)
         return self._adopt_summary(summary)
 
     def _adopt_summary(self, summary: ClassSummary) -> Self:
@@ -190,7 +190,7 @@ class NaiveBayes(ClassifierMixin, Storable, BaseEstimator):
         for setting in settings:
             check_cancelled()
             variant = copy(self)
-            vars(variant).update(setting)
+            variant.__dict__.update(setting)
             scores.append(variant._adopt_summary(summary)._scores(rows))
         stack = np.stack(scores)
         return {

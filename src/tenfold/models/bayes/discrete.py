@@ -196,7 +196,7 @@ class BernoulliNB(_Counting):
 
     def _statistics(self, rows: _Presence, labels: Labels) -> Counts:
         present = labels.sums(rows.present)
-        absent = labels.class_count()[:, None] - present
+        absent = labels.class_count[:, None] - present
         if rows.missing is not None:
             absent -= labels.sums(rows.missing)
         return Counts(np.stack([np.maximum(absent, 0.0), present], axis=2))

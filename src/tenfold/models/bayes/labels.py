@@ -1,14 +1,14 @@
 """The class and weight of each row, and sums by class."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import assert_all_finite, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
-from tenfold.base.inputs import check_weights
+from tenfold.base.inputs import check_weights, encode_classes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.jit import kernel
 
@@ -25,29 +25,33 @@ class Labels:
     def of(cls, y: Any, n_rows: int, sample_weight: Any, classes: Any) -> Self:
         if y is None:
             raise ValueError("Naive Bayes requires y to be passed, but the target y is None.")
-        # Integers and strings are always classes, and the checks cost more than a small fit.
-        if not (isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.kind in "iubU"):
+        if not (isinstance(y, np.ndarray) and y.ndim == 1):
             y = column_or_1d(y, warn=True)
-            assert_all_finite(y, input_name="y")
-            check_classification_targets(y)
+        assert_all_finite(y, input_name="y")
         if len(y) != n_rows:
             raise ValueError(
                 f"Found input variables with inconsistent numbers of samples: X has {n_rows} rows "
                 f"and y has {len(y)}."
             )
-        if classes is not None and len(strays := np.setdiff1d(y, classes)):
-            raise ValueError(
-                f"The target label(s) {strays} in y do not exist in the initial classes {classes}."
-            )
-        classes = np.unique(y if classes is None else classes)
+        found, codes = encode_classes(y)
+        if classes is not None:
+            if len(strays := np.setdiff1d(found, classes)):
+                raise ValueError(
+                    f"The label(s) {strays} in y do not exist in the initial classes {classes}."
+                )
+            classes = np.unique(classes)
+            found, codes = classes, classes.searchsorted(found)[codes]
         weights = check_weights(sample_weight, n_rows)
         weights = np.ones(n_rows) if weights is None else weights
-        return cls(classes, readonly(classes.searchsorted(y), np.int64), readonly(weights))
+        return cls(found, readonly(codes, np.int64), readonly(weights))
 
     def select(self, rows: slice) -> Self:
+        if rows == slice(0, len(self.codes)):
+            return self
         return type(self)(self.classes, self.codes[rows], self.weights[rows])
 
-    def class_count(self) -> Floats:
+    @cached_property
+    def class_count(self) -> Array:
         return np.bincount(self.codes, self.weights, len(self.classes))
 
     def sums(self, X: Matrix) -> Floats:

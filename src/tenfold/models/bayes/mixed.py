@@ -52,7 +52,7 @@ class _WordCounts:
 @dataclass(frozen=True)
 class _TableStatistics:
     layout: Layout
-    is_named: bool
+    given_names: Array | None
     numbers: Moments
     levels: LevelCounts
     words: dict[str, _WordCounts]
@@ -62,7 +62,8 @@ class _TableStatistics:
         if other.layout is not self.layout and self.layout.extended(other.layout) != other.layout:
             raise ValueError("Only rows whose columns were read alike can be merged.")
         return replace(
-            other,
+            self,
+            layout=other.layout,
             numbers=self.numbers.merge(other.numbers),
             levels=self.levels.merge(other.levels),
             words={name: counts.merge(other.words[name]) for name, counts in self.words.items()},
@@ -136,7 +137,8 @@ class MixedNB(ReadsTables, NormalColumns):
 
     def _sweep_queries(self, summary: ClassSummary, queries: Any) -> _Values:
         table = summary.statistics
-        return _Values.of(rows_like(self, queries, table.layout, by_name=table.is_named))
+        by_name = table.given_names is not None
+        return _Values.of(rows_like(self, queries, table.layout, by_name=by_name))
 
     def _more_rows(self, X: Any) -> TableRows:
         layout, by_name = self._layout, hasattr(self, "feature_names_in_")
@@ -152,7 +154,7 @@ class MixedNB(ReadsTables, NormalColumns):
         table, layout = rows.rows, rows.rows.layout
         return _TableStatistics(
             layout,
-            table.is_named,
+            table.given_names,
             Moments.of(rows.numbers, labels),
             LevelCounts.of(rows.codes, _levels(layout), labels),
             {name: _WordCounts.of(table.bags((name,), _WORDS), labels) for name in layout.texts},
@@ -160,10 +162,10 @@ class MixedNB(ReadsTables, NormalColumns):
 
     def _learn(self, statistics: _TableStatistics) -> None:
         alpha = check_number("alpha", self.alpha, advice="Laplace smoothing is alpha=1.")
-        self._adopt(statistics.layout, is_named=statistics.is_named)
+        self._adopt(statistics.layout, statistics.given_names)
         levels = statistics.levels
         sizes = levels.sizes[levels.sizes > 0]
-        self._level_logs = log_shares(levels.table, alpha, sizes, levels.table.any(axis=0))
+        self._level_logs = log_shares(levels.table, alpha, sizes, levels.table.sum(axis=0) > 0)
         self._words = {}
         for name, counts in statistics.words.items():
             if len(seen := np.flatnonzero(counts.table.any(axis=0))):
