@@ -1,0 +1,87 @@
+"""Ridge and least squares by products with the rows alone, for wide sparse data."""
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import aslinearoperator, lsqr
+from sklearn.exceptions import ConvergenceWarning
+
+from tenfold.base.centring import CentredRows
+from tenfold.runtime.arrays import Floats
+
+
+def ridge_by_conjugate_gradients(
+    rows: CentredRows, y: Floats, alphas: Floats, tol: float, max_iter: int
+) -> tuple[Floats, int]:
+    """Return coefficients, shape (n_alphas, n_features), and the number of steps.
+
+    Solves (XX' + alpha I) a = y and returns X'a. In this dual form a residual below `tol` times
+    |y| bounds the error of the fitted values by as much, whatever the columns' units. The residuals
+    of all alphas are multiples of one vector, so one sequence of products serves them all.
+
+    References
+    ----------
+    Frommer and Maass (1999), Fast CG-based methods for Tikhonov-Phillips regularization.
+    """
+    seed = alphas.min()
+    solutions = np.zeros((len(alphas), len(y)))
+    open_ = np.arange(len(alphas))
+    shifts, ratios, earlier = alphas - seed, np.ones(len(alphas)), np.ones(len(alphas))
+    partial, directions = solutions.copy(), np.tile(y, (len(alphas), 1))
+    residual, direction, size = y.copy(), y.copy(), y @ y
+    goal, step, turn, n_iter = tol**2 * size, 1.0, 0.0, 0
+    while True:
+        done = (ratios**2 * size <= goal) | (n_iter == max_iter)
+        if done.any():
+            solutions[open_[done]] = partial[done]
+            open_, shifts, ratios, earlier, partial, directions = (
+                values[~done] for values in (open_, shifts, ratios, earlier, partial, directions)
+            )
+        if not open_.size:
+            break
+        n_iter += 1
+        product = rows.matvec(rows.rmatvec(direction)) + seed * direction
+        last_step, step = step, size / (direction @ product)
+        shrink = 1 / (1 + step * shifts + step * turn / last_step * (1 - ratios / earlier))
+        earlier, ratios = ratios, ratios * shrink
+        partial += (step * shrink)[:, None] * directions
+        residual -= step * product
+        last_size, size = size, residual @ residual
+        turn = size / last_size
+        direction = residual + turn * direction
+        directions *= (turn * shrink**2)[:, None]
+        directions += ratios[:, None] * residual
+    if size > goal:
+        _warn_unconverged(n_iter)
+    return rows.rmatmat(solutions.T).T, n_iter
+
+
+def least_squares_by_lsqr(rows: CentredRows, y: Floats, tol: float) -> Floats:
+    """Return least-squares coefficients.
+
+    Columns of like size are left as they are, so that a solution that is not unique is the
+    shortest. Only those that would drown the others, or be drowned, are scaled.
+    """
+    norms = np.sqrt(rows.squares)
+    if not norms.any():
+        return np.zeros_like(norms)
+    typical = np.median(norms[norms > 0])
+    scale = np.divide(
+        np.clip(norms, typical / 100, typical * 100), norms, out=norms * 0, where=norms > 0
+    )
+    scaled = rows @ aslinearoperator(sparse.diags_array(scale))
+    limit = max(1000, 10 * min(rows.shape))
+    coef, reason, n_iter, *_ = lsqr(scaled, y, atol=tol, btol=tol, conlim=0, iter_lim=limit)
+    if reason == 7:
+        _warn_unconverged(n_iter)
+    return coef * scale
+
+
+def _warn_unconverged(n_iter: int) -> None:
+    warnings.warn(
+        f"The sparse solver had not converged after {n_iter} steps. "
+        "Scale the columns, or use a larger ridge penalty.",
+        ConvergenceWarning,
+        stacklevel=2,
+    )

@@ -1,0 +1,212 @@
+"""The logistic loss over blocks of rows, with its gradient and curvature.
+
+Coefficients have shape (n_outputs, n_columns): one output for two classes, otherwise one for each
+class. The intercept, if there is one, is the last column.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tenfold.base.centring import is_constant, require_finite, shift_full_columns
+from tenfold.runtime.arrays import Floats, Ints, Matrix
+from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
+
+# Values in a block: few enough to stay in cache between the scores and the gradient.
+_BLOCK = 150_000
+# Sparse rows that are fuller than this, or as few as one block, are quicker dense.
+_DENSE_ENOUGH = 0.25
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Some rows, transposed so that every operation runs along a long axis."""
+
+    columns: Matrix
+    weights: Floats
+    # For two classes, +1 or -1. For more, the flat position of each row's class in the scores.
+    truth: Any
+
+
+@dataclass(frozen=True)
+class Point:
+    """The loss at some coefficients. `chances` holds each block's probabilities."""
+
+    coef: Floats
+    loss: float
+    gradient: Floats
+    chances: list[Floats]
+
+
+class LogLoss:
+    """The weighted sum of -log(probability of the true class), on centred columns."""
+
+    def __init__(
+        self, X: Matrix, labels: Ints, n_classes: int, weights: Floats, *, intercept: bool
+    ) -> None:
+        n_rows, width = X.shape
+        self.n_rows, self.intercept, self.weight = n_rows, intercept, float(weights.sum())
+        self.shape = (1 if n_classes == 2 else n_classes, width + intercept)
+        self.class_weights = np.bincount(labels, weights, n_classes)
+        if sparse.issparse(X) and n_rows * width <= max(_BLOCK, X.nnz / _DENSE_ENOUGH):
+            X = X.toarray()
+        self.is_sparse = sparse.issparse(X)
+        self.size = X.size + n_rows
+        self.shift = np.zeros(width)
+        rows = X
+        with np.errstate(all="ignore"):
+            if intercept and self.is_sparse:
+                rows, self.shift = shift_full_columns(X, weights)
+            elif intercept:
+                self.shift = weights @ X / self.weight
+                require_finite(self.shift, X)
+        # A sparse block must also be large beside the gradient that it returns.
+        values = max(4 * _BLOCK, 16 * width) if self.is_sparse else _BLOCK
+        per_row = self.size / n_rows + 2 * self.shape[0]
+        count = -(-n_rows // max(256, int(values / per_row)))
+
+        def prepare(part: slice) -> tuple[_Block, Floats, Floats]:
+            with np.errstate(all="ignore"):
+                columns = self._columns(rows[part])
+                sums = columns @ weights[part], columns**2 @ weights[part]
+            classes, size = labels[part], part.stop - part.start
+            truth = 2.0 * classes - 1 if n_classes == 2 else classes * size + np.arange(size)
+            return _Block(columns, weights[part], truth), *sums
+
+        prepared = thread_map(prepare, row_blocks(n_rows, -(-n_rows // count)))
+        self.blocks, sums, squares = zip(*prepared, strict=True)
+        require_finite(np.sum(squares, axis=0), X)
+        mean, square = (np.sum(total, axis=0)[:width] / self.weight for total in (sums, squares))
+        deviation = np.sqrt(np.maximum(square - intercept * mean**2, 0.0))
+        # A constant column has nothing to add to the intercept, so it gets no gradient.
+        self.varies = np.ones(self.shape[1], dtype=bool)
+        self.varies[:width] = ~is_constant(self.shift, deviation)
+
+    def _columns(self, rows: Matrix) -> Matrix:
+        n_rows, width = rows.shape
+        if self.is_sparse:
+            ones = sparse.csr_array(np.ones((n_rows, int(self.intercept))))
+            return sparse.hstack([sparse.csr_array(rows), ones], format="csr").T
+        columns = np.empty((self.shape[1], n_rows))
+        columns[:width] = rows.T
+        columns[:width] -= self.shift[:, None]
+        columns[width:] = 1.0
+        return columns
+
+    def start(self) -> Floats:
+        """Return the best coefficients that use no column."""
+        coef = np.zeros(self.shape)
+        if self.intercept:
+            logs = np.log(np.maximum(self.class_weights / self.weight, 1e-12))
+            coef[:, -1] = logs[1] - logs[0] if len(coef) == 1 else logs - logs.mean()
+        return coef
+
+    def _each_block(self, function: Callable[[int], Any]) -> list[Any]:
+        check_cancelled()
+        if len(self.blocks) == 1:
+            return [function(0)]
+        return thread_map(function, range(len(self.blocks)))
+
+    def at(self, coef: Floats) -> Point:
+        loss_of = _binary if len(coef) == 1 else _multinomial
+
+        def evaluate(position: int) -> tuple[float, Floats, Floats]:
+            block = self.blocks[position]
+            loss, errors, chances = loss_of(_scores(coef, block.columns), block)
+            return loss, (block.columns @ errors.T).T, chances
+
+        losses, gradients, chances = zip(*self._each_block(evaluate), strict=True)
+        gradient = np.multiply(sum(gradients[1:], gradients[0]), self.varies, order="C")
+        return Point(coef, sum(losses), gradient, list(chances))
+
+    def largest_score(self, coef: Floats) -> float:
+        return max(np.abs(_scores(coef, block.columns)).max() for block in self.blocks)
+
+    def diagonal(self, point: Point) -> tuple[Floats, Floats]:
+        """Return the Hessian's diagonal, and the entries that pair a column with the intercept."""
+
+        def measure(position: int) -> Floats:
+            block, chances = self.blocks[position], point.chances[position]
+            variances = (block.weights * chances * (1 - chances)).T
+            return np.array([block.columns**2 @ variances, block.columns @ variances])
+
+        squares, sums = sum(self._each_block(measure))
+        return squares.T.copy(), sums.T.copy()
+
+    def hessian(self, point: Point) -> Floats:
+        """Return the Hessian for the flattened coefficients."""
+        n_outputs, width = self.shape
+
+        def measure(position: int) -> Floats:
+            block, chances = self.blocks[position], point.chances[position]
+            own = [_products(block.columns, block.weights * p * (1 - p)) for p in chances]
+            if n_outputs == 1:
+                return own[0]
+            hessian = np.zeros((n_outputs * width, n_outputs * width))
+            roots = chances * np.sqrt(block.weights)
+            for rows in row_blocks(len(block.weights), 1024):
+                check_cancelled()
+                part = block.columns[:, rows]
+                part = part.toarray() if self.is_sparse else part
+                spread = (roots[:, None, rows] * part).reshape(len(hessian), -1)
+                hessian -= spread @ spread.T
+            for span, products in zip(row_blocks(len(hessian), width), own, strict=True):
+                hessian[span, span] = products
+            return hessian
+
+        # A few blocks at a time, so that many Hessians are never held at once.
+        total = np.zeros((n_outputs * width, n_outputs * width))
+        for group in row_blocks(len(self.blocks), max(4, 2**24 // total.size)):
+            total += sum(thread_map(measure, range(len(self.blocks))[group]))
+        varies = np.tile(self.varies, n_outputs)
+        return total * varies * varies[:, None]
+
+    def hessian_cost(self) -> float:
+        """Estimate how many gradients take as long as forming and factorising a Hessian."""
+        n_outputs, width = self.shape
+        count = n_outputs * width
+        # In nanoseconds, roughly. Only the ratio matters, and only to speed.
+        gradient = 100_000 + self.size * (1 + n_outputs / 4) * (2 if self.is_sparse else 0.7)
+        gradient += 8 * self.n_rows * n_outputs
+        own = 6 * self.size**2 / self.n_rows if self.is_sparse else self.size * (1 + width / 30)
+        between = self.n_rows * count * (1 + count / 40) if n_outputs > 1 else 0
+        return float((n_outputs * own + between + count**3 / 60 + 10 * count**2) / gradient)
+
+
+def _scores(coef: Floats, columns: Matrix) -> Floats:
+    return (
+        np.ascontiguousarray((columns.T @ coef.T).T) if sparse.issparse(columns) else coef @ columns
+    )
+
+
+def _products(columns: Matrix, weights: Floats) -> Floats:
+    scaled = columns * np.sqrt(weights)
+    products = scaled @ scaled.T
+    return products.toarray() if sparse.issparse(products) else products
+
+
+def _binary(scores: Floats, block: _Block) -> tuple[float, Floats, Floats]:
+    """Return the loss, its derivative in the scores, and the chance of the wrong class."""
+    margins = scores * block.truth
+    # Beyond this the loss is the margin itself to the last digit, and exp would overflow.
+    clipped = np.maximum(margins, -700.0)
+    odds = np.exp(-clipped)
+    loss = (np.log1p(odds) + (clipped - margins))[0] @ block.weights
+    wrong = odds / (1 + odds)
+    return float(loss), wrong * (-block.truth * block.weights), wrong
+
+
+def _multinomial(scores: Floats, block: _Block) -> tuple[float, Floats, Floats]:
+    """Return the loss, its derivative in the scores, and the probabilities."""
+    scores -= scores.max(axis=0)
+    true_scores = scores.take(block.truth)
+    # Smaller probabilities would be subnormal numbers in the Hessian, which are very slow.
+    chances = np.exp(np.maximum(scores, -200.0, out=scores), out=scores)
+    totals = chances.sum(axis=0)
+    chances /= totals
+    errors = chances * block.weights
+    errors.reshape(-1)[block.truth] -= block.weights
+    return float((np.log(totals) - true_scores) @ block.weights), errors, chances

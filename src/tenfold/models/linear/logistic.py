@@ -1,0 +1,251 @@
+"""Logistic regression for two or more classes."""
+
+import math
+import warnings
+from collections.abc import Collection, Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse, special
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_X_y
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tenfold.base.inputs import (
+    check_choice,
+    check_integer,
+    check_number,
+    check_weights,
+    encode_classes,
+    refuse_dask,
+)
+from tenfold.base.state import State
+from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.models.linear.descent import Penalty, Stopping
+from tenfold.models.linear.log_loss import LogLoss
+from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queries, stacked_scores
+from tenfold.models.linear.newton import Minimiser
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
+from tenfold.runtime.threads import using_threads
+
+
+class LogisticRegression(ClassifierMixin, LinearModel):
+    """Minimise C sum(log loss) + l1_ratio ||w||_1 + (1 - l1_ratio) ||w||^2 / 2.
+
+    Parameters and attributes are those of scikit-learn's `LogisticRegression`; `C=np.inf` means no
+    penalty. One solver serves every penalty and needs no scaled columns, so `solver`, `dual` and
+    `intercept_scaling` change nothing, and the intercept is never penalised. It stops when the
+    objective is within about `tol` squared of its minimum, as a share.
+
+    Examples
+    --------
+    >>> days = 1.7e9 + 86400.0 * np.arange(6)[:, None]
+    >>> LogisticRegression().fit(days, [0, 0, 0, 1, 1, 1]).predict(days)
+    array([0, 0, 0, 1, 1, 1])
+    """
+
+    stored_as = "logistic"
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        l1_ratio: float = 0.0,
+        dual: bool = False,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Any = None,
+        random_state: Any = None,
+        solver: str = "lbfgs",
+        max_iter: int = 100,
+        verbose: int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.dual = dual
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.solver = solver
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Matrix, y: Array, sample_weight: Floats | None = None) -> Self:
+        """Fit to dense or sparse rows, shape (n_rows, n_features)."""
+        refuse_dask(self, X)
+        X, y = validate_data(self, X, y, **UNCHECKED_ROWS)
+        with using_threads(self.n_jobs):
+            classes, loss = self._loss(X, y, sample_weight)
+            coef, intercept, n_iter = self._solve(loss, [{}], self._last_solution(loss))
+        self.classes_, self.coef_, self.intercept_ = classes, coef[0], intercept[0]
+        self.n_iter_ = n_iter
+        return self
+
+    def decision_function(self, X: Matrix) -> Floats:
+        """Return the log odds of the second class, or a score for each of more classes."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Matrix) -> Array:
+        positions = _most_probable(self._scores(X))
+        return self.classes_[positions]
+
+    def predict_proba(self, X: Matrix) -> Floats:
+        return _probabilities(self._scores(X))
+
+    def predict_log_proba(self, X: Matrix) -> Floats:
+        scores = self._scores(X)
+        if scores.shape[1] == 1:
+            return special.log_expit(scores * [-1, 1])
+        return special.log_softmax(scores, axis=1)
+
+    def sparsify(self) -> Self:
+        """Hold `coef_` as a sparse matrix, which saves memory after a strong L1 penalty."""
+        check_is_fitted(self)
+        self.coef_ = sparse.csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Hold `coef_` as an array again."""
+        check_is_fitted(self)
+        self.coef_ = self._dense_coef()
+        return self
+
+    def sweepable(self) -> frozenset[str]:
+        return frozenset({"C", "l1_ratio"})
+
+    def sweep(
+        self,
+        X: Matrix,
+        y: Array,
+        queries: Matrix,
+        settings: Sequence[Setting],
+        methods: Collection[Method],
+        sample_weight: Floats | None = None,
+    ) -> Predictions:
+        X, y = check_X_y(X, y, **UNCHECKED_ROWS)
+        with using_threads(self.n_jobs):
+            coef, intercept, _ = self._solve(self._loss(X, y, sample_weight)[1], settings)
+            scores = stacked_scores(check_queries(queries), coef, intercept).swapaxes(1, 2)
+        outputs = {
+            "predict": _most_probable,
+            "predict_proba": _probabilities,
+            "decision_function": lambda scores: scores[..., 0] if coef.shape[1] == 1 else scores,
+        }
+        return {method: outputs[method](scores) for method in methods}
+
+    def _loss(self, X: Matrix, y: Array, sample_weight: Floats | None) -> tuple[Array, LogLoss]:
+        intercept = bool(check_choice("fit_intercept", self.fit_intercept, [True, False]))
+        classes, labels = encode_classes(y)
+        if len(classes) < 2:
+            raise ValueError(
+                f"y has only one class, {classes[0]}; logistic regression needs at least two."
+            )
+        weights = check_weights(sample_weight, len(y))
+        weights = np.ones(len(y)) if weights is None else weights
+        if self.class_weight is not None:
+            with np.errstate(divide="ignore"):
+                factors = compute_class_weight(
+                    self.class_weight, classes=classes, y=y, sample_weight=weights
+                )
+            # Balancing gives an infinite factor to a class whose rows all have no weight.
+            weights = weights * np.where(weights > 0, factors[labels], 0.0)
+            check_weights(weights, len(y))
+        return classes, LogLoss(X, labels, len(classes), weights, intercept=intercept)
+
+    def _penalties(self, settings: Sequence[Setting]) -> list[Penalty]:
+        advice = "A smaller C is a stronger penalty, and C=np.inf is none."
+        penalties = []
+        strengths, ratios = (values_of(self, settings, name) for name in ("C", "l1_ratio"))
+        for C, ratio in zip(strengths, ratios, strict=True):
+            size = 0.0 if C == math.inf else 1 / check_number("C", C, above=True, advice=advice)
+            l1 = size * check_number("l1_ratio", ratio, 0, 1)
+            penalties.append(Penalty(l1, size - l1))
+        return penalties
+
+    def _last_solution(self, loss: LogLoss) -> Floats | None:
+        """Return the earlier fit's coefficients for the centred columns, if it is to be resumed."""
+        if not self.warm_start or not hasattr(self, "coef_"):
+            return None
+        coef = self._dense_coef()
+        if coef.shape != (loss.shape[0], len(loss.shift)):
+            return None
+        coef = coef * loss.varies[: len(loss.shift)]
+        return np.c_[coef, self.intercept_ + coef @ loss.shift] if loss.intercept else coef
+
+    def _solve(
+        self, loss: LogLoss, settings: Sequence[Setting], start: Floats | None = None
+    ) -> tuple[Floats, Floats, Ints]:
+        """Return each setting's coefficients, intercepts and iterations, strongest penalty first."""
+        penalties = self._penalties(settings)
+        max_iter = check_integer("max_iter", self.max_iter, 0)
+        stopping = Stopping(check_number("tol", self.tol), max_iter)
+        solved = np.empty((len(settings), *loss.shape))
+        n_iter = np.empty(len(settings), dtype=np.int32)
+        minimiser, last = Minimiser(loss, stopping, start), None
+        # Those without an L1 part come together, since their solutions sum to zero over classes.
+        for position in sorted(
+            range(len(settings)), key=lambda i: (penalties[i].l1 > 0, -sum(penalties[i]))
+        ):
+            penalty = penalties[position]
+            is_free = penalty.l1 == penalty.l2 == 0
+            # Without a penalty there may be no single optimum, so where it ends depends on the start.
+            is_warm = last is not None and not is_free and last.l1 + last.l2 > 0
+            if last is not None and not is_warm:
+                minimiser = Minimiser(loss, stopping)
+            outcome = minimiser.solve(penalty)
+            if is_warm and not outcome.converged:
+                minimiser = Minimiser(loss, stopping)
+                outcome = minimiser.solve(penalty)
+            if is_free and minimiser.is_running_away(outcome):
+                _warn(
+                    "A plane separates some of the classes perfectly, so without a penalty no "
+                    "optimum exists and the size of the coefficients means nothing. Use a finite C."
+                )
+            elif not outcome.converged:
+                _warn(
+                    f"Logistic regression did not converge in {max_iter} iterations. "
+                    "Raise max_iter, or lower C."
+                )
+            solved[position], n_iter[position], last = outcome.coef, outcome.n_iter, penalty
+        coef = solved[..., : len(loss.shift)]
+        if not loss.intercept:
+            return coef, np.zeros(coef.shape[:2]), n_iter
+        intercept = solved[..., -1] - coef @ loss.shift
+        if loss.shape[0] > 1:
+            intercept -= intercept.mean(axis=1, keepdims=True)
+        return np.ascontiguousarray(coef), intercept, n_iter
+
+    def to_state(self) -> dict[str, Any]:
+        return {**super().to_state(), "classes": self.classes_}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = super().from_state(state)
+        state.require(len(model.coef_) != 2, "two classes take one row of coefficients")
+        model.classes_ = state.integers("classes", (max(2, len(model.coef_)),))
+        state.require(np.all(np.diff(model.classes_) > 0), "the classes are out of order")
+        return model
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+
+def _most_probable(scores: Floats) -> Array:
+    return (scores[..., 0] > 0).astype(np.intp) if scores.shape[-1] == 1 else scores.argmax(axis=-1)
+
+
+def _probabilities(scores: Floats) -> Floats:
+    if scores.shape[-1] == 1:
+        return special.expit(scores * [-1, 1])
+    return special.softmax(scores, axis=-1)

@@ -1,0 +1,62 @@
+"""What the linear models share: scores from coefficients, and their stored form."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tenfold.base.state import State, Storable
+from tenfold.runtime.arrays import Floats, Matrix
+
+# NaN and infinity are left to the pass that computes the rows' statistics, which reveals them.
+UNCHECKED_ROWS = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
+
+
+class LinearModel(Storable, BaseEstimator):
+    """An estimator whose scores are `X @ coef_.T + intercept_`."""
+
+    coef_: Any
+    intercept_: Any
+
+    def _scores(self, X: Matrix) -> Floats:
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse=["csr", "csc"], reset=False)
+        return X @ self._dense_coef().T + self.intercept_
+
+    def _dense_coef(self) -> Floats:
+        return self.coef_.toarray() if sparse.issparse(self.coef_) else np.asarray(self.coef_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def to_state(self) -> dict[str, Any]:
+        coef = np.atleast_2d(self._dense_coef())
+        return {"coefficients": coef, "intercepts": self.intercept_ + np.zeros(len(coef))}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = cls()
+        model.coef_ = state.floats("coefficients", (None, None))
+        state.require(model.coef_.size > 0, "there are no coefficients")
+        model.intercept_ = state.floats("intercepts", (len(model.coef_),))
+        model.n_features_in_ = model.coef_.shape[1]
+        return model
+
+
+def stacked_scores(queries: Matrix, coef: Floats, intercept: Floats) -> Floats:
+    """Score rows under many settings in one product, as (n_settings, n_outputs, n_queries).
+
+    `coef` has shape (n_settings, n_outputs, n_features).
+    """
+    scores = coef.reshape(-1, coef.shape[2]) @ queries.T
+    scores += intercept.reshape(-1, 1)
+    return scores.reshape(*intercept.shape, -1)
+
+
+def check_queries(queries: Matrix) -> Matrix:
+    return check_array(queries, accept_sparse="csr", dtype=np.float64, input_name="X")

@@ -1,0 +1,256 @@
+"""Minimise the logistic loss plus l1 ||w||_1 + l2/2 ||w||^2, along a path of penalties.
+
+Each iteration measures the curvature once, and then takes limited-memory BFGS steps from it for
+about as long as measuring again would take. On small problems that is Newton's method. On wide ones
+the curvature is only a diagonal. The next penalty starts from the last solution and its curvature.
+
+References
+----------
+Nocedal and Wright (2006), Numerical Optimization, 7.2.
+Lee, Sun and Saunders (2014), Proximal Newton-type methods for minimizing composite functions.
+Andrew and Gao (2007), Scalable training of L1-regularized log-linear models.
+Hsia, Chiang and Lin (2018), Preconditioned conjugate gradient methods in truncated Newton
+frameworks for large-scale linear classification.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from tenfold.models.linear.descent import Penalty, Stopping, descend_on_gram
+from tenfold.models.linear.log_loss import LogLoss, Point
+from tenfold.runtime.arrays import Floats
+
+# The most coefficients for which a Hessian is formed.
+_HESSIAN_LIMIT = 2000
+# The most steps taken from one diagonal, and the pairs of steps that BFGS remembers.
+_DIAGONAL_STEPS = 30
+_MEMORY = 8
+
+# Multiplies by an estimate of the inverse Hessian.
+Inverse = Callable[[Floats], Floats]
+
+
+class Outcome(NamedTuple):
+    coef: Floats
+    n_iter: int
+    converged: bool
+
+
+class Minimiser:
+    """Holds the current point and curvature, from one penalty to the next."""
+
+    def __init__(self, loss: LogLoss, stopping: Stopping, start: Floats | None = None) -> None:
+        self.loss, self.stopping = loss, stopping
+        self.point = loss.at(loss.start() if start is None else start)
+        self.penalised = np.ones(loss.shape[1])
+        self.penalised[-1] = not loss.intercept
+        self.can_form_hessian = self.point.coef.size <= _HESSIAN_LIMIT
+        self.hessian_cost = loss.hessian_cost()
+        self.hessian: Floats | None = None
+        self.steps_since_hessian = 0
+        # Steps, and the changes in the loss's gradient over them.
+        self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
+
+    def solve(self, penalty: Penalty) -> Outcome:
+        """Stop when the decrease that is still predicted is a tiny share of the objective.
+
+        Unlike the size of the gradient, that does not depend on the columns' units.
+        """
+        self.l1, self.l2 = penalty.l1 * self.penalised, penalty.l2 * self.penalised
+        self.is_smooth = penalty.l1 == 0
+        self.objective = self._objective(self.point)
+        coef = self.point.coef
+        for n_iter in range(1, self.stopping.max_iter + 1):
+            if (
+                self.can_form_hessian
+                and (not self.is_smooth or self.steps_since_hessian + 3 >= self.hessian_cost)
+                and (
+                    self.hessian is None
+                    or self.steps_since_hessian >= self.hessian_cost / 2
+                    or n_iter > 1
+                )
+            ):
+                self.hessian, self.steps_since_hessian = self.loss.hessian(self.point), 0
+                self.pairs.clear()
+            use_proximal = self.hessian is not None and not self.is_smooth
+            last_step = self._proximal_step() if use_proximal else self._quasi_newton_steps()
+            coef = self.point.coef
+            if last_step is not None:
+                return Outcome(coef + last_step, n_iter, converged=True)
+        return Outcome(coef, self.stopping.max_iter, converged=False)
+
+    def is_running_away(self, outcome: Outcome) -> bool:
+        """Say whether a further step would move scores though the loss has stopped falling.
+
+        Without a penalty, that is the mark of classes that a plane separates.
+        """
+        if self.point.loss < 1e-6 * self.loss.weight:
+            return True
+        if not (outcome.converged and self.can_form_hessian):
+            return False
+        step = self._hessian_inverse(self.loss.hessian(self.point))(self.point.gradient)
+        return self.loss.largest_score(step) > 0.3
+
+    def _objective(self, point: Point) -> float:
+        penalty = np.sum(point.coef**2 @ self.l2) / 2
+        return (
+            point.loss + penalty + (0 if self.is_smooth else np.sum(np.abs(point.coef) @ self.l1))
+        )
+
+    def _is_negligible(self, decrease: float) -> bool:
+        share = max(self.stopping.tol**2, 1e-20)
+        return decrease <= share * (self.objective + 1e-6 * self.loss.weight)
+
+    def _advance(self, direction: Floats, decrease: float, signs: Floats | None = None) -> bool:
+        """Move along `direction`, by less until the objective falls. Keep to `signs` if given."""
+        length = 1.0
+        while length > 1e-12:
+            coef = self.point.coef + length * direction
+            if signs is not None:
+                coef[coef * signs < 0] = 0.0
+            point = self.loss.at(coef)
+            objective = self._objective(point)
+            self.steps_since_hessian += 1
+            rise = objective - self.objective
+            # The second term lets the last steps through, whose gain is below the rounding.
+            if rise <= -1e-4 * length * decrease + 1e-14 * self.objective:
+                self.pairs.append((coef - self.point.coef, point.gradient - self.point.gradient))
+                self.point, self.objective = point, objective
+                return True
+            parabola = length * decrease / (2 * (rise + length * decrease))
+            length *= min(0.5, parabola) if parabola > 0.1 else 0.1
+        return False
+
+    def _proximal_step(self) -> Floats | None:
+        """Take one step to the minimum of the quadratic model. Return it if it is the last."""
+        assert self.hessian is not None
+        coef, n_outputs = self.point.coef, self.loss.shape[0]
+        gradient = (self.point.gradient + self.l2 * coef).ravel()
+        gram = self.hessian + np.diag(np.tile(self.l2, n_outputs) + 1e-10 * self.hessian.diagonal())
+        l1, target = np.tile(self.l1, n_outputs), coef.flatten()
+        linear = gram @ target - gradient
+        for _ in range(20):
+            if (
+                descend_on_gram(gram, linear, l1, Penalty(0.0, 0.0), target, Stopping(1e-7, 99))
+                == 1
+            ):
+                break
+        step = target - coef.ravel()
+        decrease = -gradient @ step - l1 @ (np.abs(target) - np.abs(coef.ravel()))
+        step = step.reshape(coef.shape)
+        if self._is_negligible(decrease):
+            return step
+        self._advance(step, decrease)
+        return None
+
+    def _quasi_newton_steps(self) -> Floats | None:
+        """Take steps from one measure of curvature. On converging, return the last, untaken one."""
+        if self.hessian is None:
+            inverse, steps = self._diagonal_inverse(), _DIAGONAL_STEPS
+            steps = min(steps, int(self.hessian_cost)) if self.can_form_hessian else steps
+        else:
+            inverse, steps = self._hessian_inverse(self.hessian), int(self.hessian_cost)
+        history = deque(self._with_penalty(*pair) for pair in self.pairs)
+        for taken in range(steps + 2):
+            coef = self.point.coef
+            gradient, signs, free = self.point.gradient + self.l2 * coef, None, None
+            if not self.is_smooth:
+                at_zero = np.sign(gradient) * np.maximum(np.abs(gradient) - self.l1, 0.0)
+                gradient = np.where(coef == 0, at_zero, gradient + self.l1 * np.sign(coef))
+                signs = np.sign(np.where(coef == 0, -gradient, coef)) * self.penalised
+                free = (signs != 0) | (self.penalised == 0)
+                history = deque(self._with_penalty(s * free, y * free) for s, y in self.pairs)
+            direction = -_two_loops(gradient, history, inverse, rescale=self.hessian is None)
+            if signs is not None:
+                direction *= free & ((coef != 0) | (direction * signs >= 0))
+            decrease = -np.vdot(gradient, direction)
+            if self._is_negligible(decrease):
+                return direction if self.is_smooth else np.zeros_like(direction)
+            if taken > steps:
+                break
+            if not self._advance(direction, decrease, signs):
+                self.pairs.clear()
+                self.steps_since_hessian += steps
+                break
+            history.append(self._with_penalty(*self.pairs[-1]))
+            if len(history) > _MEMORY:
+                history.popleft()
+        return None
+
+    def _with_penalty(self, step: Floats, change: Floats) -> tuple[Floats, Floats, float]:
+        change = change + self.l2 * step
+        return step, change, float(np.vdot(step, change))
+
+    def _hessian_inverse(self, hessian: Floats) -> Inverse:
+        n_outputs, width = self.loss.shape
+        system = hessian + np.diag(np.tile(self.l2, n_outputs))
+        if n_outputs > 1:
+            # Adding one vector to every class changes no probability. No step goes that way, so
+            # giving that direction some curvature alters nothing but the conditioning.
+            shared = hessian.diagonal().reshape(n_outputs, width).mean(axis=0)
+            system += np.tile(np.diag(shared / n_outputs), (n_outputs, n_outputs))
+        norms = np.sqrt(system.diagonal())
+        norms[norms == 0] = 1.0
+        system /= norms * norms[:, None]
+        # Dependent columns leave the Hessian singular without a penalty.
+        for excess in (1e-12, 1e-8, 1.0):
+            upper, failed = linalg.lapack.dpotrf((system + excess * np.eye(len(system))).T)
+            if not failed:
+                break
+
+        def inverse(gradient: Floats) -> Floats:
+            solved, _ = linalg.lapack.dpotrs(upper, gradient.ravel() / norms)
+            return (solved / norms).reshape(gradient.shape)
+
+        return inverse
+
+    def _diagonal_inverse(self) -> Inverse:
+        """Invert the diagonal for columns centred by their curvature-weighted means."""
+        squares, sums = self.loss.diagonal(self.point)
+        means = np.zeros_like(sums)
+        if self.loss.intercept and self.is_smooth:
+            means[:, :-1] = sums[:, :-1] / np.maximum(sums[:, -1:], 1e-300)
+        squares = np.maximum(squares - means * sums, 1e-12 * squares)
+        squares[:, self.l2 > 0] *= DAMP
+        curvature = squares + self.l2
+        scale = np.divide(self.loss.varies, curvature, out=squares * 0, where=curvature > 1e-300)
+        # As above, the smooth optimum sums to zero over the classes.
+        shares = None
+        if len(scale) > 1 and self.is_smooth:
+            shares = True
+
+        def inverse(gradient: Floats) -> Floats:
+            step = (gradient - means * gradient[:, -1:]) * scale
+            step[:, -1] -= np.einsum("kj,kj->k", means, step)
+            return step if shares is None else step - step.mean(axis=0)
+
+        return inverse
+
+
+DAMP = 0.1
+
+
+def _two_loops(
+    gradient: Floats,
+    history: deque[tuple[Floats, Floats, float]],
+    inverse: Inverse,
+    *,
+    rescale: bool,
+) -> Floats:
+    """Multiply the gradient by `inverse` as corrected by the remembered steps."""
+    usable = [pair for pair in history if pair[2] > 0]
+    vector, shares = gradient.flatten(), []
+    for step, change, overlap in reversed(usable):
+        shares.append(np.vdot(step, vector) / overlap)
+        linalg.blas.daxpy(change.ravel(), vector, a=-shares[-1])
+    vector = inverse(vector.reshape(gradient.shape)).ravel()
+    if rescale and usable:
+        _, change, overlap = usable[-1]
+        vector *= overlap / np.vdot(change, inverse(change))
+    for (step, change, overlap), share in zip(usable, reversed(shares), strict=True):
+        linalg.blas.daxpy(step.ravel(), vector, a=share - np.vdot(change, vector) / overlap)
+    return vector.reshape(gradient.shape)
