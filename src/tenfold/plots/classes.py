@@ -134,7 +134,7 @@ def precision_recall_curve(
             precision, recall, _ = metrics.precision_recall_curve(belongs, column)
             # Steps, because a straight line between two points promises more than any threshold.
             curves[name] = np.repeat(recall, 2)[1:-1], np.repeat(precision[:-1], 2)
-    return _draw_curves(ax, curves, "lower left")
+    return _draw_curves(ax, curves, "best")
 
 
 def calibration_curve(

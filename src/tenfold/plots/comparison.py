@@ -39,7 +39,7 @@ def _two_scores(ax: Axes, x: ArrayLike, curve: Curve, chosen: float | None) -> A
     if chosen is not None:
         handles["chosen"] = ax.axvline(chosen, color=FAINT, linewidth=1.2, zorder=1)
     above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "borderpad": 0.2}
-    legend(ax, list(handles.values()), list(handles), ncols=3, **above)
+    legend(ax, list(handles.values()), list(handles), ncols=3, frameon=False, **above)
     return ax
 
 

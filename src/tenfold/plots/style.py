@@ -29,18 +29,27 @@ def colour(position: int) -> str:
     return PALETTE[position % len(PALETTE)]
 
 
-def label(text: object, limit: int = 40) -> str:
-    r"""Return users' text on one line, shortened, with no dollar sign left to start mathematics.
+def shorten(text: object, limit: int = 80) -> str:
+    """Cut the middle out of long text, since long names often differ only at the end.
 
-    >>> print(label("cost in $\nor $"), label("a very long column name", limit=12))
-    cost in \$ or \$ a very… name
+    >>> shorten("temperature_of_sensor_12", limit=13)
+    'temperat…r_12'
+    """
+    whole = str(text)
+    if len(whole) <= limit:
+        return whole
+    tail = limit // 3
+    return f"{whole[: limit - 1 - tail]}…{whole[len(whole) - tail :]}"
+
+
+def label(text: object, limit: int = 40) -> str:
+    r"""Return users' text on one short line, with no dollar sign left to start mathematics.
+
+    >>> print(label("cost in $\nor $"))
+    cost in \$ or \$
     """
     line = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(text))
-    if len(line) > limit:
-        # Long names often differ only at the end, so the middle goes.
-        tail = (limit - 1) // 2
-        line = f"{line[: limit - 1 - tail]}…{line[len(line) - tail :]}"
-    return line.replace("$", r"\$")
+    return shorten(line, limit).replace("$", r"\$")
 
 
 class PlainNumbers(Formatter):
@@ -117,7 +126,8 @@ def axes_of_rows(ax: Axes | None, names: Sequence[object], xlabel: str) -> Axes:
 
 def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[object], **options: Any) -> None:
     """Name the handles. Names go in directly, as Matplotlib skips labels that start with `_`."""
-    look = {"frameon": False, "fontsize": FONT_SIZE - 1, "handlelength": 1.4, "columnspacing": 1.2}
+    look = {"fontsize": FONT_SIZE - 1, "handlelength": 1.4, "columnspacing": 1.2, "frameon": True}
+    look |= {"facecolor": ax.get_facecolor(), "edgecolor": "none", "framealpha": 0.8}
     ink = ax.xaxis.label.get_color()
     ax.legend(handles, [label(name, 28) for name in names], labelcolor=ink, **(look | options))
 

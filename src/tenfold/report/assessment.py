@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from tenfold import plots
+from tenfold.plots.style import shorten
 from tenfold.report import scores
 from tenfold.report.confusion import Confusion, confusion, slider
-from tenfold.report.page import shorten
 from tenfold.report.parts import Picture
 from tenfold.report.svg import svg
 from tenfold.results.assessment import Assessment

@@ -6,10 +6,10 @@ from typing import Any
 
 from tenfold import plots
 from tenfold.report.assessment import assessment_context
-from tenfold.report.page import number, render
+from tenfold.report.page import number, render, supported
 from tenfold.report.parts import Picture, Ruler
 from tenfold.report.svg import svg
-from tenfold.results.assessment import LOSSES, METRIC_TITLES, supported_digits
+from tenfold.results.assessment import LOSSES, METRIC_TITLES
 from tenfold.results.study import Entry, FitResult, Insights
 
 _CURVE_SIZE = (3.7, 2.6)
@@ -38,8 +38,8 @@ def _standing(entry: Entry) -> Standing:
     if entry.cv_score is None:
         return Standing(entry, settings)
     score, error = entry.cv_score, entry.cv_std_error or 0.0
-    shown = (supported_digits(value, error).replace("-", "−") for value in (score, error))
-    return Standing(entry, settings, next(shown), next(shown), (score - error, score + error))
+    whisker = (score - error, score + error)
+    return Standing(entry, settings, supported(score, error), supported(error, error), whisker)
 
 
 def _curves(insights: Insights, metric: str) -> list[Picture]:
@@ -68,8 +68,8 @@ def fit_report(result: FitResult) -> str:
         standings_ruler=Ruler.spanning(end for each in standings for end in each.whisker),
         importances=importances,
         importances_ruler=Ruler.spanning([0.0, *extents]),
+        importance_error=max((item.std_error for item in importances), default=0.0),
         spanning=Ruler.spanning,
-        supported_digits=supported_digits,
         curves=_curves(insights, metric),
         **assessment_context(result.assessment),
     )

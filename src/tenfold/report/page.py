@@ -7,6 +7,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from tenfold.plots.style import shorten
+from tenfold.results.assessment import supported_digits
+
 # Control characters, half surrogates, and the marks that reverse the text that follows them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 NOTHING = "–"
@@ -33,6 +36,11 @@ def number(value: float | None, digits: int = 3) -> str:
     return (f"{value:,.0f}" if whole else f"{value + 0.0:,.{digits}g}").replace("-", "−")
 
 
+def supported(value: float, uncertainty: float) -> str:
+    """Write only the digits that the uncertainty supports."""
+    return NOTHING if math.isnan(value) else supported_digits(value, uncertainty).replace("-", "−")
+
+
 def percent(share: float | None, decimals: int = 0) -> str:
     """Write a share, never rounding some to none or most to all.
 
@@ -49,12 +57,6 @@ def percent(share: float | None, decimals: int = 0) -> str:
     return f"{share:.{decimals}%}"
 
 
-def shorten(text: object, limit: int = 80) -> str:
-    """Cut users' text that would swamp a table."""
-    whole = str(text)
-    return whole if len(whole) <= limit else whole[: limit - 1] + "…"
-
-
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -68,9 +70,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        counted=count, number=number, percent=percent, shorten=shorten, capital=capital
-    )
+    filters = (number, supported, percent, shorten, capital)
+    environment.filters.update({each.__name__: each for each in filters}, counted=count)
     environment.globals.update(zip=zip)
     return environment
 

@@ -4,7 +4,8 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass
 
-from tenfold.report.page import NOTHING, shorten
+from tenfold.plots.style import shorten
+from tenfold.report.page import NOTHING, supported
 from tenfold.report.parts import Ruler
 from tenfold.results.assessment import LOSSES, METRIC_TITLES, Assessment, Score
 
@@ -23,6 +24,8 @@ _MEANINGS = {
     "mae": "The average size of an error.",
     "r2": "The share of the variance that is explained.",
 }
+# Beside the verdict these say more than a baseline would: a constant answer has perfect recall.
+_ASIDES = {"recall": "of {positive} rows are found", "precision": "of {positive} calls are right"}
 _AVERAGED = {"precision", "recall", "specificity", "f1", "roc_auc", "average_precision"}
 # Each scale has five bands of equal width, from the score of chance up to 1.
 _BANDS = {
@@ -46,6 +49,7 @@ class ScoreLine:
     value: str
     interval: str
     baseline: str
+    aside: str
 
 
 @dataclass(frozen=True)
@@ -69,26 +73,27 @@ def band(metric: str, value: float) -> str:
 
 
 def _shown(score: Score, value: float) -> str:
-    return NOTHING if math.isnan(value) else score.rounded(value).replace("-", "−")
+    return supported(value, (score.high - score.low) / 2)
 
 
 def _line(assessment: Assessment, metric: str) -> ScoreLine:
-    score, meaning = assessment.scores[metric], _MEANINGS[metric]
+    score, positive = assessment.scores[metric], "of a class"
     if assessment.positive is not None:
-        meaning = meaning.format(
-            positive=f"“{shorten(assessment.labels[assessment.positive], 30)}”"
-        )
-    elif metric in _AVERAGED:
-        meaning = meaning.format(positive="of a class") + " Averaged over the classes."
+        positive = f"“{shorten(assessment.labels[assessment.positive], 30)}”"
+    meaning = _MEANINGS[metric].format(positive=positive)
+    if assessment.positive is None and metric in _AVERAGED:
+        meaning += " Averaged over the classes."
     if metric in LOSSES:
         meaning += " Lower is better."
+    baseline = _shown(score, score.baseline)
     interval = f"{_shown(score, score.low)} to {_shown(score, score.high)}"
     return ScoreLine(
         title=METRIC_TITLES[metric],
         meaning=meaning,
         value=_shown(score, score.value),
         interval=NOTHING if math.isnan(score.value) else interval,
-        baseline=_shown(score, score.baseline),
+        baseline=baseline,
+        aside=_ASIDES.get(metric, f"baseline {baseline}").format(positive=positive),
     )
 
 

@@ -1,0 +1,175 @@
+"""What the reports say, read from their HTML."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from html import unescape
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+import sklearn.metrics
+
+from tenfold.plots.style import axes
+from tenfold.report.confusion import confusion, slider
+from tenfold.report.evaluate import evaluation_report
+from tenfold.report.fit import fit_report
+from tenfold.report.scores import band
+from tenfold.report.svg import svg
+from tenfold.results.study import Insights
+from tests.report.results import classified, evaluation_result, fit_result, regressed
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def words(page):
+    visible = re.sub(r"<(style|script).*?</\1>", "", page, flags=re.DOTALL)
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", visible)).split())
+
+
+def sections(page):
+    return re.findall(r'<section id="(\w+)"', page)
+
+
+@pytest.fixture(scope="module")
+def page():
+    return fit_report(fit_result(classified()))
+
+
+def test_the_report_has_every_section_and_links_only_to_itself(page):
+    expected = ["verdict", "data", "leaderboard", "winner", "learned", "next", "mistakes", "repeat"]
+    assert sections(page) == re.findall(r'<a href="#(\w+)"', page) == expected
+    ids = re.findall(r' id="([^"]+)"', page)
+    assert len(ids) == len(set(ids))
+    assert set(re.findall(r'(?:href="|src="|url\()([^")]+)', page)) <= {f"#{name}" for name in ids}
+
+
+def test_the_report_says_what_the_result_holds(page):
+    for phrase in (
+        "One column gives the answer away.",
+        "The positive class is “yes”.",
+        "id identifier 0 300 not used",
+        "Kernel SVM chosen C = 10 · gamma = 0.0123 0.921 ± 0.006",
+        "Nearest neighbours tied",
+        "Random forest Skipped: too many columns",
+        "ROC AUC 0.910: outstanding The interval runs from excellent to outstanding.",
+        "age ≤ 30 320 rows",
+        "tenfold fit data.csv --target outcome",
+    ):
+        assert phrase in words(page)
+
+
+def test_a_finding_that_the_verdict_quotes_is_not_repeated():
+    result = evaluation_result(regressed())
+    finding = replace(result.findings[0], serious=True)
+    page = evaluation_report(replace(result, findings=[finding], verdict=[finding.message]))
+    assert words(page).count(finding.message) == 1
+    assert sections(page) == ["verdict", "scores", "mistakes", "repeat"]
+
+
+def test_sections_with_nothing_to_say_are_left_out():
+    page = fit_report(replace(fit_result(regressed()), insights=Insights()))
+    assert sections(page) == re.findall(r'<a href="#(\w+)"', page)
+    assert not {"learned", "next"} & set(sections(page))
+
+
+def test_the_same_result_gives_the_same_bytes_on_any_thread(page):
+    before = dict(matplotlib.rcParams)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(fit_report, [fit_result(classified())] * 2)) == [page, page]
+    assert dict(matplotlib.rcParams) == before
+
+
+def test_the_users_matplotlib_style_does_not_hide_or_break_the_pictures(page):
+    with matplotlib.style.context(["dark_background", {"text.usetex": True, "font.size": 30}]):
+        styled = fit_report(fit_result(classified()))
+    assert words(styled) == words(page)
+    assert set(re.findall(r"#[0-9a-f]{6}\b", styled)) == set(re.findall(r"#[0-9a-f]{6}\b", page))
+
+
+def test_a_picture_keeps_any_text_as_text_and_grows_to_hold_it():
+    name = '猫 किताब $x$ <b id="1"> url(#a) 1.23456'
+
+    def draw(ax):
+        axes(ax, xlabel=name).set_yticks([0.5], ["a label far wider than the margin"])
+
+    picture = ElementTree.fromstring(str(svg(draw)))
+    assert name in [text.text for text in picture.iter("text")]
+    assert float(picture.get("viewBox").split()[0]) < -80
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: fit_result(classified(250_000)),
+        lambda: fit_result(regressed(250_000), n_columns=2000),
+        lambda: fit_result(classified(5000, [f"kind {n}" for n in range(200)]), n_columns=2000),
+    ],
+    ids=["two classes", "numbers", "200 classes"],
+)
+def test_the_report_stays_small(build):
+    assert len(fit_report(build()).encode()) < 1_000_000
+
+
+@pytest.mark.parametrize("labels", [("no", "yes"), ("a", "b", "c")])
+@pytest.mark.parametrize("only", [0, 1])
+def test_rows_of_a_single_class_leave_no_undefined_number(labels, only):
+    rows = classified(30, labels)
+    same = np.full(30, only)
+    page = evaluation_report(
+        evaluation_result(replace(rows, truth=same, predicted=same, mistakes=[]))
+    )
+    assert "The model got all 30 rows right." in words(page)
+    assert not re.search(r"\bnan\b", page)
+
+
+def test_a_perfect_regression_has_a_report():
+    rows = regressed(5)
+    page = evaluation_report(evaluation_result(replace(rows, predicted=rows.truth)))
+    assert page.count("<svg") == 3
+    assert not re.search(r"\bnan\b", page)
+
+
+def test_each_classes_scores_agree_with_scikit_learn():
+    rows = classified(2000, [f"kind {n}" for n in range(40)])
+    found = confusion(rows)
+    expected = sklearn.metrics.precision_recall_fscore_support(rows.truth, rows.predicted)
+    ours = [(each.precision, each.recall, each.f1, each.rows) for each in found.by_class]
+    np.testing.assert_allclose(ours, np.transpose(expected))
+    shown = [rows.labels.index(label) for label in found.shown]
+    counts = sklearn.metrics.confusion_matrix(rows.truth, rows.predicted)
+    assert found.counts == counts[np.ix_(shown, shown)].tolist()
+    assert found.mix_ups[0][2] == (counts - np.diag(np.diag(counts))).max()
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_every_stop_of_the_slider_matches_a_plain_count(positive):
+    rows = classified(200)
+    # Rounded, so that many rows sit exactly on a threshold.
+    chances = rows.probabilities.round(1)
+    predicted = np.where(chances[:, positive] >= 0.345, positive, 1 - positive)
+    found = slider(
+        replace(
+            rows, positive=positive, probabilities=chances, predicted=predicted, threshold=0.345
+        )
+    )
+    assert found.stops[found.start]["threshold"] == "0.345"
+    for stop in found.stops:
+        called, belongs = chances[:, positive] >= float(stop["threshold"]), rows.truth == positive
+        assert stop[f"count{positive}{positive}"] == str(np.sum(called & belongs))
+        assert stop[f"count{1 - positive}{positive}"] == str(np.sum(called & ~belongs))
+        assert stop["specificity"] == f"{np.mean(~called[~belongs]):.1%}"
+
+
+def test_the_slider_starts_at_the_models_own_answers_despite_ties():
+    rows = classified(50)
+    found = slider(replace(rows, probabilities=np.full((50, 2), 0.5), predicted=np.zeros(50, int)))
+    assert found.stops[found.start]["recall"] == "0.0%"
+
+
+def test_bands_change_at_the_textbooks_limits():
+    kappas = [band("kappa", value) for value in (0.19, 0.2, 0.4, 0.79, 0.8)]
+    areas = [band("roc_auc", value) for value in (0.59, 0.6, 0.7, 0.89, 0.9)]
+    assert kappas == ["poor", "fair", "moderate", "good", "excellent"]
+    assert areas == ["no discrimination", "poor", "acceptable", "excellent", "outstanding"]
