@@ -1,5 +1,6 @@
 """What one column holds, by kind."""
 
+import math
 from dataclasses import dataclass
 
 
@@ -46,6 +47,12 @@ class NumberSummary:
     boxplot: Box
     histogram: Histogram
     values: dict[float, int]
+
+    @property
+    def digits(self) -> int:
+        """The significant digits that show how the values differ, even far from zero."""
+        offset = abs(self.median) / self.range if self.range else 0.0
+        return min(4 + int(math.log10(max(offset, 1.0))), 15)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,157 @@
+"""What explore, cluster and reduce print."""
+
+from collections.abc import Sequence
+
+from tenfold.cli.console import print_table, say
+from tenfold.report.page import count, number, percent, shorten
+from tenfold.results.clustering import ClusterResult
+from tenfold.results.exploration import ExploreResult, TargetView
+from tenfold.results.reduction import ReduceResult
+from tenfold.results.summaries import CategorySummary, DateSummary, NumberSummary, Summary
+
+
+def _table(
+    title: str,
+    headers: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    right: Sequence[str],
+    limit: int = 30,
+) -> None:
+    if not rows:
+        return
+    say("")
+    if title:
+        say(title, "bold")
+    print_table(headers, rows[:limit], right)
+    if len(rows) > limit:
+        say(f"... and {count(len(rows) - limit)} more.", "dim")
+
+
+def _contents(summary: Summary | None) -> str:
+    if summary is None:
+        return ""
+    if isinstance(summary, NumberSummary):
+        outliers = summary.boxplot.outliers
+        return summary.shape + (f", {count(outliers, 'outlier')}" if outliers else "")
+    if isinstance(summary, CategorySummary):
+        return ", ".join(f"{shorten(v.name, 16)} {percent(v.share)}" for v in summary.levels[:3])
+    if isinstance(summary, DateSummary):
+        return f"{summary.first} to {summary.last}"
+    words = ", ".join(shorten(word.name, 16) for word in summary.words[:4])
+    return f"about {count(round(summary.mean_words), 'word')}: {words}"
+
+
+def _show_numbers(summaries: dict[str, Summary]) -> None:
+    numbers = {shorten(n, 24): s for n, s in summaries.items() if isinstance(s, NumberSummary)}
+    if not numbers:
+        return
+    headers = ["Min", "Q1", "Median", "Q3", "Max"]
+    rows = [
+        [name, *(number(value, s.digits) for value in (s.min, s.q1, s.median, s.q3, s.max))]
+        for name, s in numbers.items()
+    ]
+    _table("", ["Number", *headers], rows, headers, 15)
+    shares = list(next(iter(numbers.values())).quantiles)
+    headers = ["Mean", "Trimmed", "SD", *(f"{100 * share:g}%" for share in shares)]
+    rows = [
+        [
+            name,
+            *(number(value, s.digits) for value in (s.mean, s.trimmed_mean_10)),
+            number(s.sd, 4),
+            *(number(value, s.digits) for value in s.quantiles.values()),
+        ]
+        for name, s in numbers.items()
+    ]
+    _table("", ["Number", *headers], rows, headers, 15)
+
+
+def _show_target(target: TargetView) -> None:
+    total = sum(target.classes.values())
+    classes = [[shorten(c, 40), count(n), percent(n / total, 1)] for c, n in target.classes.items()]
+    _table("", [shorten(target.name, 40), "Rows", "Share"], classes, ["Rows", "Share"], 10)
+    measure = "Uncertainty removed" if target.classes else "Variance removed"
+    rows = [[shorten(link.column, 40), percent(link.strength)] for link in target.ranking]
+    _table(f"What each column says about {target.name}", ["Column", measure], rows, [measure], 10)
+
+
+def show_exploration(result: ExploreResult) -> None:
+    say(f"{count(result.rows, 'row')} and {count(len(result.columns), 'column')}.", "bold")
+    first = dict(list(result.first_rows.items())[:6])
+    width = 72 // len(first)
+    head = [[shorten(cell, width) for cell in row] for row in zip(*first.values(), strict=True)]
+    _table("", [shorten(name, width) for name in first], head[:3], [])
+    rows = [
+        [
+            shorten(use.name, 24),
+            use.kind,
+            count(use.missing),
+            count(use.distinct),
+            _contents(result.summaries.get(use.name)) if use.used else use.note,
+        ]
+        for use in result.columns
+    ]
+    _table("", ["Column", "Kind", "Missing", "Distinct", "Contents"], rows, ["Missing", "Distinct"])
+    _show_numbers(result.summaries)
+    pairs = [
+        [shorten(pair.first, 30), shorten(pair.second, 30), number(round(pair.correlation, 3))]
+        for pair in result.pairs[:5]
+    ]
+    _table("Strongest correlations", ["Column", "With", "r"], pairs, ["r"])
+    if result.target:
+        _show_target(result.target)
+
+
+def _show_verdict(sentences: Sequence[str]) -> None:
+    say(sentences[0], "bold")
+    if sentences[1:]:
+        say(" ".join(sentences[1:]))
+
+
+def show_clustering(result: ClusterResult) -> None:
+    _show_verdict(result.verdict)
+    headers = ["Cluster", "Rows", "Share"]
+    rows = [
+        [
+            cluster.number,
+            count(cluster.size),
+            percent(cluster.share),
+            shorten(cluster.description, 120),
+        ]
+        for cluster in result.clusters
+    ]
+    _table("", [*headers, "What sets it apart"], rows, headers)
+    headers = ["k", "Spread left", "Silhouette", "By chance"]
+    rows = [
+        [
+            trial.k,
+            percent(trial.spread_left),
+            f"{trial.silhouette:.3f}",
+            f"{trial.by_chance:.3f}",
+            ", ".join(
+                word for word, k in (("used", result.k), ("elbow", result.elbow)) if k == trial.k
+            ),
+        ]
+        for trial in result.trials
+    ]
+    _table("", [*headers, ""], rows, headers)
+    if result.sampled < result.rows:
+        say(f"Silhouettes and these trials come from a random {result.sampled:,} rows.", "dim")
+
+
+def show_reduction(result: ReduceResult) -> None:
+    _show_verdict(result.verdict)
+    headers, shares = ["Component", "Variance", "Cumulative"], result.explained_variance_ratio
+    rows = [
+        [
+            place + 1,
+            percent(share, 1),
+            percent(min(round(total, 12), 1), 1),
+            ", ".join(
+                f"{shorten(name, 24)} {weight:+.2f}" for name, weight in result.leading(place)
+            ),
+        ]
+        for place, (share, total) in enumerate(zip(shares, shares.cumsum(), strict=True))
+    ]
+    _table("", [*headers, "Largest loadings"], rows, headers, 10)
+    say("")
+    say(f"Reconstruction error: {number(result.reconstruction_error)} (RMS of a scaled cell).")

@@ -1,0 +1,85 @@
+"""The report of `explore`. However wide the table, it stays short."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from markupsafe import Markup
+
+from tenfold.plots.distributions import box_plots, correlation_matrix, distribution, scatter
+from tenfold.plots.style import PALETTE
+from tenfold.report.page import render
+from tenfold.report.svg import svg
+from tenfold.results.exploration import ExploreResult, Link, Pair
+from tenfold.results.summaries import CategorySummary, DateSummary, NumberSummary, TextSummary
+
+Kind = TypeVar("Kind")
+
+_MOST_PICTURES = 30
+_MOST_IN_MATRIX = 20
+_SMALL = (3.7, 2.7)
+
+
+def _of_kind(result: ExploreResult, kind: type[Kind]) -> dict[str, Kind]:
+    """Return the summaries of one kind; with a target, the most telling columns first."""
+    names = list(result.summaries)
+    if result.target:
+        names = [result.target.name, *(link.column for link in result.target.ranking), *names]
+    found = {name: result.summaries.get(name) for name in names}
+    return {name: summary for name, summary in found.items() if isinstance(summary, kind)}
+
+
+def _matrix(result: ExploreResult) -> Markup | None:
+    if len(result.correlated) < 3:
+        return None
+    paired = [name for pair in result.pairs for name in (pair.first, pair.second)]
+    chosen = set(list(dict.fromkeys([*paired, *result.correlated]))[:_MOST_IN_MATRIX])
+    places = [i for i, name in enumerate(result.correlated) if name in chosen]
+    names, side = [result.correlated[i] for i in places], min(1.6 + 0.36 * len(places), 5.2)
+    part = result.correlations[np.ix_(places, places)]
+    return svg(correlation_matrix, part, names, size=(max(side, 3.8), side))
+
+
+def _scatter(result: ExploreResult, pair: Pair) -> Markup:
+    colours: dict[str, Any] = {}
+    if result.target and 0 < len(result.target.classes) <= len(PALETTE):
+        colours["colour_by"] = result.sample[result.target.name]
+        colours["groups"] = list(result.target.classes)
+    names = (pair.first, pair.second)
+    values = (result.sample[name] for name in names)
+    return svg(scatter, *values, names, n_rows=result.rows, size=(3.9, 3.1), **colours)
+
+
+def _against_target(result: ExploreResult, link: Link) -> Markup | None:
+    assert result.target
+    target = result.target.name
+    if link.boxes:
+        name = link.column if result.target.classes else target
+        return svg(box_plots, link.boxes, name, size=(3.7, max(2.2, 0.9 + 0.18 * len(link.boxes))))
+    if result.target.classes or not {link.column, target} <= result.sample.keys():
+        return None
+    values = result.sample[link.column], result.sample[target]
+    return svg(scatter, *values, (link.column, target), n_rows=result.rows, size=_SMALL)
+
+
+def explore_report(result: ExploreResult) -> str:
+    used = {use.name for use in result.columns if use.used}
+    numbers = _of_kind(result, NumberSummary)
+    drawn = [name for name in numbers if name in used and numbers[name].range > 0][:_MOST_PICTURES]
+    links = result.target.ranking[:15] if result.target else []
+    cells = result.rows * len(result.columns)
+    return render(
+        "explore.html",
+        provenance=result.provenance,
+        result=result,
+        missing_share=sum(use.missing for use in result.columns) / max(cells, 1),
+        numbers=numbers,
+        distributions={name: svg(distribution, numbers[name], size=(3.7, 2.4)) for name in drawn},
+        categories={n: s for n, s in _of_kind(result, CategorySummary).items() if n in used},
+        texts={n: s for n, s in _of_kind(result, TextSummary).items() if n in used},
+        dates=_of_kind(result, DateSummary),
+        matrix=_matrix(result),
+        in_matrix=_MOST_IN_MATRIX,
+        scatters=[(pair, _scatter(result, pair)) for pair in result.pairs[:6]],
+        links=[(link, _against_target(result, link)) for link in links],
+        palette=PALETTE,
+    )

@@ -1,0 +1,85 @@
+"""What `cluster` found."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tenfold.results.columns import ColumnUse, Provenance
+from tenfold.results.finding import Finding
+from tenfold.results.reduction import RowMap
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One number of clusters, tried on a sample of rows.
+
+    `spread_left` is the inertia as a share of that of one cluster. `by_chance` is the widest
+    silhouette that the same procedure reached on similar tables without clusters.
+    """
+
+    k: int
+    spread_left: float
+    silhouette: float
+    by_chance: float
+    beats_chance: bool
+
+
+@dataclass(frozen=True)
+class Trait:
+    """How a cluster differs in one column: a number's or date's mean, or a `level`'s share.
+
+    `effect` is the difference from all rows in their standard deviations. A column that is not
+    `used` describes the cluster without having shaped it.
+    """
+
+    column: str
+    level: str | None
+    here: float | str
+    overall: float | str
+    effect: float
+    used: bool
+
+    @property
+    def phrase(self) -> str:
+        if self.level is not None:
+            return f"{self.column} = {self.level}"
+        low, high = ("early", "late") if isinstance(self.here, str) else ("low", "high")
+        return f"{high if self.effect > 0 else low} {self.column}"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """`traits` and `words` come strongest first. `typical` maps row numbers to their cells."""
+
+    number: int
+    size: int
+    share: float
+    silhouette: float
+    traits: list[Trait]
+    words: list[str]
+    typical: dict[int, dict[str, str]]
+
+    @property
+    def description(self) -> str:
+        phrases = [trait.phrase for trait in self.traits if trait.used and abs(trait.effect) >= 0.3]
+        return ", ".join([*phrases[:3], *self.words[: 3 if phrases else 6]]) or "close to average"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ClusterResult:
+    """`structure` judges the `k` clusters. Silhouettes and trials come from `sampled` rows."""
+
+    rows: int
+    k: int
+    structure: Literal["clear", "weak", "none"]
+    verdict: list[str]
+    silhouette: float
+    variance_explained: float
+    clusters: list[Cluster]
+    trials: list[Trial]
+    elbow: int
+    sampled: int
+    row_map: RowMap
+    method: str
+    columns: list[ColumnUse]
+    findings: list[Finding]
+    provenance: Provenance

@@ -1,0 +1,82 @@
+"""What `explore` found."""
+
+from dataclasses import dataclass
+
+from tenfold.results.columns import ColumnUse, Provenance
+from tenfold.results.finding import Finding
+from tenfold.results.summaries import Box, Summary
+from tenfold.runtime.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two columns of numbers, and Pearson's correlation over the rows that have both."""
+
+    first: str
+    second: str
+    correlation: float
+    rows: int
+
+
+@dataclass(frozen=True)
+class Twins:
+    """Two columns that say nearly the same. `how` gives the evidence."""
+
+    first: str
+    second: str
+    how: str
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """How many rows equal an earlier one, and a few of them as (row, earlier row)."""
+
+    count: int
+    examples: list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Link:
+    """How one column goes with the target. `strength` runs from 0 to 1.
+
+    `boxes` holds the column by class, or a numeric target by the column's level. `shares` holds
+    each level's class proportions, and `words` each class's commonest words.
+    """
+
+    column: str
+    strength: float
+    boxes: dict[str, Box]
+    shares: dict[str, dict[str, float]]
+    words: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class TargetView:
+    """`classes` counts the rows of each, and is empty for a number. `ranking` falls."""
+
+    name: str
+    classes: dict[str, int]
+    ranking: list[Link]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ExploreResult:
+    """`summaries` has every column that holds a value and was not dropped.
+
+    `correlations` is square, over the columns in `correlated`, and `pairs` are its strongest.
+    `sample` holds the same few rows of each column that a scatter plot needs.
+    """
+
+    rows: int
+    columns: list[ColumnUse]
+    first_rows: dict[str, list[str]]
+    summaries: dict[str, Summary]
+    correlated: list[str]
+    correlations: Floats
+    pairs: list[Pair]
+    near_duplicates: list[Twins]
+    repeated_rows: Repeats
+    target: TargetView | None
+    sample: dict[str, Floats]
+    findings: list[Finding]
+    provenance: Provenance

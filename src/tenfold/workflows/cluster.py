@@ -1,0 +1,253 @@
+"""Group a table's rows with k-means, judge whether the groups are real, and describe them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from tenfold.features.pca import PCA
+from tenfold.models.kmeans import KMeans
+from tenfold.models.kmeans.rows import as_rows
+from tenfold.results.clustering import Cluster, ClusterResult, Trial
+from tenfold.results.finding import Finding
+from tenfold.results.reduction import RowMap
+from tenfold.runtime.arrays import Floats, Ints, Matrix
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.threads import using_threads
+from tenfold.runtime.warning_log import held_warnings
+from tenfold.tables.wording import counted, listed
+from tenfold.tables.writing import write_rows
+from tenfold.workflows.model import MODEL_FILE, Model
+from tenfold.workflows.outcome import Outcome
+from tenfold.workflows.progress import Progress
+from tenfold.workflows.provenance import provenance
+from tenfold.workflows.unsupervised import choosing, profiles
+from tenfold.workflows.unsupervised.predictors import ClusterPredictor
+from tenfold.workflows.unsupervised.source import Source, draw_rows, open_source
+from tenfold.workflows.unsupervised.space import Space, check_scale, used_part
+
+MOST_TRIED = 12
+MOST_CLUSTERS = 500
+SAMPLE_ROWS = 1500
+_MOST_WORDS = 3000
+_CLEAR_SILHOUETTE = 0.4
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Clustering(ClusterResult, Outcome):
+    """What `cluster` returns. `frame` is the input's rows with their `cluster`, counted from 1."""
+
+    frame: pl.DataFrame
+    model: Model
+
+    def __repr__(self) -> str:
+        return " ".join(self.verdict)
+
+    @property
+    def labels(self) -> Ints:
+        return self.frame["cluster"].to_numpy()
+
+    def report(self) -> str:
+        from tenfold.report.cluster import cluster_report
+
+        return cluster_report(self)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "verdict": " ".join(self.verdict),
+            "k": self.k,
+            "structure": self.structure,
+            "silhouette": self.silhouette,
+            "variance_explained": self.variance_explained,
+            "rows": {"read": self.rows, "sampled": self.sampled},
+            "clusters": [{"description": c.description, **asdict(c)} for c in self.clusters],
+            "trials": [asdict(trial) for trial in self.trials],
+            "elbow": self.elbow,
+            "columns": [asdict(column) for column in self.columns],
+            "findings": self.findings,
+        }
+
+    def _write(self, folder: Path) -> None:
+        super()._write(folder)
+        self.model.save(folder / MODEL_FILE)
+        write_rows(self.frame, folder / "clusters.csv")
+
+
+def _check_enough_rows(k: int | None, distinct: int) -> None:
+    if distinct < 2:
+        raise InputError("All rows are alike in the columns used. Add a column that varies.")
+    if k and k > distinct:
+        raise InputError(
+            f"--k {k} is more than the {distinct:,} distinct rows in the columns used. "
+            f"Give --k {distinct} or less, or leave it out."
+        )
+
+
+def _fit_by_size(points: Matrix, k: int, seed: int) -> tuple[KMeans, Ints]:
+    """Return a model whose clusters come largest first, and its labels."""
+    starts = 10 if points.size * k < 10**8 else 3
+    model = KMeans(k, n_init=starts, random_state=seed).fit(points)
+    sizes = np.bincount(model.labels_, minlength=k)
+    model.cluster_centers_ = model.cluster_centers_[np.argsort(-sizes, kind="stable")]
+    return model, model.predict(points).astype(np.intp)
+
+
+def _describe(
+    source: Source, space: Space, points: Matrix, centres: Floats, labels: Ints, widths: Floats
+) -> list[Cluster]:
+    """`widths` holds the silhouettes of the sampled rows, and NaN for the others."""
+    sizes = np.bincount(labels)
+    distances = as_rows(points, near=centres).own_distances(centres, labels)
+    if space.n_words:
+        # A text without a known word lies near every centre and is typical of none. Counting its
+        # length as 1, like the others', puts it as far away as an unrelated text.
+        distances += np.diff(points[:, space.first_word :].indptr) == 0
+    traits = profiles.traits_by_cluster(source, labels, len(sizes))
+    words = profiles.words_by_cluster(space, centres, sizes)
+    clusters = []
+    for label, members in enumerate(np.split(labels.argsort(kind="stable"), sizes.cumsum()[:-1])):
+        typical = profiles.typical_rows(source, members, distances[members], traits[label])
+        width, size = float(np.nanmean(widths[members])), len(members)
+        share = size / len(labels)
+        clusters.append(
+            Cluster(label + 1, size, share, width, traits[label], words[label], typical)
+        )
+    return clusters
+
+
+def _row_map(points: Matrix, labels: Ints, k: int, n_rows: int) -> RowMap:
+    pca = PCA(min(2, *points.shape)).fit(points)
+    places, names = np.zeros((len(labels), 2)), ["", ""]
+    places[:, : pca.n_components_] = pca.transform(points)
+    for axis, share in enumerate(pca.explained_variance_ratio_):
+        names[axis] = f"Component {axis + 1} ({share:.0%} of variance)"
+    groups = tuple(str(label + 1) for label in range(k))
+    return RowMap(places, (names[0], names[1]), n_rows, labels.astype(float), groups)
+
+
+def _structure(trial: Trial, silhouette: float) -> Literal["clear", "weak", "none"]:
+    if not trial.beats_chance:
+        return "none"
+    return "clear" if silhouette >= _CLEAR_SILHOUETTE else "weak"
+
+
+def _verdict(trials: list[Trial], trial: Trial, silhouette: float, given: bool) -> list[str]:
+    k, best = trial.k, choosing.choose(trials)
+    digits = 3 if silhouette < 0.1 else 2
+    evidence = (
+        f"Their silhouette is {silhouette:.{digits}f}, where 1 is far apart and 0 is touching. "
+        f"Similar data without clusters reaches {trial.by_chance:.{digits}f}."
+    )
+    tried = f"from {trials[0].k} to {trials[-1].k}"
+    if not any(other.beats_chance for other in trials):
+        use = f"The {k} groups only divide the rows into ranges, which can still be useful."
+        how = [] if given else [f"No count {tried} beat chance, so the elbow was taken."]
+        return ["This data shows no real clusters.", f"{use} {evidence}", *how]
+    headline = {
+        "clear": f"The rows fall into {k} clear clusters.",
+        "weak": f"The rows form {k} clusters, which overlap.",
+        "none": f"These {k} groups are no better separated than chance would give.",
+    }[_structure(trial, silhouette)]
+    how = [] if given else [f"Of the counts {tried} that beat chance, it has the best silhouette."]
+    if best != k:
+        how = [f"Without --k, {best} clusters would have been chosen."]
+    elif not given and k == MOST_TRIED:
+        how.append("That is the most that was tried, so a larger --k may fit better.")
+    return [headline, " ".join([evidence, *how])]
+
+
+def _size_findings(clusters: list[Cluster]) -> list[Finding]:
+    if not (tiny := [c.number for c in clusters if c.share * len(clusters) < 0.02]):
+        return []
+    which = f"Cluster {tiny[0]} has" if len(tiny) == 1 else f"Clusters {listed(tiny)} have"
+    rows = counted(sum(clusters[number - 1].size for number in tiny), "row")
+    message = f"{which} only {rows}. Check whether they are outliers or errors."
+    return [Finding("tiny_cluster", message)]
+
+
+def cluster(
+    data: Any,
+    *,
+    k: int | None = None,
+    scale: str = "z",
+    drop: Sequence[str] = (),
+    include: Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    **reading: Any,
+) -> Clustering:
+    """Cluster the rows of a file or a pandas or polars frame: numbers, categories, dates and text.
+
+    Parameters
+    ----------
+    k
+        The number of clusters; by default the best from 2 to 12.
+    scale
+        How numbers are scaled first: "z", "minmax" or "none".
+    reading
+        Options as for `tenfold.read_table`.
+
+    Examples
+    --------
+    >>> cluster(pl.DataFrame({"x": [0.1, 9.2, 0.3, 9.0, 0.2]}), k=2).labels
+    array([1, 2, 1, 2, 1])
+    """
+    check_scale(scale)
+    if k is not None and not (isinstance(k, Integral) and 2 <= k <= MOST_CLUSTERS):
+        raise InputError(f"--k must be a whole number from 2 to {MOST_CLUSTERS}, got {k!r}.")
+    options = {"k": k, "scale": None if scale == "z" else scale, "drop": drop, "include": include}
+    with using_threads(jobs):
+        source = open_source(data, None, drop, include, reading, progress)
+        rows, columns = used_part(source)
+        distinct = rows.hash_rows().n_unique()
+        _check_enough_rows(k, distinct)
+        space = Space.fit(rows, columns, scale, _MOST_WORDS)
+        points = space.points(rows)
+        sampled = draw_rows(rows.height, SAMPLE_ROWS, seed)
+        sample = points[sampled]
+        most = min(MOST_TRIED, distinct, rows.height // 3)
+        counts = sorted({2, *range(2, most + 1), k or 2})
+
+        # References and small samples can have too few distinct rows, which is no news to a user.
+        with held_warnings():
+            trials = choosing.try_counts(sample, space, counts, seed, source.progress)
+            trial = trials[counts.index(k or choosing.choose(trials))]
+            source.progress.stage(f"Finding {trial.k} clusters")
+            kmeans, labels = _fit_by_size(points, trial.k, seed)
+            _check_enough_rows(trial.k, np.count_nonzero(np.bincount(labels)))
+
+            source.progress.stage("Describing the clusters")
+            widths = np.full(rows.height, np.nan)
+            distances = choosing.distances_between(sample)
+            widths[sampled] = choosing.silhouettes(distances, labels[sampled])
+            clusters = _describe(source, space, points, kmeans.cluster_centers_, labels, widths)
+        silhouette = float(widths[sampled].mean())
+        source.note(_size_findings(clusters))
+        verdict = _verdict(trials, trial, silhouette, given=k is not None)
+        frame = source.beside(source.table.cells.columns, pl.DataFrame({"cluster": labels + 1}))
+        if not any(other.beats_chance for other in trials):
+            source.findings.append(Finding("no_real_clusters", verdict[0], serious=True))
+        return Clustering(
+            rows=rows.height,
+            k=trial.k,
+            structure=_structure(trial, silhouette),
+            verdict=verdict,
+            silhouette=silhouette,
+            variance_explained=1 - kmeans.inertia_ / choosing.total_spread(points),
+            clusters=clusters,
+            trials=trials,
+            elbow=choosing.elbow_of(trials),
+            sampled=len(sampled),
+            row_map=_row_map(sample, labels[sampled], trial.k, rows.height),
+            method=space.method(scale),
+            columns=source.uses,
+            findings=source.findings,
+            provenance=provenance("cluster", data, options | reading, seed),
+            frame=frame,
+            model=Model(tuple(columns), ClusterPredictor(space, kmeans)),
+        )

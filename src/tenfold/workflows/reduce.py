@@ -1,0 +1,288 @@
+"""Replace a table's columns by a few components, and say what they mean and what is lost."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tenfold.features.pca import PCA
+from tenfold.results.finding import Finding
+from tenfold.results.reduction import ReduceResult, RowMap, ScoreCurve
+from tenfold.runtime.arrays import Floats
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.threads import using_threads
+from tenfold.runtime.warning_log import held_warnings
+from tenfold.tables.wording import counted, quoted
+from tenfold.tables.writing import write_rows
+from tenfold.workflows.model import MODEL_FILE, Model
+from tenfold.workflows.outcome import Outcome
+from tenfold.workflows.progress import Progress
+from tenfold.workflows.provenance import provenance
+from tenfold.workflows.unsupervised.predictors import ComponentPredictor
+from tenfold.workflows.unsupervised.source import Source, as_numbers, draw_rows, open_source
+from tenfold.workflows.unsupervised.space import Space, check_scale, used_part
+
+DEFAULT_SHARE = 0.95
+_MOST_WORDS = 500
+_MAP_ROWS = 1500
+_ICA_CELLS = 2_000_000
+_MOST_LOADINGS_SAVED = 50_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Reduction(ReduceResult, Outcome):
+    """What `reduce` returns. `frame` has the unused columns, then `component_1` and so on."""
+
+    frame: pl.DataFrame
+    model: Model
+
+    def __repr__(self) -> str:
+        return " ".join(self.verdict)
+
+    @property
+    def scores(self) -> Floats:
+        """Each row's components, shape (n_rows, n_components)."""
+        return self.frame[:, -self.n_components :].to_numpy()
+
+    def report(self) -> str:
+        from tenfold.report.reduce import reduce_report
+
+        return reduce_report(self)
+
+    def summary(self) -> dict[str, Any]:
+        limit = max(10, _MOST_LOADINGS_SAVED // self.n_components)
+        return {
+            "verdict": " ".join(self.verdict),
+            "method": self.method,
+            "n_components": self.n_components,
+            "explained_variance": self.explained_variance,
+            "explained_variance_ratio": self.explained_variance_ratio,
+            "reconstruction_error": self.reconstruction_error,
+            "loadings": [dict(self.leading(i, limit)) for i in range(self.n_components)],
+            "target": self.target,
+            "score_curve": self.score_curve and asdict(self.score_curve),
+            "rows": {"read": self.rows},
+            "columns": [asdict(column) for column in self.columns],
+            "findings": self.findings,
+        }
+
+    def _write(self, folder: Path) -> None:
+        super()._write(folder)
+        self.model.save(folder / MODEL_FILE)
+        write_rows(self.frame, folder / "components.csv")
+
+
+def _checked_request(components: Any) -> int | float:
+    """Return a count as an int and a share as a float, so that 1 is one and 1.0 is all."""
+    if isinstance(components, str):
+        try:
+            text = components.strip()
+            share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+            return _checked_request(int(text) if text.isdigit() else share)
+        except ValueError:
+            pass
+    elif isinstance(components, float | np.floating) and 0 < components <= 1:
+        return float(components)
+    elif isinstance(components, Real) and float(components) >= 1 and components % 1 == 0:
+        return int(float(components))
+    raise InputError(
+        "--components must be a count such as 2, or a share of the variance such as 0.9, "
+        f"got {components!r}."
+    )
+
+
+def _count_to_keep(
+    request: int | float, spectrum: Floats, shape: tuple[int, int], ica: bool
+) -> int:
+    rank = int(np.count_nonzero(spectrum))
+    if rank == 0:
+        raise InputError("All rows are alike in the columns used. Add a column that varies.")
+    if isinstance(request, float):
+        enough = np.searchsorted(np.cumsum(spectrum), request * (1 - 1e-12)) + 1
+        return rank if request == 1 else min(int(enough), rank)
+    limits = [(shape[1], "columns in use"), (shape[0], "rows")]
+    most, what = min([*limits, (rank, "directions in which the rows vary")] if ica else limits)
+    if request > most:
+        raise InputError(
+            f"--components {request} is more than the {most:,} {what}. "
+            f"Give {most} or fewer, or a share of the variance such as 0.9."
+        )
+    return request
+
+
+def _independent_rotation(whitened: Floats, source: Source, seed: int) -> Floats:
+    """Return the rotation under which uncorrelated components look least Gaussian."""
+    from sklearn.decomposition import FastICA
+
+    source.progress.stage("Finding independent components")
+    rows = draw_rows(len(whitened), max(_ICA_CELLS // whitened.shape[1], 5000), seed)
+    ica = FastICA(whiten=False, max_iter=300, random_state=seed)
+    with held_warnings():
+        rotation = ica.fit(whitened[rows]).components_
+    if len(rows) < len(whitened):
+        message = f"ICA learned its directions from a random {len(rows):,} rows."
+        source.note([Finding("sampled", message)])
+    if ica.n_iter_ >= ica.max_iter:
+        message = (
+            "ICA did not settle, so another --seed would give other components. That happens "
+            "when some are close to Gaussian. Try fewer --components, or PCA."
+        )
+        source.note([Finding("not_converged", message, serious=True)])
+    return rotation
+
+
+def _unmix(pca: PCA, scores: Floats, source: Source, seed: int) -> tuple[Floats, Floats]:
+    """Return ICA's unmixing matrix and loadings, largest component first."""
+    deviations = np.sqrt(pca.explained_variance_[: scores.shape[1]])
+    axes = pca.components_[: len(deviations)]
+    rotation = _independent_rotation(scores / deviations, source, seed)
+    loadings = (rotation * deviations) @ axes
+    order = np.argsort(-(loadings**2).sum(axis=1), kind="stable")
+    signs = np.sign(np.take_along_axis(loadings, np.abs(loadings).argmax(axis=1)[:, None], axis=1))
+    return (signs * (rotation / deviations) @ axes)[order], (signs * loadings)[order]
+
+
+def _row_map(source: Source, scores: Floats, shares: Floats, seed: int) -> RowMap:
+    rows = draw_rows(len(scores), _MAP_ROWS, seed)
+    places, names = np.zeros((len(rows), 2)), ["", ""]
+    for axis, share in enumerate(shares[:2]):
+        places[:, axis] = scores[rows, axis]
+        names[axis] = f"Component {axis + 1} ({share:.0%} of variance)"
+    if source.target is None:
+        return RowMap(places, (names[0], names[1]), len(scores))
+    values = as_numbers(source.table.frame[source.target].gather(rows))
+    levels = source.table.columns[source.target].levels
+    return RowMap(places, (names[0], names[1]), len(scores), values, levels)
+
+
+def _verdict(
+    method: str, shares: Floats, width: int, target: str | None, curve: ScoreCurve | None
+) -> list[str]:
+    kind = "principal" if method == "pca" else "independent"
+    keep, total = "keeps" if len(shares) == 1 else "keep", np.floor(1000 * shares.sum() + 1e-6) / 10
+    components = counted(len(shares), f"{kind} component")
+    sentences = [f"{components} {keep} {total:g}% of the variance in {counted(width, 'column')}."]
+    if len(shares) > 2:
+        sentences.append(f"The first two, which the map shows, hold {shares[:2].sum():.0%}.")
+    if curve:
+        name, place = (
+            "R²" if curve.metric == "r2" else curve.metric,
+            curve.counts.index(curve.enough),
+        )
+        score, error = curve.scores[place], curve.std_errors[place]
+        sentences.append(
+            f"For predicting {quoted(target)}, a linear model gains little beyond "
+            f"{counted(curve.enough, 'component')}: {name} {score:.3f}, against "
+            f"{curve.baseline:.3f} for guessing."
+            if score - 2 * error > curve.baseline
+            else f"A linear model on them predicts {quoted(target)} no better than guessing."
+        )
+    return sentences
+
+
+def reduce(
+    data: Any,
+    *,
+    components: float | str = DEFAULT_SHARE,
+    method: str = "pca",
+    scale: str = "z",
+    target: str | None = None,
+    drop: Sequence[str] = (),
+    include: Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    **reading: Any,
+) -> Reduction:
+    """Reduce a file or a pandas or polars frame to a few components.
+
+    Parameters
+    ----------
+    components
+        A count, or a share of the variance to keep: 1 is one component, and 1.0 all the variance.
+    method
+        "pca", or "ica" for independent components within the same principal subspace.
+    scale
+        How numbers are scaled first: "z", "minmax" or "none".
+    target
+        A column that takes no part, but colours the map and scores the components.
+    reading
+        Options as for `tenfold.read_table`.
+
+    Examples
+    --------
+    >>> reduce(pl.DataFrame({"x": [1.5, 2.5, 8.0], "y": [3.0, 5.0, 16.0]}))
+    1 principal component keeps 100% of the variance in 2 columns.
+    """
+    check_scale(scale)
+    request = _checked_request(components)
+    if method not in ("pca", "ica"):
+        raise InputError(f"--method must be pca or ica, got {method!r}.")
+    given = {"components": request, "method": method, "scale": scale}
+    options = {name: v for name, v in given.items() if v not in (DEFAULT_SHARE, "pca", "z")}
+    options |= {"target": target, "drop": drop, "include": include, **reading}
+    with using_threads(jobs):
+        source = open_source(data, target, drop, include, reading, progress)
+        rows, columns = used_part(source)
+        source.progress.stage("Finding the components")
+        space = Space.fit(rows, columns, scale, _MOST_WORDS)
+        points = space.points(rows)
+        pca = PCA().fit(points)
+        spectrum, variances = pca.explained_variance_ratio_, pca.explained_variance_
+        kept = _count_to_keep(request, spectrum, points.shape, ica=method == "ica")
+        loadings = pca.components_[:kept]
+        predictor = ComponentPredictor(space, pca.mean_, loadings)
+        scores, explained = predictor.scores(points), variances[:kept]
+        if method == "ica":
+            unmixing, loadings = _unmix(pca, scores, source, seed)
+            predictor = ComponentPredictor(space, pca.mean_, unmixing)
+            scores, explained = predictor.scores(points), (loadings**2).sum(axis=1)
+
+        curve = None
+        if source.target is not None:
+            from tenfold.workflows.unsupervised.score_curve import FEWEST_ROWS, score_curve
+
+            curve = score_curve(
+                rows,
+                columns,
+                source.table.frame[source.target],
+                scale=scale,
+                max_words=_MOST_WORDS,
+                kept=kept,
+                available=int(np.count_nonzero(spectrum)),
+                seed=seed,
+                progress=source.progress,
+            )
+            if curve is None:
+                message = f"Scoring needs {FEWEST_ROWS} rows with a target, and one that varies."
+                source.note([Finding("no_score_curve", message, (source.target,))])
+
+    shares, by_feature = explained / variances.sum(), variances[:, None] * pca.components_**2
+    lost, whole = by_feature[kept:].sum(axis=0), by_feature.sum(axis=0)
+    carried = [name for name in source.table.cells.columns if name not in rows]
+    frame = source.beside(carried, predictor.named(scores))
+    return Reduction(
+        rows=rows.height,
+        method=method,
+        verdict=_verdict(method, shares, points.shape[1], source.target, curve),
+        features=space.names,
+        loadings=loadings,
+        explained_variance=explained,
+        explained_variance_ratio=shares,
+        spectrum=spectrum[: max(kept, np.count_nonzero(spectrum))],
+        reconstruction_error=float(np.sqrt(lost.mean() * (1 - 1 / rows.height))),
+        feature_errors=np.divide(lost, whole, out=np.zeros_like(lost), where=whole > 0),
+        row_map=_row_map(source, scores, shares, seed),
+        target=source.target,
+        score_curve=curve,
+        preparation=space.method(scale),
+        columns=source.uses,
+        findings=source.findings,
+        provenance=provenance("reduce", data, options, seed),
+        frame=frame,
+        model=Model(tuple(columns), predictor),
+    )

@@ -1,0 +1,94 @@
+"""How many clusters a sample of rows has, and whether it has any."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tenfold.models.kmeans import KMeans
+from tenfold.models.kmeans.rows import as_rows
+from tenfold.results.clustering import Trial
+from tenfold.runtime.arrays import Floats, Ints, Matrix
+from tenfold.runtime.threads import thread_map
+from tenfold.workflows.progress import Progress
+from tenfold.workflows.unsupervised.references import SHAPES, References
+from tenfold.workflows.unsupervised.space import Space, dense
+
+_STARTS = 3
+
+
+def distances_between(points: Matrix) -> Floats:
+    squares = as_rows(points, near=points).squared_distances(dense(points))
+    return np.sqrt(squares, out=squares)
+
+
+def silhouettes(distances: Floats, labels: Ints) -> Floats:
+    """Return (b - a) / max(a, b) for each row; 0 for a row alone in its cluster.
+
+    a is its mean distance from the rest of its cluster, and b from the nearest other cluster.
+
+    References
+    ----------
+    Rousseeuw (1987), Silhouettes: a graphical aid to the interpretation and validation of cluster
+    analysis.
+    """
+    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    totals, rows = np.eye(len(sizes))[labels].T @ distances, np.arange(len(labels))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        own = totals[labels, rows] / (sizes[labels] - 1)
+        totals[labels, rows] = np.inf
+        other = (totals / sizes[:, None]).min(axis=0)
+        widths = (other - own) / np.maximum(own, other)
+    return np.where(sizes[labels] > 1, np.nan_to_num(widths), 0.0)
+
+
+def _try(points: Matrix, counts: Sequence[int], seed: int) -> Floats:
+    """Return the inertia and the mean silhouette for each number of clusters."""
+    distances = distances_between(points)
+    models = [KMeans(k, n_init=_STARTS, random_state=seed).fit(points) for k in counts]
+    return np.transpose([(m.inertia_, silhouettes(distances, m.labels_).mean()) for m in models])
+
+
+def total_spread(points: Matrix) -> float:
+    """Return the sum of squared distances from the mean, which is the inertia of one cluster."""
+    mean = np.asarray(points.mean(axis=0)).reshape(1, -1)
+    labels = np.zeros(points.shape[0], dtype=np.intp)
+    return float(as_rows(points, near=mean).own_distances(mean, labels).sum())
+
+
+def try_counts(
+    points: Matrix, space: Space, counts: Sequence[int], seed: int, progress: Progress
+) -> list[Trial]:
+    """Cluster the rows, and tables like them that have no clusters, for each count."""
+    n_rows = points.shape[0]
+    # Chance varies more among few rows, and few rows are quick.
+    shapes = SHAPES * (3 if n_rows < 500 else 1)
+    progress.stage("Trying numbers of clusters", 1 + len(shapes))
+    references = References(points, space)
+
+    def run(number: int) -> Floats:
+        random = np.random.default_rng([seed, number])
+        table = references.draw(shapes[number - 1], random) if number else points
+        results = _try(table, counts, seed)
+        progress.advance()
+        return results
+
+    (inertias, widths), *others = thread_map(run, range(1 + len(shapes)))
+    by_chance = np.max([other[1] for other in others], axis=0)
+    # The best of a few references is itself uncertain, and many counts get a try at beating it.
+    margins = 0.002 + np.abs(by_chance) * (0.03 + 0.7 / np.sqrt(n_rows))
+    shares = inertias / (total_spread(points) or 1.0)
+    columns = (shares, widths, by_chance, widths > by_chance + margins)
+    return [Trial(*row) for row in zip(counts, *(c.tolist() for c in columns), strict=True)]
+
+
+def elbow_of(trials: Sequence[Trial]) -> int:
+    """Return the count whose spread lies furthest below the line from the first to the last."""
+    counts, left = np.transpose([(1, 1.0), *((trial.k, trial.spread_left) for trial in trials)])
+    line = np.interp(counts, counts[[0, -1]], left[[0, -1]])
+    return int(counts[1 + np.argmax((line - left)[1:])])
+
+
+def choose(trials: Sequence[Trial]) -> int:
+    """Take the widest silhouette among those that beat chance, or else the elbow."""
+    real = [trial for trial in trials if trial.beats_chance]
+    return max(real, key=lambda trial: trial.silhouette).k if real else elbow_of(trials)

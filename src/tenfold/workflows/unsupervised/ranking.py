@@ -1,0 +1,157 @@
+"""What each column, taken alone, says about a target."""
+
+import numpy as np
+import polars as pl
+from scipy.special import entr
+
+from tenfold.features.text import CountVectorizer
+from tenfold.models.bayes import MultinomialNB
+from tenfold.results.exploration import Link, TargetView
+from tenfold.results.summaries import Box
+from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.threads import thread_map
+from tenfold.tables.describe import box_of, describe_text, in_order, quantiles_of
+from tenfold.workflows.unsupervised.source import as_numbers, draw_rows
+
+_MOST_GROUPS = 30
+_MOST_SHOWN = 12
+_TEXT_ROWS = 20_000
+
+
+def _ranges(values: Floats, count: int) -> Ints:
+    """Number ranges that hold about equally many rows. Missing values get 0."""
+    ordered = in_order(values)
+    if not len(ordered):
+        return np.zeros(len(values), dtype=np.intp)
+    cuts, repeats = np.unique(quantiles_of(ordered, np.arange(count) / count), return_counts=True)
+    # A very common value gets a range to itself, so that it hides no other.
+    cuts = np.union1d(cuts, np.nextafter(cuts[repeats > 1], np.inf))
+    return np.where(np.isnan(values), 0, cuts.searchsorted(values, "right"))
+
+
+def _levels(column: pl.Series) -> Ints:
+    """Number the levels from 1, commonest first; the rare ones share a number. Missing gets 0."""
+    codes = column.to_physical().cast(pl.Int64).fill_null(-1).to_numpy() + 1
+    ranks = np.argsort(np.argsort(-np.bincount(codes)[1:], kind="stable"))
+    return np.append(0, 1 + np.minimum(ranks, _MOST_GROUPS))[codes]
+
+
+def _guesses(texts: pl.Series, classes: Ints) -> Ints:
+    """Return the class that each text suggests to a model of the other rows' words."""
+    guesses, folds = np.zeros_like(classes), np.random.default_rng(0).permutation(len(classes)) % 5
+    try:
+        counts = CountVectorizer().fit_transform(texts.fill_null("").to_list())
+        for fold in np.unique(folds):
+            model = MultinomialNB().fit(counts[folds != fold], classes[folds != fold])
+            guesses[folds == fold] = model.predict(counts[folds == fold])
+    except ValueError:  # There are no words, or no other rows.
+        return np.zeros_like(classes)
+    return guesses
+
+
+def _table(groups: Ints, classes: Ints) -> Ints:
+    width = int(classes.max()) + 1
+    cells = np.bincount(groups * width + classes, minlength=(int(groups.max()) + 1) * width)
+    return cells.reshape(-1, width)
+
+
+def uncertainty_removed(groups: Ints, classes: Ints) -> float:
+    """Return mutual information over the classes' entropy, less Miller's estimate of its bias.
+
+    >>> uncertainty_removed(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]))
+    0.0
+    """
+    table = _table(groups, classes) / len(groups)
+    by_group, by_class = table.sum(axis=1), table.sum(axis=0)
+    entropy = entr(by_class).sum()
+    shared = entropy + entr(by_group).sum() - entr(table).sum()
+    freedom = (np.count_nonzero(by_group) - 1) * (np.count_nonzero(by_class) - 1)
+    by_chance = freedom / (2 * len(groups))
+    if entropy <= by_chance:
+        return 0.0
+    return float(np.clip((shared - by_chance) / (entropy - by_chance), 0, 1))
+
+
+def variance_removed(groups: Ints, values: Floats) -> float:
+    """Return the adjusted R² of predicting each value by the mean of its group."""
+    gaps, sizes = values - values.mean(), np.bincount(groups)
+    n_groups = np.count_nonzero(sizes)
+    if values.min() == values.max() or n_groups == len(values):
+        return 0.0
+    gaps /= np.abs(gaps).max()
+    between = (np.bincount(groups, gaps) ** 2 / np.maximum(sizes, 1)).sum() / (gaps @ gaps)
+    return float(np.clip(1 - (1 - between) * (len(values) - 1) / (len(values) - n_groups), 0, 1))
+
+
+def _commonest_levels(column: pl.Series, limit: int) -> dict[str, int]:
+    """Return the commonest levels with their positions, in the column's own order."""
+    names = column.dtype.categories  # type: ignore[attr-defined]
+    counts = np.bincount(column.drop_nulls().to_physical().to_numpy(), minlength=len(names))
+    top = np.sort(np.argsort(-counts, kind="stable")[:limit])
+    return {names[int(code)]: int(code) for code in top if counts[code]}
+
+
+def _boxes(values: Floats, rows_of: dict[str, Ints]) -> dict[str, Box]:
+    parts = {name: in_order(values[rows]) for name, rows in rows_of.items()}
+    return {name: box_of(part) for name, part in parts.items() if len(part)}
+
+
+def _rows_of(column: pl.Series, limit: int) -> dict[str, Ints]:
+    codes = as_numbers(column)
+    levels = _commonest_levels(column, limit)
+    return {name: np.flatnonzero(codes == code) for name, code in levels.items()}
+
+
+class _Ranker:
+    def __init__(self, target: pl.Series, seed: int) -> None:
+        self._values, self._seed = as_numbers(target), seed
+        self._is_number = target.dtype.is_float()
+        self._classes = _ranges(self._values, 5) if self._is_number else self._values.astype(int)
+        self._labels = {} if self._is_number else _commonest_levels(target, _MOST_GROUPS)
+        self._rows_of = {} if self._is_number else _rows_of(target, _MOST_GROUPS)
+
+    def _strength(self, groups: Ints, rows: Ints | slice = slice(None)) -> float:
+        if self._is_number:
+            return variance_removed(groups, self._values[rows])
+        return uncertainty_removed(groups, self._classes[rows])
+
+    def link(self, column: pl.Series) -> Link:
+        if column.dtype == pl.String:
+            return self._text(column)
+        if column.dtype == pl.Enum:
+            return self._category(column)
+        values = as_numbers(column)
+        groups = _ranges(values, int(np.clip(len(values) // 15, 2, 10)))
+        boxes = _boxes(values, self._rows_of) if column.dtype.is_float() else {}
+        return Link(column.name, self._strength(groups), boxes, {}, {})
+
+    def _category(self, column: pl.Series) -> Link:
+        strength, rows_of = self._strength(_levels(column)), _rows_of(column, _MOST_SHOWN)
+        if column.null_count():
+            rows_of["(missing)"] = column.is_null().arg_true().to_numpy()
+        if self._is_number:
+            return Link(column.name, strength, _boxes(self._values, rows_of), {}, {})
+        shares = {}
+        for level, rows in rows_of.items():
+            parts = np.bincount(self._classes[rows], minlength=self._classes.max() + 1) / len(rows)
+            shares[level] = {label: float(parts[code]) for label, code in self._labels.items()}
+        return Link(column.name, strength, {}, shares, {})
+
+    def _text(self, column: pl.Series) -> Link:
+        rows = draw_rows(len(column), _TEXT_ROWS, self._seed)
+        strength = self._strength(_guesses(column.gather(rows), self._classes[rows]), rows)
+        words = {
+            label: [word.name for word in summary.words]
+            for label, members in self._rows_of.items()
+            if (summary := describe_text(column.gather(members), limit=8))
+        }
+        return Link(column.name, strength, {}, {}, words)
+
+
+def view_target(frame: pl.DataFrame, names: list[str], target: str, seed: int) -> TargetView:
+    """Rank the named columns of rows that all have a target."""
+    ranker = _Ranker(frame[target], seed)
+    links = thread_map(ranker.link, [frame[name] for name in names])
+    counts = frame[target].alias("label").value_counts().sort("label")
+    classes = {} if frame[target].dtype.is_float() else dict(counts.iter_rows())
+    return TargetView(target, classes, sorted(links, key=lambda link: -link.strength))

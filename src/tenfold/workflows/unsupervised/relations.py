@@ -1,0 +1,155 @@
+"""How columns go together, and which columns and rows repeat others."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from tenfold.results.exploration import Pair, Repeats, Twins
+from tenfold.results.summaries import NumberSummary
+from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.threads import row_blocks, thread_count, thread_map
+from tenfold.tables.table import Table
+from tenfold.workflows.unsupervised.source import draw_rows
+
+NEARLY = 0.98
+MOST_PAIRS = 200
+_BLOCK_CELLS = 2**22
+# With fewer rows in common, a strong correlation is too easily chance.
+_FEWEST_SHARED = 10
+_MOST_LEVELS = 300
+
+
+def correlate(frame: pl.DataFrame, summaries: Mapping[str, NumberSummary]) -> tuple[Floats, Floats]:
+    """Return Pearson's correlations, each over the rows that have both values, and those counts."""
+    columns = [frame[name] for name in summaries]
+    means, spreads = np.array([(s.mean, s.sd or 1.0) for s in summaries.values()]).reshape(-1, 2).T
+    gappy = np.flatnonzero([summary.count < frame.height for summary in summaries.values()])
+    width = len(columns)
+
+    def products(block: slice) -> list[Floats]:
+        scores = np.array([column[block].to_numpy() for column in columns])
+        scores -= means[:, None]
+        scores /= spreads[:, None]
+        absent = ~np.isfinite(scores[gappy])
+        scores[gappy] = np.where(absent, 0, scores[gappy])
+        gaps, squares = absent.astype(float).T, scores * scores
+        return [
+            scores @ scores.T,
+            squares.sum(axis=1),
+            scores @ gaps,
+            squares @ gaps,
+            gaps.T @ gaps,
+        ]
+
+    if not width:
+        return np.empty((0, 0)), np.empty((0, 0))
+    blocks, totals = row_blocks(frame.height, max(1024, _BLOCK_CELLS // width)), [0.0] * 5
+    # A few blocks at a time, since each answer is as large as the result.
+    for batch in row_blocks(len(blocks), thread_count()):
+        for parts in thread_map(products, blocks[batch]):
+            totals = [total + part for total, part in zip(totals, parts, strict=True)]
+    cross, squares, sums_lost, squares_lost, both_absent = map(np.asarray, totals)
+
+    # Entry (i, j) describes column i over the rows where column j has a value too.
+    present = np.array([summary.count for summary in summaries.values()], dtype=float)
+    counts = present[:, None] + present - frame.height
+    counts[np.ix_(gappy, gappy)] += both_absent
+    sums, variation = np.zeros((width, width)), np.repeat(squares[:, None], width, axis=1)
+    with np.errstate(all="ignore"):
+        sums[:, gappy] = -sums_lost
+        variation[:, gappy] -= squares_lost + sums_lost**2 / counts[:, gappy]
+        variation[~(variation > 1e-12 * squares[:, None])] = np.nan
+        correlations = (cross - sums * sums.T / counts) / np.sqrt(variation * variation.T)
+    return np.clip(correlations, -1, 1), counts
+
+
+def strongest_pairs(names: Sequence[str], correlations: Floats, counts: Floats) -> list[Pair]:
+    enough = counts >= min(_FEWEST_SHARED, counts.max(initial=0))
+    sizes = np.triu(np.abs(np.nan_to_num(correlations)) * enough, 1).ravel()
+    if sizes.size > MOST_PAIRS:
+        sizes[sizes < np.partition(sizes, -MOST_PAIRS)[-MOST_PAIRS]] = 0
+    places = np.flatnonzero(sizes)
+    places = places[np.argsort(-sizes[places], kind="stable")[:MOST_PAIRS]]
+    return [
+        Pair(names[i], names[j], float(correlations[i, j]), int(counts[i, j]))
+        for i, j in zip(*np.divmod(places, max(len(names), 1)), strict=True)
+    ]
+
+
+def _codes(column: pl.Series) -> Ints:
+    return column.rank("dense").fill_null(0).to_numpy().astype(np.intp)
+
+
+def _mutual_match(first: Ints, second: Ints) -> float:
+    """Return the share of wrong guesses at either column that knowing the other would put right.
+
+    This is the smaller of Goodman and Kruskal's two lambdas. Blind guessing names the commonest
+    value, so two columns that are nearly always the same value do not match for that alone.
+    """
+    shape = (int(first.max()) + 1, int(second.max()) + 1)
+    table = np.bincount(first * shape[1] + second, minlength=shape[0] * shape[1]).reshape(shape)
+    blind = np.array([table.sum(axis=0).max(), table.sum(axis=1).max()])
+    informed = np.array([table.max(axis=1).sum(), table.max(axis=0).sum()])
+    return float(((informed - blind) / np.maximum(len(first) - blind, _FEWEST_SHARED)).min())
+
+
+def _matching_columns(frame: pl.DataFrame, distinct: Mapping[str, int]) -> list[Twins]:
+    """Find categories, texts and dates that repeat another column, perhaps under other names."""
+    most = min(_MOST_LEVELS, frame.height // 5)
+    rows = draw_rows(frame.height, 3000, seed=0)
+    sample = {name: frame[name].gather(rows) for name in distinct}
+    codes = {name: _codes(sample[name]) for name in distinct if distinct[name] <= most}
+    # Twins are alike in how common their commonest value is, so only neighbours are compared.
+    names = sorted(codes, key=lambda name: np.bincount(codes[name]).max())
+    twins = []
+    for place, first in enumerate(names):
+        for second in names[place + 1 : place + 12]:
+            a, b = frame[first], frame[second]
+            if (a.dtype.is_float() and b.dtype.is_float()) or (
+                _mutual_match(codes[first], codes[second]) < 0.9
+            ):
+                continue
+            if (match := _mutual_match(_codes(a), _codes(b))) >= NEARLY:
+                how = f"each {'' if match == 1 else 'nearly '}determines the other"
+                twins.append(Twins(*sorted([first, second], key=frame.columns.index), how))
+    varied = [name for name in distinct if name not in codes and not sample[name].dtype.is_float()]
+    for place, first in enumerate(varied[:100]):
+        for second in varied[place + 1 : 100]:
+            if _equal_share(sample[first], sample[second]) > 0.9 and (
+                (share := _equal_share(frame[first], frame[second])) >= NEARLY
+            ):
+                twins.append(Twins(first, second, f"equal in {share:.1%} of rows"))
+    return twins
+
+
+def _equal_share(first: pl.Series, second: pl.Series) -> float:
+    filled = (first.is_not_null() | second.is_not_null()).sum()
+    return float((first.cast(pl.String) == second.cast(pl.String)).sum() / max(filled, 1))
+
+
+def near_duplicates(
+    frame: pl.DataFrame, distinct: Mapping[str, int], pairs: Sequence[Pair]
+) -> list[Twins]:
+    """`distinct` counts the values of each column to compare."""
+    correlated = [
+        Twins(pair.first, pair.second, f"correlation {pair.correlation:.3f}")
+        for pair in pairs
+        if abs(pair.correlation) >= NEARLY and pair.rows >= _FEWEST_SHARED
+    ]
+    return [*_matching_columns(frame, distinct), *correlated][:MOST_PAIRS]
+
+
+def row_keys(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
+    """Return a 64-bit hash of each row's values in these columns."""
+    return pl.DataFrame([frame[name] for name in names]).hash_rows()
+
+
+def repeated_rows(table: Table, names: Sequence[str]) -> Repeats:
+    if not names:
+        return Repeats(0, [])
+    keys = row_keys(table.frame, names)
+    later = (~keys.is_first_distinct()).arg_true()
+    examples = [(row, keys.index_of(keys[row]) or 0) for row in later.head(5)]
+    numbers = table.row_numbers
+    return Repeats(len(later), [(int(numbers[a]), int(numbers[b])) for a, b in examples])
