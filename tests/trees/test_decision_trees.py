@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 
-from tenfold import DecisionTreeClassifier, DecisionTreeRegressor
+from tenfold import DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier
 
 CRITERIA = ["gini", "entropy", "squared_error", "poisson"]
 
@@ -191,6 +191,20 @@ def test_weights_act_as_repeats_except_in_counts_of_rows():
     repeated = X.repeat(counts, axis=0), y.repeat(counts)
     assert thresholds(1, X, y, counts) == thresholds(1, *repeated)
     assert thresholds(3, X, y, counts) != thresholds(3, *repeated)
+
+
+def test_a_tree_grown_in_branches_is_the_tree_grown_whole():
+    X, y, weights = problem("gini", n_rows=70_000, gaps=0.05)
+    params = {"max_features": 4, "min_weight_fraction_leaf": 1e-3, "categorical_features": [4]}
+    forest = RandomForestClassifier(1, bootstrap=False, random_state=0, **params)
+    (whole,) = forest.fit(X, y, weights).estimators_
+
+    in_branches = clone(whole).fit(X, y, weights)
+
+    assert in_branches.tree_.feature.tolist() != whole.tree_.feature.tolist()
+    assert in_branches.export_rules() == whole.export_rules()
+    assert in_branches.get_depth() == whole.get_depth()
+    assert_array_equal(in_branches.predict_proba(X), whole.predict_proba(X))
 
 
 def test_rules_name_columns_classes_and_counts():

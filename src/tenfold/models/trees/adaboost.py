@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_para
 from tenfold.base.inputs import check_integer, check_number, check_weights, encode_classes
 from tenfold.base.state import State
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.models.trees import pruning
 from tenfold.models.trees.exact.grower import read_limits, read_rules
 from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.rows import TreeModel, TreeRows, draw_seeds, seed_of
@@ -127,7 +128,7 @@ class AdaBoostClassifier(ClassifierMixin, TreeModel):
         rules = read_rules(vars(tree), [limits], rows, is_classifier=True)
 
         def learn(weights: Floats, seed: int) -> tuple[Trees, Ints]:
-            grown = grower.grow_within(limits, rules, (by_class * weights)[None], np.array([seed]))
+            grown = pruning.finish(grower.grow_one(rules, by_class * weights, seed), limits)
             by_node = grown.values.argmax(axis=1)[grown.nodes["value"]]
             return grown, by_node[grown.leaves(rows.matrix)[0]]
 

@@ -54,7 +54,7 @@ class RandomForest(ExactModel):
 
         def grow(seeds: Ints) -> Trees:
             own = self._tree_weights(grower, weights, seeds)
-            return Trees.join([grower.grow_within(limits, rules, own, seeds)])
+            return Trees.join([pruning.finish(grower.grow(rules, own, seeds), limits)])
 
         grown = thread_map(grow, _batches(seeds, len(rows)), self.n_jobs)
         self._seeds: Ints = np.concatenate([self._seeds, seeds]) if kept else seeds

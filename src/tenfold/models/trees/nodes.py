@@ -126,6 +126,17 @@ class Trees:
             np.concatenate(measured) if len(measured) == len(parts) else None,
         )
 
+    def grafted(self, leaves: Ints, branches: Sequence[Self]) -> Self:
+        """Return this one tree with some of its leaves replaced by other trees."""
+        whole = self.join([self, *branches])
+        parents, left = whole.splits()
+        roots = whole.starts[1:-1]
+        whole.nodes["left"][parents] = left
+        whole.nodes[leaves] = whole.nodes[roots]
+        kept = np.ones(len(whole.nodes), bool)
+        kept[roots] = False
+        return replace(whole, starts=whole.starts[[0, -1]]).keeping(kept)
+
     def leaves(self, X: Matrix, n_jobs: int | None = None) -> Ints:
         """Return the leaf that each row reaches, shape (n_trees, n_rows), counted from its root."""
         leaves = np.empty((len(self), X.shape[0]), np.intp)

@@ -77,6 +77,20 @@ def lanes_below(_: Any, values: Any, limit: Any) -> Any:
 
 
 @_instruction
+def prefetch(_: Any, values: Any) -> Any:
+    """Start loading the first of some values into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address, flag = builder.bitcast(data, ir.IntType(8).as_pointer()), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, flag(0), flag(3), flag(1)])
+
+    return types.void(values), generate
+
+
+@_instruction
 def count_bits(_: Any, word: Any) -> Any:
     """Return how many bits of a 64-bit word are set."""
     return types.int64(types.int64), lambda context, builder, _, words: builder.ctpop(words[0])

@@ -49,7 +49,11 @@ def cut(trees: Trees, limits: Limits) -> Trees:
     return replace(trees, nodes=nodes)
 
 
-def without_unreachable(trees: Trees) -> Trees:
+def finish(trees: Trees, limits: Limits) -> Trees:
+    """Apply the limits that growing leaves to pruning, and drop the nodes that they cut off."""
+    if not limits.needs_gains:
+        return trees
+    trees = cut(trees, limits)
     is_reached = np.zeros(len(trees.nodes), bool)
     is_reached[trees.starts[:-1]] = True
     _spread_down(*trees.splits(), is_reached)

@@ -36,9 +36,9 @@ class DecisionTree(ExactModel):
         rows, grower, weights = self._read(X, y, sample_weight)
         limits = read_limits(vars(self), len(rows))
         rules = read_rules(vars(self), [limits], rows, isinstance(self, ExactClassifier))
-        seeds = np.array([seed_of(self.random_state)])
+        tree = grower.grow_one(rules, weights, seed_of(self.random_state))
         self.max_features_ = rules.max_features
-        self._adopt(Trees.join([grower.grow_within(limits, rules, weights[None], seeds)]))
+        self._adopt(Trees.join([pruning.finish(tree, limits)]))
         return self
 
     def _adopt(self, trees: Trees) -> None:
@@ -74,7 +74,7 @@ class DecisionTree(ExactModel):
         rows, grower, weights = model._read(X, y, sample_weight)
         limits = [read_limits({**vars(self), **setting}, len(rows)) for setting in settings]
         rules = read_rules(vars(self), limits, rows, isinstance(self, ExactClassifier))
-        tree = grower.grow(rules, weights[None], np.array([seed_of(self.random_state)]))
+        tree = grower.grow_one(rules, weights, seed_of(self.random_state))
         queries = model._checked_queries(queries)
         cut = Trees.join([pruning.cut(tree, own) for own in limits])
         values = np.zeros((len(cut), queries.shape[0], grower.width))

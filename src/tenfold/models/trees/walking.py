@@ -74,10 +74,10 @@ def walk(
                 x = X[row, node["feature"]]
                 goes_left = (x <= node["threshold"]) | ((x != x) & node["missing_left"])
                 if has_categories:
-                    known = (x >= 0.0) & (x < MAX_CATEGORIES)
-                    code = unsigned(x if known else 0.0)
-                    byte = subsets[node["subset"], code >> unsigned(3)]
-                    goes_left |= known & int(byte >> (code & unsigned(7)))
+                    # NaN becomes the last bit, which always goes the way of missing values.
+                    capped = x if x < MAX_CATEGORIES else float(MAX_CATEGORIES)
+                    code = int(capped if capped > 0.0 else 0.0) & 255
+                    goes_left |= subsets[node["subset"], code >> 3] >> (code & 7)
                 child = unsigned(node["left"] + 1 - (goes_left & 1))
                 at[row] = child
                 moving[unsigned(n_moving)] = row

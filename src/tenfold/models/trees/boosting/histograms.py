@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.models.trees.boosting.binning import GROUP
-from tenfold.models.trees.primitives import add_triple, lowest_bit, signed, step, unsigned
+from tenfold.models.trees.primitives import add_triple, lowest_bit, prefetch, signed, step, unsigned
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
 
@@ -58,7 +58,7 @@ def fill_histogram(
         cells = table[own[0] : own[-1]].reshape(-1)
         for cell in range(len(cells)):
             cells[cell] = 0.0
-        # Holding the offsets in registers, and unrolling, doubles the speed of this loop.
+        # As a tuple the offsets stay in registers, and the loop over the group is unrolled.
         width = len(own) - 1
         offsets = (
             *(own[0], own[min(1, width)], own[min(2, width)], own[min(3, width)]),
@@ -66,6 +66,7 @@ def fill_histogram(
         )
         for i in range(len(rows)):
             row, gradient, hessian = rows[i], pairs[i, 0], pairs[i, 1]
+            prefetch(bins[rows[unsigned(min(i + 24, len(rows) - 1))]])
             for j in range(GROUP):
                 if j < width:
                     add_triple(table, offsets[j] + bins[row, j], 1.0, gradient, hessian)

@@ -1,13 +1,25 @@
 """What boosting minimises. Scores have shape (n_trees_per_round, n_rows), before any link."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from tenfold.runtime.arrays import Array, Floats
+from tenfold.runtime.threads import row_blocks, thread_map
+
+Result = TypeVar("Result")
 
 # Keeps exp finite. A score this far out already stands for certainty.
 _LARGEST_EXPONENT = 700.0
+_BLOCK_CELLS = 40_000
+
+
+def map_blocks(function: Callable[[slice], Result], scores: Floats) -> list[Result]:
+    """Apply a function to blocks of rows that stay in the cache, on threads if there are many."""
+    blocks = row_blocks(scores.shape[1], 256 + _BLOCK_CELLS // len(scores))
+    return thread_map(function, blocks) if len(blocks) > 1 else [function(blocks[0])]
 
 
 class Loss:
@@ -22,6 +34,13 @@ class Loss:
 
     def by_row(self, y: Array, scores: Floats) -> Floats:
         return 0.5 * (scores[0] - y) ** 2
+
+    def mean(self, y: Array, scores: Floats, weights: Floats | None) -> float:
+        def total(rows: slice) -> float:
+            losses = self.by_row(y[rows], scores[:, rows])
+            return losses.sum() if weights is None else (losses * weights[rows]).sum()
+
+        return sum(map_blocks(total, scores)) / (len(y) if weights is None else weights.sum())
 
     def derive(self, y: Array, scores: Floats, gradients: Floats, hessians: Floats) -> None:
         """Write the derivatives. The hessians of a flat loss are left as they are."""

@@ -196,8 +196,7 @@ class Boosting(TreeModel):
     def _judge(self, trees_so_far: Callable[[], Trees]) -> Callable[[Watched], float]:
         """Return what scores the model so far on some rows. Higher is better."""
         if self.scoring == "loss":
-            by_row = self._loss.by_row
-            return lambda part: -np.average(by_row(part.y, part.scores), weights=part.weights)
+            return lambda part: -self._loss.mean(part.y, part.scores, part.weights)
         scorer = check_scoring(self, self.scoring)
 
         def judge(part: Watched) -> float:

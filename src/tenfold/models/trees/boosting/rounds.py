@@ -15,7 +15,7 @@ from tenfold.models.trees.boosting.leafwise import (
     grow,
     new_work,
 )
-from tenfold.models.trees.boosting.losses import Loss, Pinball
+from tenfold.models.trees.boosting.losses import Loss, Pinball, map_blocks
 from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.walking import NODE, SUBSET_BYTES
 from tenfold.runtime.arrays import Array, Floats
@@ -23,8 +23,6 @@ from tenfold.runtime.threads import check_cancelled, row_blocks, thread_count, t
 
 # A round of several trees is shared among threads once it reads this many cells.
 _SHARED_CELLS = 300_000
-# Derivatives are taken in blocks that stay in the cache.
-_BLOCK_CELLS = 40_000
 _NODES_PER_OUTPUT = 50_000
 
 
@@ -44,7 +42,6 @@ class Booster:
         self._y, self._weights = y, weights
         hessians = np.ones(scores.shape) * (1.0 if weights is None else weights)
         self._sums = Round(np.empty(scores.shape), hessians, scores)
-        self._blocks = row_blocks(len(y), 256 + _BLOCK_CELLS // len(scores))
         self._idle: list[Work] = []
         self._finished: list[Trees] = []
         self._start_output()
@@ -78,8 +75,8 @@ class Booster:
             self._finished.append(self._packed())
             self._start_output()
         count = len(self._sums.scores)
-        for rows in self._blocks:
-            self._derive(rows)
+        check_cancelled()
+        map_blocks(self._derive, self._sums.scores)
         if count > 1 and count * self._binned.by_feature.size > _SHARED_CELLS:
             shares = row_blocks(count, 1 + _SHARED_CELLS // self._binned.by_feature.size)
             thread_map(partial(self._grow, key), shares)
@@ -88,7 +85,6 @@ class Booster:
         self._n_placed += count
 
     def _derive(self, rows: slice) -> None:
-        check_cancelled()
         gradients, hessians, scores = (own[:, rows] for own in self._sums)
         self._loss.derive(self._y[rows], scores, gradients, hessians)
         if self._weights is not None:

@@ -145,23 +145,38 @@ def cut_vector(
     for column in range(n_columns):
         left[column] = 0.0
         scale[column] = 1 / means[column] if rules.uses_logs and means[column] > 0 else 1.0
-    first, following = links[0], links[1]
-    for slot in range(n_slots):
-        first[slot] = len(slots)
-    for i in range(len(slots) - 1, -1, -1):
-        following[i], first[slots[i]] = first[slots[i]], i
+    # Few slots get a row of totals each. Many would make that table large, so their items are
+    # chained together and visited one by one.
+    stride, first, following = n_columns + AMOUNT, links[0], links[1]
+    is_tabled = n_slots * stride <= 4 * len(slots)
+    if is_tabled:
+        for i in range(len(slots)):
+            own = cells[slots[i] * stride :]
+            own[SIZE] += items[i, SIZE]
+            own[MASS] += items[i, MASS]
+            _add_amounts(items[i], own[AMOUNT:])
+    else:
+        for slot in range(n_slots):
+            first[slot] = len(slots)
+        for i in range(len(slots) - 1, -1, -1):
+            following[i], first[slots[i]] = first[slots[i]], i
 
     best, size, weight = -1, 0.0, 0.0
     for slot in range(n_slots - 1):
-        i = first[slot]
-        if i == len(slots):
+        before = size
+        if is_tabled:
+            own = cells[slot * stride :]
+            size, weight = size + own[SIZE], weight + own[MASS]
+            for column in range(n_columns):
+                left[column] += own[AMOUNT + column]
+        else:
+            i = first[slot]
+            while i < len(slots):
+                size, weight = size + items[i, SIZE], weight + items[i, MASS]
+                _add_amounts(items[i], left)
+                i = following[i]
+        if size == before:
             continue
-        while i < len(slots):
-            size += items[i, SIZE]
-            weight += items[i, MASS]
-            for at in range(0, items.shape[1] - AMOUNT, 2):
-                left[unsigned(items[i, COLUMN + at])] += items[i, AMOUNT + at]
-            i = following[i]
         spread, balance = 0.0, weight * (whole - weight)
         for column in range(n_columns):
             excess = left[column] - weight * means[column]
@@ -175,7 +190,17 @@ def cut_vector(
                 gain = _gain_in_logs(left, means, weight, rules.is_classifier, cursor)
             if gain > cursor["bar"]:
                 best, cursor["bar"] = slot, gain + MARGIN * cursor["ceiling"]
+    for cell in range(n_slots * stride * is_tabled):
+        cells[cell] = 0.0
     return best
+
+
+@step
+def _add_amounts(item: Floats, totals: Floats) -> None:
+    # Most models have one output, which is quicker outside the loop.
+    totals[unsigned(item[COLUMN])] += item[AMOUNT]
+    for at in range(2, len(item) - AMOUNT, 2):
+        totals[unsigned(item[COLUMN + at])] += item[AMOUNT + at]
 
 
 @step

@@ -1,26 +1,26 @@
 """Turns an estimator's parameters and targets into calls of the growing kernel."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from tenfold.base.inputs import check_choice, check_integer, check_number
-from tenfold.models.trees import pruning
-from tenfold.models.trees.columns import Columns
-from tenfold.models.trees.exact.growing import grow, new_work
+from tenfold.models.trees.columns import Columns, select_rows
+from tenfold.models.trees.exact.growing import MEMBERS, Work, grow, new_work
 from tenfold.models.trees.exact.records import Output, Rules, Task
 from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.pruning import Limits
 from tenfold.models.trees.rows import TreeRows
 from tenfold.models.trees.walking import NODE, SUBSET_BYTES
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints, readonly
-from tenfold.runtime.threads import check_cancelled
+from tenfold.runtime.threads import check_cancelled, thread_map
 
 LIMITS = frozenset(Limits.__dataclass_fields__)
 _UNLIMITED = 2**31 - 1
+_SHARED_CELLS = 250_000
 
 
 def read_limits(params: dict[str, Any], n_rows: int) -> Limits:
@@ -94,12 +94,43 @@ class Grower:
 
     def grow(self, rules: Rules, weights: Floats, seeds: Ints) -> Trees:
         """Grow a tree for each seed and each row of `weights`, shape (n_trees, n_rows)."""
+        return self._run(rules, weights, seeds, (0, 0), 0, 0.0)[0]
+
+    def grow_one(
+        self, rules: Rules, weights: Floats, seed: int, depth: int = 0, whole_weight: float = 0.0
+    ) -> Trees:
+        """Grow one tree. A large one hands its branches to threads.
+
+        Each branch gets a copy of just its own rows, which fits the cache better.
+        """
+        n_rows, is_sparse = len(weights), len(self.columns.zeros) > 0
+        is_large = n_rows * rules.max_features > _SHARED_CELLS and rules.max_depth - depth > 3
+        deferred = (max(n_rows // 64, 500), n_rows // 3) if is_large and not is_sparse else (0, 0)
+        top, work = self._run(rules, weights[None], np.array([seed]), deferred, depth, whole_weight)
+        cursor = work.cursor[0]
+        if cursor["n_deferred"] == 0:
+            return top
+
+        def branch(entry: Any) -> Trees:
+            rows = work.lists[MEMBERS, entry["start"] : entry["stop"]]
+            own = replace(self, columns=select_rows(self.columns, rows), targets=self.targets[rows])
+            level = int(top.nodes["depth"][entry["node"]])
+            return own.grow_one(rules, weights[rows], entry["key"], level, cursor["tree_weight"])
+
+        entries = work.pending[-cursor["n_deferred"] :]
+        entries = entries[np.argsort(entries["start"] - entries["stop"], kind="stable")]
+        return top.grafted(entries["node"], thread_map(branch, entries))
+
+    def _run(
+        self, rules: Rules, weights: Floats, seeds: Ints, *placement: Any
+    ) -> tuple[Trees, Work]:
         n_rows, n_outputs = self.targets.shape
         task = Task(
             readonly(self.targets),
             readonly(self.is_categorical, bool),
             readonly(weights),
             readonly(seeds, np.int64),
+            *placement,
         )
         columns = Columns(*(readonly(part, part.dtype) for part in self.columns))
         work = new_work(columns, n_rows, n_outputs, self.width)
@@ -120,20 +151,14 @@ class Grower:
                 out = out._replace(**{name: _doubled(getattr(out, name)) for name in names})
             if cursor["n_subsets"] == len(out.subsets):
                 out = out._replace(subsets=_doubled(out.subsets))
-        return Trees(
+        trees = Trees(
             out.nodes[: cursor["n_nodes"]],
             out.starts,
             out.subsets[: cursor["n_subsets"]],
             out.values[: cursor["n_values"]],
             out.statistics[: cursor["n_nodes"]],
         )
-
-    def grow_within(self, limits: Limits, rules: Rules, weights: Floats, seeds: Ints) -> Trees:
-        """Grow trees, then apply the limits that the kernel leaves to pruning."""
-        trees = self.grow(rules, weights, seeds)
-        if limits.needs_gains:
-            return pruning.without_unreachable(pruning.cut(trees, limits))
-        return trees
+        return trees, work
 
 
 def _doubled(array: Array) -> Array:

@@ -46,7 +46,7 @@ _BUDGET = 2_000_000
 _MAX_ORDERINGS = 8
 
 # The rows of `Work.lists` and of `Work.features`.
-_ROWS, _CODES, _SLOTS, _POSITIONS, _SIDES, _LINKS = range(6)
+MEMBERS, _CODES, _SLOTS, _POSITIONS, _SIDES, _LINKS = range(6)
 _ORDER, _SWAPS, _PURE, _RENAMED = range(4)
 
 
@@ -97,17 +97,23 @@ def grow(columns: Columns, task: Task, rules: Rules, work: Work, out: Output) ->
             _plant(task, work, out)
 
         entry = work.pending[cursor["n_pending"] - 1]
-        node, rows = out.nodes[entry["node"]], work.lists[_ROWS][entry["start"] : entry["stop"]]
+        node, rows = out.nodes[entry["node"]], work.lists[MEMBERS][entry["start"] : entry["stop"]]
         if not cursor["is_open"]:
             spent += len(rows)
             if not _open(rows, entry["node"], task, rules, work, out):
                 cursor["n_pending"] -= 1
                 continue
+            if task.deferred[0] <= len(rows) < task.deferred[1]:
+                cursor["is_open"] = False
+                cursor["n_pending"] -= 1
+                cursor["n_deferred"] += 1
+                work.pending[-cursor["n_deferred"]] = entry
+                continue
         tried = cursor["n_tried"]
         is_enough = tried >= rules.max_features and cursor["bar"] > -math.inf
         if tried < n_features and cursor["bar"] < cursor["ceiling"] and not is_enough:
             # One step of a shuffle that depends only on the node's key.
-            key = entry["key"] + 3 + tried
+            key = scramble(entry["key"]) + 3 + tried
             swaps[tried] = other = tried + draw_below(key, n_features - tried)
             order[tried], order[other] = order[other], order[tried]
             cursor["n_tried"] += 1
@@ -129,14 +135,14 @@ def grow(columns: Columns, task: Task, rules: Rules, work: Work, out: Output) ->
 def _plant(task: Task, work: Work, out: Output) -> None:
     """Start the next tree, with the rows that have weight in it."""
     cursor = work.cursor[0]
-    weights, rows = task.weights[cursor["n_trees"]], work.lists[_ROWS]
+    weights, rows = task.weights[cursor["n_trees"]], work.lists[MEMBERS]
     count, total = 0, 0.0
     for row in range(len(weights)):
         rows[unsigned(count)] = row
         count += weights[row] > 0
         total += weights[row]
-    cursor["root"], cursor["tree_weight"] = cursor["n_nodes"], total
-    add_node(0, count, scramble(task.keys[cursor["n_trees"]]), 0, work.pending[0], out, cursor)
+    cursor["root"], cursor["tree_weight"] = cursor["n_nodes"], task.whole_weight or total
+    add_node(0, count, task.keys[cursor["n_trees"]], task.depth, work.pending[0], out, cursor)
     cursor["n_trees"] += 1
     cursor["n_pending"] = 1
 
@@ -339,8 +345,8 @@ def _split(
         cursor["n_subsets"] += 1
 
     top, depth = work.pending[cursor["n_pending"] :], signed(node["depth"]) + 1
-    start, stop, key = top[0]["start"], top[0]["stop"], top[0]["key"]
+    start, stop, key = top[0]["start"], top[0]["stop"], scramble(top[0]["key"])
     node["left"] = cursor["n_nodes"] - cursor["root"]
-    add_node(start, start + n_left, scramble(key + 1), depth, top[1], out, cursor)
-    add_node(start + n_left, stop, scramble(key + 2), depth, top[0], out, cursor)
+    add_node(start, start + n_left, key + 1, depth, top[1], out, cursor)
+    add_node(start + n_left, stop, key + 2, depth, top[0], out, cursor)
     cursor["n_pending"] += 2

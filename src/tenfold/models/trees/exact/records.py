@@ -29,7 +29,7 @@ class Rules(NamedTuple):
 
 PENDING = np.dtype([(name, np.int64) for name in ("node", "start", "stop", "key")])
 
-_COUNTS = ["n_trees", "n_pending", "n_nodes", "n_values", "n_subsets", "root"]
+_COUNTS = ["n_trees", "n_pending", "n_nodes", "n_values", "n_subsets", "root", "n_deferred"]
 _OPEN_NODE = ["is_open", "n_tried", "n_columns", "is_scalar", "last_left", "has_missing"]
 _AMOUNTS = ["tree_weight", "min_weight", "size", "weight", "ceiling", "bar"]
 # All that the kernel must remember between calls. `ceiling` is the gain of a perfect split of the
@@ -47,6 +47,12 @@ class Task(NamedTuple):
     is_categorical: Bools
     weights: Floats
     keys: Ints
+    # Nodes with at least the first of these numbers of rows, but under the second, are left to the
+    # caller: their entries pile up from the far end of the pending list.
+    deferred: tuple[int, int]
+    # For a part of a larger tree: the depth of its root, and the weight of the whole.
+    depth: int
+    whole_weight: float
 
 
 class Output(NamedTuple):
