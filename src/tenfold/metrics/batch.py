@@ -115,12 +115,12 @@ def _score_area(
     area = _AREAS[metric]
     if outputs.ndim == 2:
         scores = outputs if positive == 1 else -outputs
+        areas = area(formulas.rank(truth == positive, scores, weights))
     elif average is None or outputs.shape[2] == 2:
-        scores = outputs[..., positive]
+        areas = area(formulas.rank(truth == positive, outputs[..., positive], weights))
     else:
-        return formulas.one_against_rest(area, truth, outputs, weights, average)
-    areas = area(formulas.rank(truth == positive, scores, weights))
-    return np.where(np.isnan(scores).any(axis=1), np.nan, areas)
+        areas = formulas.one_against_rest(area, truth, outputs, weights, average)
+    return np.where(np.isnan(outputs.reshape(len(outputs), -1)).any(axis=1), np.nan, areas)
 
 
 def _score_numbers(
