@@ -94,7 +94,9 @@ def simulate(scenario: Scenario, signal: float, seed: int, **options: Any) -> tu
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=50, help="of each kind, with and without signal")
+    parser.add_argument(
+        "--tables", type=int, default=50, help="of each kind, with and without signal"
+    )
     parser.add_argument("--models", default="linear,bayes,knn,tree,blend")
     arguments = parser.parse_args()
     options = {"models": arguments.models, "effort": "quick"}

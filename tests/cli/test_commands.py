@@ -56,7 +56,10 @@ def test_fit_predict_and_evaluate(run, tmp_path):
 
 def test_a_regression_gets_intervals_in_parquet(run):
     amounts().write_parquet("amounts.parquet")
-    assert run("fit", "amounts.parquet", "--target", "y", "--out", "m", "--quiet", *QUICK)[::2] == (0, "")
+    assert run("fit", "amounts.parquet", "--target", "y", "--out", "m", "--quiet", *QUICK)[::2] == (
+        0,
+        "",
+    )
     assert run("predict", "m", "amounts.parquet", "--out", "p.parquet")[:2] == (0, "")
     rows = pl.read_parquet("p.parquet")
     assert rows.columns == ["prediction", "low_90", "high_90"]

@@ -39,7 +39,9 @@ def kinds_in(value):
 def test_every_kind_of_step_has_a_saved_model():
     tenfold.load(MODELS[0])
     manifests = [json.loads(zipfile.ZipFile(model).read("manifest.json")) for model in MODELS]
-    own = {kind for kind, step in Storable.registry.items() if step.__module__.startswith("tenfold.")}
+    own = {
+        kind for kind, step in Storable.registry.items() if step.__module__.startswith("tenfold.")
+    }
     assert own <= set(kinds_in(manifests))
 
 
@@ -49,7 +51,9 @@ def test_labels_survive_a_locale_that_cannot_spell_them(tmp_path):
 
     def run(*arguments):
         command = [sys.executable, "-m", "tenfold", *arguments, model, SAVED / "rows.csv"]
-        return subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, check=True)
+        return subprocess.run(
+            command, env=environment, cwd=tmp_path, capture_output=True, check=True
+        )
 
     printed = pl.read_csv(run("predict").stdout, infer_schema=False)
     assert printed["prediction"].to_list() == expected(model)["prediction"].to_list()

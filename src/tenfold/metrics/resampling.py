@@ -8,6 +8,7 @@ from tenfold.runtime.arrays import Floats, Ints
 N_DRAWS = 1000
 _MAX_BLOCKS = 1000
 _TIME_BLOCKS = 30
+_MAX_PIVOT = 8
 _TAILS = (0.025, 0.975)
 
 
@@ -74,7 +75,8 @@ class Resampler:
             shifts = sums[:, 0] / sums[:, 1]
             squares = sums[:, 2] - 2 * shifts * sums[:, 3] + shifts**2 * sums[:, 4]
             pivots = sums[:, 0] / np.sqrt(np.maximum(squares, 1e-3 * (excess @ excess)))
-        under, over = np.quantile(pivots, _TAILS)
+        # One wild row makes the pivots wild too, and the interval would then say nothing.
+        under, over = np.clip(np.quantile(pivots, _TAILS), -_MAX_PIVOT, _MAX_PIVOT)
         # With a handful of blocks the draws are too coarse, and Student's t is the better guide.
         least = special.stdtrit(len(top) - 1, _TAILS[1]) * (len(top) < 10)
         return value - max(over, least) * error, value + max(-under, least) * error

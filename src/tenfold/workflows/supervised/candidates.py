@@ -30,7 +30,7 @@ def _bayes(shape: Shape) -> Iterator[Candidate]:
 
 
 def _linear(shape: Shape) -> Iterator[Candidate]:
-    encode = shape.encoder()
+    encode = shape.encoder(scale="z")
     if shape.n_classes:
         title, axis = "logistic regression", "C"
         model = linear.LogisticRegression(max_iter=300)
@@ -38,16 +38,19 @@ def _linear(shape: Shape) -> Iterator[Candidate]:
     else:
         title, axis, model = "ridge regression", "alpha", linear.Ridge()
         values = _powers(4, -3, 15)
-    steps, penalties = [encode, ("model", model)], {axis: values}
+    # Taming long tails usually helps, but it bends a relation that is truly straight.
+    scales = {"encode__scale": ["z", "robust"]} if shape.n_numbers else {}
+    steps, settings = [encode, ("model", model)], grid(**scales, **{axis: values})
     for log in shape.target_forms:
-        yield Candidate(title, steps, grid(**penalties), axis, log_target=log, readable=True)
+        yield Candidate(title, steps, settings, axis, log_target=log, readable=not log)
     if shape.n_text or shape.effort == "quick":
         return
 
     if not shape.n_classes:
         lasso = [encode, ("model", linear.Lasso())]
+        settings = grid(**scales, alpha=_powers(-0.5, -3, 11))
         for log in shape.target_forms:
-            yield Candidate("lasso", lasso, grid(alpha=_powers(-0.5, -3, 11)), axis, log_target=log)
+            yield Candidate("lasso", lasso, settings, axis, log_target=log)
         trimmed = [encode, ("model", linear.TrimmedRegressor(linear.Ridge()))]
         settings = grid(trim=[0.02, 0.05, 0.1])
         yield Candidate("ridge with outliers trimmed", trimmed, settings, "trim", max_rows=100_000)
@@ -58,7 +61,7 @@ def _linear(shape: Shape) -> Iterator[Candidate]:
         # These columns have length 1 where z-scores have length sqrt(n), so penalties shrink by n.
         factor = shape.n_rows if shape.n_classes else 1 / shape.n_rows
         scaled = {axis: [float(f"{value * factor:.2g}") for value in coarse[axis]]}
-        settings = grid(expand__degree=degrees, **scaled)
+        settings = grid(**scales, expand__degree=degrees, **scaled)
         yield Candidate(f"polynomial {title}", curved, settings, "expand__degree", pilot_rows=5_000)
     if shape.is_wide:
         most = min(shape.n_columns, shape.n_rows // 2)
@@ -68,7 +71,7 @@ def _linear(shape: Shape) -> Iterator[Candidate]:
             ("the best columns", select, "select__k"),
             ("principal components", ("reduce", PCA()), "reduce__n_components"),
         ):
-            steps = [shape.encoder(sparse=False), step, ("model", model)]
+            steps = [shape.encoder(scale="z", sparse=False), step, ("model", model)]
             settings = grid(**{axis: sizes}, **coarse)
             yield Candidate(f"{title} on {words}", steps, settings, axis, pilot_rows=5_000)
 

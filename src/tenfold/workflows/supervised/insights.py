@@ -22,7 +22,7 @@ def gather_insights(
     importances = permutation_importance(predictor, test, names, strengths, problem.seed)
     by_merit = sorted(contest.trials, key=lambda trial: -trial.gain)
     leaders = {t.family: next(u for u in by_merit if u.family == t.family) for t in by_merit}
-    readable = [t for t in by_merit if t.candidate.readable and not t.candidate.log_target]
+    readable = [t for t in by_merit if t.candidate.readable]
     coefficients, words = linear_terms(readable[0]) if readable else (None, {})
     return Insights(
         importances=importances,

@@ -34,7 +34,7 @@ class TargetScale:
     def fit(cls, y: Floats, log: bool) -> Self:
         y = np.log(y) if log else y
         spread = float(y.std()) or 1.0
-        return cls(float(y.mean()), spread, float(y.max()) + spread if log else None)
+        return cls(float(y.mean()), spread, float(y.max()) if log else None)
 
     def apply(self, y: Floats) -> Floats:
         return ((y if self.ceiling is None else np.log(y)) - self.shift) / self.scale

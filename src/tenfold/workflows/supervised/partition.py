@@ -39,6 +39,11 @@ class SplitRule:
                 raise InputError(f"{option} cannot be the target, {quoted(name)}.")
 
     @property
+    def kept_together(self) -> str | None:
+        """Time takes precedence: the same groups are then expected in new rows too."""
+        return None if self.time else self.group
+
+    @property
     def is_classes(self) -> bool:
         return self.target.kind == "category"
 
@@ -142,7 +147,7 @@ def _in_time_order(table: Table, name: str) -> tuple[Table, list[Finding]]:
 def _require_enough(rows: Rows, rule: SplitRule, minimum: int) -> None:
     name, n_units = quoted(rule.target.name), len(np.unique(rows.units))
     if n_units < minimum:
-        noun = "group" if rule.group else "row" if n_units == len(rows) else "distinct row"
+        noun = "group" if rule.kept_together else "row" if n_units == len(rows) else "distinct row"
         raise InputError(
             f"There is too little to learn from: {counted(n_units, noun)}, where training and "
             f"testing need at least {MIN_UNITS}. Collect more, or try `tenfold explore`."
@@ -159,7 +164,7 @@ def _require_enough(rows: Rows, rule: SplitRule, minimum: int) -> None:
             second = rule.target.levels[int(np.argsort(-sizes, kind="stable")[1])]
             raise InputError(
                 f"{name} needs two classes with at least {splitting.MIN_UNITS_TO_TEST} separate "
-                f"{'groups' if rule.group else 'rows'} each, and {quoted(second)} has fewer. "
+                f"{'groups' if rule.kept_together else 'rows'} each, and {quoted(second)} has fewer. "
                 "Collect more rows of it."
             )
 
@@ -170,7 +175,7 @@ def partition(table: Table, given: Table | None, used: Sequence[str], rule: Spli
     if rule.time:
         table, findings = _in_time_order(table, rule.time)
     tables, n_rows = [table] if given is None else [table, given], table.frame.height
-    units, copies = find_units(tables, used, rule.target.name, rule.group, rule.seed)
+    units, copies = find_units(tables, used, rule.target.name, rule.kept_together, rule.seed)
     consequence = "" if rule.time else "Copies stay on one side of every split."
     findings += copies_findings(copies[:n_rows], consequence)
     rows = Rows(table, target_values(table.frame[rule.target.name]), renumber(units[:n_rows]))

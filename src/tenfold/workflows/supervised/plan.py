@@ -71,6 +71,7 @@ class Shape:
     n_rows: int
     n_classes: int
     n_columns: int
+    n_numbers: int
     n_nominal: int
     n_text: int
     width: int
@@ -91,6 +92,7 @@ class Shape:
             n_rows=len(y),
             n_classes=n_classes,
             n_columns=len(columns),
+            n_numbers=sum(column.kind == "number" for column in columns),
             n_nominal=len(nominal),
             n_text=n_text,
             width=len(columns) - n_text + spread,

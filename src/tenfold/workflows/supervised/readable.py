@@ -1,5 +1,7 @@
 """What the simple models learned, in the table's own names."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tenfold.features.encoder import TableEncoder
@@ -21,7 +23,8 @@ Words = dict[str, list[tuple[str, float]]]
 def linear_terms(trial: Trial) -> tuple[Coefficients | None, Words]:
     """Return the largest coefficients of a linear model, and its most telling words."""
     problem = trial.runner.problem
-    objective, fitted = problem.objective, fit_trial(trial, problem.rows)
+    plain = replace(trial, setting={**trial.setting, "encode__scale": "z"})
+    objective, fitted = problem.objective, fit_trial(plain, problem.rows)
     encoder, model = fitted[0], fitted[-1]
     names, is_word = encoder.get_feature_names_out(), np.asarray(encoder.roles_) == "word"
     weights, labels = np.atleast_2d(model.coef_), objective.target.levels
