@@ -76,7 +76,7 @@ def summarise_blocks(
     if np.isscalar(sample_weight):
         X = in_row_blocks(X)
         sample_weight = np.full(X.shape[0], sample_weight)
-    summarise = partial(summarise_rows, estimator, classes=classes)
+    summarise = partial(summarise_rows, estimator.summarise, classes=classes)
     tasks = [delayed_call(summarise, *block) for block in delayed_blocks(X, y, sample_weight)]
     summary = merge_in_order(tasks, merge_summaries)
     if summary is None:
@@ -85,12 +85,12 @@ def summarise_blocks(
 
 
 def summarise_rows(
-    estimator: Summarises, X: Any, y: Any, sample_weight: Any, classes: Array | None
+    summarise: Callable[..., Summary], X: Any, y: Any, sample_weight: Any, classes: Array | None
 ) -> Summary | None:
     """Return the statistics of one block, or None if none of its rows has any weight."""
     if sample_weight is not None and not np.any(sample_weight):
         return None
-    return estimator.summarise(X, y, sample_weight, classes)
+    return summarise(X, y, sample_weight, classes)
 
 
 def merge_summaries(first: Summary | None, second: Summary | None) -> Summary | None:

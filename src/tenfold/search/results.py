@@ -32,7 +32,7 @@ def report_failures(answers: Sequence[Sequence[Answer]], error_score: Any) -> No
         f"{failures.total()} fits failed out of a total of {n_fits}, and their scores are set "
         f"to {error_score}. {advice}\n{details}",
         FitFailedWarning,
-        stacklevel=3,
+        stacklevel=5,
     )
 
 
@@ -72,7 +72,7 @@ def tabulate(
         if part == "test":
             results[f"rank_{label}"] = _ranks(means)
         if not np.isfinite(means).all():
-            warnings.warn(f"One or more of the {part} scores are non-finite: {means}", stacklevel=3)
+            warnings.warn(f"One or more of the {part} scores are non-finite: {means}", stacklevel=5)
     return results
 
 

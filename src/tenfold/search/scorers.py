@@ -106,7 +106,7 @@ def takes_weights(estimator: Any, scoring: Any, scorers: Scorers) -> bool:
             warnings.warn(
                 f"The scoring {scorer} does not support sample_weight, so the weights act on "
                 "the fits but not on this score.",
-                stacklevel=4,
+                stacklevel=5,
             )
     return any(answers)
 
@@ -126,7 +126,7 @@ def _choose_positive(specs: Mapping[str, Any], target: Target) -> int | None:
     warnings.warn(
         f"Taking {classes[positive]!r} as the positive class. For the other one, pass scoring="
         f"make_scorer({named[0]}_score, pos_label={classes[1 - positive]!r}).",
-        stacklevel=5,
+        stacklevel=6,
     )
     return positive
 

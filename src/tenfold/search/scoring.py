@@ -1,6 +1,6 @@
 """Scores a fold's candidates: all at once from their predictions, or one model at a time."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -35,16 +35,7 @@ class StackScorer:
         return np.concatenate(list(scored_parts(fold, self.with_train).values()))
 
     def methods(self, learner: Any) -> Collection[Method]:
-        methods: dict[Method, None] = {}
-        for form in self.forms.values():
-            offered = [method for method in form.methods if hasattr(learner, method)]
-            if not offered:
-                raise AttributeError(
-                    f"{type(learner).__name__} has no {' or '.join(form.methods)}, "
-                    f"which {form.metric} needs."
-                )
-            methods[offered[0]] = None
-        return list(methods)
+        return methods_for(self.forms.values(), learner)
 
     def read(self, predictions: Predictions, fold: Fold) -> Values:
         values: Values = {}
@@ -70,6 +61,19 @@ class StackScorer:
             average=form.average,
             force_finite=True,
         )
+
+
+def methods_for(forms: Iterable[Stacked], learner: Any) -> list[Method]:
+    methods: dict[Method, None] = {}
+    for form in forms:
+        offered = [method for method in form.methods if hasattr(learner, method)]
+        if not offered:
+            raise AttributeError(
+                f"{type(learner).__name__} has no {' or '.join(form.methods)}, "
+                f"which {form.metric} needs."
+            )
+        methods[offered[0]] = None
+    return list(methods)
 
 
 def outputs_for(form: Stacked, predictions: Predictions) -> Array:

@@ -42,7 +42,9 @@ class Route:
         if not len(rows):
             return None
         y, weights = take(job.target.values, rows), take(self.weights, rows)
-        return summarise_rows(self.learner.step, take(X, rows), y, weights, job.target.classes)
+        return summarise_rows(
+            self.learner.step.summarise, take(X, rows), y, weights, job.target.classes
+        )
 
     def sweep(self, summary: Any, queries: Matrix, methods: Collection[Method]) -> Predictions:
         if summary is None:
@@ -130,9 +132,9 @@ def run_route(
 
 
 def _summarise_block(
-    X: Matrix, job: Job, block: tuple[Route, Ints]
+    X: Matrix, job: Job, unit: tuple[Route, Ints]
 ) -> tuple[Summary | None, float] | None:
-    start, (route, rows) = perf_counter(), block
+    start, (route, rows) = perf_counter(), unit
     with config_context(**job.config), or_plainly(route.learner.step):
         return route.summarise(X, job, rows), perf_counter() - start
     return None

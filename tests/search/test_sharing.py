@@ -1,0 +1,151 @@
+"""What the search does once rather than many times, and that doing so changes nothing."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.feature_selection import SelectKBest, SelectPercentile, f_classif
+from sklearn.model_selection import KFold, LeaveOneOut
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from tenfold import GridSearchCV
+from tenfold.search.engine import predict_folds
+from tenfold.search.plan import make_plan
+from tenfold.search.rows import make_folds
+from tenfold.search.scaling import apply_scaling, fit_scaler
+from tests.search.toys import Shift, ToyCentroids, ToyParser, ToyRidge
+from tests.support import assert_search_contract
+
+ALPHAS = [0.1, 1.0, 10.0]
+
+
+def test_each_row_is_summarised_once_for_all_folds_and_settings(numbers, calls):
+    model = make_pipeline(StandardScaler(), ToyRidge())
+    GridSearchCV(model, {"toyridge__alpha": ALPHAS}, cv=10, refit=False).fit(*numbers)
+    assert calls == {"rows summarised": 60}
+
+
+def test_a_learner_that_declines_summaries_is_swept(numbers, calls):
+    GridSearchCV(ToyRidge(shares=False), {"alpha": ALPHAS}, cv=4, refit=False).fit(*numbers)
+    assert calls == {"sweep": 4}
+
+
+@pytest.mark.parametrize("scoring", [None, lambda model, X, y: 0.0], ids=["stacked", "custom"])
+def test_each_prefix_is_fitted_once_a_fold(scoring, labelled, calls):
+    grid = {"shift__by": [1.0, 2.0], "toycentroids__power": [1, 2], "toycentroids__shrink": [0, 1]}
+    model = make_pipeline(Shift(), ToyCentroids())
+    GridSearchCV(model, grid, cv=3, refit=False, scoring=scoring).fit(*labelled)
+    assert calls == ({"shift": 6, "sweep": 12} if scoring is None else {"shift": 6, "fit": 24})
+
+
+def test_rows_are_prepared_once_and_a_transform_is_swept(labelled, calls):
+    X, y = labelled
+    lines = [" ".join(map(str, row)) for row in X]
+    model, grid = make_pipeline(ToyParser(), ToyCentroids()), {"toyparser__width": [1, 2, 4]}
+    GridSearchCV(model, grid, cv=3, refit=False).fit(lines, y)
+    assert calls == {"lines parsed": 60, "sweep_transform": 3, "sweep": 9}
+    assert_search_contract(model, grid, lines, y, scoring="neg_log_loss")
+
+
+@pytest.mark.parametrize(
+    ("selector", "sizes"),
+    [
+        (SelectKBest, {"select__k": [1, 2, "all"]}),
+        (SelectPercentile, {"select__percentile": [25, 70]}),
+    ],
+)
+def test_columns_are_scored_once_for_every_size(selector, sizes, labelled):
+    scored = []
+    step = selector(lambda X, y: scored.append(len(y)) or f_classif(X, y))
+    model = Pipeline([("select", step), ("model", ToyCentroids())])
+    GridSearchCV(model, sizes, cv=3, refit=False).fit(*labelled)
+    assert scored == [40, 40, 40]
+
+
+def test_selection_inside_the_folds_finds_nothing_in_noise():
+    X, y = np.random.default_rng(0).normal(size=(60, 2000)), np.arange(60) % 2
+    model = make_pipeline(SelectKBest(), ToyCentroids())
+    assert GridSearchCV(model, {"selectkbest__k": [20]}).fit(X, y).best_score_ < 0.65
+
+
+def test_values_that_are_equal_but_mean_different_things_are_kept_apart():
+    plan = make_plan(ToyCentroids(), [{"power": 1}, {"power": 1.0}, {"power": 1}], {})
+    assert [root.candidates for root in plan.roots] == [[0, 2], [1]]
+
+
+def test_what_is_sweepable_may_depend_on_other_parameters():
+    class Picky(ToyCentroids):
+        def sweepable(self):
+            return frozenset({"shrink"} if self.power == 2 else ())
+
+    candidates = [{"power": power, "shrink": shrink} for power in (1, 2) for shrink in (0, 1)]
+    plan = make_plan(Picky(), candidates, {})
+    assert [root.candidates for root in plan.roots] == [[0], [1], [2, 3]]
+
+
+def test_leave_one_out_stores_no_training_rows():
+    folds = make_folds(LeaveOneOut().split(range(5)), 5)
+    assert all(fold.listed_train is None for fold in folds)
+    assert_array_equal(folds[2].train, [0, 1, 3, 4])
+
+
+@pytest.mark.parametrize("options", [{}, {"with_mean": False}, {"with_std": False}], ids=str)
+@pytest.mark.parametrize("shape", [(7, 4), (20_000, 40)], ids=str)
+def test_the_quick_scaler_has_the_same_bits_as_the_real_one(shape, options):
+    X = np.random.default_rng(0).normal(size=shape) + 3
+    X[:, 0] = np.resize([0.1, 0.1 + 0.2 - 0.2], len(X))
+    X[:, 1] = np.resize([1e-20, 3e-20], len(X))
+    X[:, 2] += 1.7e9
+    quick, real = StandardScaler(**options), StandardScaler(**options).fit(X)
+
+    assert_array_equal(apply_scaling(fit_scaler(quick, X), X), real.transform(X))
+    assert vars(quick).keys() == vars(real).keys()
+    for name, expected in vars(real).items():
+        assert_array_equal(getattr(quick, name), expected, strict=True)
+
+
+def test_any_number_of_threads_gives_the_same_bits(numbers):
+    grid = {"toyridge__alpha": ALPHAS, "toyridge__shares": [True, False]}
+    model = make_pipeline(StandardScaler(), ToyRidge())
+    one, three = (GridSearchCV(model, grid, n_jobs=n).fit(*numbers) for n in (1, 3))
+    assert_array_equal(one.cv_results_["mean_test_score"], three.cv_results_["mean_test_score"])
+    assert_array_equal(one.oof_predictions_, three.oof_predictions_)
+
+
+def test_predict_folds_equals_separate_fits_and_reports_failures(numbers):
+    X, y = numbers
+    weights, shares = np.linspace(1, 2, 60), []
+    model = Pipeline([("scale", StandardScaler()), ("model", ToyRidge())])
+    settings = [{"model__alpha": 9.0}, {"model__alpha": -1.0}, {"scale": "passthrough"}]
+    folds = [*KFold(2).split(X), (np.arange(40), np.arange(30, 60))]
+
+    results = predict_folds(
+        model, settings, X, y, folds, ["predict"], sample_weight=weights, on_fold=shares.append
+    )
+
+    assert sum(shares) == pytest.approx(1)
+    for (train, valid), result in zip(folds, results, strict=True):
+        assert result.errors == {1: "ValueError: alpha is negative"}
+        assert np.isnan(result.outputs["predict"][1]).all()
+        for number in (0, 2):
+            alone = clone(model).set_params(**settings[number])
+            alone.fit(X[train], y[train], model__sample_weight=weights[train])
+            assert_allclose(result.outputs["predict"][number], alone.predict(X[valid]))
+
+
+@pytest.mark.parametrize("swept", [True, False])
+def test_predict_folds_aligns_a_fold_that_lacks_a_class(swept):
+    class Unswept(ToyCentroids):
+        def fit(self, X, y):
+            return super().fit(X, y)
+
+    X, y = np.array([[0.0], [4.0], [2.0], [5.0]]), np.array(["a", "c", "b", "c"])
+    methods = ["predict", "predict_proba", "decision_function"]
+    model = ToyCentroids() if swept else Unswept()
+
+    (result,) = predict_folds(model, [{}], X, y, [([0, 1], [3])], methods)
+
+    assert_array_equal(result.outputs["predict"], [[2]])
+    assert_allclose(result.outputs["predict_proba"], [[[0, 0, 1]]], atol=1e-9)
+    assert_array_equal(result.outputs["decision_function"], [[[-24, -np.inf, 24]]])
