@@ -1,9 +1,15 @@
 """The layout, dense or sparse, in which learners that compare rows with rows hold them."""
 
+from typing import TypeAlias
+
 import numpy as np
+import sklearn
 from scipy import sparse
 
-from tenfold.runtime.arrays import Matrix
+from tenfold.runtime.arrays import Floats, Ints, Matrix, readonly
+
+# The values, columns and row starts of a CSR matrix, as kernels take them.
+Compressed: TypeAlias = tuple[Floats, Ints, Ints]
 
 # Dense products beat sparse ones on rows this narrow, or this full.
 _NARROW = 256
@@ -22,7 +28,21 @@ def like(rows: Matrix, queries: Matrix) -> Matrix:
     """Return the queries in the layout of the rows."""
     if sparse.issparse(rows):
         return canonical(queries)
-    return queries.toarray() if sparse.issparse(queries) else queries
+    return dense(queries)
+
+
+def dense(X: Matrix) -> Matrix:
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def as_sparse_output(X: Matrix) -> Matrix:
+    """Return CSR of the kind, matrix or array, that scikit-learn is configured to hand out."""
+    as_array = sklearn.get_config()["sparse_interface"] == "sparray"
+    return sparse.csr_array(X) if as_array else sparse.csr_matrix(X)
+
+
+def compressed(rows: Matrix) -> Compressed:
+    return readonly(rows.data), readonly(rows.indices, np.intp), readonly(rows.indptr, np.intp)
 
 
 def canonical(X: Matrix) -> Matrix:

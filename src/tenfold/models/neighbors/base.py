@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
-import sklearn
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.neighbors import VALID_METRICS
@@ -14,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from tenfold.base.inputs import check_choice, check_integer, check_number, refuse_dask
 from tenfold.base.state import State, Storable
 from tenfold.base.sweep import CannotShare, Setting, values_of
+from tenfold.models.layout import as_sparse_output
 from tenfold.models.neighbors.search import (
     MetricScan,
     Neighbours,
@@ -96,9 +96,8 @@ class KNeighbors(MultiOutputMixin, BaseEstimator, Storable):
         distances, rows = self.kneighbors(X, n_neighbors)
         values = distances.ravel() if mode == "distance" else np.ones(rows.size)
         starts = np.arange(0, rows.size + 1, rows.shape[1])
-        as_array = sklearn.get_config()["sparse_interface"] == "sparray"
-        graph = sparse.csr_array if as_array else sparse.csr_matrix
-        return graph((values, rows.ravel(), starts), shape=(len(rows), self.n_samples_fit_))
+        shape = len(rows), self.n_samples_fit_
+        return as_sparse_output(sparse.csr_array((values, rows.ravel(), starts), shape=shape))
 
     def sweepable(self) -> frozenset[str]:
         return frozenset({"n_neighbors", "weights"})
@@ -185,7 +184,7 @@ class KNeighbors(MultiOutputMixin, BaseEstimator, Storable):
     def _ballots(
         self, X: Matrix, settings: Sequence[Setting]
     ) -> Iterator[tuple[list[int], list[int], Ints, Floats]]:
-        """Search once. Yield (positions, ascending ks, rows, weights) for each kind of weighting."""
+        """Search once. Yield (positions, ascending ks, rows, weights) for each weighting."""
         check_is_fitted(self)
         ks = [check_integer("n_neighbors", k) for k in values_of(self, settings, "n_neighbors")]
         rules = [_check_rule(rule) for rule in values_of(self, settings, "weights")]

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
@@ -13,6 +12,7 @@ from sklearn.utils import check_array
 from tenfold.base.inputs import encode_classes
 from tenfold.base.state import State
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
+from tenfold.models.layout import dense
 from tenfold.models.neighbors.base import KNeighbors
 from tenfold.models.neighbors.votes import means, tallies
 from tenfold.runtime.arrays import Array, Floats, Matrix
@@ -71,7 +71,7 @@ class KNeighborsClassifier(ClassifierMixin, KNeighbors):
         return tags
 
     def _learn_targets(self, y: Array) -> None:
-        y = y.toarray() if sparse.issparse(y) else y  # type: ignore[attr-defined]
+        y = dense(y)
         self.outputs_2d_ = y.ndim == 2 and y.shape[1] > 1
         if y.ndim == 2 and not self.outputs_2d_:
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
@@ -91,7 +91,7 @@ class KNeighborsClassifier(ClassifierMixin, KNeighbors):
         return np.column_stack(columns) if self.outputs_2d_ else columns[0]
 
     def predict_proba(self, X: Matrix) -> Any:
-        """Return each class's share of the vote, (n_queries, n_classes); a list for several outputs."""
+        """Return shares of the vote, (n_queries, n_classes); a list for several outputs."""
         shares = [vote["predict_proba"][0] for vote in self._vote(X, [{}], ["predict_proba"])]
         return shares if self.outputs_2d_ else shares[0]
 

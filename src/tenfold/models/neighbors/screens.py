@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tenfold.models.neighbors.space import Compressed, Space, compressed
+from tenfold.models.layout import Compressed, compressed
+from tenfold.models.neighbors.space import Space
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.jit import kernel
 

@@ -5,17 +5,14 @@ the same bits whichever algorithm asks for it and whether the rows are dense or 
 """
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from tenfold.models.layout import like, suitable_layout
+from tenfold.models.layout import Compressed, compressed, like, suitable_layout
 from tenfold.runtime.arrays import Floats, Ints, Matrix, readonly
 from tenfold.runtime.jit import kernel
 
-# The values, columns and row starts of a CSR matrix.
-Compressed: TypeAlias = tuple[Floats, Ints, Ints]
 _SAMPLE_ROWS = 64
 
 
@@ -62,10 +59,6 @@ class Space:
     def reduced(self, distances: Floats) -> Floats:
         """Return the sums of powers from which these distances came."""
         return 2 * distances if self.cosine else (distances / self.unit) ** self.p
-
-
-def compressed(rows: Matrix) -> Compressed:
-    return readonly(rows.data), readonly(rows.indices, np.intp), readonly(rows.indptr, np.intp)
 
 
 def _typical(rows: Matrix, stretch: Floats) -> tuple[Floats, float]:

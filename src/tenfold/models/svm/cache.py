@@ -1,0 +1,59 @@
+"""Rows of the kernel matrix, computed in batches and kept within a fixed number of bytes."""
+
+import numpy as np
+
+from tenfold.models.svm.functions import Kernel
+from tenfold.models.svm.points import Measures
+from tenfold.runtime.arrays import Ints
+from tenfold.runtime.threads import row_blocks, thread_map
+
+# Values computed at once: few enough to stay in a core's own cache until they are stored.
+_TILE = 2**17
+_FEWEST_ROWS = 16
+
+
+class RowCache:
+    """Keeps the rows used last, rounded to float32 as LIBSVM does, which halves the traffic."""
+
+    def __init__(self, measures: Measures, kernel: Kernel, n_bytes: float) -> None:
+        self.measures, self.kernel, self.n_bytes = measures, kernel, n_bytes
+        self.diagonal = kernel.apply(measures.diagonal.copy()).astype(np.float32)
+        n_rows = len(self.diagonal)
+        self.capacity = min(n_rows, max(_FEWEST_ROWS, int(n_bytes / (4 * n_rows))))
+        self.values = np.empty((self.capacity, n_rows), np.float32)
+        self._slot_of = np.full(n_rows, -1)
+        self._row_in = np.empty(self.capacity, np.intp)
+        self._last_used = np.zeros(self.capacity, np.intp)
+        self._n_filled = self._clock = 0
+
+    def load(self, rows: Ints) -> Ints:
+        """Return where in `values` these rows are. They are distinct, and at most `capacity`."""
+        self._clock += 1
+        slots = self._slot_of[rows]
+        absent = slots < 0
+        self._last_used[slots[~absent]] = self._clock
+        missing = rows[absent]
+        if len(missing):
+            slots[absent] = self._slot_of[missing] = vacant = self._vacate(len(missing))
+            self._row_in[vacant], self._last_used[vacant] = missing, self._clock
+            self._compute(missing, vacant)
+        return slots
+
+    def _vacate(self, count: int) -> Ints:
+        filled, self._n_filled = self._n_filled, min(self._n_filled + count, self.capacity)
+        unused = np.arange(filled, self._n_filled)
+        if len(unused) == count:
+            return unused
+        oldest = np.argsort(self._last_used[:filled], kind="stable")[: count - len(unused)]
+        self._slot_of[self._row_in[oldest]] = -1
+        return np.concatenate([unused, oldest])
+
+    def _compute(self, rows: Ints, slots: Ints) -> None:
+        def fill(columns: slice) -> None:
+            self.kernel.store(self.measures.block(rows, columns), self.values, slots, columns)
+
+        tiles = row_blocks(len(self.diagonal), max(256, _TILE // len(rows)))
+        if len(tiles) > 1:
+            thread_map(fill, tiles)
+        else:
+            fill(tiles[0])

@@ -1,0 +1,238 @@
+"""Support vector classification, with one machine for each pair of classes."""
+
+from collections.abc import Collection, Sequence
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from tenfold.base.inputs import check_choice, check_weights, encode_classes
+from tenfold.base.state import State
+from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
+from tenfold.models.svm.base import KernelMachine, Task, Trained
+from tenfold.models.svm.machines import Machines
+from tenfold.models.svm.weights import class_weights, require_two_classes
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
+
+_SHAPES = ("ovr", "ovo")
+
+
+class SVC(ClassifierMixin, KernelMachine):
+    """Separate classes by the widest margin in a kernel's feature space.
+
+    For each pair of classes, minimise |w|^2 / 2 + C sum_i weight_i max(0, 1 - y_i f(x_i)). The
+    class that wins most pairs is predicted. For probabilities, wrap the model in
+    `sklearn.calibration.CalibratedClassifierCV(..., ensemble=False)`.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of a training error. Larger values follow the training rows more closely.
+    kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable, default="rbf"
+        exp(-gamma |x - z|^2), x.z, (gamma x.z + coef0)^degree or tanh(gamma x.z + coef0).
+        A function takes two sets of rows and returns their whole kernel matrix.
+    degree : int, default=3
+    gamma : {"scale", "auto"} or float, default="scale"
+        "scale" is 1 / (n_features * X.var()), and "auto" is 1 / n_features.
+    coef0 : float, default=0.0
+    shrinking : bool, default=True
+        Set settled rows aside when the problem outgrows the cache. Changes only the speed.
+    tol : float, default=1e-3
+        The largest violation of the optimality conditions that may remain.
+    cache_size : float, default=200
+        Megabytes of kernel values that each thread may keep.
+    class_weight : dict or "balanced", optional
+        Multiplies C for each class.
+    verbose, random_state
+        Accepted for compatibility. The solver is silent and draws nothing at random.
+    max_iter : int, default=-1
+        Steps for each pair; -1 means ten million, or 100 for each row if that is more. Reaching
+        the limit gives a ConvergenceWarning.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+    break_ties : bool, default=False
+        Settle a tied vote by the decision values, instead of taking the first class.
+
+    Attributes
+    ----------
+    classes_, class_weight_, n_support_ : arrays of shape (n_classes,)
+    support_, support_vectors_ : the rows that define the model, class by class
+    dual_coef_ : array of shape (n_classes - 1, n_support_vectors)
+        Each support vector's coefficient against each of the other classes, in order.
+    intercept_, n_iter_ : arrays of shape (n_pairs,)
+    fit_status_ : 0, or 1 if the solver did not converge
+
+    Examples
+    --------
+    >>> model = SVC(kernel="linear").fit([[0], [1], [3], [5]], ["a", "a", "b", "b"])
+    >>> model.support_, model.decision_function([[2.5]])
+    (array([1, 2], dtype=int32), array([0.5]))
+    """
+
+    stored_as = "svc"
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: Any = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: Any = None,
+        verbose: bool = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.shrinking = shrinking
+        self.tol = tol
+        self.cache_size = cache_size
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.max_iter = max_iter
+        self.decision_function_shape = decision_function_shape
+        self.break_ties = break_ties
+        self.random_state = random_state
+
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from `X` (n_samples, n_features). `sample_weight` multiplies C for each row."""
+        X, labels, (trained,) = self._learn(X, y, sample_weight, [{}])
+        n_classes, classes = len(self.classes_), labels[trained.machines.support]
+        entries = trained.machines.coefs.tocoo()
+        first, second = np.triu_indices(n_classes, 1)
+        in_first = classes[entries.col] == first[entries.row]
+        rivals = np.where(in_first, second[entries.row] - 1, first[entries.row])
+        dual_coef = np.zeros((n_classes - 1, len(classes)))
+        dual_coef[rivals, entries.col] = entries.data
+        order = np.argsort(classes, kind="stable")
+        self._keep(X, trained, order, dual_coef[:, order])
+        self.n_support_ = np.bincount(classes, minlength=n_classes).astype(np.int32)
+        self.n_iter_ = np.array([solution.steps for solution in trained.solutions], np.int32)
+        return self
+
+    def decision_function(self, X: Matrix) -> Floats:
+        """Return scores: (n_queries,) for two classes, positive for the second.
+
+        For more, "ovo" gives (n_queries, n_pairs), positive for the first of each pair, and "ovr"
+        gives (n_queries, n_classes): the pairs won, plus under a third for the margins of victory.
+        """
+        check_is_fitted(self)
+        outputs = self._outputs(self._machines, self._queries(X), ["decision_function"])
+        return outputs["decision_function"][0]
+
+    def predict(self, X: Matrix) -> Array:
+        """Return the classes, shape (n_queries,)."""
+        check_is_fitted(self)
+        outputs = self._outputs(self._machines, self._queries(X), ["predict"])
+        return self.classes_[outputs["predict"][0]]
+
+    def sweepable(self) -> frozenset[str]:
+        return frozenset({"C", "gamma"})
+
+    def sweep(
+        self,
+        X: Matrix,
+        y: Array,
+        queries: Matrix,
+        settings: Sequence[Setting],
+        methods: Collection[Method],
+        sample_weight: Floats | None = None,
+    ) -> Predictions:
+        """Keep one kernel cache for each gamma, and start each C from the one below."""
+        if "predict_proba" in methods:
+            raise CannotShare
+        model = type(self)(**self.get_params(deep=False))
+        *_, trained = model._learn(X, y, sample_weight, settings)
+        queries = model._queries(queries)
+        parts = [model._outputs(each.machines, queries, methods) for each in trained]
+        order = np.argsort(np.concatenate([each.positions for each in trained]))
+        return {name: np.concatenate([part[name] for part in parts])[order] for name in methods}
+
+    def _learn(
+        self, X: Matrix, y: Any, sample_weight: Any, settings: Sequence[Setting]
+    ) -> tuple[Matrix, Ints, list[Trained]]:
+        check_choice("decision_function_shape", self.decision_function_shape, _SHAPES)
+        X, y = self._training_rows(X, y)
+        self.classes_, labels = encode_classes(y)
+        self.class_weight_ = class_weights(self.class_weight, self.classes_, y)
+        weights, given = self.class_weight_[labels], check_weights(sample_weight, len(y))
+        weights = weights if given is None else weights * given
+        require_two_classes(labels, weights)
+        return X, labels, self._train(X, _pairs(labels, weights), settings, [0.0] * len(settings))
+
+    def _outputs(
+        self, machines: Machines, queries: Matrix, methods: Collection[Method]
+    ) -> Predictions:
+        """Return what each setting's machines say, stacked."""
+        n_classes, by_pair = len(self.classes_), self.decision_function_shape == "ovo"
+        if by_pair and self.break_ties and "predict" in methods:
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+
+        def read(values: Floats) -> Predictions:
+            if n_classes == 2:
+                return {"predict": (values > 0).astype(np.intp), "decision_function": values}
+            values = values.reshape(-1, n_classes * (n_classes - 1) // 2, values.shape[1])
+            wins, scores = _tournament(values, n_classes)
+            outputs: Predictions = {
+                "predict": (scores if self.break_ties else wins).argmax(axis=1),
+                "decision_function": (values if by_pair else scores).swapaxes(1, 2),
+            }
+            return {name: outputs[name] for name in methods}
+
+        blocks = machines.evaluate(queries, read)
+        return {name: np.concatenate([block[name] for block in blocks], axis=1) for name in methods}
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            **self._machines.to_state(),
+            "classes": self.classes_,
+            "decision_function_shape": self.decision_function_shape,
+            "break_ties": bool(self.break_ties),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        classes = state.integers("classes", (None,))
+        state.require(len(classes) > 1, "there are too few classes")
+        model = cls._restored(Machines.from_state(state, len(classes) * (len(classes) - 1) // 2))
+        model.classes_, model.break_ties = classes, state.flag("break_ties")
+        model.decision_function_shape = state.choice("decision_function_shape", _SHAPES)
+        return model
+
+
+def _pairs(labels: Ints, weights: Floats) -> list[Task]:
+    """As in scikit-learn, a pair's first class is positive unless that pair is the only one."""
+    members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+    tasks = []
+    for first, second in combinations(range(len(members)), 2):
+        rows = np.sort(np.concatenate([members[first], members[second]]))
+        positive = labels[rows] == (second if len(members) == 2 else first)
+        reach = np.array([positive, ~positive]) * weights[rows]
+        tasks.append(Task(rows, 2.0 * positive - 1, reach))
+    return tasks
+
+
+def _tournament(values: Floats, n_classes: int) -> tuple[Floats, Floats]:
+    """Turn values (n_settings, n_pairs, n) into wins and scores (n_settings, n_classes, n)."""
+    wins, margins = np.zeros((2, len(values), n_classes, values.shape[2]))
+    start = 0
+    for first in range(n_classes - 1):
+        against_later = values[:, start : start + n_classes - 1 - first]
+        start += n_classes - 1 - first
+        won = against_later >= 0
+        wins[:, first] += won.sum(axis=1)
+        wins[:, first + 1 :] += ~won
+        margins[:, first] += against_later.sum(axis=1)
+        margins[:, first + 1 :] -= against_later
+    return wins, wins + margins / (3 * (np.abs(margins) + 1))

@@ -1,0 +1,114 @@
+"""Linear machines under the squared hinge, solved for the weights directly.
+
+The loss is sum_i cost_i max(0, 1 - sign_i w.x_i)^2. Each solver returns the weights, the
+iterations made, and whether they converged.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from scipy import linalg, optimize, sparse
+from scipy.sparse.linalg import LinearOperator, cg
+
+from tenfold.runtime.arrays import Floats, Matrix
+from tenfold.runtime.threads import check_cancelled, row_blocks
+
+Fit: TypeAlias = tuple[Floats, int, bool]
+# Up to this width, dense rows get their Newton steps from a factorisation.
+NARROW = 500
+
+
+def newton(
+    X: Matrix, signs: Floats, costs: Floats, weights: Floats, tolerance: float, max_iter: int
+) -> Fit:
+    """Minimise |w|^2 / 2 + loss, which is quadratic while the same rows are inside the margin.
+
+    The duality gap is |gradient|^2 / 2; it must fall below `tolerance`^2 of the objective.
+
+    References
+    ----------
+    Keerthi and DeCoste (2005), A modified finite Newton method for fast solution of large scale
+    linear SVMs, JMLR 6.
+    """
+    for iteration in range(max_iter):
+        check_cancelled()
+        slack = 1 - signs * (X @ weights)
+        inside = np.flatnonzero(slack > 0)
+        rows, curvatures = X[inside], 2 * costs[inside]
+        objective = (weights @ weights + curvatures @ slack[inside] ** 2) / 2
+        gradient = weights - (curvatures * (signs * slack)[inside]) @ rows
+        if gradient @ gradient / 2 <= tolerance**2 * objective:
+            return weights, iteration, True
+        direction = -_solve_hessian(rows, curvatures, gradient)
+        # On columns in large units, rounding hides a gradient that small, but not the lack of gain.
+        if -gradient @ direction <= 1e-15 * objective:
+            return weights, iteration, True
+        length = _best_length(weights, direction, slack, signs * (X @ direction), costs)
+        weights = weights + length * direction
+    return weights, max_iter, False
+
+
+def _solve_hessian(rows: Matrix, curvatures: Floats, gradient: Floats) -> Floats:
+    """Solve (I + X' diag(curvatures) X) d = gradient: exactly if narrow, otherwise roughly."""
+    width = len(gradient)
+    if not sparse.issparse(rows) and width <= NARROW:
+        hessian = np.eye(width)
+        for block in row_blocks(len(rows), 4096):
+            check_cancelled()
+            scaled = rows[block] * np.sqrt(curvatures[block, None])
+            hessian += scaled.T @ scaled
+        # Rounding can swallow the identity beside large dependent columns.
+        hessian[np.diag_indices(width)] *= 1 + 1e-15 * width
+        return linalg.cho_solve(linalg.cho_factor(hessian), gradient)
+
+    def multiply(vector: Floats) -> Floats:
+        check_cancelled()
+        return vector + transposed @ (curvatures * (rows @ vector))
+
+    transposed, scaling = rows.T, sparse.diags_array(1 / (1 + 0.01 * (curvatures @ rows**2)))
+    operator = LinearOperator((width, width), multiply, dtype=np.float64)
+    return cg(operator, gradient, rtol=0.05, maxiter=500, M=scaling)[0]
+
+
+def _best_length(
+    weights: Floats, direction: Floats, slack: Floats, gains: Floats, costs: Floats
+) -> float:
+    """Find the lowest point along the direction, by Newton's method within a bracket."""
+    low, length, high = 0.0, 1.0, np.inf
+    for _ in range(50):
+        left = slack - length * gains
+        pulls = 2 * costs * gains * (left > 0)
+        slope = (weights + length * direction) @ direction - pulls @ left
+        low, high = (length, high) if slope < 0 else (low, length)
+        step = -slope / (direction @ direction + pulls @ gains)
+        if abs(step) <= 1e-9 * length:
+            break
+        length = length + step if low < length + step < high else (low + high) / 2
+    return length
+
+
+def least_absolute(X: Matrix, signs: Floats, costs: Floats, tolerance: float, max_iter: int) -> Fit:
+    """Minimise |w|_1 + loss as w = u - v with u, v >= 0, whose bounds give exact zeros."""
+    width, transposed = X.shape[1], X.T
+    # Each column gets unit curvature, so that its units do not slow the solver.
+    scales = 1 / np.sqrt(1 + 2 * costs @ X**2)
+
+    def objective(parts: Floats) -> tuple[float, Floats]:
+        check_cancelled()
+        up, down = parts.reshape(2, width) * scales
+        slack = np.maximum(1 - signs * (X @ (up - down)), 0.0)
+        gradient = -2 * (transposed @ (costs * signs * slack))
+        slopes = np.concatenate([scales * (1 + gradient), scales * (1 - gradient)])
+        return up.sum() + down.sum() + costs @ slack**2, slopes
+
+    options = {"maxiter": max_iter, "gtol": tolerance, "ftol": 1e-4 * tolerance**2}
+    result = optimize.minimize(
+        objective,
+        np.zeros(2 * width),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=optimize.Bounds(0.0, np.inf),
+        options=options,
+    )
+    up, down = result.x.reshape(2, width) * scales
+    return up - down, result.nit, result.status != 1

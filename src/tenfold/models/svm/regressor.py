@@ -1,0 +1,113 @@
+"""Support vector regression."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from tenfold.base.inputs import check_number, check_weights
+from tenfold.base.state import State
+from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.models.svm.base import KernelMachine, Task, Trained
+from tenfold.models.svm.machines import Machines
+from tenfold.runtime.arrays import Array, Floats, Matrix
+
+
+class SVR(RegressorMixin, KernelMachine):
+    """Fit the flattest function, in a kernel's feature space, that stays near the targets.
+
+    Minimise |w|^2 / 2 + C sum_i weight_i max(0, |y_i - f(x_i)| - epsilon). `C`, `epsilon` and
+    `tol` are in the units of `y`. The other parameters, and the attributes, are those of `SVC`.
+
+    Examples
+    --------
+    >>> model = SVR(kernel="linear", C=10, epsilon=1).fit([[0], [1], [2]], [0, 2, 4])
+    >>> model.coef_, model.predict([[3]])
+    (array([[1.]]), array([4.]))
+    """
+
+    stored_as = "svr"
+
+    def __init__(
+        self,
+        *,
+        kernel: Any = "rbf",
+        degree: int = 3,
+        gamma: Any = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        C: float = 1.0,
+        epsilon: float = 0.1,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool = False,
+        max_iter: int = -1,
+    ) -> None:
+        self.kernel = kernel
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+        self.tol = tol
+        self.C = C
+        self.epsilon = epsilon
+        self.shrinking = shrinking
+        self.cache_size = cache_size
+        self.verbose = verbose
+        self.max_iter = max_iter
+
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from `X` (n_samples, n_features). `sample_weight` multiplies C for each row."""
+        X, (trained,) = self._learn(X, y, sample_weight, [{}])
+        (solution,) = trained.solutions
+        self._keep(X, trained, np.arange(len(solution.support)), solution.coefs[None])
+        self.n_support_, self.n_iter_ = np.array([len(solution.support)], np.int32), solution.steps
+        return self
+
+    def predict(self, X: Matrix) -> Floats:
+        """Return the targets, shape (n_queries,)."""
+        check_is_fitted(self)
+        return _values(self._machines, self._queries(X))[0]
+
+    def sweepable(self) -> frozenset[str]:
+        return frozenset({"C", "gamma", "epsilon"})
+
+    def sweep(
+        self,
+        X: Matrix,
+        y: Array,
+        queries: Matrix,
+        settings: Sequence[Setting],
+        methods: Collection[Method],
+        sample_weight: Floats | None = None,
+    ) -> Predictions:
+        """Keep one kernel cache for each gamma, and start each C and epsilon from the last."""
+        model = type(self)(**self.get_params(deep=False))
+        _, trained = model._learn(X, y, sample_weight, settings)
+        queries = model._queries(queries)
+        predictions = np.empty((len(settings), queries.shape[0]))
+        for each in trained:
+            predictions[each.positions] = _values(each.machines, queries)
+        return {"predict": predictions}
+
+    def _learn(
+        self, X: Matrix, y: Any, sample_weight: Any, settings: Sequence[Setting]
+    ) -> tuple[Matrix, list[Trained]]:
+        epsilons = [check_number("epsilon", each) for each in values_of(self, settings, "epsilon")]
+        X, y = self._training_rows(X, y, y_numeric=True)
+        weights = check_weights(sample_weight, len(y))
+        reach = np.ones((2, len(y))) * (1.0 if weights is None else weights)
+        task = Task(np.arange(len(y)), y.astype(np.float64), reach)
+        return X, self._train(X, [task], settings, epsilons)
+
+    def to_state(self) -> dict[str, Any]:
+        return self._machines.to_state()
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls._restored(Machines.from_state(state, 1))
+
+
+def _values(machines: Machines, queries: Matrix) -> Floats:
+    return np.hstack(machines.evaluate(queries, lambda values: values))

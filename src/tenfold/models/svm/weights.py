@@ -1,0 +1,32 @@
+"""Checks on class and row weights that both classifiers make."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.class_weight import compute_class_weight
+
+from tenfold.runtime.arrays import Array, Floats, Ints
+
+
+def class_weights(
+    rule: Any, classes: Array, y: Array, sample_weight: Floats | None = None
+) -> Floats:
+    if rule is None:
+        return np.ones(len(classes))
+    with np.errstate(divide="ignore"):
+        weights = compute_class_weight(rule, classes=classes, y=y, sample_weight=sample_weight)
+    if rule == "balanced":
+        # A class whose rows all weigh nothing has no share to balance.
+        weights[np.isinf(weights)] = 0.0
+    if not np.all((weights >= 0) & (weights < np.inf)):
+        raise ValueError(f"class_weight must hold finite weights, 0 or more, got {rule!r}.")
+    return weights
+
+
+def require_two_classes(labels: Ints, weights: Floats) -> None:
+    count = np.count_nonzero(np.bincount(labels, weights))
+    if count < 2:
+        raise ValueError(
+            f"The number of classes has to be greater than one; got {count} class among the rows "
+            "that have a weight. A margin needs something on each side."
+        )
