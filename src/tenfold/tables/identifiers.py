@@ -25,6 +25,7 @@ _MEASURES = re.compile(
 )
 _NEARLY_ALL = 0.95
 _FEW_REPEATS = 5
+_MOST_COPIES = 10
 # With fewer values than this, a column is all distinct too often by chance.
 _ENOUGH_VALUES = 10
 
@@ -62,7 +63,8 @@ def identifier_reason(
         distinct = max(distinct, _distinct_beyond_floats(table, name))
     enough = distinct >= _ENOUGH_VALUES
     unique = distinct >= _NEARLY_ALL * len(values)
-    if enough and not unique and table.frame.width > 2:
+    # In a narrow table, or past a few times, rows repeat by chance and not as copies.
+    if enough and not unique and len(values) <= _MOST_COPIES * distinct and table.frame.width > 3:
         unique = distinct >= _NEARLY_ALL * (distinct_rows() - table.frame[name].null_count())
     if is_id_name(name) and (unique or (enough and distinct * _FEW_REPEATS >= len(values))):
         return "is named like an identifier and seldom repeats"
@@ -112,7 +114,11 @@ def _serial_reason(name: str, numbers: Floats, width: int, first_unnamed: bool) 
 
 def _is_time(low: float, high: float) -> bool:
     """Recognise years, dates written as 20240131, and Unix times from seconds to nanoseconds."""
-    spans = [(1700, 2100), (19000101, 21001231), *((6e8 * k, 2.5e9 * k) for k in (1, 1e3, 1e6, 1e9))]
+    spans = [
+        (1700, 2100),
+        (19000101, 21001231),
+        *((6e8 * k, 2.5e9 * k) for k in (1, 1e3, 1e6, 1e9)),
+    ]
     return any(start <= low and high <= end for start, end in spans)
 
 

@@ -1,6 +1,7 @@
 """Column names: making them distinct, and finding the one that a user means."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
@@ -9,7 +10,9 @@ from tenfold.tables.wording import listed, quoted
 
 
 def tidy(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+    name = " ".join(unicodedata.normalize("NFC", name).replace("\ufeff", "").split())
+    # Polars would take these for patterns that select other columns.
+    return f"{name}_" if re.fullmatch(r"\*|\^.*\$", name) else name
 
 
 def name_key(name: str) -> str:
@@ -65,3 +68,9 @@ def suggestion(name: str, names: Collection[str]) -> str:
     by_key = {name_key(other): other for other in names}
     close = difflib.get_close_matches(name_key(name), by_key, n=1)
     return f" Did you mean {quoted(by_key[close[0]])}?" if close else ""
+
+
+def position_of(name: str) -> int | None:
+    """Undo `positional_name`, or return None for any other name."""
+    match = re.fullmatch(r"column([1-9][0-9]{0,5})", name_key(name))
+    return int(match[1]) - 1 if match else None

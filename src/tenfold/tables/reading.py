@@ -1,43 +1,73 @@
 """Read a file or frame into a typed table."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
+from tenfold.runtime.errors import InputError
+from tenfold.tables import labels
+from tenfold.tables.margins import without_margins
 from tenfold.tables.names import find_name
 from tenfold.tables.options import ReadOptions as ReadOptions
-from tenfold.tables.schema import Column
+from tenfold.tables.sources import all_cells
 from tenfold.tables.table import Table as Table
+from tenfold.tables.typed import ColumnReader
 
 
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
+    """Read CSV or other delimited text, Excel, Parquet, or a frame, into a typed polars frame.
+
+    Numbers become Float64, categories Enum, text String and dates Datetime, with null for what is
+    missing. A file that could be read in two ways raises `InputError`, naming the option to give.
+
+    Parameters
+    ----------
+    source : path, or pandas or polars frame
+    **options
+        `sheet`, `separator`, `encoding`, `header_row` (from 1, or 0 for none), `decimal`,
+        `date_order`, `kind` (column to kind) and `order` (column to its levels, low to high).
+
+    Examples
+    --------
+    >>> raw = pl.DataFrame({"price": ["$1,200.50", "N/A"], "size": ["L", " S"]})
+    >>> read_table(raw, order={"size": ["S", "M", "L"]}).rows()
+    [(1200.5, 'L'), (None, 'S')]
+    """
     return read(source, ReadOptions(**options)).frame
 
 
-def read(source: Any, options: ReadOptions | None = None, *, target: str | None = None, task: str | None = None, as_typed: Iterable[str] = ()) -> Table:
-    if isinstance(source, pl.DataFrame):
-        cells = source
-    elif hasattr(source, "columns"):
-        cells = pl.DataFrame({str(k): [None if v != v else v for v in source[k].tolist()] for k in source.columns})
-    else:
-        with open(source, "rb") as stream:
-            cells = pl.read_csv(stream, infer_schema_length=None, null_values=["NA", "?"], encoding="utf8-lossy")
-    target = target and find_name(target, cells.columns)
-    typed, columns = [], {}
-    for s in cells:
-        classes = s.name == target and task != "regression" and (task or s.n_unique() <= 10)
-        if s.dtype.is_numeric() and not classes and s.name not in as_typed:
-            s = s.cast(pl.Float64).fill_nan(None)
-            column = Column(s.name, "number", low=s.min(), high=s.max())
-        elif s.dtype.is_temporal():
-            column = Column(s.name, "date")
-        elif s.cast(pl.String).str.count_matches(" ").mean() >= 2:
-            column = Column(s.name, "text")
-        else:
-            column = Column(s.name, "category", tuple(s.drop_nulls().unique().sort().cast(pl.String)))
-            s = s.cast(pl.String)
-        typed.append(s.cast(column.dtype))
-        columns[s.name] = column
-    return Table(pl.DataFrame(typed), columns, cells, np.arange(1, cells.height + 1), (), cells.height)
+def read(
+    source: Any,
+    options: ReadOptions | None = None,
+    *,
+    target: str | None = None,
+    task: str | None = None,
+    as_typed: Iterable[str] = (),
+) -> Table:
+    """Read a table, and give each column its kind.
+
+    `target` comes back as a category or a number, which decides the task unless that is given,
+    and rows without it are left out. `as_typed` columns are categories, whatever they look like.
+    """
+    options = options or ReadOptions()
+    if task not in (None, *labels.TASKS):
+        raise InputError(f"--task must be classification or regression, got {task!r}.")
+    verbatim = [*as_typed]
+    asked = dict.fromkeys(str(name) for name in (target, *verbatim) if name is not None)
+    cells = all_cells(source, options, asked)
+    cells = without_margins(cells, {*asked, *(options.kind or ()), *(options.order or ())})
+    reader = ColumnReader(cells, options)
+    if target is not None:
+        target = find_name(target, cells.frame.columns)
+    table = reader.table(target, task, {find_name(n, cells.frame.columns) for n in verbatim})
+    if target is None:
+        return table
+    labels.check_target(table.frame[target], task)
+    absent = table.frame[target].is_null().to_numpy()
+    if not absent.any():
+        return table
+    rows = table.row_numbers[absent].tolist()
+    finding = labels.missing_target(target, len(rows), rows, cells.unit)
+    return replace(table.take(~absent), findings=(*table.findings, finding))

@@ -1,6 +1,6 @@
 """Decide which columns a model may learn from. Nothing here looks at the target."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 
 import polars as pl
@@ -9,6 +9,7 @@ from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.tables.identifiers import identifier_reason
+from tenfold.tables.names import find_name
 from tenfold.tables.table import Table
 from tenfold.tables.wording import counted, quoted
 
@@ -27,10 +28,10 @@ def choose_columns(
 
     `drop` and `include` overrule that. `reserved` columns (target, groups, time) are not listed.
     """
-    dropped, included, set_aside = (
-        {table.find(name) for name in ([names] if isinstance(names, str) else names)}
-        for names in (drop, include, reserved)
-    )
+    # Asking to drop an index column that reading has already skipped is no mistake.
+    noticed = [name for finding in table.findings for name in finding.columns]
+    dropped = _find(drop, dict.fromkeys([*table.columns, *noticed]))
+    included, set_aside = _find(include, table.columns), _find(reserved, table.columns)
     if both := dropped & included:
         raise InputError(f"{quoted(min(both))} is given to both --drop and --include. Choose one.")
     names = [name for name in table.columns if name not in set_aside]
@@ -61,6 +62,10 @@ def choose_columns(
         note = "left out with --drop" if name in dropped else reason or ""
         uses.append(ColumnUse(name, role, not note, missing, distinct, note))
     return uses, findings
+
+
+def _find(names: Iterable[str], among: Collection[str]) -> set[str]:
+    return {find_name(name, among) for name in ([names] if isinstance(names, str) else names)}
 
 
 def _is_spill(table: Table, name: str) -> bool:

@@ -12,6 +12,9 @@ from tenfold.runtime.arrays import Array, Ints
 from tenfold.tables.names import find_name
 from tenfold.tables.schema import Column
 
+# The columns that a caller will look for, each with its kind if that is known.
+Expected = Mapping[str, str | None]
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -28,6 +31,7 @@ class Cells:
     has_header: bool = True
     unnamed: frozenset[str] = frozenset()
     separator: str | None = None
+    from_sheet: bool = False
     orders: Mapping[str, Sequence[str]] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
 

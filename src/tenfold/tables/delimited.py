@@ -1,0 +1,97 @@
+"""Read CSV and other delimited text, a block at a time."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from io import BufferedIOBase
+from itertools import chain
+
+from tenfold.results.finding import Finding
+from tenfold.runtime.errors import InputError
+from tenfold.tables.body import table_rows
+from tenfold.tables.decoding import line_blocks
+from tenfold.tables.dialects import detect_dialect, is_one_column
+from tenfold.tables.grid import Grid
+from tenfold.tables.layout import HEAD_ROWS, find_layout
+from tenfold.tables.options import ReadOptions
+from tenfold.tables.splitting import NO_SEPARATOR, Dialect, split_any, split_regular
+from tenfold.tables.table import Cells, Expected
+from tenfold.tables.wording import listed
+
+_HEAD_BYTES = 2**20
+_EXCEL_HINT = re.compile(rb'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
+_OTHER_FORMATS = re.compile(rb'\s*(\[\s*)?\{\s*"|\s*<(!doctype|html|\?xml|table)|%PDF', re.I)
+
+
+def read_delimited(
+    stream: BufferedIOBase,
+    options: ReadOptions,
+    expected: Expected,
+    share_read: Callable[[], float],
+) -> Iterator[Cells]:
+    """Yield the table's rows in batches. `expected` names help to recognise the header."""
+    findings: list[Finding] = []
+    blocks = line_blocks(stream, options.encoding, findings)
+    text = next(blocks, b"")
+    if _OTHER_FORMATS.match(text) and options.separator is None:
+        raise InputError("The file is JSON, HTML, XML or PDF. Save the table as CSV or Excel.")
+    separator, first_line = options.separator, 1
+    if hint := _EXCEL_HINT.match(text):
+        separator, first_line = separator or hint[1].decode(), 2
+        text = text[hint.end() :]
+    # A header and a few rows are needed, however long they are.
+    while _line_offset(text, 10) == len(text) < 8 * _HEAD_BYTES and (more := next(blocks, b"")):
+        text += more
+    above = max((options.header_row or 0) - first_line, 0)
+    end = min(_line_offset(text, above + HEAD_ROWS), text.find(b"\n", _HEAD_BYTES) + 1 or len(text))
+    end = max(end, _line_offset(text, above + 20))
+    lines = _lines(text[:end])
+
+    dialect = detect_dialect(lines[above:], separator, prose=[*expected.values()] == ["text"])
+    head = split_any(lines, dialect, first_line, final=end == len(text)).records
+    if separator is None and is_one_column(head[above:], dialect):
+        dialect = Dialect(NO_SEPARATOR)
+        head = split_any(lines, dialect, first_line, final=end == len(text)).records
+    layout = find_layout(head, options.header_row, expected, "line")
+    findings += layout.findings
+
+    body = chain([text[_line_offset(text, layout.first_row - first_line) :]], blocks)
+    grids = _grids(body, dialect, len(layout.names), layout.first_row, findings)
+    for cells in table_rows(grids, layout, findings):
+        yield replace(cells, share=share_read(), separator=dialect.separator)
+
+
+def _lines(block: bytes) -> list[str]:
+    return block.decode().split("\n")[:-1]
+
+
+def _line_offset(text: bytes, lines: int) -> int:
+    offset = 0
+    for _ in range(min(lines, len(text))):
+        offset = text.find(b"\n", offset) + 1 or len(text)
+    return offset
+
+
+def _grids(
+    blocks: Iterable[bytes], dialect: Dialect, width: int, line: int, findings: list[Finding]
+) -> Iterator[Grid]:
+    unfinished: list[str] = []
+    mended: list[int] = []
+    for block in filter(None, blocks):
+        grid = None if unfinished else split_regular(block, dialect, width, line)
+        if grid is not None:
+            line += len(grid)
+            yield grid
+            continue
+        lines = unfinished + _lines(block)
+        split = split_any(lines, dialect, line, final=False, width=width)
+        unfinished, mended = split.unfinished, (mended + split.mended)[:10]
+        line += len(lines) - len(unfinished)
+        yield Grid.of_records(split.records, width)
+    if unfinished:
+        split = split_any(unfinished, dialect, line, final=True, width=width)
+        mended += split.mended
+        yield Grid.of_records(split.records, width)
+    if mended:
+        message = f"Quote marks that enclose no cell were kept as text (line {listed(mended)})."
+        findings.append(Finding("stray_quotes", message))

@@ -1,0 +1,91 @@
+"""Find a model's columns among those of a new table."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from tenfold.results.finding import Finding
+from tenfold.runtime.errors import InputError
+from tenfold.tables.names import name_key, position_of, positional_name, suggestion
+from tenfold.tables.schema import Column
+from tenfold.tables.table import Cells
+from tenfold.tables.wording import counted, listed, quoted
+
+
+def by_position(cells: Cells, columns: Sequence[Column]) -> tuple[list[str], list[Finding]]:
+    """Name the columns of a file with no header as those of the training file were named.
+
+    Positions mean the same only if the file has all the columns, or all but the target.
+    """
+    names = cells.frame.columns
+    trained = next((column for column in columns if column.table_width is not None), None)
+    if cells.has_header or trained is None or trained.table_width is None:
+        return names, []
+    width, target = trained.table_width, trained.target_position
+    found = len(names)
+    while found > width and not cells.frame[:, found - 1].str.strip_chars().str.len_bytes().sum():
+        found -= 1
+    if found == width:
+        return names, []
+    if target is not None and found == width - 1:
+        message = (
+            f"The file has no header and one column fewer than the training file, so the target "
+            f"({positional_name(target)}) was taken to be the one that is absent."
+        )
+        shifted = [positional_name(i + (i >= target)) for i in range(found)]
+        return shifted, [Finding("target_absent", message)]
+    raise InputError(
+        f"The file has no header and {counted(found, 'column')}, but the model was trained on "
+        f"{width}, so they cannot be matched by position. Give the same columns, or add a header "
+        f"that names them as in training ({listed((column.name for column in columns), 3)})."
+    )
+
+
+def check_alignment(findings: Sequence[Finding]) -> None:
+    """Refuse a file that was taken to lack the target, if a column is then mostly unreadable."""
+    for finding in findings:
+        if finding.serious and finding.code == "unreadable_cells":
+            raise InputError(
+                "The file has no header and one column fewer than the training file, and its "
+                f"values do not fit with the target being the absent one. {finding.message} "
+                "Give the same columns as in training."
+            )
+
+
+def renamed(cells: Cells, names: list[str]) -> Cells:
+    frame: pl.DataFrame = cells.frame.clone()
+    frame.columns = names
+    return replace(cells, frame=frame)
+
+
+def by_name(cells: Cells, columns: Sequence[Column]) -> dict[str, str]:
+    """Return the table's name for each of `columns`, or refuse, naming all that it lacks."""
+    needed = {column.name for column in columns}
+    present = set(cells.frame.columns)
+    spare = [name for name in cells.frame.columns if name not in needed]
+    by_key = defaultdict(list)
+    for name in spare:
+        by_key[name_key(name)].append(name)
+    found, lacking = {}, []
+    for name in (column.name for column in columns):
+        if name in present:
+            found[name] = name
+        elif len(by_key[name_key(name)]) == 1:
+            found[name] = by_key[name_key(name)].pop()
+        else:
+            lacking.append(name)
+    if not lacking:
+        return found
+    if not cells.has_header:
+        hint = " The file has no header: add one, or point to it with --header-row."
+    elif position_of(lacking[0]) is not None:
+        hint = " It was trained on a file with no header: remove this one, or use --header-row 0."
+    else:
+        hint = suggestion(lacking[0], [name for name in spare if name not in found.values()])
+    what = f"column {quoted(lacking[0])}" if len(lacking) == 1 else f"columns {listed(lacking, 20)}"
+    raise InputError(
+        f"The data is missing the {what}, which the model needs.{hint} "
+        f"Its columns are {listed(cells.frame.columns, 20)}."
+    )
