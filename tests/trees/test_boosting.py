@@ -45,6 +45,18 @@ def test_the_model_is_scikit_learns(loss, params):
     assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-5)
 
 
+def test_nearly_constant_columns_give_scikit_learns_model():
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((2000, 25)) < 0.06, rng.integers(5, size=(2000, 25)), 2.0)
+    X[:, 3], X[X[:, 4] == 2, 4], X[X[:, 5] == 0, 5] = rng.integers(9, size=2000), np.nan, np.nan
+    y = np.nan_to_num(X) @ rng.normal(size=25) + rng.normal(size=2000)
+
+    ours = HistGradientBoostingRegressor(max_iter=8).fit(X, y)
+
+    theirs = sklearn.ensemble.HistGradientBoostingRegressor(max_iter=8).fit(X, y)
+    assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-5)
+
+
 @pytest.mark.parametrize("quantile", [0.1, 0.5, 0.8])
 def test_quantile_predictions_cover_their_share(quantile):
     X, y, weights = problem()

@@ -24,6 +24,8 @@ def problem(criterion, n_rows=400, n_classes=3, n_outputs=1, gaps=0.0, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n_rows, 5)).astype(np.float32).astype(float)
     X[:, 3:] = np.round(X[:, 3:] * 2)
+    X[rng.random(n_rows) < 0.92, 2] = 0.25
+    X[:, 2] *= 4
     signal = X @ rng.normal(size=(5, n_outputs)) + rng.normal(size=(n_rows, n_outputs))
     is_class = criterion in CRITERIA[:2]
     y = np.floor(signal / 3).astype(int) % n_classes if is_class else np.exp(signal / 4)

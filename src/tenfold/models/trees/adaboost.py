@@ -113,10 +113,10 @@ class AdaBoostClassifier(ClassifierMixin, TreeModel):
                 "Try a deeper one, such as estimator=DecisionTreeClassifier(max_depth=3)."
             )
 
-        vars(self).pop("estimators_", None)
+        self.__dict__.pop("estimators_", None)
         self._trees = Trees.join(learners) if is_ours else None
         if self._trees is None:
-            vars(self)["estimators_"] = learners
+            self.__dict__["estimators_"] = learners
         self.estimator_weights_, self.estimator_errors_ = votes, errors
         self._count_ballots()
         return self

@@ -40,7 +40,7 @@ def categorical_columns(X: Matrix, chosen: Any) -> list[int]:
 
 def cells_of(X: Matrix, column: int) -> Array:
     """Return a column as floats with NaN, or else as objects with None, where it is missing."""
-    cells = np.asarray(getattr(X, "iloc", X)[:, column])
+    cells = np.asarray(X.iloc[:, column] if hasattr(X, "iloc") else X[:, column])
     if cells.dtype.kind in "biuf":
         return cells.astype(float)
     if not any(isinstance(cell, str) for cell in cells):

@@ -8,21 +8,33 @@ from scipy import sparse
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import row_blocks, thread_map
 
+_UNUSUAL_SHARE = 0.1
+
+
+class Exceptions(NamedTuple):
+    """The few cells of column j, `starts[j]:starts[j + 1]`, whose code is not `usual[j]`.
+
+    A column that has no usual code has -1, and lists nothing.
+    """
+
+    usual: Ints
+    starts: Ints
+    rows: Array
+    codes: Array
+
 
 class Columns(NamedTuple):
     """Each cell as a code: its position among the column's sorted distinct values.
 
     Column j has the values `values[value_starts[j]:value_starts[j + 1]]`, and the code after the
-    last of those means missing. Its cells are `codes[starts[j]:starts[j + 1]]`. A sparse matrix
-    lists their `rows` too, and has the code `zeros[j]` everywhere else; a dense one has no `zeros`.
+    last of those means missing. `codes` has shape (n_columns, n_rows), or no rows if the matrix is
+    sparse: `exceptions` then says everything.
     """
 
     codes: Array
-    starts: Ints
     values: Floats
     value_starts: Ints
-    rows: Array
-    zeros: Array
+    exceptions: Exceptions
 
 
 def rank_columns(X: Matrix, n_jobs: int | None = None) -> Columns:
@@ -30,7 +42,7 @@ def rank_columns(X: Matrix, n_jobs: int | None = None) -> Columns:
 
     >>> columns = rank_columns(np.array([[7.0], [np.nan], [-1.0], [7.0]]))
     >>> columns.values, columns.codes
-    (array([-1.,  7.]), array([1, 2, 0, 1], dtype=uint32))
+    (array([-1.,  7.]), array([[1, 2, 0, 1]], dtype=uint32))
     """
     if sparse.issparse(X):
         return _rank_sparse(X)
@@ -53,15 +65,31 @@ def rank_columns(X: Matrix, n_jobs: int | None = None) -> Columns:
 
     blocks = thread_map(rank, row_blocks(n_columns, 1 + 2**15 // n_rows), n_jobs)
     values, counts = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
-    starts, none = np.arange(n_columns + 1) * n_rows, np.empty(0, np.uint32)
-    return Columns(codes.reshape(-1), starts, values, _starts(counts), none, none)
+    return Columns(codes, values, _starts(counts), find_exceptions(codes))
 
 
 def select_rows(columns: Columns, rows: Ints) -> Columns:
     """Return some rows of dense columns. Their codes keep their order, and may skip values."""
-    n_columns = len(columns.starts) - 1
-    codes = columns.codes.reshape(n_columns, -1).take(rows, axis=1)
-    return columns._replace(codes=codes.reshape(-1), starts=np.arange(n_columns + 1) * len(rows))
+    codes = columns.codes.take(rows, axis=1)
+    return columns._replace(codes=codes, exceptions=find_exceptions(codes))
+
+
+def find_exceptions(codes: Array) -> Exceptions:
+    """List the unusual cells of columns that are nearly constant, such as counts of a word.
+
+    >>> find_exceptions(np.array([[3] * 19 + [5], range(20)]))[:3]
+    (array([ 3, -1]), array([0, 1, 1]), array([19], dtype=uint32))
+    """
+    probes = np.sort(codes[:, :: 1 + codes.shape[1] // 32], axis=1)
+    usual = probes[:, probes.shape[1] // 2]
+    (likely,) = (2 * (probes == usual[:, None]).sum(axis=1) > probes.shape[1]).nonzero()
+    is_unusual = codes[likely] != usual[likely, None]
+    is_few = is_unusual.sum(axis=1) <= _UNUSUAL_SHARE * codes.shape[1]
+    listed, (owners, rows) = likely[is_few], is_unusual[is_few].nonzero()
+    marked = np.full(len(codes), -1)
+    marked[listed] = usual[listed]
+    starts = _starts(np.bincount(listed[owners], minlength=len(codes)))
+    return Exceptions(marked, starts, rows.astype(np.uint32), codes[listed[owners], rows])
 
 
 def _rank_sparse(X: Matrix) -> Columns:
@@ -75,7 +103,8 @@ def _rank_sparse(X: Matrix) -> Columns:
     value_starts = _starts(np.bincount(pairs // len(distinct)))
     codes, zeros = np.split((codes - value_starts[owners]).astype(np.uint32), [len(X.data)])
     values, rows = distinct[pairs % len(distinct)], X.indices.astype(np.uint32)
-    return Columns(codes, X.indptr.astype(np.int64), values, value_starts, rows, zeros)
+    exceptions = Exceptions(zeros.astype(np.int64), X.indptr.astype(np.int64), rows, codes)
+    return Columns(np.empty((len(every), 0), np.uint32), values, value_starts, exceptions)
 
 
 def _starts(counts: Ints) -> Ints:

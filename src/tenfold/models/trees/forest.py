@@ -59,7 +59,7 @@ class RandomForest(ExactModel):
         grown = thread_map(grow, _batches(seeds, len(rows)), self.n_jobs)
         self._seeds: Ints = np.concatenate([self._seeds, seeds]) if kept else seeds
         self._trees = Trees.join(kept + grown)
-        vars(self).pop("estimators_", None)
+        self.__dict__.pop("estimators_", None)
         if self.oob_score:
             self._score_out_of_bag(self._out_of_bag(rows.matrix), grower.targets)
         return self

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.base.state import State
-from tenfold.models.trees.walking import NODE, SUBSET_BYTES, walk
+from tenfold.models.trees.walking import MAX_CATEGORIES, NODE, SUBSET_BYTES, walk
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints, Matrix, readonly
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
@@ -105,7 +105,7 @@ class Trees:
     def join(cls, parts: Sequence[Self]) -> Self:
         """Return a copy of all the parts' trees, in order."""
         nodes = np.empty(sum(len(part.nodes) for part in parts), NODE)
-        starts = [np.zeros(1, np.int64)]
+        starts: list[Ints] = [np.zeros(1, np.int64)]
         n_nodes = n_subsets = n_values = 0
         for part in parts:
             own = nodes[n_nodes : n_nodes + len(part.nodes)]
@@ -163,11 +163,14 @@ class Trees:
         tables = readonly(self.subsets, np.uint8), readonly(self.values)
         nodes, roots = readonly(self.nodes, NODE), readonly(self.starts[:-1], np.int64)
         moving = np.empty(len(block), np.uint32)
+        codes = np.empty((0, 0), np.uint8)
+        if len(self.subsets) > 1:
+            codes = np.fmin(np.abs(block), MAX_CATEGORIES).astype(np.uint8)
         count = _TREES_PER_CALL * max(len(totals), 1)
         for first in range(0, len(self), count):
             check_cancelled()
             own = reached if len(totals) else reached[first:]
-            walk(nodes, roots[first : first + count], *tables, block, moving, own, totals)
+            walk(nodes, roots[first : first + count], *tables, block, codes, moving, own, totals)
 
     def _each_block(
         self, X: Matrix, visit: Callable[["Trees", slice, Floats], None], n_jobs: int | None

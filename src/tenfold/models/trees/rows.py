@@ -64,7 +64,9 @@ class TreeModel(BaseEstimator, Storable):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments under their own names."""
-        vars(self).update((name, value) for name, value in arguments.items() if value is not self)
+        self.__dict__.update(
+            (name, value) for name, value in arguments.items() if value is not self
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -92,7 +94,7 @@ class TreeModel(BaseEstimator, Storable):
             ranked = None if sparse.issparse(matrix) else rank_columns(matrix, n_jobs)
             X = TreeRows(matrix, self._levels, getattr(self, "feature_names_in_", None), ranked)
         self._levels, self.n_features_in_ = X.levels, X.n_features
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if X.names is not None:
             self.feature_names_in_ = X.names
         return X
@@ -173,7 +175,7 @@ class TreeModel(BaseEstimator, Storable):
     def _check_warm_start(self, earlier: Self, size: str, n_fitted: int) -> None:
         """Refuse to go on from an earlier fit that differs, and leave that fit as it was."""
         if earlier._layout() != self._layout() or getattr(self, size) < n_fitted:
-            vars(self).update(vars(earlier))
+            self.__dict__.update(vars(earlier))
             raise ValueError(
                 "warm_start needs the same columns, categories and kind of target as before, and "
                 f"{size} of at least {n_fitted}."

@@ -51,7 +51,9 @@ class DecisionTree(ExactModel):
         """Return a copy that is fitted as one tree of an ensemble."""
         member = copy(self)
         shared = "n_features_in_", "n_outputs_", "classes_", "n_classes_", "_widths", "_levels"
-        vars(member).update({name: vars(ensemble)[name] for name in shared & vars(ensemble).keys()})
+        member.__dict__.update(
+            {name: vars(ensemble)[name] for name in shared & vars(ensemble).keys()}
+        )
         member.random_state = seed
         member.max_features_ = feature_count(self.max_features, member.n_features_in_)
         member._adopt(tree)

@@ -48,6 +48,7 @@ def walk(
     subsets: Array,
     values: Floats,
     X: Floats,
+    codes: Array,
     moving: Array,
     reached: Array,
     totals: Floats,
@@ -56,7 +57,7 @@ def walk(
 
     Trees take turns at the groups of `totals`, shape (n_groups, n_rows, width). `reached` may have
     one row that all trees reuse. All rows take a step together, without a branch, so the processor
-    overlaps their loads.
+    overlaps their loads. If any split is on categories, `codes` is `X` as bytes, with 255 for NaN.
     """
     has_categories = len(subsets) > 1
     for position in range(len(roots)):
@@ -74,9 +75,7 @@ def walk(
                 x = X[row, node["feature"]]
                 goes_left = (x <= node["threshold"]) | ((x != x) & node["missing_left"])
                 if has_categories:
-                    # NaN becomes the last bit, which always goes the way of missing values.
-                    capped = x if x < MAX_CATEGORIES else float(MAX_CATEGORIES)
-                    code = int(capped if capped > 0.0 else 0.0) & 255
+                    code = codes[row, node["feature"]]
                     goes_left |= subsets[node["subset"], code >> 3] >> (code & 7)
                 child = unsigned(node["left"] + 1 - (goes_left & 1))
                 at[row] = child

@@ -4,12 +4,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.models.trees.columns import Columns
+from tenfold.models.trees.columns import Columns, find_exceptions
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints
 from tenfold.runtime.threads import thread_map
 
 # The histograms of this many features are filled in one pass over the rows.
 GROUP = 8
+
+
+class ByRow(NamedTuple):
+    """The bins again, laid out for filling histograms.
+
+    `groups` has shape (n_groups, n_rows, GROUP), and `spans` the first, end and usual bin of each
+    of its features. Nearly constant features have their spans in `thin` instead, and row i's
+    unusual bins among them are `unusual[starts[i]:starts[i + 1]]`.
+    """
+
+    groups: Array
+    spans: Ints
+    thin: Ints
+    starts: Ints
+    unusual: Array
 
 
 class Binned(NamedTuple):
@@ -18,9 +33,8 @@ class Binned(NamedTuple):
     `edges` holds the largest number that belongs in each bin, or the bin's category.
     """
 
-    # Shapes (n_features, n_rows) and (n_groups, n_rows, GROUP): the same bins, laid out twice.
     by_feature: Array
-    by_row: Array
+    by_row: ByRow
     starts: Ints
     edges: Floats
     has_missing: Bools
@@ -31,10 +45,8 @@ def bin_columns(
     columns: Columns, is_categorical: Bools, weights: Floats | None, max_bins: int
 ) -> Binned:
     """Bin dense columns. Values that none of the rows has play no part."""
-    n_features = len(is_categorical)
-    codes = columns.codes.reshape(n_features, -1)
-    n_rows, n_groups = codes.shape[1], -(-n_features // GROUP)
-    bins = np.zeros((n_groups * GROUP, n_rows), np.uint8)
+    codes = columns.codes
+    (n_features, n_rows), bins = codes.shape, np.empty(codes.shape, np.uint8)
     has_missing = np.zeros(n_features, bool)
 
     def bin_one(j: int) -> Floats:
@@ -61,11 +73,25 @@ def bin_columns(
         return np.append(edges, np.nan) if has_missing[j] else edges
 
     edges = thread_map(bin_one, range(n_features), None if n_rows > 10_000 else 1)
-    by_row = np.ascontiguousarray(bins.reshape(n_groups, GROUP, n_rows).transpose(0, 2, 1))
     starts = np.cumsum([0, *map(len, edges)])
-    return Binned(
-        bins[:n_features], by_row, starts, np.concatenate(edges), has_missing, is_categorical
-    )
+    by_row = _lay_out_rows(bins, starts)
+    return Binned(bins, by_row, starts, np.concatenate(edges), has_missing, is_categorical)
+
+
+def _lay_out_rows(bins: Array, starts: Ints) -> ByRow:
+    (n_features, n_rows), exceptions = bins.shape, find_exceptions(bins)
+    # A list for each row costs about as much as one more group.
+    is_thin = (exceptions.usual >= 0) & (np.count_nonzero(exceptions.usual >= 0) > GROUP)
+    spans = np.column_stack([starts[:-1], starts[1:], starts[:-1] + exceptions.usual])
+    (grouped,) = (~is_thin).nonzero()
+    groups = np.zeros((-(-len(grouped) // GROUP), n_rows, GROUP), np.uint8)
+    for position, feature in enumerate(grouped):
+        groups[position // GROUP, :, position % GROUP] = bins[feature]
+    owners = np.repeat(np.arange(n_features), np.diff(exceptions.starts))
+    order = np.argsort(exceptions.rows, kind="stable")
+    unusual = (starts[owners] + exceptions.codes)[order].astype(np.uint32)
+    row_starts = np.append(0, np.bincount(exceptions.rows, minlength=n_rows).cumsum())
+    return ByRow(groups, spans[grouped], spans[is_thin], row_starts, unusual)
 
 
 def bin_ends(masses: Array, max_bins: int) -> Ints:

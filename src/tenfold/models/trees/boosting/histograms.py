@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenfold.models.trees.boosting.binning import GROUP
+from tenfold.models.trees.boosting.binning import GROUP, ByRow
 from tenfold.models.trees.primitives import add_triple, lowest_bit, prefetch, signed, step, unsigned
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
@@ -50,19 +50,22 @@ class Rules(NamedTuple):
 
 @kernel(allocates=False)
 def fill_histogram(
-    by_row: Array, starts: Ints, rows: Array, pairs: Floats, table: Floats, first: int, stop: int
+    by_row: ByRow, rows: Array, pairs: Floats, table: Floats, first: int, stop: int
 ) -> None:
-    """Sum the rows' `pairs` of gradient and hessian by bin, for some groups of features."""
-    for group in range(first, stop):
-        bins, own = by_row[group], starts[group * GROUP : (group + 1) * GROUP + 1]
-        cells = table[own[0] : own[-1]].reshape(-1)
-        for cell in range(len(cells)):
-            cells[cell] = 0.0
+    """Sum the rows' `pairs` of gradient and hessian by bin, for some groups of features.
+
+    The nearly constant features count as one more group, after the others.
+    """
+    if first <= len(by_row.groups) < stop and len(by_row.thin):
+        _fill_thin(by_row, rows, pairs, table)
+    for group in range(first, min(stop, len(by_row.groups))):
+        bins, spans = by_row.groups[group], by_row.spans[group * GROUP : (group + 1) * GROUP]
+        _clear(spans, table)
         # As a tuple the offsets stay in registers, and the loop over the group is unrolled.
-        width = len(own) - 1
+        own, width = spans[:, 0], len(spans)
         offsets = (
-            *(own[0], own[min(1, width)], own[min(2, width)], own[min(3, width)]),
-            *(own[min(4, width)], own[min(5, width)], own[min(6, width)], own[min(7, width)]),
+            *(own[0], own[1 % width], own[2 % width], own[3 % width]),
+            *(own[4 % width], own[5 % width], own[6 % width], own[7 % width]),
         )
         for i in range(len(rows)):
             row, gradient, hessian = rows[i], pairs[i, 0], pairs[i, 1]
@@ -70,6 +73,37 @@ def fill_histogram(
             for j in range(GROUP):
                 if j < width:
                     add_triple(table, offsets[j] + bins[row, j], 1.0, gradient, hessian)
+
+
+@step
+def row_cost(by_row: ByRow) -> float:
+    """Return about how many cells `fill_histogram` visits for each row."""
+    return len(by_row.spans) + len(by_row.unusual) / len(by_row.starts)
+
+
+@step
+def _clear(spans: Ints, table: Floats) -> None:
+    for feature in range(len(spans)):
+        cells = table[spans[feature, 0] : spans[feature, 1]].reshape(-1)
+        for cell in range(len(cells)):
+            cells[cell] = 0.0
+
+
+@step
+def _fill_thin(by_row: ByRow, rows: Array, pairs: Floats, table: Floats) -> None:
+    """Visit only the unusual cells. A feature's usual bin gets what its others leave."""
+    _clear(by_row.thin, table)
+    gradient = hessian = 0.0
+    for i in range(len(rows)):
+        gradient, hessian = gradient + pairs[i, 0], hessian + pairs[i, 1]
+        for cell in range(by_row.starts[rows[i]], by_row.starts[rows[i] + 1]):
+            add_triple(table, by_row.unusual[unsigned(cell)], 1.0, pairs[i, 0], pairs[i, 1])
+    for feature in range(len(by_row.thin)):
+        count, rest, other = float(len(rows)), gradient, hessian
+        for position in range(by_row.thin[feature, 0], by_row.thin[feature, 1]):
+            count -= table[position, COUNT]
+            rest, other = rest - table[position, GRADIENT], other - table[position, HESSIAN]
+        add_triple(table, by_row.thin[feature, 2], count, rest, other)
 
 
 @step

@@ -18,6 +18,7 @@ from tenfold.models.trees.boosting.histograms import (
     fill_feature,
     fill_histogram,
     order_categories,
+    row_cost,
     score,
 )
 from tenfold.models.trees.primitives import draw_below, scramble, signed, step, unsigned, zero_table
@@ -126,10 +127,10 @@ def grow(
             if cursor["is_waiting"] and small["histogram"] >= 0:
                 _gather(small, gradients, hessians, work)
                 rows = work.rows[0][small["start"] : small["stop"]]
-                if len(rows) * n_features > _SHARED_CELLS:
+                if len(rows) * row_cost(binned.by_row) > _SHARED_CELLS:
                     return NEEDS_HISTOGRAM
-                table, n_groups = work.histograms[small["histogram"]], len(binned.by_row)
-                fill_histogram(binned.by_row, binned.starts, rows, work.pairs, table, 0, n_groups)
+                table, n_groups = work.histograms[small["histogram"]], len(binned.by_row.groups) + 1
+                fill_histogram(binned.by_row, rows, work.pairs, table, 0, n_groups)
             continue
 
         cursor["is_waiting"] = False
@@ -168,7 +169,7 @@ def _earns_histogram(leaf: Any, binned: Binned, rules: Rules) -> bool:
 
     Kept sums come free to the larger child, by subtraction, but cost time for every bin.
     """
-    saving = rules.max_features - len(binned.by_feature) / 10
+    saving = rules.max_features - row_cost(binned.by_row) / 10
     return (leaf["stop"] - leaf["start"]) * saving > len(binned.edges)
 
 

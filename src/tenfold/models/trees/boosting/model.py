@@ -39,6 +39,8 @@ class Boosting(TreeModel):
     _loss: Loss
     _baseline: Floats
     _trees: Trees
+    train_score_: Floats
+    validation_score_: Floats
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_trees")
@@ -206,7 +208,7 @@ class Boosting(TreeModel):
                 return self._add_up(trees_so_far(), self._checked_queries(X))
 
             so_far = copy(self)
-            vars(so_far)["_scores"] = scores
+            so_far.__dict__["_scores"] = scores
             weights = {} if part.weights is None else {"sample_weight": part.weights}
             return scorer(so_far, part.X.matrix, self._decode(part.y), **weights)
 

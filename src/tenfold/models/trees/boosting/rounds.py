@@ -109,11 +109,12 @@ class Booster:
 
     def _fill_histogram(self, work: Work) -> None:
         """Share out features, not rows, so that no sum depends on the number of threads."""
-        leaf, binned = work.leaves[work.cursor[0]["small"]], self._binned
+        leaf, by_row = work.leaves[work.cursor[0]["small"]], self._binned.by_row
         rows, table = work.rows[0, leaf["start"] : leaf["stop"]], work.histograms[leaf["histogram"]]
-        fill = partial(fill_histogram, binned.by_row, binned.starts, rows, work.pairs, table)
-        size = min(-(-len(binned.by_row) // thread_count()), 1 + 2_000_000 // len(rows))
-        thread_map(lambda own: fill(own.start, own.stop), row_blocks(len(binned.by_row), size))
+        fill = partial(fill_histogram, by_row, rows, work.pairs, table)
+        n_groups = len(by_row.groups) + bool(len(by_row.thin))
+        size = min(-(-n_groups // thread_count()), 1 + 2_000_000 // len(rows))
+        thread_map(lambda own: fill(own.start, own.stop), row_blocks(n_groups, size))
 
     def _refit_leaves(self, work: Work) -> None:
         (scores,), nodes = self._sums.scores, self._out.nodes[self._n_placed]

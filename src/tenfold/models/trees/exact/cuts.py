@@ -27,7 +27,8 @@ def list_items(
         items[i, SIZE] = 1.0
         items[i, MASS] = weights[rows[i]]
         total += weights[rows[i]]
-        for output in range(targets.shape[1]):
+    for output in range(targets.shape[1]):
+        for i in range(len(rows)):
             items[i, COLUMN + 2 * output] = targets[rows[i], output]
     for column in range(len(value)):
         value[column] = 0.0
@@ -133,7 +134,7 @@ def cut_vector(
     items: Floats,
     slots: Array,
     n_slots: int,
-    cells: Floats,
+    table: Floats,
     links: Array,
     totals: Floats,
     rules: Rules,
@@ -147,14 +148,16 @@ def cut_vector(
         scale[column] = 1 / means[column] if rules.uses_logs and means[column] > 0 else 1.0
     # Few slots get a row of totals each. Many would make that table large, so their items are
     # chained together and visited one by one.
-    stride, first, following = n_columns + AMOUNT, links[0], links[1]
-    is_tabled = n_slots * stride <= 4 * len(slots)
+    cells, first, following = table.reshape(-1), links[0], links[1]
+    n_cells = n_slots * (4 + n_columns)
+    is_tabled, by_slot = n_cells <= 4 * len(slots), cells[4 * n_slots :]
     if is_tabled:
         for i in range(len(slots)):
-            own = cells[slots[i] * stride :]
-            own[SIZE] += items[i, SIZE]
-            own[MASS] += items[i, MASS]
-            _add_amounts(items[i], own[AMOUNT:])
+            add_triple(table, slots[i], items[i, SIZE], items[i, MASS], 0.0)
+        for at in range(0, items.shape[1] - AMOUNT, 2):
+            for i in range(len(slots)):
+                cell = slots[i] * n_columns + int(items[i, unsigned(COLUMN + at)])
+                by_slot[unsigned(cell)] += items[i, unsigned(AMOUNT + at)]
     else:
         for slot in range(n_slots):
             first[slot] = len(slots)
@@ -165,10 +168,9 @@ def cut_vector(
     for slot in range(n_slots - 1):
         before = size
         if is_tabled:
-            own = cells[slot * stride :]
-            size, weight = size + own[SIZE], weight + own[MASS]
+            size, weight = size + table[slot, SIZE], weight + table[slot, MASS]
             for column in range(n_columns):
-                left[column] += own[AMOUNT + column]
+                left[column] += by_slot[unsigned(slot * n_columns + column)]
         else:
             i = first[slot]
             while i < len(slots):
@@ -190,7 +192,7 @@ def cut_vector(
                 gain = _gain_in_logs(left, means, weight, rules.is_classifier, cursor)
             if gain > cursor["bar"]:
                 best, cursor["bar"] = slot, gain + MARGIN * cursor["ceiling"]
-    for cell in range(n_slots * stride * is_tabled):
+    for cell in range(n_cells * is_tabled):
         cells[cell] = 0.0
     return best
 

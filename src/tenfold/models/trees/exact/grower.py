@@ -1,14 +1,16 @@
 """Turns an estimator's parameters and targets into calls of the growing kernel."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from tenfold.base.inputs import check_choice, check_integer, check_number
-from tenfold.models.trees.columns import Columns, select_rows
+from tenfold.models.trees.columns import Columns, Exceptions, select_rows
 from tenfold.models.trees.exact.growing import MEMBERS, Work, grow, new_work
 from tenfold.models.trees.exact.records import Output, Rules, Task
 from tenfold.models.trees.nodes import Trees
@@ -23,7 +25,7 @@ _UNLIMITED = 2**31 - 1
 _SHARED_CELLS = 250_000
 
 
-def read_limits(params: dict[str, Any], n_rows: int) -> Limits:
+def read_limits(params: Mapping[str, Any], n_rows: int) -> Limits:
     depth, n_leaves = params["max_depth"], params["max_leaf_nodes"]
     depth = _UNLIMITED if depth is None else check_integer("max_depth", depth)
     if n_leaves is not None:
@@ -40,7 +42,7 @@ def read_limits(params: dict[str, Any], n_rows: int) -> Limits:
 
 
 def read_rules(
-    params: dict[str, Any], limits: list[Limits], rows: TreeRows, is_classifier: bool
+    params: Mapping[str, Any], limits: list[Limits], rows: TreeRows, is_classifier: bool
 ) -> Rules:
     """Return rules that grow enough of a tree for each of the limits."""
     criteria = ["gini", "entropy", "log_loss"] if is_classifier else ["squared_error", "poisson"]
@@ -64,7 +66,7 @@ def read_rules(
     )
 
 
-def _row_count(params: dict[str, Any], name: str, least: int, n_rows: int) -> int:
+def _row_count(params: Mapping[str, Any], name: str, least: int, n_rows: int) -> int:
     if isinstance(params[name], Integral):
         return min(check_integer(name, params[name], least), _UNLIMITED)
     advice = "Give a number of rows, or a share of them."
@@ -92,6 +94,13 @@ class Grower:
     targets: Floats
     width: int
 
+    @cached_property
+    def _frozen_columns(self) -> Columns:
+        def frozen(parts: Sequence[Any]) -> list[Any]:
+            return [readonly(part, part.dtype) for part in parts]
+
+        return Columns(*frozen(self.columns[:-1]), Exceptions(*frozen(self.columns.exceptions)))
+
     def grow(self, rules: Rules, weights: Floats, seeds: Ints) -> Trees:
         """Grow a tree for each seed and each row of `weights`, shape (n_trees, n_rows)."""
         return self._run(rules, weights, seeds, (0, 0), 0, 0.0)[0]
@@ -103,7 +112,7 @@ class Grower:
 
         Each branch gets a copy of just its own rows, which fits the cache better.
         """
-        n_rows, is_sparse = len(weights), len(self.columns.zeros) > 0
+        n_rows, is_sparse = len(weights), self.columns.codes.size == 0
         is_large = n_rows * rules.max_features > _SHARED_CELLS and rules.max_depth - depth > 3
         deferred = (max(n_rows // 64, 500), n_rows // 3) if is_large and not is_sparse else (0, 0)
         top, work = self._run(rules, weights[None], np.array([seed]), deferred, depth, whole_weight)
@@ -132,7 +141,7 @@ class Grower:
             readonly(seeds, np.int64),
             *placement,
         )
-        columns = Columns(*(readonly(part, part.dtype) for part in self.columns))
+        columns = self._frozen_columns
         work = new_work(columns, n_rows, n_outputs, self.width)
         cursor = work.cursor[0]
         cursor["n_subsets"] = 1

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenfold.models.trees.columns import Columns
+from tenfold.models.trees.columns import Columns, Exceptions
 from tenfold.models.trees.exact.cuts import (
     cut_scalar,
     cut_vector,
@@ -58,14 +58,15 @@ class Work(NamedTuple):
     lists: Array
     features: Array
     marks: Ints
-    # The open node's items, then those that stand for them in one sparse column.
+    # The open node's items, then those that stand for them in a nearly constant column.
     items: Floats
     table: Floats
     totals: Floats
 
 
 def new_work(columns: Columns, n_rows: int, n_outputs: int, width: int) -> Work:
-    n_features, n_values = len(columns.starts) - 1, np.diff(columns.value_starts).max()
+    n_features, n_values = len(columns.codes), np.diff(columns.value_starts).max()
+    has_exceptions = columns.exceptions.usual.max() >= 0
     n_slots = n_rows + width + MAX_CATEGORIES + 1
     features = np.zeros((4, max(n_features, width)), np.uint32)
     features[_ORDER] = np.arange(features.shape[1])
@@ -75,7 +76,7 @@ def new_work(columns: Columns, n_rows: int, n_outputs: int, width: int) -> Work:
         lists=np.zeros((_LINKS + 2, n_slots), np.uint32),
         features=features,
         marks=np.zeros((4, n_values // 64 + 1), np.int64),
-        items=np.empty((2 if len(columns.zeros) else 1, n_rows + width, AMOUNT + 2 * n_outputs)),
+        items=np.empty((1 + has_exceptions, n_rows + width, AMOUNT + 2 * n_outputs)),
         table=zero_table(n_slots),
         totals=np.zeros((3, width)),
     )
@@ -185,16 +186,16 @@ def _open(rows: Array, position: int, task: Task, rules: Rules, work: Work, out:
 
 
 @step
-def _sparse_items(feature: int, rows: Array, columns: Columns, work: Work) -> int:
-    """List the node's stored cells, then one item for each total that stands for all its zeros."""
+def _few_items(feature: int, rows: Array, exceptions: Exceptions, work: Work) -> int:
+    """List the node's unusual cells, then stand in for all the others with one item a total."""
     cursor, codes, items, own = work.cursor[0], work.lists[_CODES], work.items[0], work.items[1]
     rest, count, weight = work.totals[1], 0, cursor["weight"]
     for column in range(cursor["n_columns"]):
         rest[column] = work.totals[0, column] * weight
-    for cell in range(columns.starts[feature], columns.starts[feature + 1]):
-        i = work.lists[_POSITIONS, columns.rows[cell]]
-        if i < len(rows) and rows[i] == columns.rows[cell]:
-            codes[count] = columns.codes[cell]
+    for cell in range(exceptions.starts[feature], exceptions.starts[feature + 1]):
+        i = work.lists[_POSITIONS, exceptions.rows[cell]]
+        if i < len(rows) and rows[i] == exceptions.rows[cell]:
+            codes[count] = exceptions.codes[cell]
             for field in range(items.shape[1]):
                 own[count, field] = items[i, field]
             weight -= items[i, MASS]
@@ -205,7 +206,7 @@ def _sparse_items(feature: int, rows: Array, columns: Columns, work: Work) -> in
     if count in (0, len(rows)):
         return count
     for column in range(cursor["n_columns"]):
-        codes[count + column] = columns.zeros[feature]
+        codes[count + column] = exceptions.usual[feature]
         for field in range(items.shape[1]):
             own[count + column, field] = 0.0
         own[count + column, AMOUNT], own[count + column, COLUMN] = rest[column], column
@@ -225,10 +226,11 @@ def _try(
     work: Work,
 ) -> int:
     """Put the feature's best split in the node if it beats the others. Return the cells read."""
-    cursor, items, codes = work.cursor[0], work.items[len(work.items) - 1], work.lists[_CODES]
-    cells = columns.codes[columns.starts[feature] : columns.starts[feature + 1]]
-    if len(columns.zeros):
-        count, cost = _sparse_items(feature, rows, columns, work), len(cells)
+    cursor, items, codes = work.cursor[0], work.items[0], work.lists[_CODES]
+    cells, exceptions = columns.codes[feature], columns.exceptions
+    cost = exceptions.starts[feature + 1] - exceptions.starts[feature]
+    if len(cells) == 0 or (exceptions.usual[feature] >= 0 and 2 * cost < len(rows)):
+        count, items = _few_items(feature, rows, exceptions, work), work.items[1]
     else:
         count = cost = len(rows)
         for i in range(count):
@@ -244,15 +246,15 @@ def _try(
 
     has_missing, n_columns, key = high == len(values), cursor["n_columns"], scramble(key)
     n_orderings = min(n_columns, _MAX_ORDERINGS) if is_categorical else 1 + has_missing
-    n_slots, drawn = 2, math.nan
+    n_slots, drawn, links = 2, math.nan, work.lists[_LINKS:]
     for ordering in range(1 if rules.is_random else n_orderings):
         if rules.is_random and is_categorical:
-            by_lot(codes, high, key, slots, work.lists[_LINKS])
+            by_lot(codes, high, key, slots, links[0])
         elif rules.is_random:
             drawn = at_random(codes, low, values, key, slots)
         elif is_categorical:
             column = (key % n_columns + ordering) % n_columns
-            n_slots = by_mean(codes, high, items, column, slots, work.table, work.lists[_LINKS])
+            n_slots = by_mean(codes, high, items, column, slots, work.table, links)
         elif ordering == 0:
             n_slots = by_value(codes, low, high, slots, work.marks)
         else:
@@ -261,8 +263,7 @@ def _try(
         if cursor["is_scalar"]:
             cut = cut_scalar(items, slots, n_slots, work.table, work.totals[0, 0], rules, cursor)
         else:
-            links, spare = work.lists[_LINKS:], work.table.reshape(-1)
-            cut = cut_vector(items, slots, n_slots, spare, links, work.totals, rules, cursor)
+            cut = cut_vector(items, slots, n_slots, work.table, links, work.totals, rules, cursor)
         if cut < 0:
             continue
         node["feature"], cursor["has_missing"] = feature, has_missing
@@ -311,16 +312,15 @@ def _split(
     """Move the left child's rows to the front, keeping their order, and queue both children."""
     cursor, feature = work.cursor[0], signed(node["feature"])
     codes, spare, sides = work.lists[_CODES], work.lists[_SLOTS], work.lists[_SIDES]
-    start, stop = columns.starts[feature], columns.starts[feature + 1]
-    if len(columns.zeros):
+    cells, exceptions = columns.codes[feature], columns.exceptions
+    if len(cells) == 0:
         for i in range(len(rows)):
-            codes[i] = columns.zeros[feature]
-        for cell in range(start, stop):
-            at = work.lists[_POSITIONS, columns.rows[cell]]
-            if at < len(rows) and rows[at] == columns.rows[cell]:
-                codes[at] = columns.codes[cell]
+            codes[i] = exceptions.usual[feature]
+        for cell in range(exceptions.starts[feature], exceptions.starts[feature + 1]):
+            at = work.lists[_POSITIONS, exceptions.rows[cell]]
+            if at < len(rows) and rows[at] == exceptions.rows[cell]:
+                codes[at] = exceptions.codes[cell]
     else:
-        cells = columns.codes[start:stop]
         for i in range(len(rows)):
             codes[i] = cells[rows[i]]
     values = columns.values[columns.value_starts[feature] : columns.value_starts[feature + 1]]

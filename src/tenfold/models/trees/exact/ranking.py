@@ -66,7 +66,7 @@ def missing_first(codes: Array, missing: int, slots: Array) -> None:
 
 @step
 def by_mean(
-    codes: Array, high: int, items: Floats, column: int, slots: Array, table: Floats, order: Array
+    codes: Array, high: int, items: Floats, column: int, slots: Array, table: Floats, spare: Array
 ) -> int:
     """Rank categories by their mean in one column of the totals.
 
@@ -76,12 +76,11 @@ def by_mean(
     ----------
     Breiman, Friedman, Olshen and Stone (1984), Classification and Regression Trees, 9.4.
     """
-    for i in range(len(codes)):
-        amount = 0.0
-        for at in range(0, items.shape[1] - AMOUNT, 2):
-            amount += items[i, AMOUNT + at] * (items[i, COLUMN + at] == column)
-        add_triple(table, codes[i], 1.0, items[i, MASS], amount)
-    n_slots = 0
+    for at in range(0, items.shape[1] - AMOUNT, 2):
+        for i in range(len(codes)):
+            amount = items[i, unsigned(AMOUNT + at)] * (items[i, unsigned(COLUMN + at)] == column)
+            add_triple(table, codes[i], 1.0, items[i, MASS], amount)
+    n_slots, order, places = 0, spare[0], spare[1]
     for code in range(high + 1):
         if table[code, SIZE]:
             table[code, AMOUNT] /= table[code, MASS]
@@ -92,11 +91,10 @@ def by_mean(
             order[place] = code
             n_slots += 1
     for place in range(n_slots):
-        table[order[place], SIZE] = place
-    for i in range(len(codes)):
-        slots[i] = int(table[codes[i], SIZE])
-    for place in range(n_slots):
+        places[order[place]] = place
         table[order[place], SIZE] = table[order[place], MASS] = table[order[place], AMOUNT] = 0.0
+    for i in range(len(codes)):
+        slots[i] = places[codes[i]]
     return n_slots
 
 
