@@ -46,8 +46,8 @@ left.legend()
 
 two_columns = X_train[:, :2]
 knn.set_params(**ten_fold.best_params_).fit(two_columns, y_train)
-plots.decision_regions(knn, two_columns, ax=middle, y=y_train)
-plots.nearest_neighbors(knn, two_columns, y_train, query=[15, 27], ax=middle)
+plots.decision_regions(knn, two_columns, y_train, ax=middle)
+plots.nearest_neighbors(knn, two_columns, y_train, query=[14.5, 32.5], ax=middle)
 middle.set(title="The vote, on two columns", xlabel="Mean radius", ylabel="Mean texture")
 
 plots.confusion_matrix(y_test, ten_fold.predict(X_test), ax=right).set_title("The test rows")

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from tenfold import plots
 from tenfold.plots.style import MAX_POINTS, PlainNumbers, thin
 from tenfold.results.study import Curve, Importance
+from tenfold.workflows.study import Study
 from tests.report.results import classified, fit_result, regressed, small_tree
 
 # Broken mathematics, which Matplotlib refuses to draw, behind the mark that hides a legend entry.
@@ -97,14 +98,14 @@ def test_calibration_agrees_with_scikit_learn():
     rows = classified(2000)
     scores = rows.probabilities[:, 1]
     observed, stated = sklearn.calibration.calibration_curve(rows.truth, scores, n_bins=10)
-    drawn = plots.calibration_curve(rows.truth, scores).lines[-1].get_data()
-    assert_allclose(drawn, (stated, observed))
+    drawn = plots.calibration_curve(rows.truth, scores).collections[-1].get_offsets()
+    assert_allclose(drawn.T, (stated, observed))
 
 
 def test_calibration_of_several_classes_judges_the_most_probable():
     probabilities = [[0.7, 0.2, 0.1], [0.2, 0.1, 0.7], [0.05, 0.9, 0.05]]
-    drawn = plots.calibration_curve(["a", "b", "b"], probabilities, labels="abc").lines[-1]
-    assert_allclose(drawn.get_data(), ([0.7, 0.9], [0.5, 1.0]))
+    drawn = plots.calibration_curve(["a", "b", "b"], probabilities, labels="abc")
+    assert_allclose(drawn.collections[-1].get_offsets().T, ([0.7, 0.9], [0.5, 1.0]))
 
 
 @pytest.mark.parametrize(
@@ -160,8 +161,12 @@ def test_ticks_differ_and_stand_alone(ticks, expected):
     assert PlainNumbers().format_ticks(ticks) == expected
 
 
-def test_the_leaderboard_leaves_out_families_without_a_score():
-    ax = plots.leaderboard(fit_result(classified()).leaderboard)
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_the_leaderboard_leaves_out_families_without_a_score(as_frame):
+    result = fit_result(classified())
+    ax = plots.leaderboard(
+        Study(result, None, None).leaderboard if as_frame else result.leaderboard
+    )
     assert [bar.lines[0].get_xdata()[0] for bar in ax.containers] == [0.921, 0.915, 0.85]
 
 

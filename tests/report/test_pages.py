@@ -17,6 +17,7 @@ from tenfold.report.evaluate import evaluation_report
 from tenfold.report.fit import fit_report
 from tenfold.report.scores import band
 from tenfold.report.svg import svg
+from tenfold.results.assessment import Score
 from tenfold.results.study import Insights
 from tests.report.results import classified, evaluation_result, fit_result, regressed
 
@@ -48,9 +49,9 @@ def test_the_report_has_every_section_and_links_only_to_itself(page):
 def test_the_report_says_what_the_result_holds(page):
     for phrase in (
         "One column gives the answer away.",
-        "The positive class is “yes”.",
+        "Recall 0.900 0.864 to 0.909 of “yes” rows found",
         "id identifier 0 300 not used",
-        "Kernel SVM chosen C = 10 · gamma = 0.0123 0.921 ± 0.006",
+        "Kernel SVM chosen C=10, gamma=0.0123 0.921 ± 0.006",
         "Nearest neighbours tied",
         "Random forest Skipped: too many columns",
         "ROC AUC 0.910: outstanding The interval runs from excellent to outstanding.",
@@ -66,6 +67,12 @@ def test_a_finding_that_the_verdict_quotes_is_not_repeated():
     page = evaluation_report(replace(result, findings=[finding], verdict=[finding.message]))
     assert words(page).count(finding.message) == 1
     assert sections(page) == ["verdict", "scores", "mistakes", "repeat"]
+
+
+def test_scores_without_suspected_leaks_are_given_too():
+    honest = replace(regressed(), scores={"rmse": Score(51_000.0, 46_000.0, 56_000.0, 79_000.0)})
+    page = fit_report(replace(fit_result(regressed()), without_suspects=honest))
+    assert "RMSE 51,000 46,000 to 56,000" in words(page).partition("may be leaks")[2]
 
 
 def test_sections_with_nothing_to_say_are_left_out():

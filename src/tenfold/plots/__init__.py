@@ -17,15 +17,32 @@ from tenfold.plots.classic import (
     nearest_neighbors,
 )
 from tenfold.plots.comparison import leaderboard, learning_curve, setting_curve
+from tenfold.plots.distributions import box_plots, correlation_matrix, distribution, scatter
 from tenfold.plots.errors import normal_quantiles, predicted_against_actual, residuals
 from tenfold.plots.insights import importances, tree, words
+from tenfold.plots.structure import (
+    biplot,
+    component_scores,
+    cumulative_variance,
+    elbow,
+    row_map,
+    scree,
+    silhouette,
+)
 
 __all__ = [
+    "biplot",
+    "box_plots",
     "calibration_curve",
+    "component_scores",
     "confusion_matrix",
+    "correlation_matrix",
+    "cumulative_variance",
     "decision_regions",
     "descent_cost",
     "descent_path",
+    "distribution",
+    "elbow",
     "fitted_curve",
     "importances",
     "leaderboard",
@@ -36,7 +53,11 @@ __all__ = [
     "predicted_against_actual",
     "residuals",
     "roc_curve",
+    "row_map",
+    "scatter",
+    "scree",
     "setting_curve",
+    "silhouette",
     "tree",
     "words",
 ]

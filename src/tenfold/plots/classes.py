@@ -148,13 +148,15 @@ def calibration_curve(
     """Draw how often a prediction came true against its probability, with 95% Jeffreys intervals.
 
     The arguments are `roc_curve`'s. With several classes, each row's most probable one is judged.
+    A larger dot stands for more rows.
     """
     _, belongs, columns = zip(*_by_class(truth, probabilities, positive, labels), strict=True)
     stated = np.max(columns, axis=0)
     if not np.all((stated >= 0) & (stated <= 1 + 1e-9)):
         raise ValueError("Probabilities must lie between 0 and 1. Pass those of predict_proba.")
     came_true = np.array(belongs)[np.argmax(columns, axis=0), np.arange(len(stated))]
-    n_bins = 5 if len(stated) < 1000 else 10
+    # A good model leaves few rows for the middle bins, however many there are in all.
+    n_bins = 5 if np.sum(np.abs(stated - 0.5) < 0.4) < 200 else 10
     bins = np.minimum((stated * n_bins).astype(int), n_bins - 1)
     filled = np.unique(bins)
     rows, hits, total = (np.bincount(bins, each)[filled] for each in (None, came_true, stated))
@@ -163,5 +165,5 @@ def calibration_curve(
     ax = _unit_square(ax, "Predicted probability", "Share that came true")
     _guide(ax, 0, 1)
     ax.vlines(total / rows, low, high, color=BLUE, alpha=0.3, linewidth=2)
-    ax.plot(total / rows, hits / rows, "o-", color=BLUE, linewidth=1.3, markersize=4.5)
+    ax.scatter(total / rows, hits / rows, 16 + 54 * rows / rows.max(), BLUE, linewidths=0, zorder=3)
     return ax

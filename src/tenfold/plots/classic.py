@@ -50,11 +50,15 @@ def _span(values: Floats, steps: int, margin: float = 0.05) -> Floats:
     return np.linspace(low - pad, high + pad, steps)
 
 
+def _dots(ax: Axes, places: Floats, color: str, **options: Any) -> Artist:
+    return points(ax, places[:, 0], places[:, 1], color, **options)
+
+
 def _points_by_class(ax: Axes, values: Floats, y: Array, classes: Array) -> dict[object, Artist]:
     rows = sample_rows(len(values))
     note_sample(ax, len(rows), len(values))
     return {
-        name: points(ax, *values[rows][y[rows] == name].T, colour(position))
+        name: _dots(ax, values[rows][y[rows] == name], colour(position), among=len(rows))
         for position, name in enumerate(classes)
     }
 
@@ -77,7 +81,7 @@ def decision_regions(
             "Regions need a classifier or a clustering; for a regression see fitted_curve."
         )
 
-    ax = axes(ax, *names)
+    ax = axes(ax, names[0], names[1])
     ax.imshow(
         np.searchsorted(classes, answers).reshape(across.shape),
         cmap=ListedColormap([colour(position) for position in range(len(classes))]),
@@ -108,7 +112,7 @@ def nearest_neighbors(
         estimator = estimator[-1]
     nearest = values[estimator.kneighbors(rows, return_distance=False)[0]]
 
-    ax = axes(ax, *names)
+    ax = axes(ax, names[0], names[1])
     if hasattr(estimator, "classes_"):
         dots = _points_by_class(ax, values, np.ravel(y), estimator.classes_)
     else:
@@ -117,8 +121,8 @@ def nearest_neighbors(
     spokes = np.stack([np.broadcast_to(place, nearest.shape), nearest])
     ax.plot(spokes[..., 0], spokes[..., 1], color=INK, linewidth=0.7, zorder=1.5)
     ring = {"markersize": 9, "markeredgewidth": 0.9, "markerfacecolor": "none", "alpha": 1}
-    dots[f"{len(nearest)} nearest"] = points(ax, *nearest.T, color=INK, **ring)
-    dots[f"query: {answer}"] = points(ax, *place.T, color=INK, marker="*", markersize=14, alpha=1)
+    dots[f"{len(nearest)} nearest"] = _dots(ax, nearest, INK, **ring)
+    dots[f"query: {answer}"] = _dots(ax, place, INK, marker="*", markersize=14, alpha=1)
     legend(ax, list(dots.values())[-12:], list(dots)[-12:], **_BESIDE)
     return ax
 
@@ -166,7 +170,7 @@ def descent_path(estimator: Any, X: Matrix, y: ArrayLike, *, ax: Axes | None = N
     levels = excess.max() * np.geomspace(2e-4, 0.7, 12)
     ax.contour(intercepts, slopes, excess, levels, colors=FAINT, linewidths=0.7)
     (steps,) = ax.plot(*path.T, "o-", color=BLUE, linewidth=1.2, markersize=2.5)
-    start = points(ax, *path[:1].T, color=INK, markersize=7, alpha=1)
-    goal = points(ax, *best[:, None], color=ORANGE, marker="X", markersize=10, alpha=1)
+    start = _dots(ax, path[:1], INK, markersize=7, alpha=1)
+    goal = _dots(ax, best[None], ORANGE, marker="X", markersize=10, alpha=1)
     legend(ax, [start, steps, goal], ["start", "steps", "least squares"], **_BESIDE)
     return ax

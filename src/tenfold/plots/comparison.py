@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
@@ -18,8 +19,12 @@ def _title(metric: str) -> str:
     return title[:1].upper() + title[1:]
 
 
-def leaderboard(entries: Sequence[Entry], *, metric: str = "score", ax: Axes | None = None) -> Axes:
-    """Draw each family's score with its standard error. Grey ones are clearly behind the first."""
+def leaderboard(
+    entries: pl.DataFrame | Sequence[Entry], *, metric: str = "score", ax: Axes | None = None
+) -> Axes:
+    """Draw a study's leaderboard with standard errors. Grey scores are clearly behind the first."""
+    if isinstance(entries, pl.DataFrame):
+        entries = [Entry(**row) for row in entries.iter_rows(named=True)]
     scored = [(entry, entry.cv_score) for entry in entries if entry.cv_score is not None]
     names = [entry.title for entry, _ in scored]
     ax = axes_of_rows(ax, names, f"{_title(metric)} in cross-validation")
@@ -53,9 +58,10 @@ def setting_curve(curve: Curve, *, metric: str = "score", ax: Axes | None = None
     """Draw training and validation score at each value tried, spaced evenly as grids are meant."""
     ax = axes(ax, curve.parameter, _title(metric))
     places = np.arange(len(curve.values))
-    ticks = places[:: max(1, -(-len(places) // 6))]
-    ax.set_xticks(ticks, [_setting(curve.values[tick]) for tick in ticks])
     chosen = curve.values.index(curve.chosen) if curve.chosen in curve.values else None
+    stride = max(1, -(-len(places) // 6))
+    ticks = places[(chosen or 0) % stride :: stride]
+    ax.set_xticks(ticks, [_setting(curve.values[tick]) for tick in ticks])
     return _two_scores(ax, places, curve, chosen)
 
 

@@ -67,8 +67,10 @@ class PlainNumbers(Formatter):
         step = np.diff(ticks).min() if len(ticks) > 1 else 0.0
         if step <= 0:
             return [self(tick) for tick in ticks]
-        units = ((1e15, 1, ""), (1e8, 1e9, "B"), (5e5, 1e6, "M"), (5e3, 1e3, "k"), (0, 1, ""))
-        unit, suffix = next((unit, suffix) for least, unit, suffix in units if step >= least)
+        unit, suffix = 1.0, ""
+        for size, letter in ((1e3, "k"), (1e6, "M"), (1e9, "B")):
+            if max(size, 1e4) <= np.abs(ticks).max() < 1e3 * size and step >= size / 10:
+                unit, suffix = size, letter
         # A tick meant to be zero can miss it by rounding.
         return [
             "0" if abs(tick) < step * 1e-6 else f"{tick / unit:.13g}{suffix}".replace("-", "−")
@@ -126,8 +128,13 @@ def axes_of_rows(ax: Axes | None, names: Sequence[object], xlabel: str) -> Axes:
 
 def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[object], **options: Any) -> None:
     """Name the handles. Names go in directly, as Matplotlib skips labels that start with `_`."""
-    look = {"fontsize": FONT_SIZE - 1, "handlelength": 1.4, "columnspacing": 1.2, "frameon": True}
-    look |= {"facecolor": ax.get_facecolor(), "edgecolor": "none", "framealpha": 0.8}
+    look: dict[str, Any] = {"fontsize": FONT_SIZE - 1, "handlelength": 1.4, "columnspacing": 1.2}
+    look |= {
+        "frameon": True,
+        "facecolor": ax.get_facecolor(),
+        "edgecolor": "none",
+        "framealpha": 0.8,
+    }
     ink = ax.xaxis.label.get_color()
     ax.legend(handles, [label(name, 28) for name in names], labelcolor=ink, **(look | options))
 
@@ -154,11 +161,14 @@ def thin(x: Floats, y: Floats, cells: int = 400) -> tuple[Floats, Floats]:
     return x[keep], y[keep]
 
 
-def points(ax: Axes, x: ArrayLike, y: ArrayLike, color: str = BLUE, **options: Any) -> Line2D:
-    """Draw dots of one colour, smaller and fainter when there are many."""
-    few = np.size(x) <= 200
-    look = {"markersize": 4.5 if few else 3, "alpha": 0.75 if few else 0.45, "markeredgewidth": 0}
-    return ax.plot(x, y, **({"marker": "o", "linestyle": "", "color": color} | look | options))[0]
+def points(
+    ax: Axes, x: ArrayLike, y: ArrayLike, color: str = BLUE, *, among: int = 0, **options: Any
+) -> Line2D:
+    """Draw dots of one colour, smaller and fainter if they are many, or are `among` many."""
+    few = max(np.size(x), among) <= 500
+    look: dict[str, Any] = {"marker": "o", "linestyle": "", "color": color, "markeredgewidth": 0}
+    look |= {"markersize": 4.5 if few else 3, "alpha": 0.75 if few else 0.45}
+    return ax.plot(x, y, **(look | options))[0]
 
 
 def note(ax: Axes, text: str) -> None:

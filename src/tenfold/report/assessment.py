@@ -17,45 +17,42 @@ _SQUARE = (3.7, 3.4)
 _MOST_CURVES = 5
 
 
-def _class_pictures(assessment: Assessment, chances: Floats, counts: Confusion) -> list[Picture]:
+def _ranking_pictures(assessment: Assessment, chances: Floats, counts: Confusion) -> list[Picture]:
+    present = [each.position for each in counts.weakest_first if each.rows]
+    if len(present) < 2:
+        return []
     if assessment.positive is not None:
-        drawn = [assessment.positive]
+        drawn, guide = [assessment.positive], " The dashes are guessing."
         subject = f"For “{shorten(assessment.labels[drawn[0]], 30)}”, at every threshold."
-        guide, judged = " The dashes are guessing.", "the probabilities"
     else:
-        present = [each.position for each in counts.weakest_first if each.rows]
-        drawn = sorted(present[:_MOST_CURVES])
-        which = "Each class" if drawn == sorted(present) else f"The {len(drawn)} weakest, each"
-        subject, guide = f"{which} against the rest.", ""
-        judged = "the probabilities of the predicted classes"
+        drawn, guide = sorted(present[:_MOST_CURVES]), ""
+        which = "Each class" if len(drawn) == len(present) else f"The {len(drawn)} weakest, each"
+        subject = f"{which} against the rest."
     truth = np.array(assessment.labels, dtype=object)[assessment.truth]
-    curves = {"labels": [assessment.labels[position] for position in drawn], "size": _SQUARE}
-    pictures = [
-        Picture(
-            "ROC curve",
-            f"{subject} Top left is best. The diagonal is guessing.",
-            svg(plots.roc_curve, truth, chances[:, drawn], **curves),
-        ),
-        Picture(
+    names = [assessment.labels[position] for position in drawn]
+    pictures = {
+        plots.roc_curve: ("ROC curve", f"{subject} Top left is best. The diagonal is guessing."),
+        plots.precision_recall_curve: (
             "Precision and recall",
             f"{subject} Top right is best.{guide}",
-            svg(plots.precision_recall_curve, truth, chances[:, drawn], **curves),
         ),
+    }
+    return [
+        Picture(*words, svg(draw, truth, chances[:, drawn], labels=names, size=_SQUARE))
+        for draw, words in pictures.items()
     ]
-    has_both = all(np.any((assessment.truth == drawn[0]) == side) for side in (True, False))
-    judge = drawn if assessment.positive is not None else range(len(assessment.labels))
-    calibration = Picture(
+
+
+def _calibration_picture(assessment: Assessment, chances: Floats) -> Picture:
+    classes, judged = list(range(chances.shape[1])), "the probabilities of the predicted classes"
+    if assessment.positive is not None:
+        classes, judged = [assessment.positive], "the probabilities"
+        chances = chances[:, classes]
+    return Picture(
         "Calibration",
         f"On the diagonal, {judged} mean what they say. Bars are 95% intervals.",
-        svg(
-            plots.calibration_curve,
-            assessment.truth,
-            chances[:, drawn] if len(judge) == 1 else chances,
-            labels=judge,
-            size=_SQUARE,
-        ),
+        svg(plots.calibration_curve, assessment.truth, chances, labels=classes, size=_SQUARE),
     )
-    return [*pictures, calibration] if has_both else [calibration]
 
 
 def _number_pictures(assessment: Assessment) -> list[Picture]:
@@ -86,8 +83,9 @@ def assessment_context(assessment: Assessment) -> dict[str, Any]:
         pictures = _number_pictures(assessment)
     else:
         counts = confusion(assessment)
-        if assessment.probabilities is not None:
-            pictures = _class_pictures(assessment, assessment.probabilities, counts)
+        if (chances := assessment.probabilities) is not None:
+            pictures = _ranking_pictures(assessment, chances, counts)
+            pictures.append(_calibration_picture(assessment, chances))
     return {
         "assessment": assessment,
         "n_rows": len(assessment.truth),

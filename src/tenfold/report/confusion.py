@@ -95,7 +95,7 @@ def slider(assessment: Assessment) -> Slider | None:
         return None
     own = 0.5 if assessment.threshold is None else assessment.threshold
     # The thresholds that matter for a rare class lie below the first hundredth.
-    fine = np.arange(1, 10) / 1000 if np.mean(assessment.truth == positive) < 0.05 else []
+    fine = np.arange(10 if np.mean(assessment.truth == positive) < 0.05 else 0) / 1000
     thresholds = np.unique([*np.arange(101) / 100, *fine, own])
     start = int(np.searchsorted(thresholds, own))
 

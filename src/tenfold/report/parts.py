@@ -1,8 +1,9 @@
 """Small pieces that several sections of a page are made of."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 from markupsafe import Markup
 
@@ -40,3 +41,18 @@ class Ruler:
         """
         left, right = sorted((self.place(start), self.place(end)))
         return f"left:{left:.1f}%;width:{right - left:.1f}%"
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """What a column of values with standard errors shares: one ruler and one number of digits."""
+
+    ruler: Ruler
+    typical_error: float
+
+    @classmethod
+    def of(cls, pairs: Sequence[tuple[float, float]], origin: float = math.nan) -> "Estimates":
+        """The ruler reaches every value, give or take its error, and the origin if there is one."""
+        ends = [value + side * error for value, error in pairs for side in (-1, 0, 1)]
+        errors = [error for _, error in pairs if error > 0]
+        return cls(Ruler.spanning([origin, *ends]), median(errors) if errors else 0.0)

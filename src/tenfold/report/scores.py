@@ -5,7 +5,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 
 from tenfold.plots.style import shorten
-from tenfold.report.page import NOTHING, supported
+from tenfold.report.page import NOTHING
 from tenfold.report.parts import Ruler
 from tenfold.results.assessment import LOSSES, METRIC_TITLES, Assessment, Score
 
@@ -25,8 +25,14 @@ _MEANINGS = {
     "r2": "The share of the variance that is explained.",
 }
 # Beside the verdict these say more than a baseline would: a constant answer has perfect recall.
-_ASIDES = {"recall": "of {positive} rows are found", "precision": "of {positive} calls are right"}
-_AVERAGED = {"precision", "recall", "specificity", "f1", "roc_auc", "average_precision"}
+_ASIDES = {"recall": "of {positive} rows found", "precision": "of {positive} calls right"}
+_MEANINGS_OF_MANY = {
+    "precision": "The share of calls for a class that are right, averaged over the classes.",
+    "recall": "The share of each class that is found, averaged over the classes.",
+    "specificity": "The share of other rows kept out of a class, averaged over the classes.",
+    "f1": "Precision and recall in one number, averaged over the classes.",
+    "roc_auc": "How often a class ranks its own rows above others, averaged over the classes.",
+}
 # Each scale has five bands of equal width, from the score of chance up to 1.
 _BANDS = {
     "kappa": ((0.0, 0.2, 0.4, 0.6, 0.8), ("poor", "fair", "moderate", "good", "excellent")),
@@ -73,19 +79,19 @@ def band(metric: str, value: float) -> str:
 
 
 def _shown(score: Score, value: float) -> str:
-    return supported(value, (score.high - score.low) / 2)
+    return NOTHING if math.isnan(value) else score.rounded(value).replace("-", "−")
 
 
 def _line(assessment: Assessment, metric: str) -> ScoreLine:
-    score, positive = assessment.scores[metric], "of a class"
+    score = assessment.scores[metric]
+    baseline = _shown(score, score.baseline)
+    meaning, aside = (_MEANINGS | _MEANINGS_OF_MANY)[metric], f"baseline {baseline}"
     if assessment.positive is not None:
         positive = f"“{shorten(assessment.labels[assessment.positive], 30)}”"
-    meaning = _MEANINGS[metric].format(positive=positive)
-    if assessment.positive is None and metric in _AVERAGED:
-        meaning += " Averaged over the classes."
+        meaning = _MEANINGS[metric].format(positive=positive)
+        aside = _ASIDES.get(metric, aside).format(positive=positive)
     if metric in LOSSES:
         meaning += " Lower is better."
-    baseline = _shown(score, score.baseline)
     interval = f"{_shown(score, score.low)} to {_shown(score, score.high)}"
     return ScoreLine(
         title=METRIC_TITLES[metric],
@@ -93,7 +99,7 @@ def _line(assessment: Assessment, metric: str) -> ScoreLine:
         value=_shown(score, score.value),
         interval=NOTHING if math.isnan(score.value) else interval,
         baseline=baseline,
-        aside=_ASIDES.get(metric, f"baseline {baseline}").format(positive=positive),
+        aside=aside,
     )
 
 

@@ -80,7 +80,7 @@ class _Renderer(RendererSVG):
             look["transform"] = f"rotate({-angle:g} {x:.1f} {y:.1f})"
         if prop.get_weight() == "bold":
             look["font-weight"] = "600"
-        self.writer.element("text", s, look, x=f"{x:.1f}", y=f"{y:.1f}")
+        self.writer.element("text", s, look, x=f"{x:.1f}", y=f"{y:.1f}")  # type: ignore[no-untyped-call]
 
     def draw_tex(self, *args: Any, **kwargs: Any) -> None:
         self.draw_text(*args, **kwargs)
@@ -109,7 +109,8 @@ def svg(
     The picture grows to hold labels and legends that stick out, so no layout pass is needed.
     """
     width, height = (inches * _POINTS_PER_INCH for inches in size)
-    figure = Figure(size, dpi=_POINTS_PER_INCH, frameon=False, layout="none")
+    figure = Figure(size, dpi=_POINTS_PER_INCH, frameon=False)
+    figure.set_layout_engine("none")
     inner = (width - _LEFT - _RIGHT) / width, (height - _BOTTOM - _TOP) / height
     ax = dress(figure.add_axes((_LEFT / width, _BOTTOM / height, *inner)))
     # A fixed place spares Matplotlib measuring every tick to find one for the title.
