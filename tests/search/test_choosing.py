@@ -167,6 +167,13 @@ def test_a_pickle_holds_no_training_rows(labelled):
     assert X[0].tobytes() not in pickle.dumps(search)
 
 
+def test_displaying_a_search_fits_nothing(labelled, calls):
+    search = GridSearchCV(ToyCentroids(), SHRINKS, scoring="roc_auc").fit(*labelled)
+    calls.clear()
+    assert "ToyCentroids" in search._repr_html_()
+    assert not calls
+
+
 def test_the_faster_twin_is_mentioned_once(numbers, monkeypatch):
     monkeypatch.setattr(notice, "_mentioned", set())
     with warnings.catch_warnings(record=True) as caught:

@@ -32,6 +32,7 @@ ONE_PASS = [
     "MultinomialNB",
     "BernoulliNB",
     "CategoricalNB",
+    "MixedNB",
     "PCA",
 ]
 IN_MEMORY = [
@@ -172,3 +173,11 @@ def test_a_lazy_answer_knows_its_shape():
 def test_a_target_of_another_length_is_refused():
     with pytest.raises(ValueError, match="120 rows"):
         tenfold.Ridge().fit(Source().array, NUMBERS[:-1])
+
+
+@pytest.mark.parametrize("options", [{"alpha": 1e-12}, {"positive": True}], ids=str)
+def test_a_ridge_that_cross_products_cannot_solve(options):
+    rows = np.c_[X, X[:, 0] + 1e-6 * np.random.default_rng(1).normal(size=120)]
+    search = tenfold.GridSearchCV(tenfold.Ridge(**options), {})
+    streamed = clone(search).fit(Source(rows).array, NUMBERS)
+    assert_allclose(streamed.best_score_, search.fit(rows, NUMBERS).best_score_, rtol=1e-6)

@@ -99,7 +99,7 @@ def run(
     if units and isinstance(executor, Threads):
         # Here every thread can help to prepare the rows; inside a unit the others would wait.
         with using_threads(executor.n_jobs):
-            first_rows(X, job, units[0].root)
+            first_rows(X, job, units[0].root, units[0].branch.step)
     for unit, more in zip(units, executor.map(run_unit, X, job, units, on_done), strict=True):
         answers[unit.fold] += more
     return answers

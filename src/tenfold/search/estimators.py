@@ -35,6 +35,8 @@ class GridSearchCV(SharedSearch, model_selection.GridSearchCV):
     ----------
     oof_predictions_ : ndarray of shape (n_samples,)
         The best candidate's prediction for each row, from the fold that held the row out.
+        They are kept from the search if it scored by `predict`. Otherwise the best candidate is
+        fitted to each fold again when they are first read, which must be before pickling.
 
     Examples
     --------

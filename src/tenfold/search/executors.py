@@ -4,7 +4,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import joblib
@@ -91,6 +91,8 @@ class Processes:
         units: Sequence[Item],
         on_done: OnDone = ignore,
     ) -> list[Result]:
+        # The job is pickled with every unit, and a unit brings its own part of the tree.
+        job = replace(job, plan=replace(job.plan, roots=[]))
         parallel = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch)
         results = parallel(delayed(function)(X, job, unit) for unit in units)
         for unit in units:

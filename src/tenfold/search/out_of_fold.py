@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.base.sweep import Setting
 from tenfold.runtime.arrays import Array, Matrix
 from tenfold.search.engine import Collector, local_executor, run
 from tenfold.search.job import Answer, Job, PreparedCache
@@ -38,11 +37,9 @@ def gather(job: Job, answers: Sequence[Sequence[Answer]], key: str, candidate: i
     return gathered if target.classes is None else target.classes[gathered]
 
 
-def predict_again(
-    estimator: Any, setting: Setting, X: Matrix, job: Job, params: Any, n_jobs: int | None
-) -> Array | None:
+def predict_again(model: Any, X: Matrix, job: Job, params: Any, n_jobs: int | None) -> Array | None:
     """Fit one candidate on every fold again, where the search had no cause to keep predictions."""
-    plan = make_plan(estimator, [setting], params)
+    plan = make_plan(model, [{}], params)
     reader = Collector(("predict",))
     job = replace(job, plan=plan, reader=reader, raises=True, prepared=PreparedCache())
     return gather(job, run(X, job, local_executor(plan, n_jobs)), "predict", 0)

@@ -77,6 +77,8 @@ def read_target(y: Any, *, is_classes: bool) -> Target:
     try:
         values = np.asarray(y)
         if is_classes and values.ndim == 1 and not (values != values).any():
+            if values.dtype == object and set(map(type, values)) == {str}:
+                values = values.astype(str)  # Every sweep sorts them, and objects sort slowly.
             classes, positions = np.unique(values, return_inverse=True)
             return Target(y, values, positions, classes)
     except (TypeError, ValueError):  # Ragged or unordered: the estimator will judge it.
@@ -110,8 +112,8 @@ def take_params(params: Mapping[str, Any], rows: Ints, n_rows: int) -> dict[str,
     """Take the rows of each parameter that has a value for every row."""
 
     def is_by_row(value: Any) -> bool:
-        is_listed = isinstance(value, list | tuple) or getattr(value, "shape", ())
-        return bool(is_listed) and count_rows(value) == n_rows
+        is_listed = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
+        return is_listed and count_rows(value) == n_rows
 
     return {
         name: take(value, rows) if is_by_row(value) else value for name, value in params.items()

@@ -31,7 +31,17 @@ from tenfold.search.scorers import UNNAMED, Scorers, read_scoring, takes_weights
 from tenfold.search.scoring import PREDICTIONS, ModelScorer, StackScorer
 from tenfold.search.streaming import StreamedSearch
 
-_LEARNED = ["best_index_", "best_score_", "best_params_", "best_estimator_", "refit_time_"]
+# A second fit must not leave the first one's behind.
+_NOT_ALWAYS_SET = [
+    "best_index_",
+    "best_score_",
+    "best_params_",
+    "best_estimator_",
+    "refit_time_",
+    "feature_names_in_",
+    "oof_predictions_",
+    "_predict_again",
+]
 
 
 def _in_memory(values: Any) -> Any:
@@ -51,6 +61,7 @@ class SharedSearch:
     error_score: Any
     return_train_score: bool
     client: Any
+    oof_predictions_: Array | None
 
     def _candidates(self) -> list[Setting]:
         raise NotImplementedError
@@ -62,7 +73,7 @@ class SharedSearch:
         the scorers too.
         """
         self._check_options()
-        for name in [*_LEARNED, "feature_names_in_", "_out_of_fold"]:
+        for name in _NOT_ALWAYS_SET:
             vars(self).pop(name, None)
         with connect(self.client) as cluster:
             self._search(X, y, params, cluster)
@@ -92,8 +103,12 @@ class SharedSearch:
             and out_of_fold.can_predict(job.target, folds)
         ):
             kept = out_of_fold.gather(job, answers, PREDICTIONS, self.best_index_)
-            later = self.estimator, self.best_params_, X, job, fit_params, self.n_jobs
-            self._out_of_fold = partial(out_of_fold.predict_again, *later) if kept is None else kept
+            if kept is not None:
+                self.oof_predictions_ = kept
+            else:
+                best = configure(self.estimator, self.best_params_)
+                later = best, X, job, fit_params, self.n_jobs
+                self._predict_again = partial(out_of_fold.predict_again, *later)
         if not self.refit:
             return
         start, model = perf_counter(), configure(self.estimator, self.best_params_)
@@ -106,21 +121,18 @@ class SharedSearch:
         if hasattr(model, "feature_names_in_"):
             self.feature_names_in_ = model.feature_names_in_
 
-    @property
-    def oof_predictions_(self) -> Array:
-        """The best candidate's `predict` for each row, from the fold that held the row out.
-
-        They are kept from the search where it scored by `predict`. Otherwise that candidate is
-        fitted again when they are first read, which must be before the search is pickled.
-        """
-        predictions = vars(self).get("_out_of_fold")
-        if predictions is None:
+    def __getattr__(self, name: str) -> Any:
+        # Not a property, because a notebook reads every property to display the search.
+        if name != "oof_predictions_":
+            return object.__getattribute__(self, name)
+        if "_predict_again" not in vars(self):
             raise AttributeError(
                 "oof_predictions_ needs a fitted search with a best candidate, a target, rows in "
-                "memory, and folds that hold out each row exactly once."
+                "memory, and folds that hold out each row exactly once. Read it before pickling."
             )
-        self._out_of_fold = predictions() if callable(predictions) else predictions
-        return self._out_of_fold
+        self.oof_predictions_ = self._predict_again()
+        del self._predict_again
+        return self.oof_predictions_
 
     def set_callbacks(self, *callbacks: Any) -> Self:
         if callbacks:
@@ -139,8 +151,7 @@ class SharedSearch:
         state = dict(super().__getstate__())  # type: ignore[call-overload]
         if not isinstance(self.client, str):
             state["client"] = None
-        if callable(state.get("_out_of_fold")):
-            del state["_out_of_fold"]
+        state.pop("_predict_again", None)
         return state
 
     def __sklearn_clone__(self) -> Self:

@@ -28,7 +28,8 @@ _SIZE_OF_SELECTOR = {"SelectKBest": "k", "SelectPercentile": "percentile"}
 
 def offers(step: Any, method: str) -> bool:
     """Say whether a step has this sharing method, and no subclass has made it untrue."""
-    return _class_offers(type(step), method)
+    kind: Any = type(step)
+    return _class_offers(kind, method)
 
 
 @lru_cache(maxsize=1024)

@@ -69,7 +69,7 @@ class StreamedSearch:
             return self._run(in_full=True)
         except CannotShare as error:
             raise ValueError(
-                f"This search cannot be done exactly block by block: {error}. Pass X.compute()."
+                f"This search needs the rows themselves; pass X.compute() if it fits. {error}"
             ) from error
 
     def _run(self, *, in_full: bool) -> list[list[Answer]]:
@@ -91,15 +91,18 @@ class StreamedSearch:
     def refit(self, model: Any, candidate: int) -> None:
         """Fit a candidate's model to all rows, which takes a pass only if it has a scaler."""
         number = next(n for n, r in enumerate(self._routes) if candidate in r.learner.candidates)
-        route, total = self._routes[number], self._totals[number]
+        X, route, total = self._X, self._routes[number], self._totals[number]
         learner = model[route.learner.name] if route.learner.name else model
         if route.scaler is None:
-            learner.fit_summary(total)
-            return
-        scaler = LazyStandardScaler(**route.scaler.get_params())
-        adopt_moments(scaler, *total.column_moments())
-        model.set_params(**{route.trunk.name: scaler})
-        learner.fit(scaler.transform(self._X), self._y, sample_weight=route.weights)
+            with suppress(CannotShare):
+                learner.fit_summary(total)
+                return
+        else:
+            scaler = LazyStandardScaler(**route.scaler.get_params())
+            adopt_moments(scaler, *total.column_moments())
+            model.set_params(**{route.trunk.name: scaler})
+            X = scaler.transform(X)
+        learner.fit(X, self._y, sample_weight=route.weights)
 
     def _summarise_folds(self, in_full: bool) -> _Summaries:
         folds = self._job.folds

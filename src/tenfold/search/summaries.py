@@ -21,7 +21,7 @@ from tenfold.search.predictions import align
 from tenfold.search.rows import take
 from tenfold.search.scaling import adopt_moments, becomes_float64, is_standard_scaler
 from tenfold.search.sharing import gives_plain_output, offers, or_plainly
-from tenfold.search.walk import Unit, answer_sweep, is_pairwise, run_unit
+from tenfold.search.walk import Unit, answer_sweep, first_rows, is_pairwise, run_unit
 
 _MOST_BLOCKS = 64
 # For the summaries, which are taken to be p-by-p, and four to a block once they are merged.
@@ -38,12 +38,15 @@ class Route:
     scaler: Any
     weights: Floats | None
 
+    def take(self, X: Matrix, job: Job, rows: Ints) -> Matrix:
+        return take(first_rows(X, job, self.root, self.trunk.step), rows)
+
     def summarise(self, X: Matrix, job: Job, rows: Ints) -> Summary | None:
         if not len(rows):
             return None
         y, weights = take(job.target.values, rows), take(self.weights, rows)
         return summarise_rows(
-            self.learner.step.summarise, take(X, rows), y, weights, job.target.classes
+            self.learner.step.summarise, self.take(X, job, rows), y, weights, job.target.classes
         )
 
     def sweep(self, summary: Any, queries: Matrix, methods: Collection[Method]) -> Predictions:
@@ -91,7 +94,7 @@ def most_blocks(n_columns: int) -> int:
 
 def suits(route: Route, X: Matrix) -> bool:
     """Say whether summaries of `X` are exact, and smaller than its rows."""
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     if len(shape) != 2 or shape[1] > shape[0] or most_blocks(shape[1]) < 2:
         return False
     if route.scaler is None:
@@ -152,7 +155,7 @@ def _run_fold(X: Matrix, job: Job, unit: _FoldUnit) -> list[Answer]:
             raise CannotShare
         inside_gap = route.summarise(X, job, unit.blocks.rows_in_gap(train, unit.gap))
         summary = merge_summaries(unit.outside_gap, inside_gap)
-        queries = take(X, reader.queries(fold))
+        queries = route.take(X, job, reader.queries(fold))
         predictions = route.sweep(summary, queries, reader.methods(route.learner.step))
         candidates = route.learner.candidates
         seconds = (unit.seconds + perf_counter() - start) / len(candidates)

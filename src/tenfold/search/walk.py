@@ -51,9 +51,8 @@ def run_unit(X: Matrix, job: Job, unit: Unit) -> list[Answer]:
         return _Walk(X, job, unit).run()
 
 
-def first_rows(X: Matrix, job: Job, root: int) -> Matrix:
-    """Return `X`, or what this root's first step makes of it once for all folds."""
-    step = job.plan.roots[root].step
+def first_rows(X: Matrix, job: Job, root: int, step: Any) -> Matrix:
+    """Return `X`, or what the step of root number `root` makes of it once for all folds."""
     if isinstance(job.reader, ModelReader) or not offers(step, "prepare_rows"):
         return X
 
@@ -88,7 +87,7 @@ class _Walk:
 
     def __init__(self, X: Matrix, job: Job, unit: Unit) -> None:
         self.job, self.trunk = job, unit.branch
-        self.X = first_rows(X, job, unit.root)
+        self.X = first_rows(X, job, unit.root, unit.branch.step)
         self.fold = job.folds[unit.fold]
         self.train = self.fold.train
         self.y = take(job.target.values, self.train)
