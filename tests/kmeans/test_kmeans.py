@@ -80,6 +80,19 @@ def test_an_offset_does_not_move_the_clusters(layout):
     assert model.inertia_ == pytest.approx(KMeans(4, random_state=0).fit(X).inertia_, rel=1e-3)
 
 
+@pytest.mark.parametrize("unit", [1e-30, 1e-12, 1.0, 1e14, 1e30])
+def test_single_precision_never_decides_a_near_tie(unit):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(7000, 10))
+    X[:, 0] = rng.normal(size=len(X)) * 1e-9
+    start = np.zeros((2, 10)) + 0.3
+    start[:, 0] = -1, 1
+
+    model = KMeans(2, init=start * unit, max_iter=2, tol=0).fit(X * unit)
+
+    assert_array_equal(model.labels_, naive_lloyd(X, start, np.ones(len(X)), 2)[1])
+
+
 def test_one_wild_row_does_not_blur_the_others():
     X = np.array([0.0, 0.1, 5.0, 5.1, 1e18])[:, None]
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from tenfold.cli.console import print_table, say
+from tenfold.report.explore import contents
 from tenfold.report.page import count, number, percent, shorten
 from tenfold.results.clustering import ClusterResult
 from tenfold.results.exploration import ExploreResult, TargetView
 from tenfold.results.reduction import ReduceResult
-from tenfold.results.summaries import CategorySummary, DateSummary, NumberSummary, Summary
+from tenfold.results.summaries import NumberSummary, Summary
 
 
 def _table(
@@ -25,20 +26,6 @@ def _table(
     print_table(headers, rows[:limit], right)
     if len(rows) > limit:
         say(f"... and {count(len(rows) - limit)} more.", "dim")
-
-
-def _contents(summary: Summary | None) -> str:
-    if summary is None:
-        return ""
-    if isinstance(summary, NumberSummary):
-        outliers = summary.boxplot.outliers
-        return summary.shape + (f", {count(outliers, 'outlier')}" if outliers else "")
-    if isinstance(summary, CategorySummary):
-        return ", ".join(f"{shorten(v.name, 16)} {percent(v.share)}" for v in summary.levels[:3])
-    if isinstance(summary, DateSummary):
-        return f"{summary.first} to {summary.last}"
-    words = ", ".join(shorten(word.name, 16) for word in summary.words[:4])
-    return f"about {count(round(summary.mean_words), 'word')}: {words}"
 
 
 def _show_numbers(summaries: dict[str, Summary]) -> None:
@@ -86,7 +73,7 @@ def show_exploration(result: ExploreResult) -> None:
             use.kind,
             count(use.missing),
             count(use.distinct),
-            _contents(result.summaries.get(use.name)) if use.used else use.note,
+            contents(result, use),
         ]
         for use in result.columns
     ]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.transforms import offset_copy
 from numpy.typing import ArrayLike
 
 from tenfold.plots.style import (
@@ -145,6 +146,16 @@ def scatter(
     if len(shown) <= 4 * len(PALETTE):
         texts = [groups[code] for code in shown]
         columns = int(np.clip(44 // (min(max(map(len, texts)), 28) + 4), 1, 10))
-        place = {"loc": "upper left", "bbox_to_anchor": (0, -0.19), "borderaxespad": 0}
-        legend(ax, dots, texts, ncols=columns, markerscale=1.6, handletextpad=0.2, **place)
+        below = offset_copy(ax.transAxes, ax.figure, y=-33, units="points")
+        place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": below}
+        legend(
+            ax,
+            dots,
+            texts,
+            ncols=columns,
+            markerscale=1.6,
+            handletextpad=0.2,
+            borderaxespad=0,
+            **place,
+        )
     return ax

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
+from scipy.optimize import isotonic_regression
 
 from tenfold.plots.distributions import scatter
 from tenfold.plots.style import BLUE, FAINT, INK, MUTED, ORANGE, axes, label, legend
 from tenfold.results.clustering import Trial
 from tenfold.results.reduction import RowMap, ScoreCurve
-from tenfold.runtime.arrays import Floats
+from tenfold.runtime.arrays import Floats, Ints
 
 _ABOVE = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "borderaxespad": 0.1}
 
@@ -26,13 +27,13 @@ def _curve(ax: Axes, counts: ArrayLike, values: ArrayLike, chosen: int | None) -
 
 
 def _whole_ticks(ax: Axes, count: int) -> None:
-    bins = 12 if count <= 12 else 6
+    bins = 13 if count <= 12 else 6
     ax.xaxis.set_major_locator(MaxNLocator(bins, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 
 
 def _percentages(ax: Axes, top: float | None = None) -> None:
     ax.set_ylim(0, top)
-    ax.yaxis.set_major_formatter(PercentFormatter(1, None if top is None else 0))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
 
 
 def elbow(trials: Sequence[Trial], chosen: int | None = None, *, ax: Axes | None = None) -> Axes:
@@ -78,12 +79,21 @@ def row_map(rows: RowMap, *, ax: Axes | None = None) -> Axes:
 
 def _apart(heights: Floats, gap: float) -> Floats:
     """Move labels up or down as little as keeps them `gap` apart."""
-    from scipy.optimize import isotonic_regression
-
     ranks = heights.argsort(kind="stable").argsort()
     return (
         isotonic_regression(np.sort(heights) - gap * np.arange(len(ranks))).x[ranks] + gap * ranks
     )
+
+
+def _telling(arrows: Floats, limit: int) -> Ints:
+    """Choose the longest arrows; of too many, only the longest in each direction."""
+    lengths = np.hypot(*arrows.T)
+    order = np.argsort(-lengths, kind="stable")
+    if len(order) <= limit:
+        return order
+    order = order[lengths[order] >= lengths.max() / 4]
+    sectors = np.degrees(np.arctan2(*arrows[order].T)) // 12
+    return order[np.sort(np.unique(sectors, return_index=True)[1])[:limit]]
 
 
 def biplot(
@@ -91,14 +101,13 @@ def biplot(
     loadings: ArrayLike,
     names: Sequence[str],
     *,
-    limit: int = 8,
+    limit: int = 10,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the map of rows, with an arrow for each of the features that load most on its axes."""
     ax = row_map(rows, ax=ax)
     arrows = np.asarray(loadings, dtype=float)[:2].T
-    lengths = np.hypot(*arrows.T)
-    shown = np.argsort(-lengths, kind="stable")[:limit]
+    shown = _telling(arrows, limit)
     reach = np.quantile(np.abs(rows.points), 0.98, axis=0)
     reach = np.where(reach > 0, reach, 1.0)
     tips = arrows[shown] * 0.85 / np.abs(arrows[shown] / reach).max()

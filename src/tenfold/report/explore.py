@@ -7,8 +7,9 @@ from markupsafe import Markup
 
 from tenfold.plots.distributions import box_plots, correlation_matrix, distribution, scatter
 from tenfold.plots.style import PALETTE
-from tenfold.report.page import render
+from tenfold.report.page import count, percent, render, shorten
 from tenfold.report.svg import svg
+from tenfold.results.columns import ColumnUse
 from tenfold.results.exploration import ExploreResult, Link, Pair
 from tenfold.results.summaries import CategorySummary, DateSummary, NumberSummary, TextSummary
 
@@ -19,10 +20,26 @@ _MOST_IN_MATRIX = 20
 _SMALL = (3.7, 2.7)
 
 
+def contents(result: ExploreResult, use: ColumnUse) -> str:
+    """Say in a few words what a column holds, or why it was set aside."""
+    summary = result.summaries.get(use.name)
+    if summary is None or not use.used:
+        return use.note
+    if isinstance(summary, NumberSummary):
+        outliers = summary.boxplot.outliers
+        return summary.shape + (f", {count(outliers, 'outlier')}" if outliers else "")
+    if isinstance(summary, CategorySummary):
+        return ", ".join(f"{shorten(v.name, 16)} {percent(v.share)}" for v in summary.levels[:3])
+    if isinstance(summary, DateSummary):
+        return f"{summary.first} to {summary.last}"
+    words = ", ".join(shorten(word.name, 16) for word in summary.words[:4])
+    return f"about {count(round(summary.mean_words), 'word')}: {words}"
+
+
 def _of_kind(result: ExploreResult, kind: type[Kind]) -> dict[str, Kind]:
-    """Return the summaries of one kind; with a target, the most telling columns first."""
+    """Return the summaries of one kind; of many, those that say most about a target first."""
     names = list(result.summaries)
-    if result.target:
+    if result.target and len(names) > _MOST_PICTURES:
         names = [result.target.name, *(link.column for link in result.target.ranking), *names]
     found = {name: result.summaries.get(name) for name in names}
     return {name: summary for name, summary in found.items() if isinstance(summary, kind)}
@@ -52,6 +69,8 @@ def _scatter(result: ExploreResult, pair: Pair) -> Markup:
 def _against_target(result: ExploreResult, link: Link) -> Markup | None:
     assert result.target
     target = result.target.name
+    if link.shares:
+        return None
     if link.boxes:
         name = link.column if result.target.classes else target
         return svg(box_plots, link.boxes, name, size=(3.7, max(2.2, 0.9 + 0.18 * len(link.boxes))))
@@ -82,4 +101,5 @@ def explore_report(result: ExploreResult) -> str:
         scatters=[(pair, _scatter(result, pair)) for pair in result.pairs[:6]],
         links=[(link, _against_target(result, link)) for link in links],
         palette=PALETTE,
+        contents=contents,
     )

@@ -8,6 +8,7 @@ from tenfold.report.svg import svg
 from tenfold.results.reduction import ReduceResult
 
 _COMPONENTS_SHOWN = 6
+_CURVE = (4.6, 3.0)
 
 
 def reduce_report(result: ReduceResult) -> str:
@@ -24,10 +25,10 @@ def reduce_report(result: ReduceResult) -> str:
         loadings=[(result.features[place], shown[:, place].tolist()) for place in order],
         largest=float(np.abs(shown).max()),
         errors=[(result.features[place], result.feature_errors[place]) for place in worst],
-        scree=svg(scree, result.spectrum, kept),
-        cumulative=svg(cumulative_variance, result.spectrum, kept),
-        map=svg(biplot, result.row_map, result.loadings, result.features, size=(6.4, 4.6))
+        scree=svg(scree, result.spectrum, kept, size=_CURVE),
+        cumulative=svg(cumulative_variance, result.spectrum, kept, size=_CURVE),
+        map=svg(biplot, result.row_map, result.loadings, result.features, size=(5.8, 4.4))
         if kept > 1
         else svg(row_map, result.row_map, size=size),
-        curve=result.score_curve and svg(component_scores, result.score_curve),
+        curve=result.score_curve and svg(component_scores, result.score_curve, size=_CURVE),
     )

@@ -34,7 +34,6 @@ MOST_TRIED = 12
 MOST_CLUSTERS = 500
 SAMPLE_ROWS = 1500
 _MOST_WORDS = 3000
-_CLEAR_SILHOUETTE = 0.4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -132,7 +131,8 @@ def _row_map(points: Matrix, labels: Ints, k: int, n_rows: int) -> RowMap:
 def _structure(trial: Trial, silhouette: float) -> Literal["clear", "weak", "none"]:
     if not trial.beats_chance:
         return "none"
-    return "clear" if silhouette >= _CLEAR_SILHOUETTE else "weak"
+    # Many columns narrow every silhouette, so a modest one is clear if it is far above chance.
+    return "clear" if silhouette >= np.clip(1.25 * trial.by_chance, 0.3, 0.5) else "weak"
 
 
 def _verdict(trials: list[Trial], trial: Trial, silhouette: float, given: bool) -> list[str]:
@@ -144,15 +144,15 @@ def _verdict(trials: list[Trial], trial: Trial, silhouette: float, given: bool) 
     )
     tried = f"from {trials[0].k} to {trials[-1].k}"
     if not any(other.beats_chance for other in trials):
-        use = f"The {k} groups only divide the rows into ranges, which can still be useful."
+        use = f"The {k} groups are one way to divide the rows, not natural kinds."
         how = [] if given else [f"No count {tried} beat chance, so the elbow was taken."]
         return ["This data shows no real clusters.", f"{use} {evidence}", *how]
     headline = {
         "clear": f"The rows fall into {k} clear clusters.",
-        "weak": f"The rows form {k} clusters, which overlap.",
+        "weak": f"The rows form {k} {'loose' if silhouette >= 0.1 else 'faint'} clusters.",
         "none": f"These {k} groups are no better separated than chance would give.",
     }[_structure(trial, silhouette)]
-    how = [] if given else [f"Of the counts {tried} that beat chance, it has the best silhouette."]
+    how = [] if given else [f"No other count {tried} that beats chance scores higher."]
     if best != k:
         how = [f"Without --k, {best} clusters would have been chosen."]
     elif not given and k == MOST_TRIED:

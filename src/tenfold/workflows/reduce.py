@@ -159,29 +159,50 @@ def _row_map(source: Source, scores: Floats, shares: Floats, seed: int) -> RowMa
     return RowMap(places, (names[0], names[1]), len(scores), values, levels)
 
 
-def _verdict(
-    method: str, shares: Floats, width: int, target: str | None, curve: ScoreCurve | None
-) -> list[str]:
-    kind = "principal" if method == "pca" else "independent"
-    keep, total = "keeps" if len(shares) == 1 else "keep", np.floor(1000 * shares.sum() + 1e-6) / 10
-    components = counted(len(shares), f"{kind} component")
-    sentences = [f"{components} {keep} {total:g}% of the variance in {counted(width, 'column')}."]
-    if len(shares) > 2:
-        sentences.append(f"The first two, which the map shows, hold {shares[:2].sum():.0%}.")
-    if curve:
-        name, place = (
-            "R²" if curve.metric == "r2" else curve.metric,
-            curve.counts.index(curve.enough),
+def _headline(method: str, shares: Floats, n_columns: int, n_features: int) -> list[str]:
+    components = counted(
+        len(shares), f"{'principal' if method == 'pca' else 'independent'} component"
+    )
+    total = 100 if shares.sum() > 1 - 1e-9 else min(round(100 * shares.sum(), 1), 99.9)
+    keep = "keeps" if len(shares) == 1 else "keep"
+    columns = counted(n_columns, "column")
+    columns += "" if n_features == n_columns else f" ({n_features:,} once encoded)"
+    first_two = [f"The first two, which the map shows, hold {shares[:2].sum():.0%}."]
+    headline = f"{components} {keep} {total:g}% of the variance in {columns}."
+    return [headline, *first_two] if len(shares) > 2 else [headline]
+
+
+def _curve_reading(curve: ScoreCurve, target: str) -> str:
+    place = curve.counts.index(curve.enough)
+    score, error = curve.scores[place], curve.std_errors[place]
+    if score - 2 * error <= curve.baseline:
+        return f"A linear model on them predicts {quoted(target)} no better than guessing."
+    how = "does best with" if curve.enough == curve.counts[-1] else "gains little beyond"
+    return (
+        f"For predicting {quoted(target)}, a linear model {how} "
+        f"{counted(curve.enough, 'component')}: {'R²' if curve.metric == 'r2' else curve.metric} "
+        f"{score:.3f}, against {curve.baseline:.3f} for guessing."
+    )
+
+
+def _score(
+    source: Source, target: str, scale: str, seed: int, kept: int, rank: int
+) -> ScoreCurve | None:
+    from tenfold.workflows.unsupervised.score_curve import FEWEST_ROWS, score_curve
+
+    def fit_space(rows: pl.DataFrame) -> Space:
+        return Space.fit(rows, columns, scale, _MOST_WORDS)
+
+    rows, columns = used_part(source)
+    curve = score_curve(
+        rows, source.table.frame[target], fit_space, kept, rank, seed, source.progress
+    )
+    if curve is None:
+        message = (
+            f"Scoring the components needs a target that varies, in {FEWEST_ROWS} rows or more."
         )
-        score, error = curve.scores[place], curve.std_errors[place]
-        sentences.append(
-            f"For predicting {quoted(target)}, a linear model gains little beyond "
-            f"{counted(curve.enough, 'component')}: {name} {score:.3f}, against "
-            f"{curve.baseline:.3f} for guessing."
-            if score - 2 * error > curve.baseline
-            else f"A linear model on them predicts {quoted(target)} no better than guessing."
-        )
-    return sentences
+        source.note([Finding("no_score_curve", message, (target,))])
+    return curve
 
 
 def reduce(
@@ -234,7 +255,7 @@ def reduce(
         pca = PCA().fit(points)
         spectrum, variances = pca.explained_variance_ratio_, pca.explained_variance_
         kept = _count_to_keep(request, spectrum, points.shape, ica=method == "ica")
-        loadings = pca.components_[:kept]
+        rank, loadings = int(np.count_nonzero(spectrum)), pca.components_[:kept]
         predictor = ComponentPredictor(space, pca.mean_, loadings)
         scores, explained = predictor.scores(points), variances[:kept]
         if method == "ica":
@@ -242,38 +263,25 @@ def reduce(
             predictor = ComponentPredictor(space, pca.mean_, unmixing)
             scores, explained = predictor.scores(points), (loadings**2).sum(axis=1)
 
-        curve = None
+        shares = explained / variances.sum()
+        verdict, curve = _headline(method, shares, rows.width, points.shape[1]), None
         if source.target is not None:
-            from tenfold.workflows.unsupervised.score_curve import FEWEST_ROWS, score_curve
+            curve = _score(source, source.target, scale, seed, kept, rank)
+            verdict += [_curve_reading(curve, source.target)] if curve else []
 
-            curve = score_curve(
-                rows,
-                columns,
-                source.table.frame[source.target],
-                scale=scale,
-                max_words=_MOST_WORDS,
-                kept=kept,
-                available=int(np.count_nonzero(spectrum)),
-                seed=seed,
-                progress=source.progress,
-            )
-            if curve is None:
-                message = f"Scoring needs {FEWEST_ROWS} rows with a target, and one that varies."
-                source.note([Finding("no_score_curve", message, (source.target,))])
-
-    shares, by_feature = explained / variances.sum(), variances[:, None] * pca.components_**2
+    by_feature = variances[:, None] * pca.components_**2
     lost, whole = by_feature[kept:].sum(axis=0), by_feature.sum(axis=0)
     carried = [name for name in source.table.cells.columns if name not in rows]
     frame = source.beside(carried, predictor.named(scores))
     return Reduction(
         rows=rows.height,
         method=method,
-        verdict=_verdict(method, shares, points.shape[1], source.target, curve),
+        verdict=verdict,
         features=space.names,
         loadings=loadings,
         explained_variance=explained,
         explained_variance_ratio=shares,
-        spectrum=spectrum[: max(kept, np.count_nonzero(spectrum))],
+        spectrum=spectrum[: max(kept, rank)],
         reconstruction_error=float(np.sqrt(lost.mean() * (1 - 1 / rows.height))),
         feature_errors=np.divide(lost, whole, out=np.zeros_like(lost), where=whole > 0),
         row_map=_row_map(source, scores, shares, seed),

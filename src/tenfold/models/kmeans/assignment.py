@@ -1,11 +1,12 @@
 """Which cluster each row is in, kept up to date as the centres move."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from tenfold.models.kmeans import kernels
-from tenfold.models.kmeans.rows import Rows, Ruler
+from tenfold.models.kmeans.rows import Rows
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
@@ -63,29 +64,27 @@ class Assignment:
             closing[first] = moved[first] + moved[second]
         self._centres = centres
         ruler, size = self._rows.ruler(centres), self._rows.tile_size(len(centres))
+        estimates = ruler.estimates()
+
+        def tiles(positions: Ints) -> Iterator[Ints]:
+            for start in range(0, len(positions), size):
+                check_cancelled()
+                yield positions[start : start + size]
 
         def assign_block(block: slice) -> tuple[Ints, Ints]:
             labels, margins = self.labels[block], self._margins[block]
-            positions = np.empty(len(labels), dtype=np.intp)
-            positions = positions[
-                : kernels.reopen(labels, margins, closing, block.start, positions)
-            ]
-            before = self.labels[positions]
-            for tile in row_blocks(len(positions), size):
-                check_cancelled()
-                self._settle(ruler, positions[tile])
-            changed = before != self.labels[positions]
-            return positions[changed], before[changed]
+            before, doubtful = labels.copy(), np.empty_like(labels)
+            doubtful = doubtful[: kernels.reopen(labels, margins, closing, block.start, doubtful)]
+            for estimate in estimates:
+                for tile in tiles(doubtful):
+                    kernels.two_nearest(*estimate(tile), tile, self.labels, self._margins)
+                doubtful = block.start + (~(margins > 0)).nonzero()[0]
+            for tile in tiles(doubtful):
+                self.labels[tile] = ruler.exact(tile).argmin(axis=0)
+            (changed,) = (before != labels).nonzero()
+            return block.start + changed, before[changed]
 
         return thread_map(assign_block, row_blocks(self._rows.count, size * _TILES_IN_A_BLOCK))
-
-    def _settle(self, ruler: Ruler, positions: Ints) -> None:
-        labels, margins = np.empty_like(positions), np.empty(len(positions))
-        kernels.two_nearest(*ruler.estimate(positions), self._rows.error, labels, margins)
-        if not margins.min() > 0:
-            doubtful = ~(margins > 0)
-            labels[doubtful] = ruler.exact(positions[doubtful]).argmin(axis=0)
-        self.labels[positions], self._margins[positions] = labels, margins
 
     def tally(self, centres: Floats) -> Tally:
         """Assign the rows. Only those that changed cluster are read again for the sums."""

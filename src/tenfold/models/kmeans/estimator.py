@@ -138,6 +138,7 @@ class KMeans(
         weights = check_weights(sample_weight, X.shape[0])
         weights = np.ones(X.shape[0]) if weights is None else weights
         rows = as_rows(X, near=X)
+        rows.expect_many_rounds()
         if sparse.issparse(X):
             return Assignment(rows, weights), rows, weights
         chosen = seeding.sample_positions(X.shape, self.n_clusters, random)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
 
 
@@ -11,46 +11,53 @@ def reopen(labels: Ints, margins: Floats, closing: Floats, first: int, positions
     """Narrow each row's margin by `closing[label]`, and list the rows that have none left."""
     count = 0
     for i in range(len(labels)):
-        margins[i] -= closing[labels[i]]
-        positions[count] = first + i
+        margins[i] -= closing[np.uintp(labels[i])]
+        positions[np.uintp(count)] = first + i
         count += not margins[i] > 0.0
     return count
 
 
 @kernel(reorder=True)
-def gather(X: Floats, positions: Ints, origin: Floats, shifted: Floats, norms: Floats) -> None:
+def gather(X: Floats, positions: Ints, origin: Floats, shifted: Array, norms: Floats) -> None:
     """Copy rows as (x - origin, 1), with their squared distances from the origin."""
     for i in range(len(positions)):
         row, out = X[positions[i]], shifted[i]
         norm = 0.0
         for j in range(len(origin)):
-            out[j] = row[j] - origin[j]
-            norm += out[j] * out[j]
+            gap = row[j] - origin[j]
+            out[j] = gap
+            norm += gap * gap
         out[len(origin)] = 1.0
         norms[i] = norm
 
 
 @kernel
-def two_nearest(table: Floats, norms: Floats, error: float, labels: Ints, margins: Floats) -> None:
-    """Find each row's nearest centre, and a lower bound on how much further the next one is.
+def two_nearest(
+    table: Array, norms: Floats, error: float, positions: Ints, labels: Ints, margins: Floats
+) -> None:
+    """Record each row's nearest centre, and a lower bound on how much further the next one is.
 
     A squared distance is `table + norms`, to within `error` times itself plus the norm.
     """
-    best, second = np.empty(len(norms)), np.empty(len(norms))
-    for i in range(len(norms)):
-        best[i], second[i], labels[i] = table[0, i], np.inf, 0
+    count = len(norms)
+    best, second = np.empty(count, table.dtype), np.empty(count, table.dtype)
+    nearest, gaps = np.empty(count, np.int32), np.empty(count)
+    for i in range(count):
+        best[i], second[i], nearest[i] = table[0, i], np.inf, 0
     for centre in range(1, len(table)):
-        line = table[centre]
-        for i in range(len(norms)):
-            value, leader, runner_up = line[i], best[i], second[i]
+        line, label = table[centre], np.int32(centre)
+        for i in range(count):
+            value, leader, runner_up, before = line[i], best[i], second[i], nearest[i]
             loser = leader if value < leader else value
             second[i] = loser if loser < runner_up else runner_up
-            labels[i] = centre if value < leader else labels[i]
+            nearest[i] = label if value < leader else before
             best[i] = value if value < leader else leader
-    for i in range(len(norms)):
+    for i in range(count):
         at_most = (best[i] + norms[i]) * (1.0 + error) + error * norms[i]
         at_least = (second[i] + norms[i]) * (1.0 - error) - error * norms[i]
-        margins[i] = np.sqrt(at_least) - np.sqrt(at_most)
+        gaps[i] = np.sqrt(at_least) - np.sqrt(at_most)
+    for i in range(count):
+        labels[positions[i]], margins[positions[i]] = nearest[i], gaps[i]
 
 
 @kernel

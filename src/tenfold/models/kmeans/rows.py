@@ -1,5 +1,6 @@
 """Distances from dense or sparse rows to a set of centres, whatever the columns' offsets."""
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -7,17 +8,33 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from tenfold.models.kmeans import kernels
-from tenfold.runtime.arrays import Floats, Ints, Matrix, readonly
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.threads import row_blocks, thread_map
 
 # A table of this many distances stays in the processor's cache.
 _TILE_CELLS = 2**16
 # Estimates serve as distances where their error is certainly below this share.
 _ACCURACY = 1e-8
+# Squares between this and its inverse neither overflow nor vanish in single precision.
+_SINGLE_RANGE = 1e25
+
+# Takes positions. Returns a table and the rows' norms, whose sum is the squared distance, and the
+# share of that distance plus the norm by which it may be wrong.
+Estimate: TypeAlias = Callable[[Ints], tuple[Array, Floats, float]]
 
 
-class _DenseRuler:
-    """Estimates by one matrix product; differences decide whatever that leaves in doubt."""
+class Ruler:
+    """Distances to one set of centres: `estimates` from rough to fine, and the `exact` values."""
+
+    def estimates(self) -> list[Estimate]:
+        raise NotImplementedError
+
+    def exact(self, positions: Ints) -> Floats:
+        raise NotImplementedError
+
+
+class _DenseRuler(Ruler):
+    """Estimates by a matrix product; differences decide whatever that leaves in doubt."""
 
     def __init__(self, rows: "DenseRows", centres: Floats) -> None:
         self._rows, self._centres = rows, centres
@@ -26,33 +43,40 @@ class _DenseRuler:
         self._factors[:, :-1] = -2 * shifted
         self._factors[:, -1] = np.einsum("ij,ij->i", shifted, shifted)
 
-    def estimate(self, positions: Ints) -> tuple[Floats, Floats]:
-        """Return a table and the rows' norms, whose sum is the squared distance."""
+    def estimates(self) -> list[Estimate]:
+        if self._rows.singles is None or not self._factors[:, -1].max() < _SINGLE_RANGE:
+            return [self._in_double]
+        (shifted, norms), factors = self._rows.singles, self._factors.astype(np.float32)
+
+        def in_single(positions: Ints) -> tuple[Array, Floats, float]:
+            table = factors @ shifted.take(positions, axis=0).T
+            return table, norms.take(positions), self._rows.error * 2**29
+
+        return [in_single, self._in_double]
+
+    def _in_double(self, positions: Ints) -> tuple[Array, Floats, float]:
         shifted = np.empty((len(positions), self._factors.shape[1]))
         norms = np.empty(len(positions))
         kernels.gather(self._rows.X, positions, self._rows.origin, shifted, norms)
-        return self._factors @ shifted.T, norms
+        return self._factors @ shifted.T, norms, self._rows.error
 
     def exact(self, positions: Ints) -> Floats:
         return cdist(self._centres, self._rows.X[positions], "sqeuclidean")
 
 
-class _SparseRuler:
+class _SparseRuler(Ruler):
     def __init__(self, rows: "SparseRows", centres: Floats) -> None:
         self._rows, self._by_column = rows, readonly(centres.T)
         self._norms = (np.zeros(len(centres)), np.zeros(len(centres)))
         kernels.split_norms(self._by_column, *self._norms)
 
-    def estimate(self, positions: Ints) -> tuple[Floats, Floats]:
-        return self.exact(positions), np.zeros(len(positions))
+    def estimates(self) -> list[Estimate]:
+        return [lambda rows: (self.exact(rows), np.zeros(len(rows)), self._rows.error)]
 
     def exact(self, positions: Ints) -> Floats:
         table = np.empty((self._by_column.shape[1], len(positions)))
         kernels.sparse_distances(self._rows.csr, positions, self._by_column, self._norms, table)
         return table
-
-
-Ruler: TypeAlias = _DenseRuler | _SparseRuler
 
 
 class Rows:
@@ -62,7 +86,10 @@ class Rows:
         self.X, self.origin = X, readonly(origin)
         self.count = int(X.shape[0])
         # Bounds the rounding in a product of this length, with room for the shift and the sums.
-        self.error = 4 * (X.shape[1] + 4) * 2.0**-52
+        self.error = 5 * (X.shape[1] + 4) * 2.0**-53
+
+    def expect_many_rounds(self) -> None:
+        """Make whatever pays only if the rows are read many times."""
 
     def ruler(self, centres: Floats) -> Ruler:
         raise NotImplementedError
@@ -79,12 +106,13 @@ class Rows:
     def squared_distances(self, centres: Floats) -> Floats:
         """Return shape (n_centres, n_rows)."""
         ruler, result = self.ruler(centres), np.empty((len(centres), self.count))
+        finest = ruler.estimates()[-1]
 
         def measure(tile: slice) -> None:
             positions = np.arange(tile.start, tile.stop)
-            table, norms = ruler.estimate(positions)
+            table, norms, error = finest(positions)
             table += norms
-            doubtful = ~(table.min(axis=0) * _ACCURACY >= self.error * norms)
+            doubtful = ~(table.min(axis=0) * _ACCURACY >= error * norms)
             if doubtful.any():
                 table[:, doubtful] = ruler.exact(positions[doubtful])
             result[:, tile] = table
@@ -98,6 +126,24 @@ class Rows:
 
 
 class DenseRows(Rows):
+    # The shifted rows in single precision, and their norms.
+    singles: tuple[Array, Floats] | None = None
+
+    def expect_many_rounds(self) -> None:
+        width = self.X.shape[1]
+        # Longer sums lose too many digits to settle anything, and few rows are quick anyway.
+        if width > 2000 or self.X.size < _TILE_CELLS:
+            return
+        shifted, norms = np.empty((self.count, width + 1), np.float32), np.empty(self.count)
+
+        def convert(tile: slice) -> None:
+            positions = np.arange(tile.start, tile.stop)
+            kernels.gather(self.X, positions, self.origin, shifted[tile], norms[tile])
+
+        thread_map(convert, row_blocks(self.count, self.tile_size(1)))
+        if norms.max() < _SINGLE_RANGE:
+            self.singles = shifted, norms + 1 / _SINGLE_RANGE
+
     def ruler(self, centres: Floats) -> Ruler:
         return _DenseRuler(self, centres)
 

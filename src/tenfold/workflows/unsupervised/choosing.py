@@ -10,10 +10,11 @@ from tenfold.results.clustering import Trial
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.threads import thread_map
 from tenfold.workflows.progress import Progress
-from tenfold.workflows.unsupervised.references import SHAPES, References
+from tenfold.workflows.unsupervised.references import References, Shape
 from tenfold.workflows.unsupervised.space import Space, dense
 
 _STARTS = 3
+_SHAPES: tuple[Shape, ...] = ("box", "blob", "blob", "blob")
 
 
 def distances_between(points: Matrix) -> Floats:
@@ -61,7 +62,7 @@ def try_counts(
     """Cluster the rows, and tables like them that have no clusters, for each count."""
     n_rows = points.shape[0]
     # Chance varies more among few rows, and few rows are quick.
-    shapes = SHAPES * (3 if n_rows < 500 else 1)
+    shapes = _SHAPES * (2 if n_rows < 500 else 1)
     progress.stage("Trying numbers of clusters", 1 + len(shapes))
     references = References(points, space)
 
@@ -73,9 +74,10 @@ def try_counts(
         return results
 
     (inertias, widths), *others = thread_map(run, range(1 + len(shapes)))
-    by_chance = np.max([other[1] for other in others], axis=0)
+    drawn = np.array([other[1] for other in others])
+    by_chance, scatter = drawn.max(axis=0), drawn[np.array(shapes) == "blob"].std(axis=0, ddof=1)
     # The best of a few references is itself uncertain, and many counts get a try at beating it.
-    margins = 0.002 + np.abs(by_chance) * (0.03 + 0.7 / np.sqrt(n_rows))
+    margins = 0.002 + np.maximum(np.abs(by_chance) * (0.08 + 0.4 / np.sqrt(n_rows)), 2 * scatter)
     shares = inertias / (total_spread(points) or 1.0)
     columns = (shares, widths, by_chance, widths > by_chance + margins)
     return [Trial(*row) for row in zip(counts, *(c.tolist() for c in columns), strict=True)]

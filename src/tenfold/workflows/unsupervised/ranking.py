@@ -14,7 +14,7 @@ from tenfold.tables.describe import box_of, describe_text, in_order, quantiles_o
 from tenfold.workflows.unsupervised.source import as_numbers, draw_rows
 
 _MOST_GROUPS = 30
-_MOST_SHOWN = 12
+_MOST_SHOWN = 10
 _TEXT_ROWS = 20_000
 
 
@@ -123,19 +123,29 @@ class _Ranker:
         values = as_numbers(column)
         groups = _ranges(values, int(np.clip(len(values) // 15, 2, 10)))
         boxes = _boxes(values, self._rows_of) if column.dtype.is_float() else {}
-        return Link(column.name, self._strength(groups), boxes, {}, {})
+        few = np.unique(values[:1000]) if self._labels and column.dtype.is_float() else []
+        shares = {}
+        # A number with a handful of values reads better as levels than as a box.
+        if 0 < len(few) <= _MOST_SHOWN and column.drop_nulls().is_in(list(few)).all():
+            shares = self._shares(column, {f"{v:.12g}": np.flatnonzero(values == v) for v in few})
+        return Link(column.name, self._strength(groups), boxes, shares, {})
+
+    def _shares(self, column: pl.Series, rows_of: dict[str, Ints]) -> dict[str, dict[str, float]]:
+        shares = {}
+        for level, rows in {**rows_of, "(missing)": column.is_null().arg_true().to_numpy()}.items():
+            if len(rows):
+                counts = np.bincount(self._classes[rows], minlength=max(self._labels.values()) + 1)
+                shares[level] = {
+                    name: int(counts[i]) / len(rows) for name, i in self._labels.items()
+                }
+        return shares
 
     def _category(self, column: pl.Series) -> Link:
         strength, rows_of = self._strength(_levels(column)), _rows_of(column, _MOST_SHOWN)
-        if column.null_count():
-            rows_of["(missing)"] = column.is_null().arg_true().to_numpy()
-        if self._is_number:
-            return Link(column.name, strength, _boxes(self._values, rows_of), {}, {})
-        shares = {}
-        for level, rows in rows_of.items():
-            parts = np.bincount(self._classes[rows], minlength=self._classes.max() + 1) / len(rows)
-            shares[level] = {label: float(parts[code]) for label, code in self._labels.items()}
-        return Link(column.name, strength, {}, shares, {})
+        if not self._is_number:
+            return Link(column.name, strength, {}, self._shares(column, rows_of), {})
+        rows_of["(missing)"] = column.is_null().arg_true().to_numpy()
+        return Link(column.name, strength, _boxes(self._values, rows_of), {}, {})
 
     def _text(self, column: pl.Series) -> Link:
         rows = draw_rows(len(column), _TEXT_ROWS, self._seed)

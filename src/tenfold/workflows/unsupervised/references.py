@@ -1,14 +1,17 @@
 """Tables that resemble the user's but hold no clusters, to show what k-means finds by chance.
 
-No single reference is fair to all data, so there are three. Each keeps the numbers' spread and
-correlation: as one Gaussian blob, as an evenly filled box, and with each column's own skew and
-tails. Categories are shuffled one by one, and words are dealt out again among the rows.
+No single reference is fair to all data, so there are two. Both keep the numbers' spread and
+correlation: one as an evenly filled box, the other as a single blob (a Gaussian copula) with each
+column's own skew and tails.
+Categories are shuffled one by one, and words are dealt out again among the rows.
 
 References
 ----------
 Tibshirani, Walther and Hastie (2001), Estimating the number of clusters in a data set via the gap
 statistic, for the box along the principal axes.
 """
+
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -21,7 +24,7 @@ from tenfold.runtime.arrays import Floats, Matrix
 from tenfold.tables.describe import FEW_VALUES
 from tenfold.workflows.unsupervised.space import Space, dense
 
-SHAPES = ("gaussian", "box", "own")
+Shape = Literal["box", "blob"]
 
 
 def with_one_peak(ordered: Floats) -> Floats:
@@ -64,16 +67,14 @@ class References:
         for column in self._margins.T:
             column[:] = with_one_peak(column)
 
-    def _numbers(self, shape: str, random: np.random.Generator) -> Floats:
+    def _numbers(self, shape: Shape, random: np.random.Generator) -> Floats:
         size = (self._count, len(self._axes))
-        if shape == "gaussian":
-            return random.normal(size=size) @ self._axes
         if shape == "box":
             return random.uniform(-np.sqrt(3), np.sqrt(3), size) @ self._axes
         ranks = (random.normal(size=size) @ self._rank_axes).argsort(axis=0).argsort(axis=0)
         return np.take_along_axis(self._margins, ranks, axis=0)
 
-    def draw(self, shape: str, random: np.random.Generator) -> Matrix:
+    def draw(self, shape: Shape, random: np.random.Generator) -> Matrix:
         shuffled = [random.permutation(block) for block in self._categories]
         plain = np.hstack([self._numbers(shape, random), *shuffled])
         if self._words is None:

@@ -1,5 +1,7 @@
 """How well the first components predict a target, with every step learned inside the fold."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -11,7 +13,6 @@ from tenfold.results.reduction import ScoreCurve
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.warning_log import held_warnings
-from tenfold.tables.schema import Column
 from tenfold.workflows.progress import Progress
 from tenfold.workflows.unsupervised.source import as_numbers, draw_rows
 from tenfold.workflows.unsupervised.space import Space
@@ -36,11 +37,8 @@ def _score(train: Floats, y: Array, held_out: Floats, truth: Array) -> float:
 
 def score_curve(
     rows: pl.DataFrame,
-    columns: list[Column],
     target: pl.Series,
-    *,
-    scale: str,
-    max_words: int,
+    fit_space: Callable[[pl.DataFrame], Space],
     kept: int,
     available: int,
     seed: int,
@@ -58,7 +56,7 @@ def score_curve(
 
     def score_fold(fold: tuple[Ints, Ints]) -> list[float]:
         train, held_out = (rows[part] for part in fold)
-        space = Space.fit(train, columns, scale, max_words)
+        space = fit_space(train)
         points = space.points(train)
         pca = PCA(min(counts[-1], *points.shape)).fit(points)
         # One unit for all components, so that the penalty does not depend on the columns' own.

@@ -1,5 +1,6 @@
 """Opening a table whose every row is wanted, whether or not it has a target."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -73,6 +74,17 @@ def _with_unlabelled_rows(labelled: Table, whole: Table, target: str) -> Table:
     )
 
 
+def _without_task_option(finding: Finding) -> Finding:
+    """These commands have no --task, and read a target as a number through --kind."""
+    if finding.code != "integer_classes":
+        return finding
+    name = finding.columns[0]
+    message = (
+        f"The few numbers in {name!r} were taken as classes. If they are amounts, pass --kind "
+    )
+    return replace(finding, message=f"{message}{shlex.quote(f'{name}=number')}.")
+
+
 def open_source(
     data: Any,
     target: str | None,
@@ -91,7 +103,7 @@ def open_source(
     reserved = [] if target is None else [target]
     uses, findings = choose_columns(table, drop=drop, include=include, reserved=reserved)
     source = Source(table, target, uses, [], progress)
-    source.note([*table.findings, *findings])
+    source.note([*map(_without_task_option, table.findings), *findings])
     return source
 
 

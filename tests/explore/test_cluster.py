@@ -1,0 +1,144 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score, silhouette_samples, silhouette_score
+
+import tenfold
+from tenfold.workflows.unsupervised.choosing import silhouettes
+
+WORDS = np.array([f"w{first}{second}" for first in "abcdefghi" for second in "abcdefghij"])
+WITHOUT_CLUSTERS = {
+    "gaussian": lambda rng: rng.normal(size=(500, 2)),
+    "correlated": lambda rng: rng.normal(size=(500, 6)) @ rng.normal(size=(6, 6)),
+    "uniform": lambda rng: rng.random((500, 2)),
+    "uniform, correlated": lambda rng: rng.random((500, 3)) @ rng.normal(size=(3, 3)),
+    "skewed": lambda rng: np.exp(rng.normal(size=(500, 3)) + rng.normal(size=(500, 1))),
+    "mixed": lambda rng: {"x": rng.normal(size=500), "level": rng.choice(list("abc"), 500)},
+    "words": lambda rng: {"text": [" ".join(rng.choice(WORDS, 9)) for _ in range(200)]},
+}
+
+
+@pytest.mark.parametrize("name", WITHOUT_CLUSTERS)
+def test_data_without_clusters_is_called_that(name):
+    found = tenfold.cluster(pl.DataFrame(WITHOUT_CLUSTERS[name](np.random.default_rng(0))))
+
+    assert found.structure == "none"
+    assert "no real clusters" in found.verdict[0]
+
+
+@pytest.mark.parametrize(
+    "centres",
+    [[[0], [7]], [[0, 0], [6, 6], [12, 12]], [[0, 0], [0, 8], [8, 0], [8, 8]], 9 * np.eye(6)],
+    ids=["one column", "in a line", "a square", "six"],
+)
+def test_clear_blobs_are_counted_and_recovered(centres):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, len(centres), 500)
+    points = np.array(centres)[truth]
+
+    found = tenfold.cluster(pl.DataFrame(points + rng.normal(size=points.shape)))
+
+    assert (found.k, found.structure) == (len(centres), "clear")
+    assert adjusted_rand_score(truth, found.labels) > 0.98
+
+
+def test_silhouettes_are_scikit_learns():
+    rng = np.random.default_rng(0)
+    X, labels = rng.normal(size=(60, 3)), np.append(rng.choice([0, 2, 5], 59), 9)
+
+    assert_allclose(silhouettes(cdist(X, X), labels), silhouette_samples(X, labels))
+
+
+def test_clusters_are_described_in_the_original_units(iris):
+    found = tenfold.cluster(iris, k=3, drop=["species"], scale="minmax")
+
+    values = iris.drop("species").to_numpy()
+    scaled = (values - values.min(axis=0)) / np.ptp(values, axis=0)
+    assert found.silhouette == pytest.approx(silhouette_score(scaled, found.labels))
+    assert [c.size for c in found.clusters] == sorted(np.bincount(found.labels)[1:], reverse=True)
+    setosa = found.clusters[found.labels[0] - 1]
+    traits = {trait.column: trait for trait in setosa.traits}
+    assert (traits["Petal.Length"].here, traits["Petal.Length"].overall) == pytest.approx(
+        (1.462, 3.758)
+    )
+    assert (traits["species"].level, traits["species"].here, traits["species"].used) == (
+        "setosa",
+        1,
+        False,
+    )
+    assert "low Petal.Length" in setosa.description
+    nearest = cdist(scaled, scaled[:50].mean(axis=0, keepdims=True)).argmin()
+    assert next(iter(setosa.typical)) == nearest + 1
+
+
+def test_topics_are_found_and_named_by_their_words(tmp_path):
+    rng = np.random.default_rng(0)
+    topic = np.arange(240) % 3
+    texts = [f"the {' '.join(rng.choice(WORDS[30 * t : 30 * t + 30], 8))}" for t in topic]
+    frame = pl.DataFrame({"text": [*texts, "nothing known here"]})
+
+    found = tenfold.cluster(frame)
+
+    assert adjusted_rand_score(topic, found.labels[:-1]) == 1
+    assert found.structure != "none"
+    assert set(found.clusters[found.labels[0] - 1].words) <= set(WORDS[:30])
+    assert all(241 not in cluster.typical for cluster in found.clusters)
+    assert_array_equal(tenfold.load(found.save(tmp_path / "out")).predict(frame), found.labels)
+
+
+def test_the_saved_rows_are_the_inputs_and_the_model_gives_their_clusters(tmp_path):
+    rng = np.random.default_rng(0)
+    lines = [
+        f"{i:03},{i % 2 * 9 + rng.random():.2f},{'ab'[i % 2]},2024-0{1 + i % 2}-1{i % 7},old"
+        for i in range(39)
+    ]
+    data = tmp_path / "rows.csv"
+    data.write_text("\n".join(["id,x,level,day,cluster", *lines, "039,,b,,old"]))
+
+    folder = tenfold.cluster(data, k=2).save(tmp_path / "out")
+
+    header, *written = (folder / "clusters.csv").read_text().splitlines()
+    assert header == "id,x,level,day,cluster_input,cluster"
+    assert [line[:-2] for line in written[:-1]] == lines
+    assert tenfold.load(folder).predict(data).tolist() == [int(line[-1]) for line in written]
+    assert json.loads((folder / "summary.json").read_text("utf-8"))["k"] == 2
+
+
+def test_threads_change_nothing_and_a_sample_is_declared():
+    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(2000, 2)))
+
+    one, two = (tenfold.cluster(frame, k=3, jobs=jobs) for jobs in (1, 2))
+
+    assert one.summary() == two.summary()
+    assert "a random 1,500 of the 2,000 rows" in one.report()
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "remedy"),
+    [
+        ({"x": [0.5, 0.5, 1.5, 1.5]}, {"k": 3}, "Give --k 2 or less"),
+        ({"x": [0.5, 1.5, 1.5, None]}, {"k": 3}, "Give --k 2 or less"),
+        ({"x": [0.5, 1.5]}, {"k": 1}, "from 2"),
+        ({"x": [0.5, 1.5]}, {"scale": "log"}, "z, minmax or none"),
+        ({"x": [0.5, 0.5]}, {}, "--include"),
+        ({"x": [0.5, 0.5, None]}, {}, "column that varies"),
+        ({"x": [0.5, 1.5]}, {"drop": ["x"]}, "--drop fewer"),
+        ({"x": [0.5]}, {}, "at least 2 rows"),
+    ],
+)
+def test_bad_input_is_refused_with_the_remedy(columns, options, remedy):
+    with pytest.raises(tenfold.InputError, match=remedy):
+        tenfold.cluster(pl.DataFrame(columns), **options)
+
+
+def test_penguins_measurements_mostly_recover_the_species(data_dir):
+    drop = ["species", "island", "sex", "year"]
+
+    found = tenfold.cluster(data_dir / "penguins.csv", k=3, drop=drop)
+
+    commonest = found.frame.group_by("cluster", "species").len().group_by("cluster").max()
+    assert commonest["len"].sum() > 0.9 * 344
