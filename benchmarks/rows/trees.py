@@ -11,7 +11,7 @@ import sklearn.tree
 from sklearn.metrics import log_loss
 
 import tenfold
-from benchmarks.data import HOUSING, LETTERS, WINE, Data, Unavailable, classification
+from benchmarks.data import BREAST_CANCER, HOUSING, LETTERS, WINE, Data, Unavailable, classification
 from benchmarks.harness import Check, Contender, Row, same_search_scores
 
 HELD_OUT = 2000
@@ -82,7 +82,7 @@ ROWS = [
     Row(
         "search/tree",
         60,
-        [classification(10_000), WINE, WINE.tenfold_rows()],
+        [classification(10_000), BREAST_CANCER, BREAST_CANCER.tenfold_rows()],
         search(tenfold, tenfold),
         {"scikit-learn": search(sklearn.model_selection, sklearn.tree)},
         same_search_scores(0.03),

@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -189,6 +190,25 @@ def test_text_categories_are_matched_by_name_in_any_frame(kind, chosen):
 def test_what_cannot_be_done_is_named(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*problem(model, 400))
+
+
+@each_model
+def test_a_failed_refit_leaves_the_model_unfitted(model):
+    X, y = problem(model)
+    model = clone(model).fit(X, y)
+
+    with pytest.raises(ValueError, match="one target for each"):
+        model.fit(X[:, :2], y[:-1])
+
+    with pytest.raises(NotFittedError):
+        model.predict(X[:, :2])
+
+
+@pytest.mark.parametrize("kind", [DecisionTreeRegressor, HistGradientBoostingRegressor])
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_targets_that_cannot_be_squared_are_refused(kind, unit):
+    with pytest.raises(ValueError, match="Rescale"):
+        kind().fit([[0], [1]], [0, unit])
 
 
 def test_sparse_rows_are_not_changed():

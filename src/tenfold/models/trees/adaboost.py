@@ -65,9 +65,6 @@ class AdaBoostClassifier(ClassifierMixin, TreeModel):
             tags.input_tags.allow_nan, tags.input_tags.sparse = inner.allow_nan, inner.sparse
         return tags
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "estimator_weights_")
-
     def _categorical_features(self) -> Any:
         is_ours = type(self.estimator) is DecisionTreeClassifier
         return self.estimator.categorical_features if is_ours else None

@@ -41,7 +41,7 @@ class RandomForest(ExactModel):
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. With `bootstrap`, weights are the rows' chances of being drawn."""
         count = check_integer("n_estimators", self.n_estimators)
-        earlier = copy(self) if self.warm_start and hasattr(self, "_seeds") else None
+        earlier = copy(self) if self.warm_start and hasattr(self, "_trees") else None
         kept = [] if earlier is None else [earlier._trees]
         n_kept = sum(map(len, kept))
         rows, grower, weights = self._read(X, y, sample_weight)

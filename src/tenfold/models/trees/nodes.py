@@ -166,7 +166,7 @@ class Trees:
         codes = np.empty((0, 0), np.uint8)
         if len(self.subsets) > 1:
             codes = np.fmin(np.abs(block), MAX_CATEGORIES).astype(np.uint8)
-        count = _TREES_PER_CALL * max(len(totals), 1)
+        count = _TREES_PER_CALL + -_TREES_PER_CALL % max(len(totals), 1)
         for first in range(0, len(self), count):
             check_cancelled()
             own = reached if len(totals) else reached[first:]
@@ -185,7 +185,7 @@ class Trees:
         def run(rows: slice) -> None:
             visit(trees, rows, readonly(X[rows].toarray() if is_sparse else X[rows]))
 
-        blocks = row_blocks(X.shape[0], min(_BLOCK_ROWS, 1 + 2**22 // X.shape[1]))
+        blocks = row_blocks(X.shape[0], min(_BLOCK_ROWS, 32 + 2**18 // X.shape[1]))
         if len(self) * X.shape[0] > 50_000:
             thread_map(run, blocks, n_jobs)
         else:

@@ -1,5 +1,6 @@
 """The reading of X that all tree models share."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -16,7 +17,7 @@ from tenfold.base.state import State, Storable
 from tenfold.base.sweep import PreparedRows
 from tenfold.models.trees import categories
 from tenfold.models.trees.columns import Columns, rank_columns, select_rows
-from tenfold.runtime.arrays import Array, Bools, Ints, Matrix
+from tenfold.runtime.arrays import Array, Bools, Floats, Ints, Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,9 @@ class TreeModel(BaseEstimator, Storable):
     # Boosting takes infinities and no sparse matrix, as in scikit-learn; the others, the reverse.
     _is_binned: ClassVar[bool] = False
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_trees")
+
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments under their own names."""
         self.__dict__.update(
@@ -82,6 +86,8 @@ class TreeModel(BaseEstimator, Storable):
         return self.categorical_features
 
     def _training_rows(self, X: Matrix) -> TreeRows:
+        # If this fit fails, the old trees must not be left to read the new columns.
+        self.__dict__.pop("_trees", None)
         if not isinstance(X, TreeRows):
             refuse_dask(self, X)
             chosen = categories.categorical_columns(X, self._categorical_features())
@@ -191,6 +197,18 @@ class TreeModel(BaseEstimator, Storable):
         model.n_features_in_ = state.integer("n_features", 1)
         model._levels = categories.restore_levels(state.parts("categories"), model.n_features_in_)
         return model
+
+
+def check_magnitudes(y: Array, weights: Floats | None) -> None:
+    """Refuse targets or weights whose products would overflow or vanish, hiding every split."""
+    with np.errstate(over="ignore"):
+        spread = float(np.ptp(y)) or 1.0
+        total = len(y) if weights is None else float(weights.sum())
+    if not 2 * abs(math.log10(spread)) + 3 * abs(math.log10(total)) < 290:
+        raise ValueError(
+            f"The targets span {spread:.3g} and the weights add up to {total:.3g}: too large or "
+            "too small to square. Rescale them to nearer 1."
+        )
 
 
 def seed_of(random_state: Any) -> int:

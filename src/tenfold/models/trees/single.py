@@ -78,10 +78,10 @@ class DecisionTree(ExactModel):
         rules = read_rules(vars(self), limits, rows, isinstance(self, ExactClassifier))
         tree = grower.grow_one(rules, weights, seed_of(self.random_state))
         queries = model._checked_queries(queries)
-        cut = Trees.join([pruning.cut(tree, own) for own in limits])
-        values = np.zeros((len(cut), queries.shape[0], grower.width))
-        cut.add_to(values, queries)
-        return model._as_predictions(list(values), methods)
+        values = np.zeros((len(limits), 1, queries.shape[0], grower.width))
+        for own, total in zip(limits, values, strict=True):
+            pruning.cut(tree, own).add_to(total, queries)
+        return model._as_predictions(list(values[:, 0]), methods)
 
     def apply(self, X: Matrix) -> Ints:
         """Return the leaf that each row reaches."""

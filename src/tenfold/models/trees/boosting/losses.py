@@ -1,8 +1,8 @@
 """What boosting minimises. Scores have shape (n_trees_per_round, n_rows), before any link."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,9 +16,12 @@ _LARGEST_EXPONENT = 700.0
 _BLOCK_CELLS = 40_000
 
 
-def map_blocks(function: Callable[[slice], Result], scores: Floats) -> list[Result]:
-    """Apply a function to blocks of rows that stay in the cache, on threads if there are many."""
-    blocks = row_blocks(scores.shape[1], 256 + _BLOCK_CELLS // len(scores))
+def blocks_of(scores: Floats) -> list[slice]:
+    """Cut the rows into blocks that stay in the cache."""
+    return row_blocks(scores.shape[1], 256 + _BLOCK_CELLS // len(scores))
+
+
+def map_blocks(function: Callable[[Any], Result], blocks: Sequence[Any]) -> list[Result]:
     return thread_map(function, blocks) if len(blocks) > 1 else [function(blocks[0])]
 
 
@@ -40,7 +43,9 @@ class Loss:
             losses = self.by_row(y[rows], scores[:, rows])
             return losses.sum() if weights is None else (losses * weights[rows]).sum()
 
-        return sum(map_blocks(total, scores)) / (len(y) if weights is None else weights.sum())
+        return sum(map_blocks(total, blocks_of(scores))) / (
+            len(y) if weights is None else weights.sum()
+        )
 
     def derive(self, y: Array, scores: Floats, gradients: Floats, hessians: Floats) -> None:
         """Write the derivatives. The hessians of a flat loss are left as they are."""

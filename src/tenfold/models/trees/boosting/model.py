@@ -19,7 +19,7 @@ from tenfold.models.trees.boosting.losses import Loss, Pinball
 from tenfold.models.trees.boosting.rounds import Booster
 from tenfold.models.trees.boosting.stopping import Watched, has_stalled, set_aside
 from tenfold.models.trees.nodes import Trees
-from tenfold.models.trees.rows import TreeModel, TreeRows, draw_seeds, seed_of
+from tenfold.models.trees.rows import TreeModel, TreeRows, check_magnitudes, draw_seeds, seed_of
 from tenfold.models.trees.walking import MAX_CATEGORIES
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
@@ -41,9 +41,6 @@ class Boosting(TreeModel):
     _trees: Trees
     train_score_: Floats
     validation_score_: Floats
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_trees")
 
     def _read_targets(self, y: Array, weights: Floats | None) -> tuple[Array, Floats | None]:
         """Choose the loss, and return the targets as it takes them, with the final weights."""
@@ -75,10 +72,11 @@ class Boosting(TreeModel):
     def _fit(
         self, X: Matrix, y: Any, sample_weight: Any, held: tuple[Any, ...], keeps_history: bool
     ) -> Self:
-        earlier = copy(self) if self.warm_start and hasattr(self, "_seed") else None
+        earlier = copy(self) if self.warm_start and hasattr(self, "_trees") else None
         rows = self._training_rows(X)
         weights = check_weights(sample_weight, len(rows))
         y, weights = self._read_targets(self._one_target(y, len(rows)), weights)
+        check_magnitudes(y, weights)
         if earlier is None:
             self._seed: int = seed_of(self.random_state)
         else:
@@ -98,7 +96,7 @@ class Boosting(TreeModel):
             for part in [(rows, y, weights), *valid]:
                 scores = np.repeat(self._baseline[:, None], len(part[1]), axis=1)
                 if earlier is not None:
-                    scores = self._scores(part[0])
+                    scores = self._add_up(earlier._trees, part[0].matrix)
                 watched.append(Watched(*part, scores))
             binned = bin_columns(rows.columns(), rows.is_categorical, weights, max_bins)
             rules = self._read_rules(rows)

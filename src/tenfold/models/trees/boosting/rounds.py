@@ -15,7 +15,7 @@ from tenfold.models.trees.boosting.leafwise import (
     grow,
     new_work,
 )
-from tenfold.models.trees.boosting.losses import Loss, Pinball, map_blocks
+from tenfold.models.trees.boosting.losses import Loss, Pinball, blocks_of, map_blocks
 from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.walking import NODE, SUBSET_BYTES
 from tenfold.runtime.arrays import Array, Floats
@@ -40,8 +40,11 @@ class Booster:
     ) -> None:
         self._binned, self._rules, self._loss = binned, rules, loss
         self._y, self._weights = y, weights
-        hessians = np.ones(scores.shape) * (1.0 if weights is None else weights)
-        self._sums = Round(np.empty(scores.shape), hessians, scores)
+        weights = np.ones(len(y)) if weights is None else weights
+        self._sums = Round(np.empty(scores.shape), np.tile(weights, (len(scores), 1)), scores)
+        self._blocks = [
+            tuple(own[..., rows] for own in (y, weights, *self._sums)) for rows in blocks_of(scores)
+        ]
         self._idle: list[Work] = []
         self._finished: list[Trees] = []
         self._start_output()
@@ -76,7 +79,7 @@ class Booster:
             self._start_output()
         count = len(self._sums.scores)
         check_cancelled()
-        map_blocks(self._derive, self._sums.scores)
+        map_blocks(self._derive, self._blocks)
         if count > 1 and count * self._binned.by_feature.size > _SHARED_CELLS:
             shares = row_blocks(count, 1 + _SHARED_CELLS // self._binned.by_feature.size)
             thread_map(partial(self._grow, key), shares)
@@ -84,13 +87,13 @@ class Booster:
             self._grow(key, slice(0, count))
         self._n_placed += count
 
-    def _derive(self, rows: slice) -> None:
-        gradients, hessians, scores = (own[:, rows] for own in self._sums)
-        self._loss.derive(self._y[rows], scores, gradients, hessians)
+    def _derive(self, block: tuple[Array, ...]) -> None:
+        y, weights, gradients, hessians, scores = block
+        self._loss.derive(y, scores, gradients, hessians)
         if self._weights is not None:
-            gradients *= self._weights[rows]
+            gradients *= weights
             if not self._loss.is_flat:
-                hessians *= self._weights[rows]
+                hessians *= weights
 
     def _grow(self, key: int, trees: slice) -> None:
         try:

@@ -13,7 +13,7 @@ from tenfold.base.state import State
 from tenfold.base.sweep import CannotShare, Method, Predictions
 from tenfold.models.trees.exact.grower import Grower
 from tenfold.models.trees.nodes import Trees
-from tenfold.models.trees.rows import TreeModel, TreeRows
+from tenfold.models.trees.rows import TreeModel, TreeRows, check_magnitudes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
 
@@ -24,15 +24,13 @@ class ExactModel(MultiOutputMixin, TreeModel):
     # For each output, its number of classes, or 1 for a number.
     _widths: Ints
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_trees")
-
     def _read(self, X: Matrix, y: Any, sample_weight: Any) -> tuple[TreeRows, Grower, Floats]:
         """Check the training data. The weights returned include those of the classes."""
         self._refuse("monotonic_cst")
         rows = self._training_rows(X)
         weights = check_weights(sample_weight, len(rows))
         targets, weights = self._read_targets(y, len(rows), weights)
+        check_magnitudes(targets, weights)
         self._n_rows = len(rows)
         grower = Grower(rows.columns(), rows.is_categorical, targets, int(self._widths.sum()))
         return rows, grower, np.ones(len(rows)) if weights is None else weights
