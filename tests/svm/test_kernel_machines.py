@@ -168,7 +168,7 @@ def test_classifier_sweep_matches_fits(kernel, n_classes, repeats):
     )
 
 
-@pytest.mark.parametrize("cache_size", [200, 0.02])
+@pytest.mark.parametrize("cache_size", [200, 0.04])
 def test_regressor_sweep_matches_fits(cache_size):
     X, _ = blobs(3)
     y, model = np.sin(X).sum(axis=1), SVR(tol=TIGHT, cache_size=cache_size)

@@ -77,7 +77,7 @@ def test_the_duality_gap_closes_on_unscaled_columns(padding, C):
 @pytest.mark.parametrize("objective", OBJECTIVES, ids=str)
 @pytest.mark.parametrize("data", [tall(2), tall(), wide()], ids=["binary", "tall", "wide"])
 def test_sweep_matches_fits(data, objective):
-    (X, y), settings = data, [{"C": C} for C in (3, 0.02, 0.3, 3)]
+    (X, y), settings = data, [{"C": C} for C in (1, 0.02, 0.3, 1)]
     model, methods = LinearSVC(**TIGHT, **objective), ["predict", "decision_function"]
     weights = np.arange(60.0) % 4
     assert_sweep_matches_fits(

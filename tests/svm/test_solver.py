@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 
 from tenfold import SVC, SVR
@@ -16,7 +17,7 @@ from tenfold.models.svm.functions import Kernel
 from tenfold.runtime.threads import using_threads
 
 pytestmark = pytest.mark.filterwarnings("error")
-# Kernel values are rounded to float32, which at these costs moves a margin by less than this.
+# Cached kernel values are float32, which at these costs moves a margin by less than this.
 ROUNDING = 2e-5
 
 
@@ -35,8 +36,8 @@ def coefs_and_fitted(model, X):
 CACHES = [
     {},
     {"cache_size": 1e-9},
-    {"cache_size": 0.5},
-    {"cache_size": 0.5, "shrinking": False},
+    {"cache_size": 0.2},
+    {"cache_size": 0.2, "shrinking": False},
 ]
 
 
@@ -121,6 +122,28 @@ def test_the_level_of_the_target_only_moves_the_intercept():
     assert_allclose(
         model.fit(X, y + 1.7e9).predict(X) - 1.7e9, model.fit(X, y).predict(X), atol=1e-4
     )
+
+
+def test_float32_kernel_values_do_not_limit_the_answer():
+    X, y = load_breast_cancer(return_X_y=True)
+    signs = 2 * y - 1
+
+    model = SVC(kernel="linear").fit(X, y)
+
+    # These columns are unscaled, so the kernel reaches 1e7, where float32 steps by 1.
+    margins = (signs * model.decision_function(X))[model.support_]
+    assert_allclose(margins[np.abs(model.dual_coef_[0]) < model.C], 1, atol=2 * model.tol)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_flat_optimum_is_reached_below_the_rounding_noise(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(130, 1)), rng.random(130) < 0.3
+
+    model = SVC(kernel="linear", C=10, tol=1e-7).fit(X, y)
+
+    # The column is noise, so the best plane ignores it, and countless coefficients give that plane.
+    assert_allclose(model.decision_function(X), -1, atol=1e-5)
 
 
 def hopeless():

@@ -64,9 +64,8 @@ class DenseScreen:
     def _narrowed(self, rows: Floats) -> tuple[Array, Floats]:
         space = self._space
         narrowed, sizes = np.empty((len(rows), rows.shape[1] + 2), np.float32), np.empty(len(rows))
-        _narrow(
-            readonly(rows), *map(readonly, (space.centre, space.factors)), space.p, narrowed, sizes
-        )
+        centre, factors = readonly(space.centre), readonly(space.factors)
+        _narrow(readonly(rows), centre, factors, space.p, narrowed, sizes)
         return narrowed, np.ones(len(rows)) if space.cosine else sizes
 
 

@@ -48,11 +48,11 @@ def in_blocks(search: Search, queries: Matrix, k: int, n_jobs: int | None) -> Ne
 
 
 def search_space(space: Space, algorithm: str, leaf_size: int) -> Search:
-    """Choose how to search. A tree prunes well only if rows far outnumber its 2^width corners."""
+    """Choose how to search. The rows at which a tree starts to pay triple with each column."""
     n_rows, width = space.rows.shape
     can_index = not (sparse.issparse(space.rows) or space.cosine) and space.p >= 1
-    rows_per_corner = 500 if space.p in (1, 2) else 10
-    worth_it = n_rows >= rows_per_corner * 2 ** min(width, 64)
+    # A screened scan is much harder to beat than one that measures every row.
+    worth_it = n_rows >= (200 if space.p in (1, 2) else 2) * 3 ** min(width, 64)
     if can_index and (worth_it if algorithm == "auto" else algorithm != "brute"):
         return TreeSearch(space, leaf_size)
     return Scan(space)
@@ -79,7 +79,6 @@ class Scan:
 
         if self._screen is None:
             for rows in row_blocks(n_rows, _TILE_ROWS):
-                check_cancelled()
                 rank(*consecutive(n_queries, rows))
             return ranking.finish()
 

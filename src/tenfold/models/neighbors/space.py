@@ -12,8 +12,11 @@ from scipy import sparse
 from tenfold.models.layout import Compressed, compressed, like, suitable_layout
 from tenfold.runtime.arrays import Floats, Ints, Matrix, readonly
 from tenfold.runtime.jit import kernel
+from tenfold.runtime.threads import check_cancelled, row_blocks
 
 _SAMPLE_ROWS = 64
+# Bounds the time between checks for Ctrl-C.
+_TERMS_PER_CALL = 2**22
 
 
 class Space:
@@ -48,12 +51,16 @@ class Space:
     def distances(self, queries: Matrix, candidates: Ints, counts: Ints) -> Floats:
         """Return the distances from each admitted query q to its first `counts[q]` candidates."""
         out = np.empty(candidates.shape)
-        pairs = readonly(candidates, np.intp), readonly(counts, np.intp)
+        candidates, counts = readonly(candidates, np.intp), readonly(counts, np.intp)
         metric = readonly(self.factors), self.p, self.unit, self.cosine
-        if sparse.issparse(queries):
-            _sparse_distances(compressed(queries), compressed(self.rows), *pairs, *metric, out)
-        else:
-            _dense_distances(readonly(queries), readonly(self.rows), *pairs, *metric, out)
+        terms = counts.max(initial=1) * (self.rows.size // self.rows.shape[0] + 1)
+        for block in row_blocks(len(counts), max(1, _TERMS_PER_CALL // terms)):
+            check_cancelled()
+            task = candidates[block], counts[block], *metric, out[block]
+            if sparse.issparse(queries):
+                _sparse_distances(compressed(queries[block]), compressed(self.rows), *task)
+            else:
+                _dense_distances(readonly(queries[block]), readonly(self.rows), *task)
         return out
 
     def reduced(self, distances: Floats) -> Floats:

@@ -89,7 +89,7 @@ class KernelMachine(BaseEstimator, Storable):
     def _queries(self, X: Matrix) -> Matrix:
         refuse_dask(self, X)
         if callable(self.kernel):
-            return self._called(X, np.shape(self._kernel_rows)[0])
+            return self._called(X, _length(self._kernel_rows))
         return validate_data(self, X, reset=False, **self._formats())
 
     def _formats(self) -> dict[str, Any]:
@@ -98,7 +98,7 @@ class KernelMachine(BaseEstimator, Storable):
     def _called(self, X: Matrix, n_columns: int) -> Floats:
         values = self.kernel(X, self._kernel_rows)
         values = check_array(dense(values), dtype=np.float64, input_name="kernel")
-        if values.shape != (np.shape(X)[0], n_columns):
+        if values.shape != (_length(X), n_columns):
             raise ValueError(
                 f"The kernel function returned shape {values.shape}. It must give one row for each "
                 "row of its first argument, and one column for each row of its second."
@@ -185,6 +185,10 @@ class KernelMachine(BaseEstimator, Storable):
         model._machines, model.n_features_in_ = machines, machines.vectors.shape[1]
         model.support_vectors_, model.intercept_ = machines.vectors, machines.intercepts
         return model
+
+
+def _length(rows: Any) -> int:
+    return rows.shape[0] if hasattr(rows, "shape") else len(rows)
 
 
 def _scaled_gamma(X: Matrix) -> float:

@@ -4,12 +4,14 @@ import numpy as np
 
 from tenfold.models.svm.functions import Kernel
 from tenfold.models.svm.points import Measures
-from tenfold.runtime.arrays import Ints
-from tenfold.runtime.threads import row_blocks, thread_map
+from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
 # Values computed at once: few enough to stay in a core's own cache until they are stored.
 _TILE = 2**17
 _FEWEST_ROWS = 16
+_FEWEST_COLUMNS = 256
+_TYPICAL_ROUNDING = 2.0**-26
 
 
 class RowCache:
@@ -39,6 +41,25 @@ class RowCache:
             self._compute(missing, vacant)
         return slots
 
+    def exact_product(self, coefs: Floats) -> Floats:
+        """Return the kernel matrix times `coefs`, computed afresh in float64."""
+        support = np.flatnonzero(coefs)
+
+        def multiply(columns: slice) -> Floats:
+            total = np.zeros(columns.stop - columns.start)
+            for batch in row_blocks(len(support), _TILE // _FEWEST_COLUMNS):
+                check_cancelled()
+                rows = support[batch]
+                total += coefs[rows] @ self.kernel.apply(self.measures.block(rows, columns))
+            return total
+
+        return np.concatenate(thread_map(multiply, row_blocks(len(coefs), _FEWEST_COLUMNS)))
+
+    def rounding(self, coefs: Floats) -> float:
+        """Estimate how far the product of the cached rows with `coefs` is from the exact one."""
+        sizes = np.abs(self.diagonal, dtype=np.float64)
+        return _TYPICAL_ROUNDING * float(np.sqrt(sizes.max() * (sizes @ coefs**2)))
+
     def _vacate(self, count: int) -> Ints:
         filled, self._n_filled = self._n_filled, min(self._n_filled + count, self.capacity)
         unused = np.arange(filled, self._n_filled)
@@ -52,7 +73,7 @@ class RowCache:
         def fill(columns: slice) -> None:
             self.kernel.store(self.measures.block(rows, columns), self.values, slots, columns)
 
-        tiles = row_blocks(len(self.diagonal), max(256, _TILE // len(rows)))
+        tiles = row_blocks(len(self.diagonal), max(_FEWEST_COLUMNS, _TILE // len(rows)))
         if len(tiles) > 1:
             thread_map(fill, tiles)
         else:

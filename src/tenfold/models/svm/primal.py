@@ -80,7 +80,7 @@ def _best_length(
         pulls = 2 * costs * gains * (left > 0)
         slope = (weights + length * direction) @ direction - pulls @ left
         low, high = (length, high) if slope < 0 else (low, length)
-        step = -slope / (direction @ direction + pulls @ gains)
+        step = float(-slope / (direction @ direction + pulls @ gains))
         if abs(step) <= 1e-9 * length:
             break
         length = length + step if low < length + step < high else (low + high) / 2

@@ -53,7 +53,7 @@ def _bits_32(value: float) -> np.int32:
 
 
 @kernel(inline=True, allocates=False)
-def _sort_key(value: float) -> int:
+def _sort_key(value: float) -> np.int64:
     """Integers in the order of the floats, because a loop for the largest integer vectorises."""
     bits = np.float64(value).view(np.int64)
     return bits ^ ((bits >> 63) & _MAGNITUDE)
@@ -65,7 +65,7 @@ def measure_pulls(
 ) -> float:
     """Fill `pulls` with each rise and minus each fall, `tops` with their maxima; return the gap."""
     for side in range(2):
-        sign, top = 1.0 - 2.0 * side, _LOWEST
+        sign, top = 1.0 - 2.0 * side, np.int64(_LOWEST)
         for row in range(len(coefs)):
             offset = _rise_offset(sign * coefs[row], bounds[side, row], epsilon)
             pulls[side, row] = pull = sign * residuals[row] + offset
@@ -130,7 +130,7 @@ def choose(
 
 
 @kernel(inline=True, allocates=False)
-def _tagged(key: int, position: int) -> np.int32:
+def _tagged(key: np.int32, position: int) -> np.int32:
     """Put a position in the lowest bits of a key, so that the largest key says where it is."""
     return np.int32(key & ~_POSITION | _POSITIONS[position])
 

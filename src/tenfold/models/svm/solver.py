@@ -28,6 +28,9 @@ from tenfold.runtime.threads import check_cancelled, row_blocks
 # A round ends when this share of the gap is left: going further polishes a stale working set.
 _LEFT_BY_ROUND = 0.1
 _LEFT_BY_SHRUNKEN = 0.01
+# A gap within this many times the rounding noise may be made of nothing else.
+_NOISE_FLOOR = 30
+_MOST_FALSE_FINISHES = 10
 
 
 class Limits(NamedTuple):
@@ -80,10 +83,10 @@ def solve_path(
         # Under a user's limit on steps, or with local optima, the start would change the answer.
         if dual is not None and limits.max_steps is None and kernel.is_convex():
             dual = _warm_start(dual, targets, reach, last_C, C, epsilon)
-            steps, converged = solver.run(dual, tolerance, max_steps)
+            steps, converged = solver.solve(dual, targets, tolerance, max_steps)
         if dual is None or not converged:
             dual = smo.Dual(np.zeros(n_rows), targets.copy(), C * reach, epsilon)
-            steps, converged = solver.run(dual, tolerance, max_steps)
+            steps, converged = solver.solve(dual, targets, tolerance, max_steps)
         support = np.flatnonzero(dual.coefs)
         intercept = level + solver.intercept(dual, support)
         yield Solution(support, dual.coefs[support], intercept, steps, converged)
@@ -116,23 +119,46 @@ class _Solver:
         self._scratch = np.zeros(n_rows + smo.BINS, np.intp)
         self._block = np.empty(self._capacity**2, np.float32)
 
-    def run(self, dual: smo.Dual, tolerance: float, max_steps: int) -> tuple[int, bool]:
-        """Improve `dual` in place. Return the steps taken, and whether the gap closed."""
-        steps, working = 0, np.flatnonzero(dual.coefs)
-        while (gap := smo.measure_pulls(*dual, self._pulls, self._tops)) >= tolerance:
-            check_cancelled()
-            if steps >= max_steps or gap == np.inf:
+    def solve(
+        self, dual: smo.Dual, targets: Floats, tolerance: float, max_steps: int
+    ) -> tuple[int, bool]:
+        """Improve `dual` in place. Return the steps taken, and whether the gap closed.
+
+        The cached kernel values are rounded. Where that could account for what is left of the
+        gap, or hide some of it, the residuals are computed exactly and the search goes on.
+        """
+        steps, false_finishes, verified = 0, 0, np.zeros(len(targets))
+        stint = 100 * len(targets) + 10_000
+        while True:
+            more, gap = self._run(dual, tolerance, min(stint, max_steps - steps))
+            steps, noise = steps + more, self._cache.rounding(dual.coefs - verified)
+            if gap < tolerance and noise <= tolerance:
+                return steps, True
+            false_finishes += gap < tolerance
+            if steps >= max_steps or false_finishes > _MOST_FALSE_FINISHES or not gap < np.inf:
                 return steps, False
+            if gap < _NOISE_FLOOR * noise:
+                verified = dual.coefs.copy()
+                dual.residuals[:] = targets - self._cache.exact_product(verified)
+
+    def _run(self, dual: smo.Dual, tolerance: float, max_steps: int) -> tuple[int, float]:
+        """Make rounds until the gap closes or the steps run out. Return the steps and the gap."""
+        steps = 0
+        working: Ints = np.flatnonzero(dual.coefs)
+        while True:
+            check_cancelled()
+            gap = smo.measure_pulls(*dual, self._pulls, self._tops)
+            if steps >= max_steps or not tolerance <= gap < np.inf:
+                return steps, gap
             if self._shrinks and len(working) > 0.9 * self._capacity:
                 unsettled = np.flatnonzero((self._pulls >= -self._tops[::-1, None]).any(axis=0))
                 if 3 * len(unsettled) <= len(dual.coefs):
                     goal = max(0.9 * tolerance, _LEFT_BY_SHRUNKEN * gap)
-                    steps += self._run_on(unsettled, dual, goal, max_steps - steps)
+                    steps += max(1, self._run_on(unsettled, dual, goal, max_steps - steps))
                     continue
             working = self._choose(dual, working)
             share = max(0.9 * tolerance / gap, _LEFT_BY_ROUND)
-            steps += self._optimise(dual, working, share, max_steps - steps)
-        return steps, not np.isnan(gap)
+            steps += max(1, self._optimise(dual, working, share, max_steps - steps))
 
     def _choose(self, dual: smo.Dual, previous: Ints) -> Ints:
         # When all rows fit, no free one need make way for the new.
@@ -147,14 +173,14 @@ class _Solver:
         block = self._block[: size * size].reshape(size, size)
         scratch = block, np.empty((4, size), np.float32), np.empty(size)
         allowed = min(20 * size + 10_000, max_steps)
-        return max(1, smo.optimise(dual, rows, working, scratch, self._tops, share, allowed))
+        return smo.optimise(dual, rows, working, scratch, self._tops, share, allowed)
 
     def _run_on(self, rows: Ints, dual: smo.Dual, tolerance: float, max_steps: int) -> int:
         """Solve for these rows alone, whose kernel rows are short, then update all residuals."""
         cache, bounds = self._cache, dual.bounds.take(rows, axis=1)
         part = smo.Dual(dual.coefs[rows], dual.residuals[rows], bounds, dual.epsilon)
         smaller = RowCache(cache.measures.take(rows), cache.kernel, cache.n_bytes)
-        steps, _ = _Solver(smaller, shrinks=False).run(part, tolerance, max_steps)
+        steps, _ = _Solver(smaller, shrinks=False)._run(part, tolerance, max_steps)
         changes = part.coefs - dual.coefs[rows]
         dual.coefs[rows] = part.coefs
         rows, changes = rows[changes != 0], changes[changes != 0]
