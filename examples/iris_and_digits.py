@@ -19,7 +19,8 @@ exploration = tenfold.explore(flowers.with_columns(species=species), target="spe
 print("Saved", exploration.save("iris-explore", force=True) / "report.html")
 
 # K-means measures distance, so the column with the biggest numbers decides, and a change of units
-# changes the clusters. After scaling, units no longer matter. Agreement is 1 for a perfect match.
+# changes the clusters. After scaling, units no longer matter, though lucky raw units can do
+# better. Agreement is 1 for a perfect match.
 in_cm = flowers.select("sepal width (cm)", "petal width (cm)")
 mixed = in_cm.select((pl.nth(0) * 10).alias("sepal width (mm)"), pl.nth(1))
 figure, panels = plt.subplots(2, 2, figsize=(11, 8), layout="constrained")
@@ -45,7 +46,7 @@ for count, score in zip(counts, accuracy, strict=True):
 
 flat = PCA(2).fit_transform(X)
 plots.decision_regions(KNeighborsClassifier(25).fit(flat, y), flat, y, ax=panels[1, 0])
-panels[1, 0].set(title="Digits on two components", xlabel="First", ylabel="Second")
+panels[1, 0].set(xlabel="First component of the digits", ylabel="Second component")
 panels[1, 1].plot(counts, accuracy, "o-", label="ten-fold accuracy")
 panels[1, 1].plot(range(1, 65), variance, label="share of variance")
 panels[1, 1].axvline(enough, color="grey", linestyle="--", label="enough")

@@ -136,7 +136,11 @@ def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[object], **optio
         "framealpha": 0.8,
     }
     ink = ax.xaxis.label.get_color()
-    ax.legend(handles, [label(name, 28) for name in names], labelcolor=ink, **(look | options))
+    key = ax.legend(handles, [label(n, 28) for n in names], labelcolor=ink, **(look | options))
+    # A dot that is faint for the sake of a crowd has to be recognised alone here.
+    for sample in key.get_lines():
+        if sample.get_linestyle() == "None":
+            sample.set(alpha=1, markersize=max(sample.get_markersize(), 5))
 
 
 def sample_rows(n_rows: int, limit: int = MAX_POINTS) -> Ints:

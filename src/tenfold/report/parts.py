@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean
 
 from markupsafe import Markup
 
@@ -55,4 +55,4 @@ class Estimates:
         """The ruler reaches every value, give or take its error, and the origin if there is one."""
         ends = [value + side * error for value, error in pairs for side in (-1, 0, 1)]
         errors = [error for _, error in pairs if error > 0]
-        return cls(Ruler.spanning([origin, *ends]), median(errors) if errors else 0.0)
+        return cls(Ruler.spanning([origin, *ends]), fmean(errors) if errors else 0.0)
