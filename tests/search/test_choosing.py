@@ -39,9 +39,12 @@ def test_it_refuses_to_choose_where_roc_auc_is_undefined():
     assert not hasattr(search.set_params(refit=False).fit(NOISE, [0] * 18 + [1] * 3), "best_index_")
 
 
-@pytest.mark.parametrize("scoring", ["explained_variance", "r2"])
-def test_one_row_explains_no_variance(scoring):
-    search = GridSearchCV(ToyRidge(), {}, scoring=scoring, cv=model_selection.LeaveOneOut())
+@pytest.mark.filterwarnings("ignore:One row has no variance")
+@pytest.mark.parametrize("others", [{}, {"own": lambda model, X, y: 0.0}], ids=["stacked", "plain"])
+@pytest.mark.parametrize("name", ["explained_variance", "r2"])
+def test_one_row_explains_no_variance(name, others):
+    options = {"scoring": {name: name, **others}, "refit": name}
+    search = GridSearchCV(ToyRidge(), {}, cv=model_selection.LeaveOneOut(), **options)
     with pytest.raises(ValueError, match="No candidate can be chosen"):
         search.fit(NOISE[:, :1], NOISE[:, 1])
 

@@ -231,7 +231,7 @@ def test_every_attribute_matches(numbers):
             assert_allclose(ours.cv_results_[key], expected)
     for name in ["best_index_", "best_params_", "n_splits_", "multimetric_", "n_features_in_"]:
         assert getattr(ours, name) == getattr(theirs, name)
-    assert ours.score(*numbers) == theirs.score(*numbers)
+    assert ours.score(*numbers) == pytest.approx(theirs.score(*numbers))
     assert_array_equal(ours.predict(numbers[0]), theirs.predict(numbers[0]))
 
 

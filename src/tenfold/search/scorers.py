@@ -61,6 +61,12 @@ _ABOUT_ONE_CLASS = {
     "f1": metrics.f1_score,
     "average_precision": metrics.average_precision_score,
 }
+# scikit-learn's versions go wrong on a constant truth, a single row or small integers.
+_CORRECTED = {
+    "r2": metrics.r2_score,
+    "explained_variance": metrics.explained_variance_score,
+    "neg_max_error": metrics.max_error,
+}
 
 
 @dataclass(frozen=True)
@@ -76,17 +82,14 @@ def read_scoring(
     estimator: Any, scoring: Any, learners: Sequence[Any], target: Target, *, raises: bool
 ) -> Scorers:
     # Checked first in the form given, so that a mistake gets scikit-learn's own message.
-    together = check_scoring(estimator, scoring, raise_exc=raises)
+    check_scoring(estimator, scoring)
     if isinstance(scoring, list | tuple | set):
         specs = {name: name for name in scoring}
     else:
         specs = dict(scoring) if isinstance(scoring, dict) else {UNNAMED: scoring}
     positive = _choose_positive(specs, target)
     by_name = {name: _scorer(estimator, spec, target, positive) for name, spec in specs.items()}
-    if UNNAMED in by_name:
-        together = by_name[UNNAMED]
-    elif positive is not None:
-        together = check_scoring(estimator, by_name, raise_exc=raises)
+    together = by_name.get(UNNAMED) or check_scoring(estimator, by_name, raise_exc=raises)
     stacked = {name: _stacked(spec, learners, target, positive) for name, spec in specs.items()}
     complete = {name: form for name, form in stacked.items() if form}
     return Scorers(by_name, together, complete if len(complete) == len(specs) else None)
@@ -137,6 +140,8 @@ def _scorer(estimator: Any, spec: Any, target: Target, positive: int | None) -> 
         if label != 1:
             methods = _STACKED[spec].methods
             return make_scorer(_ABOUT_ONE_CLASS[spec], response_method=methods, pos_label=label)
+    if isinstance(spec, str) and spec in _CORRECTED:
+        return make_scorer(_CORRECTED[spec], greater_is_better=_STACKED[spec].sign > 0)
     return check_scoring(estimator, spec)
 
 

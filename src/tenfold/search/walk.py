@@ -91,6 +91,7 @@ class _Walk:
         self.fold = job.folds[unit.fold]
         self.train = self.fold.train
         self.y = take(job.target.values, self.train)
+        self.known_classes = job.target.classes_among(self.train)
         self.is_pairwise = is_pairwise(unit.branch.step)
         self.fit_params = {
             name: take_params(params, self.train, self.fold.n_rows)
@@ -185,12 +186,12 @@ class _Walk:
         return thread_map(alone, positions) if len(positions) > 1 else [alone(0)]
 
     def sweep(self, branch: Branch, rows: _Rows, reader: PredictionReader) -> Answer:
-        start, target = perf_counter(), self.job.target
+        start = perf_counter()
         weights = check_weights(self.fit_params[branch.name].get("sample_weight"), len(self.train))
         predictions = branch.step.sweep(
             rows.train, self.y, rows.queries, branch.settings, reader.methods(branch.step), weights
         )
-        predictions = align(predictions, target.classes_among(self.train), target.n_classes)
+        predictions = align(predictions, self.known_classes, self.job.target.n_classes)
         seconds = rows.seconds + (perf_counter() - start) / len(branch.candidates)
         return answer_sweep(reader, predictions, self.fold, branch.candidates, seconds)
 
