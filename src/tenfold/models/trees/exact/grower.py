@@ -99,7 +99,8 @@ class Grower:
         def frozen(parts: Sequence[Any]) -> list[Any]:
             return [readonly(part, part.dtype) for part in parts]
 
-        return Columns(*frozen(self.columns[:-1]), Exceptions(*frozen(self.columns.exceptions)))
+        codes, values, value_starts = frozen(self.columns[:-1])
+        return Columns(codes, values, value_starts, Exceptions(*frozen(self.columns.exceptions)))
 
     def grow(self, rules: Rules, weights: Floats, seeds: Ints) -> Trees:
         """Grow a tree for each seed and each row of `weights`, shape (n_trees, n_rows)."""
