@@ -219,3 +219,8 @@ def test_a_name_is_forgiven_its_case_and_a_mistyped_one_gets_a_suggestion():
 def test_groups_are_not_parsed():
     table = read(pl.DataFrame({"g": ["1.1", "1.10", "01/02/2024"]}), as_typed=["g"])
     assert table.frame["g"].to_list() == ["1.1", "1.10", "01/02/2024"]
+
+
+def test_the_last_moment_of_the_calendar_is_read():
+    table = read(pl.DataFrame({"until": ["2024-01-01", "9999-12-31 24:00"]}))
+    assert table.columns["until"].high == 253_402_300_800

@@ -113,3 +113,11 @@ def test_a_typed_frame_reads_as_itself_and_nested_columns_are_named():
 def test_what_holds_no_table_is_refused(source):
     with pytest.raises(InputError, match=r"is empty|must be a path"):
         read_table(source)
+
+
+def test_a_forked_process_is_told_why_it_cannot_read(monkeypatch):
+    frame = pl.DataFrame({"a": [1]})
+    read_table(frame)
+    monkeypatch.setattr("os.getpid", lambda: -1)
+    with pytest.raises(RuntimeError, match="spawn"):
+        read_table(frame)

@@ -5,6 +5,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -25,11 +26,22 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _GZIP = b"\x1f\x8b"
 
 
+@cache
+def _first_reader() -> int:
+    """Return the process that started the threads of polars. A fork of it would hang on them."""
+    return os.getpid()
+
+
 def cell_batches(source: Any, options: ReadOptions, expected: Expected) -> Iterator[Cells]:
     """Yield the rows in batches, the last of which has all the findings.
 
     A file's form is told from its content. `expected` are the names that the caller will look for.
     """
+    if _first_reader() != os.getpid():
+        raise RuntimeError(
+            "Tables cannot be read in a process forked from one that has read them: the threads of "
+            "polars do not survive a fork. Use multiprocessing's 'spawn' or 'forkserver' method."
+        )
     if isinstance(source, str | os.PathLike):
         yield from _file_batches(Path(os.path.expanduser(source)), options, expected)  # noqa: PTH111
     elif isinstance(source, pl.DataFrame | pl.LazyFrame):

@@ -144,8 +144,7 @@ def as_scale(values: pl.Series) -> pl.Series:
 
 
 def span_of(values: pl.Series) -> tuple[float | None, float | None]:
-    ends = as_scale(pl.Series([values.min(), values.max()], dtype=values.dtype))
-    return ends[0], ends[1]
+    return as_scale(values).to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
 
 
 def unreadable(name: str, kind: str, count: int, examples: list[str], place: str) -> Finding:
