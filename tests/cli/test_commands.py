@@ -141,7 +141,7 @@ def test_a_closed_pipe_ends_quietly(run):
 def test_ctrl_c_ends_a_search_and_leaves_nothing(tmp_path):
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(30_000, 20)))
     frame.write_parquet(tmp_path / "noise.parquet")
-    arguments = "fit noise.parquet --target column_0 --models svm --effort thorough".split()
+    arguments = ["fit", "noise.parquet", "--target=column_0", "--models=svm", "--effort=thorough"]
     with subprocess.Popen(
         [*TENFOLD, *arguments],
         cwd=tmp_path,

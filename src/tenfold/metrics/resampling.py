@@ -1,5 +1,7 @@
 """Plausible other test sets, drawn unit by unit, from which intervals are read."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse, special
 
@@ -31,6 +33,13 @@ class Resampler:
             self.blocks = (self.rng.permutation(len(sizes)) % _MAX_BLOCKS)[units]
         self.n_blocks = int(self.blocks.max()) + 1
         self._weights = self.rng.standard_exponential((self.n_blocks, N_DRAWS))
+
+    @cached_property
+    def _counts(self) -> Floats:
+        """How often each block is picked in each draw of the ordinary bootstrap."""
+        picks = self.rng.integers(0, self.n_blocks, (N_DRAWS, self.n_blocks))
+        picks += self.n_blocks * np.arange(N_DRAWS)[:, None]
+        return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
 
     def totals(self, cells: Ints, n_cells: int, counted: Floats | None = None) -> Floats:
         """Return the weight of the rows in each cell under every draw, shape (N_DRAWS, n_cells).
@@ -69,8 +78,9 @@ class Resampler:
         error = np.sqrt(excess @ excess) / bottom.sum()
         if not error > 0:
             return value, value
-        counts = self.rng.multinomial(len(top), np.full(len(top), 1 / len(top)), N_DRAWS)
-        sums = counts @ np.column_stack([excess, bottom, excess**2, excess * bottom, bottom**2])
+        sums = self._counts @ np.column_stack(
+            [excess, bottom, excess**2, excess * bottom, bottom**2]
+        )
         with np.errstate(all="ignore"):
             shifts = sums[:, 0] / sums[:, 1]
             squares = sums[:, 2] - 2 * shifts * sums[:, 3] + shifts**2 * sums[:, 4]
@@ -79,4 +89,8 @@ class Resampler:
         under, over = np.clip(np.quantile(pivots, _TAILS), -_MAX_PIVOT, _MAX_PIVOT)
         # With a handful of blocks the draws are too coarse, and Student's t is the better guide.
         least = special.stdtrit(len(top) - 1, _TAILS[1]) * (len(top) < 10)
-        return value - max(over, least) * error, value + max(-under, least) * error
+        low, high = value - max(over, least) * error, value + max(-under, least) * error
+        # Leaving the wild rows out is as low as a loss can plausibly go.
+        if len(top) >= 10 and top.min() >= 0:
+            low = max(low, min(np.nanquantile(value + shifts, 0.001), value))
+        return low, high

@@ -54,7 +54,9 @@ class Score:
 
     def rounded(self, number: float) -> str:
         """Show a number on this score's scale with the digits that the interval supports."""
-        return supported_digits(number, (self.high - self.low) / 2)
+        # However wide the interval, two digits of the score's own scale remain.
+        scale = max(abs(self.value), abs(self.baseline)) or math.inf
+        return supported_digits(number, min((self.high - self.low) / 2, scale / 4))
 
     def __str__(self) -> str:
         value, low, high = map(self.rounded, (self.value, self.low, self.high))

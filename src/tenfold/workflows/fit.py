@@ -17,16 +17,15 @@ from tenfold.search.executors import connect
 from tenfold.tables.conform import conform
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
-from tenfold.tables.roles import choose_columns
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
-from tenfold.tables.wording import quoted
 from tenfold.workflows.checks import class_findings
 from tenfold.workflows.model import Model
 from tenfold.workflows.progress import Progress
 from tenfold.workflows.provenance import provenance
 from tenfold.workflows.study import Study
 from tenfold.workflows.supervised.assess import assess, worst_mistakes
+from tenfold.workflows.supervised.columns import assign_columns
 from tenfold.workflows.supervised.contest import Contest, ContestRule, hold_contest
 from tenfold.workflows.supervised.insights import gather_insights
 from tenfold.workflows.supervised.leaks import find_leaks
@@ -92,7 +91,8 @@ def fit(
         target_column = table.columns[table.find(target)]
         rule = SplitRule(target_column, group, time_column, test_size, folds, seed)
         log.add(table.findings)
-        uses, included = _choose_columns(table, rule, drop, include, log)
+        uses, included, findings = assign_columns(table, rule, drop, include)
+        log.add(findings)
         columns = _used(table, uses)
         given = None if test is None else _read_test(test, columns, rule, options, log)
 
@@ -166,33 +166,6 @@ class _Log:
         for finding in findings:
             self.findings.append(finding)
             self.progress.notice(finding)
-
-
-def _choose_columns(
-    table: Table,
-    rule: SplitRule,
-    drop: str | Sequence[str],
-    include: str | Sequence[str],
-    log: _Log,
-) -> tuple[list[ColumnUse], set[str]]:
-    dropped, included = (
-        {table.find(name) for name in ([names] if isinstance(names, str) else names)}
-        for names in (drop, include)
-    )
-    if rule.target.name in dropped:
-        raise InputError(f"{quoted(rule.target.name)} is the target, so it cannot be dropped.")
-    duties = {rule.group: "keeps groups together", rule.time: "puts the rows in time order"}
-    busy = {name for name in duties if name and name not in included}
-    uses, findings = choose_columns(
-        table, drop=dropped | busy, include=included, reserved=[rule.target.name]
-    )
-    log.add(findings)
-    if not any(use.used for use in uses):
-        raise InputError(
-            f"No column is left to predict {quoted(rule.target.name)} from. If the file has more "
-            "columns, check --separator; to use one that was left out, pass --include."
-        )
-    return [replace(u, note=duties[u.name]) if u.name in busy else u for u in uses], included
 
 
 def _used(table: Table, uses: list[ColumnUse]) -> tuple[Column, ...]:

@@ -28,6 +28,9 @@ def worst_mistakes(assessment: Assessment, table: Table, columns: Sequence[str])
     badness = (
         np.abs(predicted - truth) if chances is None else chances[np.arange(len(truth)), predicted]
     )
+    # A column without a header can have another name in this file than in the model.
+    source = table.cells if set(columns) <= set(table.cells.columns) else table.frame
+    shown = {name: source[name] for name in columns[:_CELLS_SHOWN]}
     wrong = np.flatnonzero(truth != predicted)
     return [
         Mistake(
@@ -35,7 +38,7 @@ def worst_mistakes(assessment: Assessment, table: Table, columns: Sequence[str])
             actual=labels[truth[i]] if labels else _spell(float(truth[i])),
             predicted=labels[predicted[i]] if labels else _spell(float(f"{predicted[i]:.4g}")),
             confidence=float(badness[i]) if labels else None,
-            cells={name: _spell(table.frame[name][i]) for name in columns[:_CELLS_SHOWN]},
+            cells={name: _spell(cells[i]) for name, cells in shown.items()},
         )
         for i in wrong[np.argsort(-badness[wrong], kind="stable")[:_MISTAKES_SHOWN]].tolist()
     ]

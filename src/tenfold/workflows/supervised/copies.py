@@ -11,8 +11,9 @@ from tenfold.runtime.arrays import Array, Ints
 
 def renumber(keys: Array) -> Ints:
     """Number the distinct keys from 0 in order of first appearance."""
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
+    rows = pl.DataFrame({"key": keys}).with_row_index()
+    first = rows.select(pl.col("index").min().over("key")).to_series().to_numpy()
+    return np.cumsum(first == np.arange(len(first)))[first] - 1
 
 
 def _patterns(rows: pl.DataFrame) -> Ints:
@@ -70,7 +71,7 @@ def join_units(first: Ints, second: Ints) -> Ints:
 
 
 def copies_findings(sets: Ints, consequence: str) -> list[Finding]:
-    extra = len(sets) - len(np.unique(sets))
+    extra = len(sets) - pl.Series(sets).n_unique()
     if extra == 0:
         return []
     subject = "1 row is a copy" if extra == 1 else f"{extra:,} rows are copies"

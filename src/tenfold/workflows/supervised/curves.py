@@ -6,7 +6,7 @@ from tenfold.results.study import Curve
 from tenfold.runtime.arrays import Floats
 from tenfold.workflows.supervised.contest import standard_error
 from tenfold.workflows.supervised.plan import full_name
-from tenfold.workflows.supervised.tuning import TRAINING_ROWS_SCORED, FitFailed, Trial
+from tenfold.workflows.supervised.tuning import FitFailed, Trial
 
 _MAX_LEARNING_ROWS = 30_000
 
@@ -27,13 +27,14 @@ def setting_curve(trial: Trial) -> Curve | None:
     name, best = trial.candidate.axis.split("__")[-1], trial.runner.best(scores)
     too_simple = _clearly_better(scores[best], scores[0], sign)
     too_flexible = _clearly_better(scores[best], scores[-1], sign)
-    faults = [f"underfits at {values[0]:g}"] * too_simple + [
-        f"overfits at {values[-1]:g}"
-    ] * too_flexible
-    if best == len(values) - 1 and _clearly_better(scores[best], scores[best - 1], sign):
-        reading = f"It is best at {values[best]:g}, the most flexible {name} tried."
-    elif faults:
-        reading = f"It is best near {name} = {values[best]:g}, and {' and '.join(faults)}."
+    chosen = float(trial.setting[full_name(trial.candidate.axis)])
+    faults = {
+        f"underfits at {values[0]:g}": too_simple,
+        f"overfits at {values[-1]:g}": too_flexible,
+    }
+    if too_simple or too_flexible:
+        shown = " and ".join(fault for fault, applies in faults.items() if applies)
+        reading = f"It {shown}; {name} = {chosen:g} was chosen."
     else:
         reading = f"The choice of {name} makes little difference."
     return Curve(
@@ -43,7 +44,7 @@ def setting_curve(trial: Trial) -> Curve | None:
         train=train.tolist(),
         validation=scores.mean(axis=1).tolist(),
         reading=reading,
-        chosen=float(trial.setting[full_name(trial.candidate.axis)]),
+        chosen=chosen,
     )
 
 
@@ -55,21 +56,19 @@ def learning_curve(trial: Trial) -> Curve | None:
     most = min(len(folds[0][0]), trial.candidate.max_rows or _MAX_LEARNING_ROWS, _MAX_LEARNING_ROWS)
     sizes, train_scores, scores = [], [], []
     for size in (most // 8, most // 4, most // 2, most):
-        trains = [problem.thinned(train, size) for train, _ in folds]
-        valids = [problem.thinned(valid, _MAX_LEARNING_ROWS) for _, valid in folds]
-        own = problem.thinned(trains[0], TRAINING_ROWS_SCORED)
-        if size < 10 or (sizes and len(trains[0]) <= sizes[-1]):
+        smaller = [
+            (problem.thinned(train, size), problem.thinned(valid, _MAX_LEARNING_ROWS // 4))
+            for train, valid in folds
+        ]
+        if size < 10 or (sizes and len(smaller[0][0]) <= sizes[-1]):
             continue
         try:
-            asked = zip(trains, [np.r_[valids[0], own], *valids[1:]], strict=True)
-            raw = runner.run([trial.setting], list(asked))
+            _, (fold_scores,), (train_score,) = runner.run_and_score([trial.setting], smaller)
         except FitFailed:  # Too few rows for this setting.
             continue
-        raw[0], own_raw = np.split(raw[0], [len(valids[0])], axis=1)
-        fold_of_row = np.repeat(np.arange(len(valids)), [len(valid) for valid in valids])
-        sizes.append(len(trains[0]))
-        train_scores.append(float(runner.scores(own_raw, own)[0, 0]))
-        scores.append(runner.scores(np.hstack(raw), np.concatenate(valids), fold_of_row)[0])
+        sizes.append(len(smaller[0][0]))
+        train_scores.append(float(train_score))
+        scores.append(fold_scores)
     if len(sizes) < 2 or not (np.isfinite(scores).all() and np.isfinite(train_scores).all()):
         return None
 
@@ -78,7 +77,7 @@ def learning_curve(trial: Trial) -> Curve | None:
         reading = "The validation score is still improving, so more rows would probably help."
     elif overfits:
         reading = (
-            "It does better on rows that it has seen than on new ones, so it overfits somewhat. "
+            "It does better on rows that it has seen than on new ones, so it overfits. "
             "The last doubling of rows gained little, so it would take many more to close the gap."
         )
     else:

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from sklearn.feature_selection import f_classif, f_regression
 
-from tenfold.features.encoder import TableEncoder
 from tenfold.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Floats
-from tenfold.runtime.threads import thread_map
+from tenfold.runtime.warning_log import held_warnings
 from tenfold.tables.schema import Column
 from tenfold.tables.wording import listed, quoted
+from tenfold.workflows.supervised.plan import tree_encoder
 from tenfold.workflows.supervised.problem import Rows, column_kinds
 from tenfold.workflows.supervised.splitting import thin_rows
 
@@ -20,6 +21,9 @@ _MIN_ROWS = 20
 # The share of the target that one column must explain, and that a sum of columns may miss.
 _ALMOST_PERFECT = 0.98
 _INEXACT = 1e-4
+_MOST_ERRORS = 0.035
+# In a wide table, a quick look at every column picks this many for a close one.
+_EXAMINED = 30
 _MAX_TERMS = 6
 
 
@@ -27,7 +31,7 @@ _MAX_TERMS = 6
 class Leaks:
     """`recodes` are left out. `suspects` may be honest, so the score is also given without them.
 
-    `strengths` says how much of the target each column explains alone, up to 1.
+    `strengths` ranks the columns by how much each says about the target alone.
     """
 
     recodes: list[str]
@@ -56,8 +60,8 @@ def _recodes(values: pl.Series, y: Array, is_classes: bool) -> bool:
     return any(_r_squared(*form) > 1 - 1e-6 for form in forms)
 
 
-def _strength(X: Floats, is_nominal: bool, rows: Rows, is_classes: bool) -> tuple[float, bool]:
-    """Return how well a small tree on one column predicts other rows, and if almost perfectly."""
+def _is_almost_perfect(X: Floats, is_nominal: bool, rows: Rows, is_classes: bool) -> bool:
+    """Say whether a small tree on one column, grown on half the rows, predicts the other half."""
     y = rows.y
     tree = (DecisionTreeClassifier if is_classes else DecisionTreeRegressor)(
         max_leaf_nodes=int(y.max()) + 2 if is_classes else 64,
@@ -70,14 +74,12 @@ def _strength(X: Floats, is_nominal: bool, rows: Rows, is_classes: bool) -> tupl
     if not is_classes:
         explained = float(1 - np.mean((predicted - y) ** 2) / y.var())
         explained = max(explained, 0.0 if is_nominal else _r_squared(X[:, 0], y))
-        return explained, explained >= _ALMOST_PERFECT
+        return explained >= _ALMOST_PERFECT
     right = predicted == y
-    balanced = float(
-        np.mean([right[y == c].mean() for c in np.unique(y) if np.sum(y == c) > 3] or 0)
-    )
-    # A small table gets lucky, so each of its errors counts for more.
-    allowed = max((1 - _ALMOST_PERFECT + 0.015) * len(y) - 3, 0)
-    return balanced, bool(balanced >= 0.95 and np.sum(~right) <= allowed)
+    recalls = [right[y == label].mean() for label in np.flatnonzero(np.bincount(y) > 3)]
+    # A small table gets lucky, so it is allowed fewer errors than its share.
+    allowed = max(_MOST_ERRORS * len(y) - 3, 0)
+    return bool(len(recalls) > 1 and np.mean(recalls) >= 0.95 and np.sum(~right) <= allowed)
 
 
 def _exact_sum(X: Floats, y: Floats) -> list[int]:
@@ -122,63 +124,70 @@ def _summands(rows: Rows, columns: list[Column], target: Column) -> list[str]:
         return [numbers[i] for i in _exact_sum(X, y)]
 
 
+def _neighbour_agreement(X: Floats, y: Array, is_classes: bool) -> Floats:
+    """Say how alike the targets of rows are that lie side by side in each column's order."""
+    shuffle = np.random.default_rng(0).permutation(len(y))
+    steps = np.diff(y[shuffle][np.argsort(X[shuffle], axis=0, kind="stable")], axis=0)
+    return -np.mean(steps != 0 if is_classes else np.abs(steps), axis=0)
+
+
+def _best_by_column(sources: Array, scores: Floats) -> dict[str, float]:
+    """Return each column's highest score, highest first."""
+    best: dict[str, float] = {}
+    for i in np.argsort(-scores, kind="stable"):
+        best.setdefault(sources[i], float(scores[i]))
+    return best
+
+
+def _leak_findings(
+    target: str, recodes: list[str], alone: list[str], together: list[str]
+) -> list[Finding]:
+    name = quoted(target)
+    advice = "If that is known only after the outcome, it is a leak: use --drop."
+    messages = [
+        *(
+            ([c], f"Left out {quoted(c)}, which only restates {name}. To use it, pass --include.")
+            for c in recodes
+        ),
+        *(([c], f"{quoted(c)} alone predicts {name} almost perfectly. {advice}") for c in alone),
+    ]
+    if together:
+        terms = listed(together, _MAX_TERMS)
+        messages.append((together, f"{name} is an exact weighted sum of {terms}. {advice}"))
+    return [Finding("target_leak", text, tuple(names), serious=True) for names, text in messages]
+
+
 def find_leaks(
     rows: Rows, columns: list[Column], target: Column, included: set[str], seed: int
 ) -> Leaks:
     """A recode that the user `included` is only a suspect. A table's one column is neither."""
     is_classes = target.kind == "category"
-    rows = rows.take(
-        thin_rows(np.arange(len(rows)), _MAX_ROWS, rows.y if is_classes else None, seed)
-    )
-    frame, name = rows.table.frame, quoted(target.name)
+    classes = rows.y if is_classes else None
+    rows = rows.take(thin_rows(np.arange(len(rows)), _MAX_ROWS, classes, seed))
     if len(columns) < 2 or rows.units.max() < 1 or np.ptp(rows.y) == 0:
         return Leaks([], [], [], {})
-    recodes = [
-        column.name
-        for column in columns
-        if column.name not in included and _recodes(frame[column.name], rows.y, is_classes)
-    ]
-    recodes = recodes if len(recodes) < len(columns) else []
-    columns = [column for column in columns if column.name not in recodes]
-    findings = [
-        Finding(
-            "target_leak",
-            f"Left out {quoted(column)}, which only restates {name}. To use it, pass --include.",
-            (column,),
-            serious=True,
-        )
-        for column in recodes
-    ]
-
-    encoder = TableEncoder(
-        scale="none",
-        categories="codes",
-        missing="keep",
-        text="counts",
-        max_words=100,
-        sparse=False,
-        **column_kinds(columns),
-    )
-    X = encoder.fit_transform(pl.DataFrame([frame[column.name] for column in columns]))
+    frame = pl.DataFrame([rows.table.frame[column.name] for column in columns])
+    encoder = tree_encoder(max_words=100, **column_kinds(columns))
+    X = encoder.fit_transform(frame)
     sources, roles = np.asarray(encoder.sources_), np.asarray(encoder.roles_)
+    with held_warnings():
+        relevance, _ = (f_classif if is_classes else f_regression)(np.nan_to_num(X), rows.y)
+    strengths = _best_by_column(sources, np.nan_to_num(relevance))
 
-    def strength(column: Column) -> tuple[float, bool]:
-        own = np.flatnonzero(sources == column.name)
-        if len(own) == 0:
-            return 0.0, False
-        return _strength(X[:, own], roles[own[0]] == "code", rows, is_classes)
-
-    results = dict(zip((c.name for c in columns), thread_map(strength, columns), strict=True))
-    strengths = {column: share for column, (share, _) in results.items()}
-    if len(columns) < 2 or len(rows) < _MIN_ROWS:
-        return Leaks(recodes, [], findings, strengths)
-    alone = [column for column, (_, almost_perfect) in results.items() if almost_perfect]
-    together = _summands(rows, [c for c in columns if c.name not in alone], target)
-    advice = "If that is known only after the outcome, it is a leak: use --drop."
-    for column in alone:
-        message = f"{quoted(column)} alone predicts {name} almost perfectly. {advice}"
-        findings.append(Finding("target_leak", message, (column,), serious=True))
-    if together:
-        message = f"{name} is an exact weighted sum of {listed(together, _MAX_TERMS)}. {advice}"
-        findings.append(Finding("target_leak", message, tuple(together), serious=True))
+    likeliest = set(
+        list(_best_by_column(sources, _neighbour_agreement(X, rows.y, is_classes)))[:_EXAMINED]
+    )
+    examined = [name for name in frame.columns if name in likeliest]
+    recodes = [n for n in examined if n not in included and _recodes(frame[n], rows.y, is_classes)]
+    recodes = recodes if len(recodes) < len(columns) else []
+    alone, together = [], []
+    if len(columns) - len(recodes) > 1 and len(rows) >= _MIN_ROWS:
+        for name in examined:
+            own = np.flatnonzero(sources == name)
+            if name not in recodes and _is_almost_perfect(
+                X[:, own], roles[own[0]] == "code", rows, is_classes
+            ):
+                alone.append(name)
+        together = _summands(rows, [c for c in columns if c.name not in recodes + alone], target)
+    findings = _leak_findings(target.name, recodes, alone, together)
     return Leaks(recodes, alone + together, findings, strengths)

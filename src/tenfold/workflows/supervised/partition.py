@@ -145,7 +145,7 @@ def _in_time_order(table: Table, name: str) -> tuple[Table, list[Finding]]:
 
 
 def _require_enough(rows: Rows, rule: SplitRule, minimum: int) -> None:
-    name, n_units = quoted(rule.target.name), len(np.unique(rows.units))
+    name, n_units = quoted(rule.target.name), int(rows.units.max(initial=-1)) + 1
     if n_units < minimum:
         noun = "group" if rule.kept_together else "row" if n_units == len(rows) else "distinct row"
         raise InputError(
@@ -159,12 +159,13 @@ def _require_enough(rows: Rows, rule: SplitRule, minimum: int) -> None:
             "predict. Choose another --target, or add rows with other values."
         )
     if rule.is_classes and minimum == MIN_UNITS:
-        sizes = np.bincount(np.unique(np.column_stack([rows.y, rows.units]), axis=0)[:, 0])
+        sizes = np.bincount(pl.DataFrame({"y": rows.y, "unit": rows.units}).unique()["y"])
         if np.sum(sizes >= splitting.MIN_UNITS_TO_TEST) < 2:
             second = rule.target.levels[int(np.argsort(-sizes, kind="stable")[1])]
+            noun = "groups" if rule.kept_together else "rows"
             raise InputError(
                 f"{name} needs two classes with at least {splitting.MIN_UNITS_TO_TEST} separate "
-                f"{'groups' if rule.kept_together else 'rows'} each, and {quoted(second)} has fewer. "
+                f"{noun} each, and {quoted(second)} has fewer. "
                 "Collect more rows of it."
             )
 

@@ -29,6 +29,12 @@ def grid(**values: Sequence[Any]) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in itertools.product(*values.values())]
 
 
+def tree_encoder(max_words: int, **options: Any) -> TableEncoder:
+    """Trees take categories and gaps as they are."""
+    as_they_are = {"scale": "none", "categories": "codes", "missing": "keep", "text": "counts"}
+    return TableEncoder(sparse=False, max_words=max_words, **{**as_they_are, **options})
+
+
 def full_name(name: str) -> str:
     return name if "__" in name else f"model__{name}"
 
@@ -132,15 +138,6 @@ class Shape:
         return "encode", TableEncoder(scale=scale, **options)
 
     def tree_steps(self, learner: Any, **parameters: Any) -> list[Step]:
-        """Trees take categories and gaps as they are."""
-        encode = self.encoder(
-            scale="none",
-            categories="codes",
-            missing="keep",
-            text="counts",
-            sparse=False,
-            max_words=self.tree_words,
-        )
         nominal = list(range(self.n_nominal)) or None
         model = learner(categorical_features=nominal, random_state=self.seed, **parameters)
-        return [encode, ("model", model)]
+        return [("encode", tree_encoder(self.tree_words)), ("model", model)]

@@ -15,11 +15,11 @@ from tenfold.workflows.supervised.calibration import Calibrator, per_class
 from tenfold.workflows.supervised.member import TargetScale, raw_method
 from tenfold.workflows.supervised.plan import Candidate, full_name
 from tenfold.workflows.supervised.problem import Problem
-from tenfold.workflows.supervised.splitting import Fold
+from tenfold.workflows.supervised.splitting import Fold, thin_rows
 
 _PILOT_ABOVE_ROWS = 3_000
 _PILOT_VALIDATION_ROWS = 20_000
-TRAINING_ROWS_SCORED = 600
+_TRAINING_ROWS_SCORED = 1_000
 
 
 class FitFailed(Exception):
@@ -90,13 +90,29 @@ class Runner:
             return np.stack([Calibrator.fit(x, y, n_classes, form)(x) for x in np.nan_to_num(raw)])
         return raw if self.gives_probabilities else softmax(np.arcsinh(raw), axis=-1)
 
-    def scores(self, raw: Floats, rows: Ints, fold_of_row: Ints | None = None) -> Floats:
-        """Score a stack of raw outputs on these rows, shape (n_settings, n_folds)."""
-        objective, y = self.problem.objective.for_ranking_settings(), self.problem.rows.y[rows]
-        outputs = objective.outputs(self.rough_answers(raw, y))
-        folds = np.zeros_like(rows) if fold_of_row is None else fold_of_row
-        failed = np.isnan(raw).reshape(len(raw), -1).any(axis=1, keepdims=True)
-        return np.where(failed, np.nan, objective.fold_scores(y, outputs, folds))
+    def scores(self, outputs: Sequence[Floats], rows: Sequence[Ints]) -> Floats:
+        """Score each fold's raw outputs for its rows, shape (n_settings, n_folds)."""
+        objective = self.problem.objective.for_ranking_settings()
+        raw, y = np.concatenate(outputs, axis=1), self.problem.rows.y[np.concatenate(rows)]
+        folds = np.repeat(np.arange(len(rows)), [len(part) for part in rows])
+        scores = objective.fold_scores(y, objective.outputs(self.rough_answers(raw, y)), folds)
+        return np.where(np.isnan(raw).reshape(len(raw), -1).any(axis=1)[:, None], np.nan, scores)
+
+    def run_and_score(
+        self,
+        settings: Sequence[dict[str, Any]],
+        folds: Sequence[Fold],
+        on_share: Callable[[float], None] | None = None,
+    ) -> tuple[list[Floats], Floats, Floats]:
+        """Return the raw outputs, their fold scores, and each setting's mean training score."""
+        size = _TRAINING_ROWS_SCORED // len(folds) + 1
+        seen = [thin_rows(train, size, None, seed) for seed, (train, _) in enumerate(folds)]
+        valid = [rows for _, rows in folds]
+        asked = [(train, np.r_[rows, own]) for (train, rows), own in zip(folds, seen, strict=True)]
+        raw = self.run(settings, asked, on_share)
+        of_valid = [x[:, : len(rows)] for x, rows in zip(raw, valid, strict=True)]
+        of_seen = [x[:, len(rows) :] for x, rows in zip(raw, valid, strict=True)]
+        return of_valid, self.scores(of_valid, valid), self.scores(of_seen, seen).mean(axis=1)
 
     def best(self, fold_scores: Floats) -> int:
         gains = self.problem.objective.sign * fold_scores.mean(axis=1)
@@ -178,32 +194,26 @@ def tune(family: str, runner: Runner, on_share: Callable[[float], None]) -> Tria
     remaining = folds[len(pilot) :] if all(is_whole) else folds
     pilot_share = 0.6 if remaining else 1.0
 
-    # The first fold also answers for some of its own training rows, which shows overfitting.
-    (train, valid), own = pilot[0], problem.thinned(pilot[0][0], TRAINING_ROWS_SCORED)
-    asked = [(train, np.r_[valid, own]), *pilot[1:]]
-    outputs = runner.run(candidate.settings, asked, lambda share: on_share(share * pilot_share))
-    outputs[0], own_raw = np.split(outputs[0], [len(valid)], axis=1)
-    rows = np.concatenate([valid for _, valid in pilot])
-    fold_of_row = np.repeat(np.arange(len(pilot)), [len(valid) for _, valid in pilot])
-    scores = runner.scores(np.concatenate(outputs, axis=1), rows, fold_of_row)
+    outputs, scores, train_scores = runner.run_and_score(
+        candidate.settings, pilot, lambda share: on_share(share * pilot_share)
+    )
     best = runner.best(scores)
     along = _along_axis(candidate, best)
     values = [candidate.settings[i][full_name(candidate.axis)] for i in along]
-    profile = Profile(values, runner.scores(own_raw[along], own)[:, 0], scores[along])
+    profile = Profile(values, train_scores[along], scores[along])
 
     finalists = along[: along.index(best) + 2] if candidate.path else [best]
     settings = [candidate.settings[i] for i in finalists]
     outputs = [raw[finalists] for raw in outputs] if all(is_whole) else []
     if remaining:
         outputs += runner.run(settings, remaining, lambda share: on_share(share * 0.4))
-    raw = np.concatenate(outputs, axis=1)
-    scores = runner.scores(raw, problem.validated, problem.fold_of_validated)
+    scores = runner.scores(outputs, [valid for _, valid in folds])
     best = runner.best(scores)
     return Trial(
         family=family,
         runner=runner,
         setting=settings[best],
-        raw=raw[best].copy(),
+        raw=np.concatenate([raw[best] for raw in outputs]),
         gain=float(problem.objective.sign * scores[best].mean()),
         profile=profile,
         seconds=time.perf_counter() - start,

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from tenfold.results.assessment import METRIC_TITLES, Assessment
 from tenfold.results.finding import Finding
 from tenfold.tables.wording import counted, listed, quoted
@@ -19,6 +21,20 @@ def baseline_findings(assessment: Assessment) -> list[Finding]:
     return [Finding("no_better_than_baseline", message, serious=True)]
 
 
+def _dominant_error(assessment: Assessment) -> list[str]:
+    if assessment.labels or len(assessment.truth) < 30 or assessment.metric == "mae":
+        return []
+    squares = (assessment.predicted - assessment.truth) ** 2
+    if not squares.max() > squares.sum() / 3:
+        return []
+    worst, rmse = int(squares.argmax()), assessment.scores["rmse"]
+    share, rest = squares[worst] / squares.sum(), np.delete(squares, worst).mean() ** 0.5
+    return [
+        f"Row {assessment.row_numbers[worst]} alone makes {share:.0%} of the squared error, which "
+        f"widens the interval; on the other rows RMSE is {rmse.rounded(rest)}."
+    ]
+
+
 def verdict(
     assessment: Assessment,
     model_title: str,
@@ -28,9 +44,10 @@ def verdict(
     score, metric = assessment.scores[assessment.metric], METRIC_TITLES[assessment.metric]
     sentences = [finding.message for finding in baseline_findings(assessment)]
     sentences.append(
-        f"On new rows, expect {metric} of {score} from the {model_title}, against "
-        f"{score.rounded(score.baseline)} for the best constant guess."
+        f"On new rows, expect {metric} {score}, against {score.rounded(score.baseline)} for "
+        f"the best constant guess. The model: {model_title}."
     )
+    sentences += _dominant_error(assessment)
     if suspects:
         one = len(suspects) == 1
         sentence = (
