@@ -3,10 +3,13 @@ import polars as pl
 import pytest
 import sklearn.ensemble
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_squared_error
 
 from tenfold import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from tenfold.models.trees.boosting.derivatives import LOGISTIC, SOFTMAX, Objective, derive
+from tenfold.runtime.arrays import readonly
 
 
 def problem(n_rows=1500, gaps=0.0):
@@ -43,6 +46,23 @@ def test_the_model_is_scikit_learns(loss, params):
     theirs = getattr(sklearn.ensemble, kind.__name__)(max_iter=4, **params).fit(X, y, weights)
     # scikit-learn rounds its gradients to float32.
     assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("n_scores", [1, 4])
+def test_log_loss_derivatives_are_exact_to_rounding_at_any_score(n_scores):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(n_scores, 900)) * np.geomspace(1e-3, 1e3, 900)
+    y, weights = rng.integers(max(n_scores, 2), size=900), rng.uniform(0, 1, 900)
+    gradients, hessians = np.empty((2, *scores.shape))
+    kind = SOFTMAX if n_scores > 1 else LOGISTIC
+
+    given = readonly(y), readonly(weights), scores
+    derive(Objective(kind, (0.0, 0.0), *given, gradients, hessians), 0, 900)
+
+    shares = softmax(scores, axis=0) if n_scores > 1 else expit(scores)
+    truth = np.eye(n_scores)[y].T if n_scores > 1 else y
+    assert_allclose(gradients, weights * (shares - truth), rtol=0, atol=1e-13)
+    assert_allclose(hessians, weights * shares * (1 - shares), rtol=0, atol=1e-13)
 
 
 def test_nearly_constant_columns_give_scikit_learns_model():

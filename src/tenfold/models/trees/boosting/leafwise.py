@@ -1,10 +1,11 @@
-"""The kernel that grows one round's trees, always splitting the leaf that gains most."""
+"""The kernel that grows boosting's trees, always splitting the leaf that gains most."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tenfold.models.trees.boosting.binning import Binned
+from tenfold.models.trees.boosting.derivatives import Objective, derive
 from tenfold.models.trees.boosting.histograms import (
     COUNT,
     GRADIENT,
@@ -35,7 +36,7 @@ _HISTOGRAM_BYTES = 2**27
 # `small` and `large` are the newest leaves. If `is_waiting`, their splits are still to be found.
 _CURSOR = np.dtype(
     [(name, np.int64) for name in ("tree", "n_nodes", "n_open", "n_free", "small", "large")]
-    + [("is_waiting", np.int64)]
+    + [("round", np.int64), ("is_waiting", np.int64)]
 )
 # The rows of `Work.lists` and of `Work.orders`.
 _FEATURES, _OPEN, _FREE = range(3)
@@ -58,14 +59,6 @@ class Work(NamedTuple):
     orders: Array
     keys: Floats
     seen: Ints
-
-
-class Round(NamedTuple):
-    """Arrays of shape (n_trees, n_rows), for the trees of one round."""
-
-    gradients: Floats
-    hessians: Floats
-    scores: Floats
 
 
 class Output(NamedTuple):
@@ -99,28 +92,35 @@ def new_work(binned: Binned, max_leaves: int) -> Work:
 def grow(
     binned: Binned,
     rules: Rules,
-    sums: Round,
+    objective: Objective,
     work: Work,
     out: Output,
     base: int,
     stop: int,
-    key: int,
+    keys: Ints,
 ) -> int:
-    """Grow the round's trees from the cursor's up to `stop`, tree t into place `base + t`."""
+    """Grow a round for each key, from the cursor's tree up to `stop`, into places from `base` on.
+
+    The caller works out the derivatives for the first round.
+    """
     cursor, leaves, spent = work.cursor[0], work.leaves, 0
     n_features = len(binned.by_feature)
-    while cursor["tree"] < stop:
+    while cursor["tree"] < stop or cursor["round"] + 1 < len(keys):
         if spent > _BUDGET:
             return PAUSED
-        tree = cursor["tree"]
-        gradients, hessians = sums.gradients[tree], sums.hessians[tree]
+        if cursor["tree"] == stop:
+            cursor["round"], cursor["tree"] = cursor["round"] + 1, 0
+            derive(objective, signed(0), len(objective.y))
+        tree, key = cursor["tree"], keys[cursor["round"]]
+        place = base + cursor["round"] * len(objective.scores) + tree
+        gradients, hessians = objective.gradients[tree], objective.hessians[tree]
         if not cursor["is_waiting"]:
             if cursor["n_nodes"] == 0:
                 _plant(gradients, hessians, binned, rules, work)
             elif cursor["n_open"] and cursor["n_nodes"] < 2 * rules.max_leaves - 1:
-                _split(base + tree, binned, rules, work, out)
+                _split(place, binned, rules, work, out)
             else:
-                _finish(base + tree, sums.scores[tree], rules, work, out)
+                _finish(place, objective.scores[tree], rules, work, out)
                 continue
             cursor["is_waiting"] = cursor["n_nodes"] < 2 * rules.max_leaves - 1
             small = leaves[cursor["small"]]

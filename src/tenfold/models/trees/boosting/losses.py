@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
+from tenfold.models.trees.boosting import derivatives
+from tenfold.models.trees.boosting.derivatives import LARGEST_EXPONENT
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.threads import row_blocks, thread_map
 
 Result = TypeVar("Result")
 
-# Keeps exp finite. A score this far out already stands for certainty.
-_LARGEST_EXPONENT = 700.0
 _BLOCK_CELLS = 40_000
 
 
@@ -21,15 +21,17 @@ def blocks_of(scores: Floats) -> list[slice]:
     return row_blocks(scores.shape[1], 256 + _BLOCK_CELLS // len(scores))
 
 
-def map_blocks(function: Callable[[Any], Result], blocks: Sequence[Any]) -> list[Result]:
+def map_blocks(function: Callable[[slice], Result], blocks: Sequence[slice]) -> list[Result]:
     return thread_map(function, blocks) if len(blocks) > 1 else [function(blocks[0])]
 
 
 class Loss:
     """Half the squared error. Other losses override what differs."""
 
-    # Whether the hessian is the same at every score.
-    is_flat = True
+    kind: ClassVar[int] = derivatives.SQUARED
+
+    def slopes(self) -> tuple[float, float]:
+        return 0.0, 0.0
 
     def start(self, y: Array, weights: Floats | None) -> Floats:
         """Return the best constant scores."""
@@ -47,10 +49,6 @@ class Loss:
             len(y) if weights is None else weights.sum()
         )
 
-    def derive(self, y: Array, scores: Floats, gradients: Floats, hessians: Floats) -> None:
-        """Write the derivatives. The hessians of a flat loss are left as they are."""
-        np.subtract(scores, y, out=gradients)
-
     def response(self, scores: Floats) -> Floats:
         """Apply the inverse link to scores of shape (..., n_trees_per_round, n_rows)."""
         return scores[..., 0, :]
@@ -62,6 +60,10 @@ class Pinball(Loss):
 
     quantile: float
     scale: float = 1.0
+    kind = derivatives.PINBALL
+
+    def slopes(self) -> tuple[float, float]:
+        return -self.scale * self.quantile, self.scale * (1 - self.quantile)
 
     def start(self, y: Array, weights: Floats | None) -> Floats:
         # Halfway between two values that are equally good, so that weights act as repeats do.
@@ -73,12 +75,9 @@ class Pinball(Loss):
     def by_row(self, y: Array, scores: Floats) -> Floats:
         return self.scale * (y - scores[0]) * (self.quantile - (y < scores[0]))
 
-    def derive(self, y: Array, scores: Floats, gradients: Floats, hessians: Floats) -> None:
-        gradients[:] = self.scale * ((y < scores) - self.quantile)
-
 
 class Poisson(Loss):
-    is_flat = False
+    kind = derivatives.POISSON
 
     def start(self, y: Array, weights: Floats | None) -> Floats:
         return np.log(super().start(y, weights))
@@ -86,21 +85,15 @@ class Poisson(Loss):
     def by_row(self, y: Array, scores: Floats) -> Floats:
         return self.response(scores) - y * scores[0]
 
-    def derive(self, y: Array, scores: Floats, gradients: Floats, hessians: Floats) -> None:
-        hessians[0] = self.response(scores)
-        np.subtract(hessians, y, out=gradients)
-
     def response(self, scores: Floats) -> Floats:
-        return np.exp(np.clip(scores[..., 0, :], -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
+        return np.exp(np.clip(scores[..., 0, :], -LARGEST_EXPONENT, LARGEST_EXPONENT))
 
 
 class Gamma(Poisson):
+    kind = derivatives.GAMMA
+
     def by_row(self, y: Array, scores: Floats) -> Floats:
         return scores[0] + y / self.response(scores)
-
-    def derive(self, y: Array, scores: Floats, gradients: Floats, hessians: Floats) -> None:
-        hessians[0] = y / self.response(scores)
-        np.subtract(1.0, hessians, out=gradients)
 
 
 @dataclass(frozen=True)
@@ -108,7 +101,7 @@ class Softmax(Loss):
     """Log loss with a score for each class. `y` holds positions among the classes."""
 
     n_classes: int
-    is_flat = False
+    kind = derivatives.SOFTMAX
 
     def start(self, y: Array, weights: Floats | None) -> Floats:
         totals = np.bincount(y, weights, minlength=self.n_classes)
@@ -120,12 +113,6 @@ class Softmax(Loss):
         own = shifted[y, np.arange(len(y))]
         return np.log(np.exp(shifted, out=shifted).sum(axis=0)) - own
 
-    def derive(self, y: Array, scores: Floats, gradients: Floats, hessians: Floats) -> None:
-        shares = np.exp(np.subtract(scores, scores.max(axis=0), out=gradients), out=gradients)
-        shares *= 1 / shares.sum(axis=0)
-        np.multiply(np.subtract(1.0, shares, out=hessians), shares, out=hessians)
-        gradients[y, np.arange(len(y))] -= 1.0
-
     def response(self, scores: Floats) -> Floats:
         """Return probabilities, shape (..., n_rows, n_classes)."""
         odds = np.exp(scores - scores.max(axis=-2, keepdims=True))
@@ -135,19 +122,13 @@ class Softmax(Loss):
 class Logistic(Softmax):
     """Log loss for two classes, with one score: the log odds of the second."""
 
+    kind = derivatives.LOGISTIC
+
     def start(self, y: Array, weights: Floats | None) -> Floats:
         return np.diff(super().start(y, weights))
 
     def by_row(self, y: Array, scores: Floats) -> Floats:
         return np.log1p(np.exp(-np.abs(scores[0]))) + np.maximum(scores[0], 0) - y * scores[0]
-
-    def derive(self, y: Array, scores: Floats, gradients: Floats, hessians: Floats) -> None:
-        np.minimum(np.negative(scores, out=gradients), _LARGEST_EXPONENT, out=gradients)
-        np.exp(gradients, out=gradients)
-        gradients += 1.0
-        shares = np.reciprocal(gradients, out=gradients)
-        np.multiply(np.subtract(1.0, shares, out=hessians), shares, out=hessians)
-        gradients -= y
 
     def response(self, scores: Floats) -> Floats:
         return super().response(np.concatenate([np.zeros_like(scores), scores], axis=-2))

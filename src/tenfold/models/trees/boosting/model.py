@@ -170,7 +170,7 @@ class Boosting(TreeModel):
     ) -> None:
         patience = check_integer("n_iter_no_change", self.n_iter_no_change)
         tol = check_number("tol", self.tol)
-        keys = draw_seeds(self._seed, check_integer("max_iter", self.max_iter)).tolist()
+        keys = draw_seeds(self._seed, check_integer("max_iter", self.max_iter))
         kept = [] if earlier is None else [earlier._trees]
         histories: list[list[float]] = [[], []]
         if earlier is not None:
@@ -182,8 +182,8 @@ class Boosting(TreeModel):
         for part, history in judged:
             history[:] = history or [judge(part)]
 
-        for key in keys:
-            booster.add_round(key)
+        for own in keys[:, None] if judged else [keys]:
+            booster.add_rounds(own)
             for part in watched[1:]:
                 booster.last_round().add_to(part.scores[..., None], part.X.matrix)
             for part, history in judged:

@@ -5,20 +5,20 @@ from functools import partial
 import numpy as np
 
 from tenfold.models.trees.boosting.binning import Binned
+from tenfold.models.trees.boosting.derivatives import Objective, derive
 from tenfold.models.trees.boosting.histograms import Rules, fill_histogram
 from tenfold.models.trees.boosting.leafwise import (
     DONE,
     NEEDS_HISTOGRAM,
     Output,
-    Round,
     Work,
     grow,
     new_work,
 )
-from tenfold.models.trees.boosting.losses import Loss, Pinball, blocks_of, map_blocks
+from tenfold.models.trees.boosting.losses import Loss, blocks_of, map_blocks
 from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.walking import NODE, SUBSET_BYTES
-from tenfold.runtime.arrays import Array, Floats
+from tenfold.runtime.arrays import Array, Floats, Ints, readonly
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_count, thread_map
 
 # A round of several trees is shared among threads once it reads this many cells.
@@ -39,18 +39,18 @@ class Booster:
         scores: Floats,
     ) -> None:
         self._binned, self._rules, self._loss = binned, rules, loss
-        self._y, self._weights = y, weights
         weights = np.ones(len(y)) if weights is None else weights
-        self._sums = Round(np.empty(scores.shape), np.tile(weights, (len(scores), 1)), scores)
-        self._blocks = [
-            tuple(own[..., rows] for own in (y, weights, *self._sums)) for rows in blocks_of(scores)
-        ]
+        derivatives = np.empty((2, *scores.shape))
+        self._objective = Objective(
+            loss.kind, loss.slopes(), readonly(y), readonly(weights), scores, *derivatives
+        )
+        self._per_round, self._blocks = len(scores), blocks_of(scores)
         self._idle: list[Work] = []
         self._finished: list[Trees] = []
         self._start_output()
 
     def _start_output(self) -> None:
-        per_round, room = len(self._sums.scores), 2 * self._rules.max_leaves - 1
+        per_round, room = self._per_round, 2 * self._rules.max_leaves - 1
         n_trees = per_round * min(128, 1 + _NODES_PER_OUTPUT // (per_round * room))
         n_subsets = 1 + n_trees * room * bool(self._binned.is_categorical.any())
         self._out = out = Output(
@@ -71,42 +71,42 @@ class Booster:
         return Trees.join([*self._finished, self._packed()])
 
     def last_round(self) -> Trees:
-        return self._roomy.part(self._n_placed - len(self._sums.scores), self._n_placed)
+        return self._roomy.part(self._n_placed - self._per_round, self._n_placed)
 
-    def add_round(self, key: int) -> None:
-        if self._n_placed == len(self._out.sizes):
-            self._finished.append(self._packed())
-            self._start_output()
-        count = len(self._sums.scores)
-        check_cancelled()
-        map_blocks(self._derive, self._blocks)
-        if count > 1 and count * self._binned.by_feature.size > _SHARED_CELLS:
-            shares = row_blocks(count, 1 + _SHARED_CELLS // self._binned.by_feature.size)
-            thread_map(partial(self._grow, key), shares)
-        else:
-            self._grow(key, slice(0, count))
-        self._n_placed += count
+    def add_rounds(self, keys: Ints) -> None:
+        """Add a round for each key: on a small table, many in one call of the kernel."""
+        count, n_cells = self._per_round, self._binned.by_feature.size
+        is_shared = count > 1 and count * n_cells > _SHARED_CELLS
+        is_singly = is_shared or len(self._blocks) > 1 or not self._rules.updates_scores
+        keys = readonly(keys, np.int64)
+        while len(keys):
+            check_cancelled()
+            if self._n_placed == len(self._out.sizes):
+                self._finished.append(self._packed())
+                self._start_output()
+            own = keys[: 1 if is_singly else (len(self._out.sizes) - self._n_placed) // count]
+            map_blocks(lambda rows: derive(self._objective, rows.start, rows.stop), self._blocks)
+            if is_shared:
+                thread_map(
+                    partial(self._grow, own), row_blocks(count, 1 + _SHARED_CELLS // n_cells)
+                )
+            else:
+                self._grow(own, slice(0, count))
+            self._n_placed += count * len(own)
+            keys = keys[len(own) :]
 
-    def _derive(self, block: tuple[Array, ...]) -> None:
-        y, weights, gradients, hessians, scores = block
-        self._loss.derive(y, scores, gradients, hessians)
-        if self._weights is not None:
-            gradients *= weights
-            if not self._loss.is_flat:
-                hessians *= weights
-
-    def _grow(self, key: int, trees: slice) -> None:
+    def _grow(self, keys: Ints, trees: slice) -> None:
         try:
             work = self._idle.pop()
         except IndexError:
             work = new_work(self._binned, self._rules.max_leaves)
-        work.cursor[0]["tree"] = trees.start
-        arguments = self._binned, self._rules, self._sums, work, self._out, self._n_placed
-        while (reason := grow(*arguments, trees.stop, key)) != DONE:
+        work.cursor[0]["round"], work.cursor[0]["tree"] = 0, trees.start
+        arguments = self._binned, self._rules, self._objective, work, self._out, self._n_placed
+        while (reason := grow(*arguments, trees.stop, keys)) != DONE:
             check_cancelled()
             if reason == NEEDS_HISTOGRAM:
                 self._fill_histogram(work)
-        if isinstance(self._loss, Pinball):
+        if not self._rules.updates_scores:
             self._refit_leaves(work)
         self._idle.append(work)
 
@@ -120,10 +120,10 @@ class Booster:
         thread_map(lambda own: fill(own.start, own.stop), row_blocks(n_groups, size))
 
     def _refit_leaves(self, work: Work) -> None:
-        (scores,), nodes = self._sums.scores, self._out.nodes[self._n_placed]
+        y, weights, (scores,) = self._objective.y, self._objective.weights, self._objective.scores
+        nodes = self._out.nodes[self._n_placed]
         for position in np.flatnonzero(nodes["left"][: self._out.sizes[self._n_placed]] == 0):
             rows = work.rows[0, work.leaves[position]["start"] : work.leaves[position]["stop"]]
-            weights = None if self._weights is None else self._weights[rows]
-            best = self._loss.start(self._y[rows] - scores[rows], weights)
+            best = self._loss.start(y[rows] - scores[rows], weights[rows])
             self._out.values[nodes["value"][position]] = value = self._rules.learning_rate * best
             scores[rows] += value
