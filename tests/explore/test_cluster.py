@@ -109,12 +109,12 @@ def test_the_saved_rows_are_the_inputs_and_the_model_gives_their_clusters(tmp_pa
 
 
 def test_threads_change_nothing_and_a_sample_is_declared():
-    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(2000, 2)))
+    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(1600, 2)))
 
     one, two = (tenfold.cluster(frame, k=3, jobs=jobs) for jobs in (1, 2))
 
     assert one.summary() == two.summary()
-    assert "a random 1,500 of the 2,000 rows" in one.report()
+    assert "a random 1,500 of the 1,600 rows" in one.report()
 
 
 @pytest.mark.parametrize(
@@ -127,6 +127,7 @@ def test_threads_change_nothing_and_a_sample_is_declared():
         ({"x": [0.5, 0.5]}, {}, "--include"),
         ({"x": [0.5, 0.5, None]}, {}, "column that varies"),
         ({"x": [0.5, 1.5]}, {"drop": ["x"]}, "--drop fewer"),
+        ({"x": [0.5, 1e200]}, {"scale": "none"}, "Use --scale z"),
         ({"x": [0.5]}, {}, "at least 2 rows"),
     ],
 )

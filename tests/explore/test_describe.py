@@ -84,6 +84,14 @@ def test_the_shape_is_put_in_words():
     assert shapes == ["roughly symmetric", "long right tail", "left tail", "constant"]
 
 
+def test_two_peaks_are_named_but_gaps_from_rounding_are_not():
+    rng = np.random.default_rng(0)
+    two_peaks = rng.normal(size=2000) + rng.choice([0, 6], 2000)
+
+    assert describe.describe_numbers(two_peaks).shape == "more than one peak"
+    assert describe.describe_numbers(rng.normal(size=9000).round()).shape == "roughly symmetric"
+
+
 def test_one_value_has_no_spread_and_no_values_no_summary():
     assert np.isnan(describe.describe_numbers(np.array([4.0])).sd)
     assert describe.describe_numbers(np.full(9, 0.1)).mean == 0.1

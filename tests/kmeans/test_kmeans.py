@@ -38,11 +38,12 @@ def naive_lloyd(X, centres, weights, rounds):
 
 
 @LAYOUTS
-@pytest.mark.parametrize("shape", [(3000, 2), (400, 60), (20_000, 30)])
-def test_pruning_changes_nothing(layout, shape):
+@pytest.mark.parametrize("shape", [(3000, 2), (400, 60), (9000, 30)])
+@pytest.mark.parametrize("step", [1.0, 0.1], ids=["whole weights", "fractions"])
+def test_pruning_changes_nothing(layout, shape, step):
     rng = np.random.default_rng(0)
     X = rng.normal(size=shape) * (rng.random(shape) < 0.8)
-    weights, start = rng.integers(0, 4, len(X)).astype(float), rng.normal(size=(7, shape[1])) / 4
+    weights, start = rng.integers(0, 4, len(X)) * step, rng.normal(size=(7, shape[1])) / 4
 
     model = KMeans(7, init=start, max_iter=12, tol=0).fit(layout(X), sample_weight=weights)
 

@@ -97,8 +97,8 @@ def reduce(
     """Replace many columns by a few components, with PCA or ICA."""
     from tenfold.cli.unsupervised_results import show_reduction
 
-    options = {"components": components, "method": method, "scale": scale, "target": target}
-    options = {**options, "seed": seed, "jobs": jobs, **reading}
+    choices = {"components": components, "method": method, "scale": scale, "target": target}
+    options: dict[str, Any] = {**choices, "seed": seed, "jobs": jobs, **reading}
     run(
         "reduce",
         data,

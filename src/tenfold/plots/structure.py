@@ -106,12 +106,15 @@ def biplot(
 ) -> Axes:
     """Draw the map of rows, with an arrow for each of the features that load most on its axes."""
     ax = row_map(rows, ax=ax)
+    for dots in ax.lines:
+        dots.set_alpha(0.4)
     arrows = np.asarray(loadings, dtype=float)[:2].T
     shown = _telling(arrows, limit)
-    reach = np.quantile(np.abs(rows.points), 0.98, axis=0)
+    reach = np.quantile(np.abs(rows.points), 0.995, axis=0)
     reach = np.where(reach > 0, reach, 1.0)
     tips = arrows[shown] * 0.85 / np.abs(arrows[shown] / reach).max()
-    ax.update_datalim(np.vstack([tips * (1.7, 1.15), [0, 0]]))
+    room = np.sign(tips) * np.ptp(rows.points, axis=0) * (0.25, 0.04)
+    ax.update_datalim(tips + room)
     ax.autoscale_view()
     spans = np.ptp([ax.get_xlim(), ax.get_ylim()], axis=1)
     halo = {"boxstyle": "round,pad=0.12", "facecolor": "white", "alpha": 0.8, "linewidth": 0}

@@ -113,9 +113,21 @@ def histogram_of(ordered: Floats) -> Histogram:
     return Histogram(breaks.tolist(), np.diff([0, *inner, len(ordered)]).tolist())
 
 
-def _shape(skew: float, distinct: int, count: int) -> str:
+def _has_valley(counts: Sequence[int]) -> bool:
+    """Say whether some bin is under half as tall as a sizeable peak on each side of it."""
+    bins = np.array(counts)
+    rims = np.minimum(np.maximum.accumulate(bins), np.maximum.accumulate(bins[::-1])[::-1])
+    beyond_chance = rims - bins > 3 * np.sqrt(rims + bins)
+    return bool((beyond_chance & (2 * bins < rims) & (5 * rims > bins.max())).any())
+
+
+def _shape(skew: float, distinct: int, histogram: Histogram) -> str:
+    count = sum(histogram.counts)
     if distinct <= 2:
         return "constant" if distinct == 1 else "two values"
+    # Coarsely rounded values leave empty bins that are not valleys.
+    if distinct > 2 * len(histogram.counts) and _has_valley(histogram.counts):
+        return "more than one peak"
     # The second limit is two standard errors of the skewness of a normal sample.
     if abs(skew) < max(0.5, 2 * math.sqrt(6 / count)):
         return "no clear skew" if abs(skew) >= 0.5 else "roughly symmetric"
@@ -127,7 +139,7 @@ def describe_numbers(values: Floats, quantiles: Sequence[float] = ()) -> NumberS
     ordered = in_order(values)
     if not len(ordered):
         return None
-    box = box_of(ordered)
+    box, histogram = box_of(ordered), histogram_of(ordered)
     sd, skew = _spread(ordered, box.mean)
     low, q1, median, q3, high = quantiles_of(ordered, [0, 0.25, 0.5, 0.75, 1]).tolist()
     changes = ordered[1:] != ordered[:-1]
@@ -151,9 +163,9 @@ def describe_numbers(values: Floats, quantiles: Sequence[float] = ()) -> NumberS
         trimmed_mean_20=_mean(ordered, trim=0.2),
         quantiles=dict(zip(quantiles, quantiles_of(ordered, quantiles).tolist(), strict=True)),
         skew=skew,
-        shape=_shape(skew, distinct, len(ordered)),
+        shape=_shape(skew, distinct, histogram),
         boxplot=box,
-        histogram=histogram_of(ordered),
+        histogram=histogram,
         values=each,
     )
 

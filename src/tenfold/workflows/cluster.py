@@ -132,7 +132,7 @@ def _structure(trial: Trial, silhouette: float) -> Literal["clear", "weak", "non
     if not trial.beats_chance:
         return "none"
     # Many columns narrow every silhouette, so a modest one is clear if it is far above chance.
-    return "clear" if silhouette >= np.clip(1.25 * trial.by_chance, 0.3, 0.5) else "weak"
+    return "clear" if silhouette >= np.clip(1.25 * trial.by_chance, 0.35, 0.5) else "weak"
 
 
 def _verdict(trials: list[Trial], trial: Trial, silhouette: float, given: bool) -> list[str]:
@@ -219,7 +219,7 @@ def cluster(
             trial = trials[counts.index(k or choosing.choose(trials))]
             source.progress.stage(f"Finding {trial.k} clusters")
             kmeans, labels = _fit_by_size(points, trial.k, seed)
-            _check_enough_rows(trial.k, np.count_nonzero(np.bincount(labels)))
+            _check_enough_rows(trial.k, int(np.count_nonzero(np.bincount(labels))))
 
             source.progress.stage("Describing the clusters")
             widths = np.full(rows.height, np.nan)

@@ -159,8 +159,8 @@ def explore(
     (4.0, 1.0)
     """
     shares = [0.05, 0.95] if quantiles is None else _checked_quantiles(quantiles)
-    options = {"target": target, "quantiles": None if quantiles is None else shares}
-    options |= {"drop": drop, "include": include, **reading}
+    given = None if quantiles is None else shares
+    options = {"target": target, "quantiles": given, "drop": drop, "include": include, **reading}
     with using_threads(jobs):
         source = open_source(data, target, drop, include, reading, progress)
         table, frame, columns = source.table, source.table.frame, _all_columns(source)

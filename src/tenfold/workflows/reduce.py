@@ -244,7 +244,9 @@ def reduce(
     if method not in ("pca", "ica"):
         raise InputError(f"--method must be pca or ica, got {method!r}.")
     given = {"components": request, "method": method, "scale": scale}
-    options = {name: v for name, v in given.items() if v not in (DEFAULT_SHARE, "pca", "z")}
+    options: dict[str, Any] = {
+        name: v for name, v in given.items() if v not in (DEFAULT_SHARE, "pca", "z")
+    }
     options |= {"target": target, "drop": drop, "include": include, **reading}
     with using_threads(jobs):
         source = open_source(data, target, drop, include, reading, progress)

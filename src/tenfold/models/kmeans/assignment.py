@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.models.kmeans import kernels
-from tenfold.models.kmeans.rows import Rows
+from tenfold.models.kmeans.rows import Estimate, Rows
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
@@ -43,18 +43,19 @@ class Assignment:
 
     def __init__(self, rows: Rows, weights: Floats) -> None:
         self._rows, self._weights = rows, weights
+        self._whole_weights = weights.max() < 2**20 and (weights == weights.round()).all()
         self.origin = rows.origin
         self.forget()
 
     def forget(self) -> None:
         """Make the next round start from nothing."""
-        self.labels = np.zeros(self._rows.count, dtype=np.intp)
+        self.labels = np.zeros(self._rows.count, dtype=np.int32)
         self._margins = np.zeros(self._rows.count)
         self._centres: Floats | None = None
-        self._sums: Floats | None = None
+        self._tally: Tally | None = None
 
-    def assign(self, centres: Floats) -> list[tuple[Ints, Ints]]:
-        """Label every row, and return the positions and old labels of those that changed."""
+    def assign(self, centres: Floats) -> None:
+        """Bring `labels` up to date."""
         closing = np.zeros(len(centres))
         if self._centres is not None and len(centres) > 1:
             steps = centres - self._centres
@@ -71,34 +72,41 @@ class Assignment:
                 check_cancelled()
                 yield positions[start : start + size]
 
-        def assign_block(block: slice) -> tuple[Ints, Ints]:
+        def settle(estimate: Estimate, tile: Ints) -> Ints:
+            return tile[: kernels.two_nearest(*estimate(tile), tile, self.labels, self._margins)]
+
+        def assign_block(block: slice) -> None:
             labels, margins = self.labels[block], self._margins[block]
-            before, doubtful = labels.copy(), np.empty_like(labels)
+            doubtful = np.empty(len(labels), dtype=np.intp)
             doubtful = doubtful[: kernels.reopen(labels, margins, closing, block.start, doubtful)]
             for estimate in estimates:
-                for tile in tiles(doubtful):
-                    kernels.two_nearest(*estimate(tile), tile, self.labels, self._margins)
-                doubtful = block.start + (~(margins > 0)).nonzero()[0]
+                if len(doubtful):
+                    doubtful = np.concatenate([settle(estimate, tile) for tile in tiles(doubtful)])
             for tile in tiles(doubtful):
                 self.labels[tile] = ruler.exact(tile).argmin(axis=0)
-            (changed,) = (before != labels).nonzero()
-            return block.start + changed, before[changed]
 
-        return thread_map(assign_block, row_blocks(self._rows.count, size * _TILES_IN_A_BLOCK))
+        thread_map(assign_block, row_blocks(self._rows.count, size * _TILES_IN_A_BLOCK))
 
     def tally(self, centres: Floats) -> Tally:
         """Assign the rows. Only those that changed cluster are read again for the sums."""
-        changes = self.assign(centres)
-        if self._sums is None:
-            self._sums = np.zeros(centres.shape)
-            everyone = np.arange(self._rows.count)
-            self._rows.add_to(self._sums, everyone, self._weights.copy(), self.labels)
+        before = self.labels.copy()
+        self.assign(centres)
+        if self._tally is None:
+            self._tally = Tally(np.zeros(len(centres)), np.zeros(centres.shape))
+            self._add(self._tally, np.arange(self._rows.count), self.labels, 1.0)
         else:
-            positions, before = map(np.concatenate, zip(*changes, strict=True))
-            weights = self._weights[positions]
-            self._rows.add_to(self._sums, positions, -weights, before)
-            self._rows.add_to(self._sums, positions, weights, self.labels[positions])
-        return Tally(np.bincount(self.labels, self._weights, len(centres)), self._sums)
+            (changed,) = (before != self.labels).nonzero()
+            self._add(self._tally, changed, before[changed], -1.0)
+            self._add(self._tally, changed, self.labels[changed], 1.0)
+        if not self._whole_weights:
+            # Rounding would leave an emptied cluster with a trace of weight.
+            self._tally.weights[:] = np.bincount(self.labels, self._weights, len(centres))
+        return self._tally
+
+    def _add(self, tally: Tally, positions: Ints, labels: Ints, sign: float) -> None:
+        weights = sign * self._weights[positions]
+        tally.weights[:] += np.bincount(labels, weights, len(tally.weights))
+        self._rows.add_to(tally.sums, positions, weights, labels)
 
     def strays(self, centres: Floats, count: int) -> Strays:
         self.assign(centres)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -116,7 +117,8 @@ class KMeans(
                 best = other if other.inertia < best.inertia * (1 - 1e-12) else best
         self._check_solution(best, n_clusters)
         self.cluster_centers_, self.inertia_, self.n_iter_ = best.centres, best.inertia, best.rounds
-        self.labels_ = self.predict(X) if is_dask(X) else best.labels.astype(np.int32)
+        # A copy, so that lazy labels neither refer to themselves nor follow a later fit.
+        self.labels_ = copy(self).predict(X) if is_dask(X) else best.labels
         return self
 
     def _checked(self, X: Matrix, reset: bool = False, dtype: Any = np.float64) -> Matrix:
@@ -216,7 +218,7 @@ class KMeans(
         assignment = self._assignment(X)
         with using_threads(self.n_jobs):
             assignment.assign(self.cluster_centers_)
-        return assignment.labels.astype(np.int32)
+        return assignment.labels
 
     def fit_predict(self, X: Matrix, y: Any = None, sample_weight: Any = None) -> Ints:
         return self.fit(X, sample_weight=sample_weight).labels_

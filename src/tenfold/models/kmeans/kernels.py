@@ -34,10 +34,11 @@ def gather(X: Floats, positions: Ints, origin: Floats, shifted: Array, norms: Fl
 @kernel
 def two_nearest(
     table: Array, norms: Floats, error: float, positions: Ints, labels: Ints, margins: Floats
-) -> None:
+) -> int:
     """Record each row's nearest centre, and a lower bound on how much further the next one is.
 
-    A squared distance is `table + norms`, to within `error` times itself plus the norm.
+    A squared distance is `table + norms`, to within `error` times itself plus the norm. Rows that
+    this leaves in doubt move to the front of `positions`, and their number is returned.
     """
     count = len(norms)
     best, second = np.empty(count, table.dtype), np.empty(count, table.dtype)
@@ -56,8 +57,14 @@ def two_nearest(
         at_most = (best[i] + norms[i]) * (1.0 + error) + error * norms[i]
         at_least = (second[i] + norms[i]) * (1.0 - error) - error * norms[i]
         gaps[i] = np.sqrt(at_least) - np.sqrt(at_most)
+    doubtful = 0
     for i in range(count):
-        labels[positions[i]], margins[positions[i]] = nearest[i], gaps[i]
+        row = np.uintp(positions[i])
+        labels[row], margins[row] = nearest[i], gaps[i]
+        if not gaps[i] > 0.0:
+            positions[doubtful] = row
+            doubtful += 1
+    return doubtful
 
 
 @kernel

@@ -14,7 +14,7 @@ from tenfold.workflows.unsupervised.references import References, Shape
 from tenfold.workflows.unsupervised.space import Space, dense
 
 _STARTS = 3
-_SHAPES: tuple[Shape, ...] = ("box", "blob", "blob", "blob")
+_SHAPES: tuple[Shape, ...] = ("box", "box", "blob", "blob", "blob")
 
 
 def distances_between(points: Matrix) -> Floats:
@@ -43,10 +43,11 @@ def silhouettes(distances: Floats, labels: Ints) -> Floats:
 
 
 def _try(points: Matrix, counts: Sequence[int], seed: int) -> Floats:
-    """Return the inertia and the mean silhouette for each number of clusters."""
-    distances = distances_between(points)
+    """Return the share of the spread left, and the mean silhouette, for each number of clusters."""
+    distances, spread = distances_between(points), total_spread(points) or 1.0
     models = [KMeans(k, n_init=_STARTS, random_state=seed).fit(points) for k in counts]
-    return np.transpose([(m.inertia_, silhouettes(distances, m.labels_).mean()) for m in models])
+    widths = [silhouettes(distances, model.labels_).mean() for model in models]
+    return np.array([[model.inertia_ / spread for model in models], widths])
 
 
 def total_spread(points: Matrix) -> float:
@@ -73,13 +74,18 @@ def try_counts(
         progress.advance()
         return results
 
-    (inertias, widths), *others = thread_map(run, range(1 + len(shapes)))
-    drawn = np.array([other[1] for other in others])
-    by_chance, scatter = drawn.max(axis=0), drawn[np.array(shapes) == "blob"].std(axis=0, ddof=1)
+    own, *others = thread_map(run, range(1 + len(shapes)))
+    (left, widths), (left_drawn, drawn) = own, np.swapaxes(others, 0, 1)
+    by_chance, left_by_chance = drawn.max(axis=0), left_drawn.min(axis=0)
+    scatter = np.median(drawn[np.array(shapes) == "blob"].std(axis=0, ddof=1))
     # The best of a few references is itself uncertain, and many counts get a try at beating it.
-    margins = 0.002 + np.maximum(np.abs(by_chance) * (0.08 + 0.4 / np.sqrt(n_rows)), 2 * scatter)
-    shares = inertias / (total_spread(points) or 1.0)
-    columns = (shares, widths, by_chance, widths > by_chance + margins)
+    room = np.minimum(np.abs(by_chance), 1 - by_chance)
+    margins = 0.002 + np.maximum(room * (0.15 + 0.5 / np.sqrt(n_rows)), 3 * scatter)
+    real = (widths > by_chance + margins) & (left < left_by_chance)
+    if space.n_words:
+        # Most texts share no word, so silhouettes are near 0 even where the topics are plain.
+        real |= (widths > by_chance) & (1 - left > 1.2 * (1 - left_by_chance))
+    columns = (left, widths, by_chance, real)
     return [Trial(*row) for row in zip(counts, *(c.tolist() for c in columns), strict=True)]
 
 

@@ -23,7 +23,7 @@ _MOST_ROWS = 5000
 
 
 def _counts(most: int, kept: int) -> list[int]:
-    ladder = range(1, most + 1) if most <= 10 else np.geomspace(1, most, 9).round().astype(int)
+    ladder = range(1, most + 1) if most <= 12 else np.geomspace(1, most, 9).round().astype(int)
     return sorted({*map(int, ladder), min(kept, most)})
 
 

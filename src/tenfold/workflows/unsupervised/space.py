@@ -14,6 +14,7 @@ from tenfold.features.encoder import TableEncoder
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.errors import InputError
 from tenfold.tables.schema import Column
+from tenfold.tables.wording import quoted
 from tenfold.workflows.unsupervised.source import Source
 
 SCALES = {
@@ -22,6 +23,7 @@ SCALES = {
     "none": "left in their own units",
 }
 _MOST_LEVELS = 30
+_LARGEST_UNSCALED = 1e140
 
 
 def check_scale(scale: str) -> None:
@@ -58,6 +60,9 @@ class Space(Storable):
 
     @classmethod
     def fit(cls, rows: pl.DataFrame, columns: list[Column], scale: str, max_words: int) -> Self:
+        for column in columns if scale == "none" else ():
+            if max(-(column.low or 0), column.high or 0) > _LARGEST_UNSCALED:
+                raise InputError(f"{quoted(column.name)} is too large to square. Use --scale z.")
         encoder = TableEncoder(
             scale=scale,
             kinds={column.name: column.kind for column in columns},
