@@ -30,6 +30,15 @@ def test_iris_has_rs_correlations_and_boxes(iris, tmp_path):
         assert_allclose(links["Petal.Length"].boxes[name].stats, box["stats"])
 
 
+def test_dots_keep_their_class_when_an_ordered_level_never_occurs(iris):
+    order = {"species": ["virginica", "unseen", "setosa", "versicolor"]}
+
+    found = tenfold.explore(iris, target="species", order=order)
+
+    labels = np.array(list(found.target.classes))[found.sample["species"].astype(int)]
+    assert labels.tolist() == iris["species"].to_list()
+
+
 def test_correlations_use_the_rows_that_have_both_values(monkeypatch):
     monkeypatch.setattr(relations, "_BLOCK_CELLS", 1)
     rng = np.random.default_rng(0)

@@ -1,5 +1,6 @@
 """The commands that need no target: explore, cluster and reduce."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Option
@@ -7,8 +8,20 @@ from typer import Option
 import tenfold
 from tenfold.cli.options import Data, Force, Jobs, Out, Quiet, Seed, reads_data
 from tenfold.cli.running import run
+from tenfold.workflows.progress import Progress
 
 Scale = Annotated[Literal["z", "minmax", "none"], Option(help="How to scale numbers first.")]
+
+
+def _run(
+    command: str, data: Path, out: Path | None, quiet: bool, force: bool, options: dict[str, Any]
+) -> None:
+    from tenfold.cli.unsupervised_results import SHOW  # It brings NumPy, which --help must not.
+
+    def work(progress: Progress) -> Any:
+        return getattr(tenfold, command)(data, progress=progress, **options)
+
+    run(command, data, out, work, SHOW[command], quiet=quiet, force=force)
 
 
 @reads_data
@@ -29,18 +42,8 @@ def explore(
     reading: dict[str, Any],
 ) -> None:
     """Describe each column, and how the columns go together."""
-    from tenfold.cli.unsupervised_results import show_exploration
-
     options = {"target": target, "quantiles": quantiles, "seed": seed, "jobs": jobs, **reading}
-    run(
-        "explore",
-        data,
-        out,
-        lambda progress: tenfold.explore(data, progress=progress, **options),
-        show_exploration,
-        quiet=quiet,
-        force=force,
-    )
+    _run("explore", data, out, quiet, force, options)
 
 
 @reads_data
@@ -59,18 +62,8 @@ def cluster(
     reading: dict[str, Any],
 ) -> None:
     """Group similar rows with k-means, and describe each group."""
-    from tenfold.cli.unsupervised_results import show_clustering
-
     options = {"k": k, "scale": scale, "seed": seed, "jobs": jobs, **reading}
-    run(
-        "cluster",
-        data,
-        out,
-        lambda progress: tenfold.cluster(data, progress=progress, **options),
-        show_clustering,
-        quiet=quiet,
-        force=force,
-    )
+    _run("cluster", data, out, quiet, force, options)
 
 
 @reads_data
@@ -95,16 +88,6 @@ def reduce(
     reading: dict[str, Any],
 ) -> None:
     """Replace many columns by a few components, with PCA or ICA."""
-    from tenfold.cli.unsupervised_results import show_reduction
-
     choices = {"components": components, "method": method, "scale": scale, "target": target}
     options: dict[str, Any] = {**choices, "seed": seed, "jobs": jobs, **reading}
-    run(
-        "reduce",
-        data,
-        out,
-        lambda progress: tenfold.reduce(data, progress=progress, **options),
-        show_reduction,
-        quiet=quiet,
-        force=force,
-    )
+    _run("reduce", data, out, quiet, force, options)

@@ -1,6 +1,7 @@
 """What explore, cluster and reduce print."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from tenfold.cli.console import print_table, say
 from tenfold.report.explore import contents
@@ -142,3 +143,10 @@ def show_reduction(result: ReduceResult) -> None:
     _table("", [*headers, "Largest loadings"], rows, headers, 10)
     say("")
     say(f"Reconstruction error: {number(result.reconstruction_error)} (RMS of a scaled cell).")
+
+
+SHOW: dict[str, Callable[[Any], None]] = {
+    "explore": show_exploration,
+    "cluster": show_clustering,
+    "reduce": show_reduction,
+}

@@ -12,6 +12,7 @@ from tenfold.results.columns import ColumnUse
 from tenfold.results.exploration import ExploreResult, Repeats, TargetView, Twins
 from tenfold.results.finding import Finding
 from tenfold.results.summaries import NumberSummary, Summary
+from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.threads import thread_map, using_threads
 from tenfold.tables import describe
@@ -129,6 +130,15 @@ def _repetition_findings(source: Source, twins: list[Twins], repeats: Repeats) -
     return findings
 
 
+def _sample(source: Source, numbers: list[str], seed: int) -> dict[str, Floats]:
+    """Return some rows' numbers, and their positions among the classes that occur."""
+    frame = source.table.frame
+    rows, columns = draw_rows(frame.height, _SCATTER_ROWS, seed), [frame[name] for name in numbers]
+    if source.target and frame[source.target].dtype == pl.Enum:
+        columns.append(frame[source.target].to_physical().rank("dense") - 1)
+    return {column.name: as_numbers(column.gather(rows)) for column in columns}
+
+
 def explore(
     data: Any,
     *,
@@ -184,7 +194,6 @@ def explore(
         view = _view_target(source, source.target, seed) if source.target else None
         source.note(_repetition_findings(source, twins, repeats))
 
-    sampled = draw_rows(frame.height, _SCATTER_ROWS, seed)
     first_rows = spelled_rows(table, np.arange(min(5, frame.height)), kept)
     return Exploration(
         rows=frame.height,
@@ -197,11 +206,7 @@ def explore(
         near_duplicates=twins,
         repeated_rows=repeats,
         target=view,
-        sample={
-            name: as_numbers(frame[name].gather(sampled))
-            for name in distinct
-            if name in numbers or (name == source.target and frame[name].dtype == pl.Enum)
-        },
+        sample=_sample(source, list(numbers), seed),
         findings=source.findings,
         provenance=provenance("explore", data, options, seed),
     )

@@ -8,7 +8,7 @@ import numpy as np
 from tenfold.models.kmeans import kernels
 from tenfold.models.kmeans.rows import Estimate, Rows
 from tenfold.runtime.arrays import Floats, Ints
-from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
+from tenfold.runtime.threads import check_cancelled, row_blocks, thread_count, thread_map
 
 _TILES_IN_A_BLOCK = 8
 
@@ -85,7 +85,10 @@ class Assignment:
             for tile in tiles(doubtful):
                 self.labels[tile] = ruler.exact(tile).argmin(axis=0)
 
-        thread_map(assign_block, row_blocks(self._rows.count, size * _TILES_IN_A_BLOCK))
+        # Labels are exact however the rows are cut up, so the cut may follow the thread count.
+        share = -(-self._rows.count // thread_count())
+        block_size = min(max(share, size), size * _TILES_IN_A_BLOCK)
+        thread_map(assign_block, row_blocks(self._rows.count, block_size))
 
     def tally(self, centres: Floats) -> Tally:
         """Assign the rows. Only those that changed cluster are read again for the sums."""
