@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from tenfold.runtime import forks as _forks  # noqa: F401  (must be watching before any fork)
 from tenfold.runtime.version import __version__ as __version__
 
 if TYPE_CHECKING:

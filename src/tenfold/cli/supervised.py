@@ -1,5 +1,7 @@
 """The commands that learn and apply a target: demo, fit, predict and evaluate."""
 
+import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -145,7 +147,11 @@ def predict(
         batches = loaded.predict_batches(
             data, copy=copy or (), threshold=threshold, progress=progress, **reading
         )
-        write_rows(batches, out, force, inputs=[data, model])
+        try:
+            write_rows(batches, out, force, inputs=[data, model])
+        except BrokenPipeError:
+            # The reader has all that it wants. Python would complain again as it flushes on exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if out is not None and not quiet:
         console.say(f"Saved in {out}.", console=console.err)
 

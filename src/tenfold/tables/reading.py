@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.forks import survives_forks
 from tenfold.tables import labels
 from tenfold.tables.margins import without_margins
 from tenfold.tables.names import find_name
@@ -16,6 +17,7 @@ from tenfold.tables.table import Table as Table
 from tenfold.tables.typed import ColumnReader
 
 
+@survives_forks
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
     """Read CSV or other delimited text, Excel, Parquet, or a frame, into a typed polars frame.
 

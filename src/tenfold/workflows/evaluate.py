@@ -8,6 +8,7 @@ from typing import Any
 from tenfold.results.assessment import EvaluationResult, Score
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import using_threads
 from tenfold.tables.conform import conform
 from tenfold.tables.options import ReadOptions
@@ -59,6 +60,7 @@ class Evaluation(Outcome):
         return evaluation_report(self.result)
 
 
+@survives_forks
 def evaluate(
     model: Model | str | os.PathLike[str],
     data: Any,

@@ -1,5 +1,6 @@
 """From a table and a target to a tuned model and a verdict."""
 
+import inspect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,6 +12,7 @@ from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.results.study import FitResult
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.search.executors import connect
@@ -42,6 +44,7 @@ from tenfold.workflows.supervised.problem import Problem
 from tenfold.workflows.supervised.verdict import baseline_findings, verdict
 
 
+@survives_forks
 def fit(
     data: Any,
     target: str,
@@ -145,7 +148,7 @@ def fit(
 
 def _non_default(arguments: dict[str, Any]) -> dict[str, Any]:
     """Return the keywords that the caller set, and that bear on the result."""
-    defaults = dict(fit.__kwdefaults__ or {})
+    defaults = dict(inspect.unwrap(fit).__kwdefaults__)
     for name in ("seed", "jobs", "scheduler", "progress"):
         del defaults[name]
     changed = {n: arguments[n] for n, default in defaults.items() if arguments[n] is not default}

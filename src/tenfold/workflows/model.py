@@ -1,6 +1,8 @@
 """A saved model: the columns that it reads, and the predictor that answers."""
 
 import os
+import sys
+import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +16,7 @@ from tenfold.base.state import State, describe
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.errors import InputError, ModelFileError
+from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.store.archive import read_archive, write_archive
 from tenfold.store.steps import import_all_steps
@@ -30,9 +33,17 @@ from tenfold.workflows.supervised.predictor import SupervisedPredictor
 MODEL_FILE = "model.tenfold"
 
 
+def _frames_inside_tenfold() -> int:
+    """Return the stack level of the user's own call, whichever method it was."""
+    modules = (
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1))
+    )
+    return next((i for i, name in enumerate(modules, 1) if not name.startswith("tenfold.")), 1)
+
+
 class _Warns(Progress):
     def notice(self, finding: Finding) -> None:
-        warnings.warn(finding.message, stacklevel=5)
+        warnings.warn(finding.message, stacklevel=_frames_inside_tenfold())
 
 
 def _typed_labels(labels: Sequence[str]) -> Array:
@@ -66,6 +77,7 @@ class Model:
         """The labels, in the order of `predict_proba`'s columns."""
         return _typed_labels(self._classifier("classes_").objective.target.levels)
 
+    @survives_forks
     def predict(self, data: Any, *, threshold: float | None = None, **reading: Any) -> Array:
         """Return each row's label, number or cluster, or its row of components."""
         outputs = self.predict_frame(data, threshold=threshold, **reading)
@@ -75,14 +87,16 @@ class Model:
             return self.classes_[outputs["prediction"].cast(pl.Enum(labels)).to_physical()]
         return outputs["prediction"].to_numpy(writable=True)
 
+    @survives_forks
     def predict_proba(self, data: Any, **reading: Any) -> Floats:
         """Return the probability of each of `classes_`, shape (n_rows, n_classes)."""
         self._classifier("predict_proba")
         return self.predict_frame(data, **reading).drop("prediction").to_numpy(writable=True)
 
+    @survives_forks
     def predict_frame(self, data: Any, **options: Any) -> pl.DataFrame:
         """Return the table that `tenfold predict` writes. Options are as for `predict_batches`."""
-        return pl.concat(self.predict_batches(data, **options))
+        return pl.concat(list(self.predict_batches(data, **options)))
 
     def predict_batches(
         self,
@@ -160,6 +174,7 @@ def _restore(state: State) -> Model:
     return model
 
 
+@survives_forks
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a `model.tenfold`, or the folder that holds it. No code from the file is run."""
     file = Path(path).expanduser()

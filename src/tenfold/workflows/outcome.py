@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.results.finding import Finding
+from tenfold.runtime.forks import survives_forks
 from tenfold.tables.writing import atomic_folder
 
 
@@ -35,6 +36,7 @@ class Outcome:
         """Return the report as one HTML page."""
         raise NotImplementedError
 
+    @survives_forks
     def save(self, path: str | os.PathLike[str], force: bool = False) -> Path:
         """Write the results to a folder, whole or not at all. `force` replaces earlier ones."""
         with atomic_folder(Path(path), force) as folder:

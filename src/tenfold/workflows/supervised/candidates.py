@@ -6,6 +6,7 @@ Plans depend on the table's shape and the effort asked for, never on the clock.
 
 import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from sklearn.feature_selection import SelectKBest, f_classif, f_regression
@@ -34,35 +35,44 @@ def _linear(shape: Shape) -> Iterator[Candidate]:
     if shape.n_classes:
         title, axis = "logistic regression", "C"
         model = linear.LogisticRegression(max_iter=300)
-        values = _powers(-3, 2 if shape.n_text else 3, shape.by_effort(5, 11, 19))
+        count = shape.by_effort(5, 11, 19)
+        values = _powers(-2, 2, count // 2 + 1) if shape.n_text else _powers(-3, 3, count)
     else:
         title, axis, model = "ridge regression", "alpha", linear.Ridge()
         values = _powers(4, -3, 15)
     # Taming long tails usually helps, but it bends a relation that is truly straight.
     scales = {"encode__scale": ["z", "robust"]} if shape.n_numbers else {}
-    steps, settings = [encode, ("model", model)], grid(**scales, **{axis: values})
-    for log in shape.target_forms:
-        yield Candidate(title, steps, settings, axis, log_target=log, readable=not log)
+    steps = [encode, ("model", model)]
+    settings = shape.with_text_forms(grid(**({} if shape.n_text else scales), **{axis: values}))
+    yield Candidate(title, steps, settings, axis, readable=True)
+    if shape.is_skewed:
+        # An exponential would make the most of any straight line's excess.
+        tamed = [shape.encoder(), ("model", model)]
+        yield Candidate(title, tamed, grid(**{axis: values}), axis, log_target=True)
     if shape.n_text or shape.effort == "quick":
         return
 
     if not shape.n_classes:
         lasso = [encode, ("model", linear.Lasso())]
-        settings = grid(**scales, alpha=_powers(-0.5, -3, 11))
-        for log in shape.target_forms:
-            yield Candidate("lasso", lasso, settings, axis, log_target=log)
+        yield Candidate("lasso", lasso, grid(**scales, alpha=_powers(-0.5, -3, 11)), axis)
         trimmed = [encode, ("model", linear.TrimmedRegressor(linear.Ridge()))]
         settings = grid(trim=[0.02, 0.05, 0.1])
         yield Candidate("ridge with outliers trimmed", trimmed, settings, "trim", max_rows=100_000)
 
     coarse = {axis: values[::2]}
-    if degrees := shape.polynomial_degrees():
-        curved = [encode, ("expand", OrthogonalPolynomials(interactions=True)), ("model", model)]
-        # These columns have length 1 where z-scores have length sqrt(n), so penalties shrink by n.
-        factor = shape.n_rows if shape.n_classes else 1 / shape.n_rows
-        scaled = {axis: [float(f"{value * factor:.2g}") for value in coarse[axis]]}
-        settings = grid(**scales, expand__degree=degrees, **scaled)
-        yield Candidate(f"polynomial {title}", curved, settings, "expand__degree", pilot_rows=5_000)
+    # These columns have length 1 where z-scores have length sqrt(n), so penalties shrink by n.
+    factor = shape.n_rows if shape.n_classes else 1 / shape.n_rows
+    scaled = {axis: [float(f"{value * factor:.2g}") for value in coarse[axis]]}
+    for kind, interactions in (("additive", False), ("polynomial", True)):
+        if degrees := shape.polynomial_degrees(interactions):
+            curved = [
+                encode,
+                ("expand", OrthogonalPolynomials(interactions=interactions)),
+                steps[-1],
+            ]
+            forms = scales if interactions else {"encode__scale": ["robust"]}
+            settings = grid(**forms, expand__degree=degrees, **scaled)
+            yield Candidate(f"{kind} {title}", curved, settings, "expand__degree", pilot_rows=5_000)
     if shape.is_wide:
         most = min(shape.n_columns, shape.n_rows // 2)
         sizes = [size for size in (2, 5, 10, 20, 50, 100) if size < most] or [1]
@@ -96,7 +106,9 @@ def _knn(shape: Shape) -> Iterator[Candidate]:
 def _svm(shape: Shape) -> Iterator[Candidate]:
     if shape.n_text and shape.n_classes:
         steps = [shape.encoder(), ("model", svm.LinearSVC(random_state=shape.seed))]
-        yield Candidate("linear SVM", steps, grid(C=_powers(-2, 1, 7)), "C")
+        yield Candidate(
+            "linear SVM", steps, shape.with_text_forms(grid(C=_powers(-1.5, 0.5, 5))), "C"
+        )
         if shape.n_text == shape.n_columns:
             return
     shape.require_at_most(rows=100_000)
@@ -115,8 +127,8 @@ def _svm(shape: Shape) -> Iterator[Candidate]:
         settings,
         "C",
         max_rows=max_rows,
-        pilot_rows=max_rows // 3,
-        log_target=shape.target_forms[-1],
+        pilot_rows=min(max_rows // 3, shape.rows(4_000)),
+        log_target=shape.is_skewed,
     )
 
 
@@ -130,20 +142,19 @@ def _tree(shape: Shape) -> Iterator[Candidate]:
 
 def _forest(shape: Shape) -> Iterator[Candidate]:
     learner = trees.RandomForestClassifier if shape.n_classes else trees.RandomForestRegressor
-    n_trees = shape.by_effort(60, 150 if shape.n_rows < 5_000 else 100, 300)
-    shares = ["sqrt", 0.5] if shape.n_classes else [0.3, 0.6]
-    settings = grid(
-        max_features=shares[:1] if shape.width > 200 or shape.effort == "quick" else shares,
-        min_samples_leaf=shape.by_effort([2], [5, 1], [10, 5, 2, 1]),
-    )
-    yield Candidate(
-        "random forest",
-        shape.tree_steps(learner, n_estimators=n_trees),
-        settings,
-        "min_samples_leaf",
-        max_rows=shape.rows(50_000),
-        pilot_rows=10_000,
-    )
+    n_trees = shape.by_effort(50, 100, 300)
+    few = "sqrt" if shape.n_classes or shape.n_text else 0.3
+    leaves = shape.by_effort([5, 1], [5, 1], [10, 5, 2, 1])
+    kinds: dict[str, dict[str, Any]] = {"random forest": {"max_features": few}}
+    if shape.effort != "quick" and not shape.n_text:
+        # Random cuts are weak one by one, so these trees get more columns to choose among.
+        more = few if shape.width > 100 else 0.4 if shape.n_classes else 0.7
+        kinds["extra trees"] = {"max_features": more, "splitter": "random", "bootstrap": False}
+    for title, options in kinds.items():
+        steps = shape.tree_steps(learner, n_estimators=n_trees, **options)
+        settings = grid(min_samples_leaf=leaves)
+        max_rows = shape.rows(50_000)
+        yield Candidate(title, steps, settings, "min_samples_leaf", max_rows, pilot_rows=20_000)
 
 
 def _adaboost(shape: Shape) -> Iterator[Candidate]:
@@ -170,8 +181,10 @@ def _boosting(shape: Shape) -> Iterator[Candidate]:
     # Each round grows a tree for every class, so many classes get fewer, longer steps.
     many = shape.n_classes > 4
     most = shape.by_effort(150, 300 if shape.n_rows < 3_000 else 1_000, 2_000) // (4 if many else 1)
+    # A few hundred words are soon used up.
+    most //= 4 if shape.n_text == shape.n_columns and most > 300 else 1
     rate = shape.by_effort(0.15, 0.06, 0.03) * (2.5 if many else 1)
-    leaves = [4, 12, 40] if shape.n_rows < 10_000 else [8, 31, 90]
+    leaves = [3, 8, 24] if shape.n_rows < 3_000 else [6, 20, 64]
     settings = grid(
         max_leaf_nodes=leaves[1:2] if shape.effort == "quick" or many or shape.n_text else leaves,
         max_iter=sorted({max(round(most * 0.7**step), 1) for step in range(9)}),

@@ -23,13 +23,15 @@ _MAX_PARTS = 5
 _MAX_ROWS = 50_000
 _MAX_MEMBERS = 5
 _BLEND_STEPS = 20
+_SHRINKAGE = 2.5
 _NO_PART = -1
 
 
 def blend_weights(answers: Floats, y: Array) -> Floats:
     """Add whichever model most lowers the average's squared error, again and again.
 
-    Weights come in steps of 5%, which keeps them from chasing noise.
+    Weights come in steps of 5%, and are drawn towards equality by as much as the errors are
+    uncertain, which keeps them from chasing noise.
 
     References
     ----------
@@ -38,6 +40,7 @@ def blend_weights(answers: Floats, y: Array) -> Floats:
     truth = y if answers.ndim == 2 else y[:, None] == np.arange(answers.shape[2])
     errors = (answers - truth).reshape(len(answers), -1)
     products, counts = errors @ errors.T, np.zeros(len(answers))
+    products += np.eye(len(answers)) * _SHRINKAGE * products.diagonal().min() / np.sqrt(len(y))
     for _ in range(_BLEND_STEPS):
         growth = 2 * products @ counts + products.diagonal()
         if np.count_nonzero(counts) == _MAX_MEMBERS:

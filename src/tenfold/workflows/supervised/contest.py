@@ -19,7 +19,7 @@ from tenfold.workflows.supervised.plan import EFFORTS, Shape, Skipped
 from tenfold.workflows.supervised.problem import Problem
 from tenfold.workflows.supervised.tuning import FitFailed, Runner, Trial, tune
 
-_BLEND_POOL = 8
+_BLEND_POOL = 6
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tenfold.results.study import Importance
+from tenfold.runtime.arrays import Floats
 from tenfold.runtime.threads import thread_map
 from tenfold.workflows.supervised.contest import standard_error
 from tenfold.workflows.supervised.predictor import SupervisedPredictor
@@ -30,18 +31,19 @@ def permutation_importance(
     """
     objective, rng = predictor.objective, np.random.default_rng(seed)
     tried = sorted(columns, key=lambda name: -strengths.get(name, 0.0))[:_MAX_COLUMNS]
-    budget = min(_ROWS_PREDICTED // len(tried), 4_000)
+    # Predicting many classes costs several times more for each row.
+    budget = min(_ROWS_PREDICTED // len(tried) // (3 if objective.n_classes > 10 else 1), 3_000)
     classes = test.y if objective.n_classes else None
     rows = thin_rows(np.arange(len(test)), max(budget // 2, 200), classes, seed)
     frame, y = pl.DataFrame([test.table.frame[name] for name in columns])[rows], test.y[rows]
     orders = [rng.permutation(len(y)) for _ in range(int(np.clip(budget // len(y), 2, 5)))]
 
-    def scores(frames: list[pl.DataFrame]) -> np.ndarray:
+    def scores(frames: list[pl.DataFrame]) -> Floats:
         answers = predictor.answers(pl.concat(frames))
         stack = answers.reshape(len(frames), len(y), *answers.shape[1:])
         return objective.score(y, objective.outputs(stack, predictor.threshold))
 
-    def shuffled_scores(names: Sequence[str]) -> np.ndarray:
+    def shuffled_scores(names: Sequence[str]) -> Floats:
         return scores([frame.with_columns(frame[n].gather(o)) for n in names for o in orders])
 
     step = max(_CELLS_AT_ONCE // (frame.height * frame.width * len(orders)), 1)

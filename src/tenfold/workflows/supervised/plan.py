@@ -70,7 +70,7 @@ class Candidate:
 class Shape:
     """`width` is the number of columns once categories are spread out, words aside.
 
-    `target_forms` says whether the target is tried as it is (False) and as its logarithm (True).
+    `characters` counts all the text. A target that `is_skewed` is also tried as its logarithm.
     `insist` means that the user named the families, so none is skipped for the table's size.
     """
 
@@ -81,7 +81,8 @@ class Shape:
     n_nominal: int
     n_text: int
     width: int
-    target_forms: tuple[bool, ...]
+    characters: int
+    is_skewed: bool
     effort: str
     insist: bool
     seed: int
@@ -90,10 +91,10 @@ class Shape:
     def of(cls, problem: Problem, effort: str, insist: bool, all_positive: bool) -> Self:
         columns, y, n_classes = problem.columns, problem.rows.y, problem.objective.n_classes
         nominal = [column for column in columns if column.kind == "category" and not column.ordered]
-        n_text = sum(column.kind == "text" for column in columns)
+        text_columns = [problem.rows.table.frame[c.name] for c in columns if c.kind == "text"]
+        n_text = len(text_columns)
         n_dates = sum(column.kind == "date" for column in columns)
         spread = sum(min(len(column.levels), 50) - 1 for column in nominal) + 6 * n_dates
-        is_skewed = not n_classes and all_positive and stats.skew(y) > 1.2
         return cls(
             n_rows=len(y),
             n_classes=n_classes,
@@ -102,7 +103,8 @@ class Shape:
             n_nominal=len(nominal),
             n_text=n_text,
             width=len(columns) - n_text + spread,
-            target_forms=(False, True) if is_skewed else (False,),
+            characters=sum(int(texts.str.len_chars().sum()) for texts in text_columns),
+            is_skewed=bool(not n_classes and all_positive and stats.skew(y) > 1.2),
             effort=effort,
             insist=insist,
             seed=problem.seed,
@@ -128,11 +130,29 @@ class Shape:
         """Trees take a dense matrix, so they see only the commonest words."""
         return int(np.clip(2e7 / self.n_rows / max(self.n_text, 1), 20, self.rows(300)))
 
-    def polynomial_degrees(self) -> list[int]:
+    def polynomial_degrees(self, interactions: bool) -> list[int]:
         """Return the degrees whose terms are still few beside the rows."""
         most_terms = min(self.n_rows / 4, 150 if self.n_classes <= 3 else 40)
+        if not interactions:
+            is_useful = self.width > 1 and self.n_numbers > 0
+            return [
+                d
+                for d in (2, 3)
+                if is_useful and self.width + (d - 1) * self.n_numbers <= most_terms
+            ]
         fitting = [d for d in range(2, 13) if math.comb(self.width + d, d) <= most_terms]
         return fitting[:3] if self.n_classes else fitting
+
+    def with_text_forms(self, settings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Repeat the settings for each way of counting text that is worth its cost."""
+        forms: list[dict[str, Any]] = [{}]
+        if self.n_text and self.effort != "quick":
+            joined = {"encode__join_text": True} if self.n_text > 1 else {}
+            forms.append({"encode__stemmer": "english", **joined})
+            # Pieces of words catch the spelling and codes of short messages, and swamp long ones.
+            if self.characters <= self.n_rows * 150 and self.characters <= self.rows(1_000_000):
+                forms.append({"encode__analyzer": "both"})
+        return [{**form, **setting} for form in forms for setting in settings]
 
     def encoder(self, scale: str = "robust", **options: Any) -> Step:
         return "encode", TableEncoder(scale=scale, **options)

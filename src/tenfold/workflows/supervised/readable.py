@@ -37,7 +37,8 @@ def _largest(merit: Floats, count: int) -> list[int]:
 def linear_terms(trial: Trial) -> tuple[Coefficients | None, Words]:
     """Return the terms that move a linear model's answers most, and its most telling words."""
     problem = trial.runner.problem
-    plain = replace(trial, setting={**trial.setting, "encode__scale": "z"})
+    # Whole words and plain z-scores are what a reader can make sense of.
+    plain = replace(trial, setting={k: v for k, v in trial.setting.items() if "model" in k})
     objective, fitted = problem.objective, fit_trial(plain, problem.rows)
     encoder, model = fitted[0], fitted[-1]
     names, sources, roles = encoder.get_feature_names_out(), encoder.sources_, encoder.roles_
