@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold.cli.console import print_table, say
+from tenfold.plots.style import shorten
 from tenfold.report.explore import contents
-from tenfold.report.page import count, number, percent, shorten
+from tenfold.report.page import count, number, percent
 from tenfold.results.clustering import ClusterResult
 from tenfold.results.exploration import ExploreResult, TargetView
 from tenfold.results.reduction import ReduceResult

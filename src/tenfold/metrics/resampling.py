@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse, special
 
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Array, Floats, Ints
 
 N_DRAWS = 1000
 _MAX_BLOCKS = 1000
@@ -41,7 +41,7 @@ class Resampler:
         picks += self.n_blocks * np.arange(N_DRAWS)[:, None]
         return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
 
-    def totals(self, cells: Ints, n_cells: int, counted: Floats | None = None) -> Floats:
+    def totals(self, cells: Ints, n_cells: int, counted: Array | None = None) -> Floats:
         """Return the weight of the rows in each cell under every draw, shape (N_DRAWS, n_cells).
 
         This is the Bayesian bootstrap of Rubin (1981).
@@ -72,7 +72,7 @@ class Resampler:
         ----------
         Efron and Tibshirani (1993), An Introduction to the Bootstrap, 12.5.
         """
-        top, bottom = np.bincount(self.blocks, top), np.bincount(self.blocks, bottom)
+        top, bottom = (np.bincount(self.blocks, x).astype(np.float64) for x in (top, bottom))
         value = top.sum() / bottom.sum()
         excess = top - value * bottom
         error = np.sqrt(excess @ excess) / bottom.sum()

@@ -1,6 +1,7 @@
 """Pictures of single columns, and of how two go together."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -39,7 +40,8 @@ def _draw_boxes(ax: Axes, boxes: Sequence[Box], heights: ArrayLike, thickness: f
     ax.vlines(median, bottom, top, INK, linewidth=1.6, zorder=4)
     strays = [(value, row) for box, row in zip(boxes, rows, strict=True) for value in box.shown]
     if strays:
-        points(ax, *np.transpose(strays), ORANGE, markersize=3.5)
+        across, up = np.transpose(strays)
+        points(ax, across, up, ORANGE, markersize=3.5)
     ax.use_sticky_edges = False
 
 
@@ -119,7 +121,7 @@ def scatter(
     """
     across, up = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
     rows = sample_rows(len(across))
-    ax = axes(ax, *names)
+    ax = axes(ax, names[0], names[1])
     note_sample(ax, len(rows), n_rows or len(across))
     across, up = across[rows], up[rows]
     codes = np.full(len(rows), np.nan) if colour_by is None else np.asarray(colour_by, float)[rows]
@@ -130,7 +132,7 @@ def scatter(
     if not groups:
         codes, groups = _bands(codes)
         colours = ["#a3c9ea", "#5f9bd3", BLUE, "#12294a"]
-    look = {
+    look: dict[str, Any] = {
         "markersize": 4.5 if len(rows) <= 400 else 3.2,
         "alpha": 0.75 if len(rows) <= 400 else 0.6,
     }
@@ -146,7 +148,7 @@ def scatter(
     if len(shown) <= 4 * len(PALETTE):
         texts = [groups[code] for code in shown]
         columns = int(np.clip(44 // (min(max(map(len, texts)), 28) + 4), 1, 10))
-        below = offset_copy(ax.transAxes, ax.figure, y=-33, units="points")
+        below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-33, units="points")
         place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": below}
         legend(
             ax,

@@ -21,8 +21,8 @@ def _curve(ax: Axes, counts: ArrayLike, values: ArrayLike, chosen: int | None) -
     """Draw values along whole numbers, and ring the chosen one."""
     across, up = np.asarray(counts), np.asarray(values)
     ax.plot(across, up, color=BLUE, marker="o" if len(across) <= 30 else "", markersize=4)
-    ring = {"marker": "o", "markersize": 11, "mfc": "none", "mec": ORANGE, "mew": 2, "ls": ""}
-    ax.plot(across[across == chosen], up[across == chosen], clip_on=False, **ring)
+    ring = across == chosen
+    ax.plot(across[ring], up[ring], "o", clip_on=False, ms=11, mfc="none", mec=ORANGE, mew=2)
     _whole_ticks(ax, len(across))
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from markupsafe import Markup
 
 from tenfold.plots.distributions import box_plots, correlation_matrix, distribution, scatter
-from tenfold.plots.style import PALETTE
-from tenfold.report.page import count, percent, render, shorten
+from tenfold.plots.style import PALETTE, shorten
+from tenfold.report.page import count, percent, render
 from tenfold.report.svg import svg
 from tenfold.results.columns import ColumnUse
 from tenfold.results.exploration import ExploreResult, Link, Pair

@@ -18,6 +18,7 @@ if hasattr(os, "register_at_fork"):
 
 def _serve() -> None:
     function, arguments, options = pickle.load(sys.stdin.buffer)
+    answer: tuple[Any, Exception | None]
     try:
         answer = function(*arguments, **options), None
     except Exception as error:

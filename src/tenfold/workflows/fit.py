@@ -104,8 +104,10 @@ def fit(
         objective = Objective.choose(rule.target, split.train.y, metric, positive)
         leaks = find_leaks(split.train, list(columns), rule.target, included, seed)
         if leaks.recodes:
-            left_out = {"used": False, "note": "only restates the target"}
-            uses = [replace(u, **left_out) if u.name in leaks.recodes else u for u in uses]
+            note = "only restates the target"
+            uses = [
+                replace(u, used=False, note=note) if u.name in leaks.recodes else u for u in uses
+            ]
             columns = _used(table, uses)
             split = without_new_copies(split, [column.name for column in columns])
         log.add([*split.findings, *class_findings(split.final.y, rule.target), *leaks.findings])

@@ -47,7 +47,7 @@ class DaskSource:
         found = self._ask(Assignment.strays, centres=centres, count=count)
         merged = Strays(*map(np.concatenate, found))
         far = np.argsort(-merged.distances, kind="stable")[:count]
-        return Strays(*(field[far] for field in merged))
+        return Strays._make(field[far] for field in merged)
 
     def inertia(self, centres: Floats) -> tuple[float, Ints]:
         totals, sizes = self._ask(Assignment.inertia, centres=centres)

@@ -12,8 +12,9 @@ class Source(Protocol):
     """Rows that can be assigned to centres; see `Assignment`."""
 
     origin: Floats
-    labels: Ints
 
+    @property
+    def labels(self) -> Ints: ...
     def forget(self) -> None: ...
     def tally(self, centres: Floats) -> Tally: ...
     def strays(self, centres: Floats, count: int) -> Strays: ...
@@ -57,6 +58,6 @@ def lloyd(source: Source, centres: Floats, max_rounds: int, tolerance: float) ->
         vacant = tally.weights <= 0
         means[vacant] = centres[vacant]
         steps = (means - centres).ravel()
-        centres, shift, rounds = means, steps @ steps, rounds + 1
+        centres, shift, rounds = means, float(steps @ steps), rounds + 1
     inertia, sizes = source.inertia(centres)
     return Solution(centres, source.labels, sizes, inertia, rounds)

@@ -51,5 +51,5 @@ def spread_out(
 def at_random(
     rows: Rows, weights: Floats, n_clusters: int, random: np.random.RandomState
 ) -> Floats:
-    too_few = np.count_nonzero(weights) < n_clusters
+    too_few = bool(np.count_nonzero(weights) < n_clusters)
     return rows.take(random.choice(rows.count, n_clusters, too_few, weights / weights.sum()))

@@ -54,7 +54,8 @@ def learning_curve(trial: Trial) -> Curve | None:
     sign = problem.objective.sign
     folds = problem.folds[: 2 if len(problem.rows) > 3_000 else 4]
     most = min(len(folds[0][0]), trial.candidate.max_rows or _MAX_LEARNING_ROWS, _MAX_LEARNING_ROWS)
-    sizes, train_scores, scores = [], [], []
+    sizes: list[int] = []
+    train_scores, scores = [], []
     for size in (most // 8, most // 4, most // 2, most):
         smaller = [
             (problem.thinned(train, size), problem.thinned(valid, _MAX_LEARNING_ROWS // 4))

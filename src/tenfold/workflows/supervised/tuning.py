@@ -96,7 +96,7 @@ class Runner:
         raw, y = np.concatenate(outputs, axis=1), self.problem.rows.y[np.concatenate(rows)]
         folds = np.repeat(np.arange(len(rows)), [len(part) for part in rows])
         scores = objective.fold_scores(y, objective.outputs(self.rough_answers(raw, y)), folds)
-        return np.where(np.isnan(raw).reshape(len(raw), -1).any(axis=1)[:, None], np.nan, scores)
+        return np.where(np.isnan(raw).reshape(len(raw), -1).any(1, keepdims=True), np.nan, scores)
 
     def run_and_score(
         self,

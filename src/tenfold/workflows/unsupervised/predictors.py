@@ -24,7 +24,7 @@ class ClusterPredictor(Predictor):
     kmeans: KMeans
 
     def outputs(self, rows: pl.DataFrame) -> pl.DataFrame:
-        labels = self.kmeans.predict(self.space.points(rows)) if rows.height else []
+        labels = self.kmeans.predict(self.space.points(rows)) if rows.height else np.empty(0)
         return pl.DataFrame({"cluster": np.asarray(labels, dtype=np.int64) + 1})
 
     def to_state(self) -> dict[str, Any]:

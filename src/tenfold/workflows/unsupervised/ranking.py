@@ -123,7 +123,7 @@ class _Ranker:
         values = as_numbers(column)
         groups = _ranges(values, int(np.clip(len(values) // 15, 2, 10)))
         boxes = _boxes(values, self._rows_of) if column.dtype.is_float() else {}
-        few = np.unique(values[:1000]) if self._labels and column.dtype.is_float() else []
+        few = np.unique(values[: 1000 if self._labels and column.dtype.is_float() else 0])
         shares = {}
         # A number with a handful of values reads better as levels than as a box.
         if 0 < len(few) <= _MOST_SHOWN and column.drop_nulls().is_in(list(few)).all():

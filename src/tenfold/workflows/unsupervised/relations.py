@@ -44,7 +44,8 @@ def correlate(frame: pl.DataFrame, summaries: Mapping[str, NumberSummary]) -> tu
 
     if not width:
         return np.empty((0, 0)), np.empty((0, 0))
-    blocks, totals = row_blocks(frame.height, max(1024, _BLOCK_CELLS // width)), [0.0] * 5
+    blocks = row_blocks(frame.height, max(1024, _BLOCK_CELLS // width))
+    totals: list[Floats | float] = [0.0] * 5
     # A few blocks at a time, since each answer is as large as the result.
     for batch in row_blocks(len(blocks), thread_count()):
         for parts in thread_map(products, blocks[batch]):
@@ -112,7 +113,8 @@ def _matching_columns(frame: pl.DataFrame, distinct: Mapping[str, int]) -> list[
                 continue
             if (match := _mutual_match(_codes(a), _codes(b))) >= NEARLY:
                 how = f"each {'' if match == 1 else 'nearly '}determines the other"
-                twins.append(Twins(*sorted([first, second], key=frame.columns.index), how))
+                left, right = sorted([first, second], key=frame.columns.index)
+                twins.append(Twins(left, right, how))
     varied = [name for name in distinct if name not in codes and not sample[name].dtype.is_float()]
     for place, first in enumerate(varied[:100]):
         for second in varied[place + 1 : 100]:
@@ -125,7 +127,7 @@ def _matching_columns(frame: pl.DataFrame, distinct: Mapping[str, int]) -> list[
 
 def _equal_share(first: pl.Series, second: pl.Series) -> float:
     filled = (first.is_not_null() | second.is_not_null()).sum()
-    return float((first.cast(pl.String) == second.cast(pl.String)).sum() / max(filled, 1))
+    return int((first.cast(pl.String) == second.cast(pl.String)).sum()) / max(int(filled), 1)
 
 
 def near_duplicates(
