@@ -29,7 +29,7 @@ from tenfold.runtime.jit import kernel
 
 # Why the kernel returned. For a large histogram it stops so that threads can fill it.
 DONE, PAUSED, NEEDS_HISTOGRAM = range(3)
-_SHARED_CELLS = 600_000
+_SHARED_CELLS = 200_000
 _BUDGET = 10_000_000
 _HISTOGRAM_BYTES = 2**27
 

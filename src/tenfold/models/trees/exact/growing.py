@@ -143,7 +143,9 @@ def _plant(task: Task, work: Work, out: Output) -> None:
         count += weights[row] > 0
         total += weights[row]
     cursor["root"], cursor["tree_weight"] = cursor["n_nodes"], task.whole_weight or total
-    add_node(signed(0), count, task.keys[cursor["n_trees"]], task.depth, work.pending[0], out, cursor)
+    add_node(
+        signed(0), count, task.keys[cursor["n_trees"]], task.depth, work.pending[0], out, cursor
+    )
     cursor["n_trees"] += 1
     cursor["n_pending"] = 1
 
