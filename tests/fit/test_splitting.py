@@ -86,3 +86,26 @@ def test_repeated_messages_are_copies_despite_case_and_spaces():
 def test_units_chain_through_copies_and_groups():
     joined = join_units(np.array([0, 0, 1, 2, 3]), np.array([0, 1, 1, 2, 2]))
     assert joined.tolist() == [0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("n_rows", [200, 2000])
+def test_related_columns_are_not_copies(n_rows):
+    rng = np.random.default_rng(0)
+    age, mood = rng.integers(20, 40, n_rows), rng.normal(size=(n_rows, 1))
+    answers = np.clip(np.round(3 + mood + 0.5 * rng.normal(size=(n_rows, 5))), 1, 5)
+    doses = np.repeat(np.arange(10.0), n_rows // 10)[:, None] ** [1, 2, 3]
+    for X in (np.column_stack([age, 2025 - age]), answers, doses):
+        assert len(set(sets_of(X, rng.integers(0, 2, n_rows)))) == n_rows
+
+
+def test_replicates_of_an_experiment_are_not_copies():
+    X = np.tile(np.indices((10, 10)).reshape(2, -1).T, (2, 1))
+    assert len(set(sets_of(X, np.random.default_rng(0).integers(0, 2, 200)))) == 200
+
+
+@pytest.mark.parametrize("kind", ["one column", "flags"])
+def test_pasted_rows_are_found_where_shuffling_shows_nothing(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 1)) if kind == "one column" else rng.integers(0, 2, (300, 9))
+    sets = sets_of(np.tile(X, (3, 1))[1:], np.tile(rng.integers(0, 2, 300), 3)[1:])
+    assert len(set(sets)) == 300

@@ -182,3 +182,14 @@ def test_rows_without_a_target_are_counted():
 def test_bad_input_names_its_cause(frame, options, message):
     with pytest.raises(tenfold.InputError, match=message):
         tenfold.fit(frame, "y", **{**QUICK, **options})
+
+
+def test_numpy_values_serve_as_options():
+    study = tenfold.fit(classes(), "y", folds=np.int64(3), drop=np.array(["c", "d"]), **QUICK)
+    assert "--folds 3 --drop c --drop d" in study.result.provenance.command
+
+
+def test_rows_of_one_class_can_be_evaluated(study):
+    evaluation = tenfold.evaluate(study, classes(seed=1).filter(y="yes"))
+    assert evaluation.summary()["metric"] == "accuracy"
+    assert evaluation.test["accuracy"].value == evaluation.test["recall"].value

@@ -64,7 +64,7 @@ def test_the_latest_rows_are_tested_even_with_groups():
     )
     study = fit(frame, time_column="day", group="shop")
     assert sorted(days[study.assessment.row_numbers - 1]) == list(range(150, 200))
-    assert {column.name for column in study.model.columns} == set("abcd")
+    assert {column.name for column in study.model.columns} == {*"abcd", "day"}
 
 
 def test_given_test_rows_never_enter_the_model():
@@ -100,8 +100,10 @@ def test_a_row_number_is_left_out_of_a_file_sorted_by_the_target():
         (classes(), (pl.col("y") == "no").cast(pl.Int8)),
         (amounts(), pl.col("y") * 1.8 + 32),
         (amounts(), pl.col("y").log()),
+        (amounts(), (pl.col("y") / 2).floor()),
+        (classes(), pl.when(pl.col("d") > -0.8).then(pl.col("y") == "yes")),
     ],
-    ids=["renamed", "coded", "units", "logarithm"],
+    ids=["renamed", "coded", "units", "logarithm", "bands", "gaps"],
 )
 def test_a_recode_of_the_target_is_left_out(frame, recode):
     study = fit(frame.with_columns(other=recode))
@@ -206,3 +208,84 @@ def test_a_class_with_one_row_does_not_end_the_run():
     assert "rare_class" in codes(study)
     assert np.isfinite(study.leaderboard["cv_score"].drop_nulls().to_numpy()).all()
     assert study.model.predict_proba(frame).shape == (60, 3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_easy_table_gets_sure_probabilities_and_both_labels(seed):
+    def easy(n_rows, seed):
+        y = np.random.default_rng([seed, 1]).random(n_rows) < 0.3
+        return pl.DataFrame(numbers(n_rows, seed=seed).to_numpy() + 2.5 * y[:, None]).with_columns(
+            y=y
+        )
+
+    study = fit(easy(60, seed), effort="normal", models=["linear"])
+    assert tenfold.evaluate(study, easy(2000, 9)).test["accuracy"].value > 0.96
+
+
+def test_copies_do_not_flatter_when_time_or_groups_cut_through_them():
+    rng = np.random.default_rng(0)
+    frame = pl.concat([noise(200)] * 2).with_columns(
+        t=rng.permutation(400), g=rng.integers(0, 40, 400)
+    )
+    for study in (fit(frame.drop("g"), time_column="t"), fit(frame.drop("t"), group="g")):
+        assert {"duplicate_rows", "test_overlap"} <= codes(study)
+        assert max(study.test["roc_auc"].value, study.leaderboard["cv_score"].max()) < 0.7
+    with pytest.raises(tenfold.InputError, match="would mean nothing"):
+        fit(frame, time_column="t", test=frame)
+
+
+def test_rows_that_recur_in_every_period_are_pointed_out():
+    study = fit(pl.concat([noise(100)] * 4).with_columns(t=np.arange(400) // 100), time_column="t")
+    assert any(f.code == "test_overlap" and f.serious for f in study.findings)
+
+
+def test_a_trend_is_learned_from_the_time_column():
+    frame = amounts(200).with_columns(t=np.arange(200), y=pl.col("y") + np.arange(200) / 10)
+    assert fit(frame, time_column="t").test["rmse"].value < 1.3
+    assert "poor_coverage" in codes(fit(frame, time_column="t", drop="t"))
+
+
+def test_early_folds_with_one_class_are_skipped():
+    frame = classes(200).with_row_index("t")
+    frame = frame.with_columns(y=pl.when(pl.col("t") < 100).then(pl.lit("no")).otherwise("y"))
+    assert fit(frame, time_column="t", models=["linear"]).result.rows.folds < 5
+
+
+def test_a_shared_identifier_suggests_a_group():
+    frame = classes().with_columns(patient_id=np.arange(240) // 8)
+    assert flagged(fit(frame), "possible_group") == {"patient_id"}
+    assert "possible_group" not in codes(fit(frame, group="patient_id"))
+
+
+def test_a_good_model_beats_the_baseline_on_a_few_large_groups():
+    frame = classes(1600).with_columns(site=np.arange(1600) % 32)
+    study = fit(frame, group="site")
+    assert study.assessment.n_units <= 9
+    assert study.test["roc_auc"].low > 0.7
+    one_site = tenfold.evaluate(study, classes(seed=1).with_columns(SITE=1))
+    assert "few_groups" in codes(one_site)
+    assert all(score.low < score.high for score in one_site.test.values())
+
+
+def test_a_class_that_a_difference_decides_is_named():
+    frame = numbers(300, 8).with_columns(y=pl.col("c") - pl.col("f") > 0)
+    assert flagged(fit(frame), "target_leak") == {"c", "f"}
+
+
+def test_a_table_of_one_column_that_restates_the_target_says_so():
+    study = fit(amounts().select("y", cents=100 * pl.col("y")))
+    assert "'cents' gives away" in study.verdict
+
+
+def test_small_folds_are_scored_together():
+    def top(frame, **options):
+        return fit(frame, models=["linear"], **options).leaderboard["cv_score"][0]
+
+    for frame, metric in (
+        (amounts(80), "rmse"),
+        (amounts(80), "r2"),
+        (classes(80), "average_precision"),
+    ):
+        assert top(frame, metric=metric, folds=60) == pytest.approx(
+            top(frame, metric=metric, folds=5), rel=0.1
+        )

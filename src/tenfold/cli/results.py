@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from tenfold.cli.console import print_table, say, text
 from tenfold.results.assessment import METRIC_TITLES, Assessment, supported_digits
+from tenfold.results.finding import Finding
 from tenfold.results.study import Entry
 
 if TYPE_CHECKING:
@@ -34,15 +35,18 @@ def _show_leaderboard(entries: list[Entry], best: str, metric: str) -> None:
     say("Cross-validated scores. * chosen; = cannot be told from the top one.", "dim")
 
 
-def _show_verdict(sentences: list[str], assessment: Assessment) -> None:
+def _show_verdict(sentences: list[str], assessment: Assessment, findings: list[Finding]) -> None:
     say("")
     say(" ".join(sentences), "bold" if assessment.beats_baseline else "bold yellow")
+    for finding in findings:
+        if finding.serious and finding.message not in sentences:
+            say(finding.message, "yellow")
 
 
 def show_study(study: "Study") -> None:
     result = study.result
     _show_leaderboard(result.leaderboard, result.best, result.assessment.metric)
-    _show_verdict(result.verdict, result.assessment)
+    _show_verdict(result.verdict, result.assessment, result.findings)
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:
@@ -52,4 +56,4 @@ def show_evaluation(evaluation: "Evaluation") -> None:
         for name, score in evaluation.test.items()
     ]
     print_table(headers, rows, right=headers[1:])
-    _show_verdict(evaluation.result.verdict, evaluation.result.assessment)
+    _show_verdict(evaluation.result.verdict, evaluation.result.assessment, evaluation.findings)

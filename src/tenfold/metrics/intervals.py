@@ -17,7 +17,7 @@ from tenfold.results.assessment import Score
 from tenfold.runtime.arrays import Bools, Floats, Ints
 
 _AREAS = {"roc_auc": formulas.roc_auc, "average_precision": formulas.average_precision}
-_MAX_CUTS = 400
+_MAX_CUTS = 200
 # With no failure in n units, up to 3 / n of all units may still fail.
 _RULE_OF_THREE = 3
 
@@ -103,12 +103,13 @@ def _redrawn_ranking(
     cuts = [
         np.quantile(-scores[rows], grid, method="lower") for rows in (is_positive, ~is_positive)
     ]
-    steps = np.searchsorted(np.unique(cuts), -scores)
-    n_steps = int(steps.max()) + 1
+    # An imagined row lands just above or below a real one, so that even a tie leaves doubt.
+    steps = 2 * np.searchsorted(np.unique(cuts), -scores) + 1
+    n_steps = int(steps.max()) + 2
     seen, drawn = [], []
     for rows in (is_positive, ~is_positive):
         totals = resampler.totals(steps, n_steps, 1.0 * rows)
-        guesses = resampler.rng.choice(steps, N_DRAWS)
+        guesses = resampler.rng.choice(steps, N_DRAWS) + resampler.rng.choice([-1, 1], N_DRAWS)
         totals[np.arange(N_DRAWS), guesses] += resampler.imagined(imagined, 1)[:, 0]
         seen.append(np.bincount(steps, rows, n_steps).cumsum())
         drawn.append(totals.cumsum(axis=1))
@@ -181,5 +182,5 @@ def number_estimates(resampler: Resampler, truth: Floats, predicted: Floats) -> 
         least, most = resampler.ratio_interval(errors**2, deviations**2)
         most = max(most, squared.score.high * worst)
         r2 = Score(1 - squared.score.value, float(1 - most), float(1 - max(least, 0.0)), 0.0)
-        estimates["r2"] = replace(squared, score=r2)
+        estimates["r2"] = Estimate(r2, r2.low > 0)
     return estimates

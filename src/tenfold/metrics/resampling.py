@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse, special
 
-from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.arrays import Array, Bools, Floats, Ints
 
 N_DRAWS = 1000
 _MAX_BLOCKS = 1000
@@ -24,15 +24,27 @@ class Resampler:
     def __init__(self, units: Ints, seed: int = 0, in_time_order: bool = False) -> None:
         self.rng = np.random.default_rng(seed)
         _, units, sizes = np.unique(units, return_inverse=True, return_counts=True)
-        # The size of the unit that a typical row belongs to.
-        self.unit_rows = float(sizes @ sizes / len(units))
-        self.effective_units = len(units) / self.unit_rows
+        # An imagined unit is as large as the one that a typical row belongs to.
+        self._units, self._imagined_rows = units, float(sizes @ sizes / len(units))
+        self.effective_units = len(units) / self._imagined_rows
         if in_time_order and len(sizes) > _TIME_BLOCKS:
             self.blocks = np.arange(len(units)) * _TIME_BLOCKS // len(units)
         else:
             self.blocks = (self.rng.permutation(len(sizes)) % _MAX_BLOCKS)[units]
         self.n_blocks = int(self.blocks.max()) + 1
         self._weights = self.rng.standard_exponential((self.n_blocks, N_DRAWS))
+
+    def learn_clustering(self, is_wrong: Bools) -> None:
+        """Shrink the imagined units by as much as errors are seen to strike rows singly.
+
+        Each unit with an error is one piece of evidence, against one that whole units fail.
+        """
+        errors, sizes = np.bincount(self._units, is_wrong), np.bincount(self._units)
+        rate, evidence = is_wrong.mean(), np.count_nonzero(errors)
+        if 0 < rate < 1:
+            design_effect = np.sum((errors - rate * sizes) ** 2) / (sizes.sum() * rate * (1 - rate))
+            seen = np.clip(design_effect, 1, self._imagined_rows)
+            self._imagined_rows = float(evidence * seen + self._imagined_rows) / (evidence + 1)
 
     @cached_property
     def _counts(self) -> Floats:
@@ -52,7 +64,7 @@ class Resampler:
 
     def imagined(self, n_units: float, n_cells: int) -> Floats:
         """Return the weight of `n_units` units in each cell that the test set happens to lack."""
-        return self.unit_rows * self.rng.standard_gamma(n_units, (N_DRAWS, n_cells))
+        return self._imagined_rows * self.rng.standard_gamma(n_units, (N_DRAWS, n_cells))
 
     def interval(self, value: float, draws: Floats) -> tuple[float, float]:
         """Return the middle 95% of the draws, widened as Student's t is when blocks are few."""

@@ -25,6 +25,7 @@ METRIC_TITLES = {
     "mae": "MAE",
     "r2": "R²",
 }
+FEWEST_UNITS = 3
 LOSSES = frozenset({"log_loss", "rmse", "mae"})
 
 
@@ -80,6 +81,7 @@ class Assessment:
 
     `probabilities` has shape (n_rows, n_labels). `positive` is set for two classes only, and so is
     `threshold`, if one applies. `coverage` is the share of rows inside their 90% interval.
+    `n_units` counts each group or set of copies once.
     """
 
     task: Task
@@ -96,6 +98,7 @@ class Assessment:
     probabilities: Floats | None = None
     threshold: float | None = None
     coverage: float | None = None
+    n_units: int | None = None
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,32 @@
 """What the target and its columns show before any model is tuned."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array
+from tenfold.tables.identifiers import is_id_name
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 from tenfold.tables.wording import quoted
 from tenfold.workflows.supervised.copies import copies_findings
 from tenfold.workflows.supervised.leaks import find_leaks
-from tenfold.workflows.supervised.partition import find_units
 from tenfold.workflows.supervised.problem import Rows, target_values
+from tenfold.workflows.supervised.units import find_units
 
 _RARE_ROWS = 20
+_FEWEST_GROUPS = 12
 
 
 def class_findings(y: Array, target: Column) -> list[Finding]:
     if not target.levels:
         return []
     counts, findings = np.bincount(y, minlength=len(target.levels)), []
-    if counts.max() >= 4 * counts[counts > 0].min() and counts.max() > 0.4 * len(y):
+    if counts.max() >= 4 * counts[counts > 0].min() and counts.max() > 1.8 * len(y) / max(
+        len(counts), 2.5
+    ):
         message = (
             f"The classes are uneven: always answering {quoted(target.levels[counts.argmax()])} is "
             f"right for {np.floor(1000 * counts.max() / len(y)) / 10:g}% of rows, so accuracy "
@@ -37,11 +42,32 @@ def class_findings(y: Array, target: Column) -> list[Finding]:
     return findings
 
 
+def group_findings(table: Table, n_units: int, unless: Collection[str | None]) -> list[Finding]:
+    """Point out an identifier that several rows share, which no split has been told about."""
+    return [
+        Finding(
+            "possible_group",
+            f"Several rows share each {quoted(name)}, and may fall on both sides of the split. If "
+            f"new rows will have new ones, the score flatters: use --group {shlex.quote(name)}.",
+            (name,),
+            serious=True,
+        )
+        for name in table.columns
+        if name not in unless
+        and is_id_name(name)
+        and _FEWEST_GROUPS
+        <= table.frame[name].n_unique()
+        < 0.8 * min(n_units, table.frame[name].count())
+    ]
+
+
 def data_findings(table: Table, used: Sequence[str], target: str, seed: int = 0) -> list[Finding]:
     """Return the findings of `fit` for a table that is not going to be split."""
     column, y = table.columns[target], target_values(table.frame[target])
     if not used:
         return class_findings(y, column)
     units, copies = find_units([table], used, target, None, seed)
-    leaks = find_leaks(Rows(table, y, units), [table.columns[n] for n in used], column, set(), seed)
+    leaks = find_leaks(
+        Rows(table, y, units, copies), [table.columns[n] for n in used], column, set(), seed
+    )
     return [*copies_findings(copies, ""), *class_findings(y, column), *leaks.findings]

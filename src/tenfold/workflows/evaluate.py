@@ -12,17 +12,19 @@ from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import using_threads
 from tenfold.tables.conform import conform
 from tenfold.tables.options import ReadOptions
+from tenfold.tables.wording import quoted
 from tenfold.workflows.checks import class_findings
 from tenfold.workflows.model import Model, load
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.progress import Progress
 from tenfold.workflows.provenance import provenance
+from tenfold.workflows.study import Study
 from tenfold.workflows.supervised.assess import assess, worst_mistakes
 from tenfold.workflows.supervised.copies import copies_findings
-from tenfold.workflows.supervised.partition import find_units
 from tenfold.workflows.supervised.predictor import SupervisedPredictor
 from tenfold.workflows.supervised.problem import Rows, target_values
-from tenfold.workflows.supervised.verdict import assessment_summary, baseline_findings, verdict
+from tenfold.workflows.supervised.units import find_units
+from tenfold.workflows.supervised.verdict import assessment_findings, assessment_summary, verdict
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,7 +64,7 @@ class Evaluation(Outcome):
 
 @survives_forks
 def evaluate(
-    model: Model | str | os.PathLike[str],
+    model: Study | Model | str | os.PathLike[str],
     data: Any,
     *,
     group: str | None = None,
@@ -79,6 +81,7 @@ def evaluate(
     one unit; by default that is the column that `fit` was given, if these rows have it.
     """
     progress = progress or Progress()
+    model = model.model if isinstance(model, Study) else model
     origin = provenance("evaluate", data, {"group": group, **reading}, seed, model)
     model = model if isinstance(model, Model) else load(model)
     predictor = model.predictor
@@ -93,13 +96,18 @@ def evaluate(
         table = conform(data, model.columns, ReadOptions(**reading), target=target, extra=extra)
         if table.frame.height < 2:
             raise InputError(
-                f"A score needs at least 2 labelled rows, and there is {table.frame.height}."
+                f"A score needs at least 2 rows with a readable {quoted(target.name)}. Add more."
             )
-        group = group or (predictor.group if predictor.group in table.cells.columns else None)
+        findings = list(table.findings)
+        if predictor.group and not group:
+            try:
+                group = table.find(predictor.group)
+            except InputError:
+                message = f"There is no {quoted(predictor.group)}, so each row counts on its own."
+                findings.append(Finding("missing_group", message, (predictor.group,)))
         units, copies = find_units([table], names, target.name, group, seed)
-        rows = Rows(table, target_values(table.frame[target.name]), units)
-        findings = [
-            *table.findings,
+        rows = Rows(table, target_values(table.frame[target.name]), units, copies)
+        findings += [
             *copies_findings(copies, "The intervals count each set of copies once."),
             *class_findings(rows.y, target),
         ]
@@ -114,7 +122,7 @@ def evaluate(
         verdict=[*verdict(assessment, predictor.title), caveat],
         model_title=predictor.title,
         assessment=assessment,
-        findings=[*baseline_findings(assessment), *findings],
+        findings=[*assessment_findings(assessment), *findings],
         provenance=origin,
     )
     return Evaluation(result, table.rows_read)

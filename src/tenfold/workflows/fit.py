@@ -21,13 +21,13 @@ from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
-from tenfold.workflows.checks import class_findings
+from tenfold.workflows.checks import class_findings, group_findings
 from tenfold.workflows.model import Model
 from tenfold.workflows.progress import Progress
 from tenfold.workflows.provenance import provenance
 from tenfold.workflows.study import Study
 from tenfold.workflows.supervised.assess import assess, worst_mistakes
-from tenfold.workflows.supervised.columns import assign_columns
+from tenfold.workflows.supervised.columns import as_names, assign_columns
 from tenfold.workflows.supervised.contest import Contest, ContestRule, hold_contest
 from tenfold.workflows.supervised.insights import gather_insights
 from tenfold.workflows.supervised.leaks import find_leaks
@@ -36,12 +36,11 @@ from tenfold.workflows.supervised.partition import (
     Partition,
     SplitRule,
     partition,
-    without_new_copies,
 )
 from tenfold.workflows.supervised.plan import Shape
 from tenfold.workflows.supervised.predictor import SupervisedPredictor
 from tenfold.workflows.supervised.problem import Problem
-from tenfold.workflows.supervised.verdict import baseline_findings, verdict
+from tenfold.workflows.supervised.verdict import assessment_findings, verdict
 
 
 @survives_forks
@@ -83,25 +82,30 @@ def fit(
     """
     arguments = dict(locals())
     origin = provenance("fit", data, {**_non_default(arguments), **reading}, seed)
-    names = models.split(",") if isinstance(models, str) else models or ()
+    names = models.split(",") if isinstance(models, str) else as_names(models)
     contest_rule = ContestRule([name.strip() for name in names], effort, prefer)
     options, log = ReadOptions(**reading), _Log(progress or Progress())
 
     with connect(scheduler) as executor, using_threads(jobs), held_warnings():
         log.progress.stage("Reading")
-        table = read(data, options, target=target, task=task, as_typed=[group] if group else [])
+        labels = [group] if group and group != time_column else []
+        table = read(data, options, target=target, task=task, as_typed=labels)
         group, time_column = (name and table.find(name) for name in (group, time_column))
         target_column = table.columns[table.find(target)]
         rule = SplitRule(target_column, group, time_column, test_size, folds, seed)
-        log.add(table.findings)
         uses, included, findings = assign_columns(table, rule, drop, include)
-        log.add(findings)
+        log.add([*table.findings, *findings])
         columns = _used(table, uses)
         given = None if test is None else _read_test(test, columns, rule, options, log)
 
+        def split_on(columns: Sequence[Column], earlier: Partition | None = None) -> Partition:
+            seen = earlier.train.table.row_numbers if earlier else None
+            return partition(table, given, [column.name for column in columns], rule, seen)
+
         log.progress.stage("Splitting and checking")
-        split = partition(table, given, [column.name for column in columns], rule)
+        split = split_on(columns)
         objective = Objective.choose(rule.target, split.train.y, metric, positive)
+        objective.require_measurable(split.test.y)
         leaks = find_leaks(split.train, list(columns), rule.target, included, seed)
         if leaks.recodes:
             note = "only restates the target"
@@ -109,15 +113,17 @@ def fit(
                 replace(u, used=False, note=note) if u.name in leaks.recodes else u for u in uses
             ]
             columns = _used(table, uses)
-            split = without_new_copies(split, [column.name for column in columns])
+            split = split_on(columns, split)
         log.add([*split.findings, *class_findings(split.final.y, rule.target), *leaks.findings])
+        if not (group or time_column or split.test_is_given):
+            log.add(group_findings(table, int(split.final.units.max()) + 1, [rule.target.name]))
 
         run = _tune_and_test(split, columns, objective, contest_rule, executor, log.progress)
         without_suspects = None
         innocent = tuple(column for column in columns if column.name not in leaks.suspects)
         if leaks.suspects and innocent:
             log.progress.stage("Starting again without the suspect columns")
-            fair = without_new_copies(split, [column.name for column in innocent])
+            fair = split_on(innocent, split)
             again = _tune_and_test(fair, innocent, objective, contest_rule, executor, log.progress)
             without_suspects = again.assessment
 
@@ -128,7 +134,7 @@ def fit(
         log.progress.stage("Fitting the final model")
         final = run.predictor
         if not split.test_is_given:
-            final = run.contest.winner.predictor(run.problem, split.final, group)
+            final = run.contest.winner.predictor(run.problem, split.final, rule.kept_together)
         log.add(run.findings)
 
     telling = [importance.column for importance in insights.importances]
@@ -141,7 +147,7 @@ def fit(
         best=run.contest.winner.family,
         assessment=replace(run.assessment, mistakes=mistakes),
         insights=insights,
-        findings=[*baseline_findings(run.assessment), *log.findings],
+        findings=[*assessment_findings(run.assessment), *log.findings],
         provenance=origin,
         without_suspects=without_suspects,
     )
@@ -180,7 +186,7 @@ def _used(table: Table, uses: list[ColumnUse]) -> tuple[Column, ...]:
 def _read_test(
     test: Any, columns: Sequence[Column], rule: SplitRule, options: ReadOptions, log: _Log
 ) -> Table:
-    extra = [rule.group] if rule.group else []
+    extra = [rule.kept_together] if rule.kept_together else []
     try:
         given = conform(test, columns, options, target=rule.target, extra=extra)
     except InputError as error:
@@ -212,7 +218,7 @@ def _tune_and_test(
     contest = hold_contest(problem, shape, rule, executor, progress)
     progress.stage("Testing the winner")
     with held_warnings() as raised:
-        predictor = contest.winner.predictor(problem, split.train, split.rule.group)
+        predictor = contest.winner.predictor(problem, split.train, split.rule.kept_together)
     findings = []
     if any(issubclass(warning.category, ConvergenceWarning) for warning in raised):
         message = "The winner's solver stopped at its limit. Its scores are those of that model."

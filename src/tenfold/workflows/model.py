@@ -28,6 +28,7 @@ from tenfold.tables.wording import quoted
 from tenfold.tables.writing import atomic_file
 from tenfold.workflows.predictor import Predictor
 from tenfold.workflows.progress import Progress
+from tenfold.workflows.supervised.columns import as_names
 from tenfold.workflows.supervised.predictor import SupervisedPredictor
 
 MODEL_FILE = "model.tenfold"
@@ -115,7 +116,7 @@ class Model:
         """
         self.check_column_options(drop, include)
         progress = progress or _Warns()
-        copy = [copy] if isinstance(copy, str) else copy
+        copy = as_names(copy)
         predictor = self.predictor if threshold is None else self._with_threshold(threshold)
         options = ReadOptions(**reading)
         findings: Sequence[Finding] = ()
@@ -130,10 +131,10 @@ class Model:
     def check_column_options(self, drop: Sequence[str], include: Sequence[str]) -> None:
         """Allow the options that `fit` was given, but none that would change the columns read."""
         used = {column.name.casefold() for column in self.columns}
-        for name in drop:
+        for name in as_names(drop):
             if name.strip().casefold() in used:
                 raise InputError(f"The model needs {quoted(name)}. To do without it, fit again.")
-        for name in include:
+        for name in as_names(include):
             if name.strip().casefold() not in used:
                 raise InputError(f"The model does not use {quoted(name)}. To add it, fit again.")
 
@@ -188,6 +189,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         raise InputError(f"Cannot read {file}: {error.strerror}.") from error
     except Exception as error:  # Steps that do not fit together fail in ways of their own.
         cause = error if isinstance(error, ModelFileError) else "its parts do not fit together"
-        raise ModelFileError(
-            f"Cannot use {file}: {cause}. Get a fresh copy of the model, or fit it again."
-        ) from error
+        remedy = "Get a fresh copy of the model, or fit it again."
+        if file.suffix.lower() in (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".parquet"):
+            remedy = "Name the model first, and then the data."
+        raise ModelFileError(f"Cannot use {file}: {cause}. {remedy}") from error

@@ -19,7 +19,9 @@ def _plain(value: Any) -> Any:
     """Return a path as text, and Ellipsis for a frame, which no command can spell."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    return ... if hasattr(value, "columns") else value
+    if hasattr(value, "columns"):
+        return ...
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _flags(options: Mapping[str, Any]) -> Iterator[str]:

@@ -6,9 +6,8 @@ import numpy as np
 
 from tenfold.metrics import intervals
 from tenfold.metrics.resampling import Resampler
-from tenfold.results.assessment import METRIC_TITLES, Assessment, Mistake
+from tenfold.results.assessment import FEWEST_UNITS, METRIC_TITLES, Assessment, Mistake
 from tenfold.runtime.arrays import Array
-from tenfold.runtime.errors import InputError
 from tenfold.tables.table import Table
 from tenfold.workflows.supervised.predictor import SupervisedPredictor
 from tenfold.workflows.supervised.problem import Rows
@@ -49,10 +48,14 @@ def assess(
 ) -> Assessment:
     objective, truth = predictor.objective, rows.y
     answers = predictor.answers(rows.table.frame)
-    resampler = Resampler(rows.units, seed, in_time_order)
+    n_units = int(rows.units.max()) + 1
+    # One or two groups say nothing about others, so the intervals then speak of those alone.
+    units = rows.units if n_units >= FEWEST_UNITS else np.arange(len(truth))
+    resampler = Resampler(units, seed, in_time_order)
     coverage = None
     if predictor.bands is None:
         predicted: Array = objective.labels_of(answers, predictor.threshold)
+        resampler.learn_clustering(predicted != truth)
         estimates = {
             **intervals.label_estimates(
                 resampler, truth, predicted, objective.n_classes, objective.positive
@@ -65,17 +68,15 @@ def assess(
         estimates = intervals.number_estimates(resampler, truth, answers)
         low, high = predictor.bands.around(answers)
         coverage = float(np.mean((low <= truth) & (truth <= high)))
-    if objective.metric not in estimates:
-        raise InputError(
-            f"{METRIC_TITLES[objective.metric]} cannot be measured, because every test row has the "
-            "same target. Test on more rows, or choose another --metric."
-        )
+    metric = objective.metric
+    if not (metric in estimates and objective.is_measurable(truth)):
+        metric = "accuracy" if objective.n_classes else "rmse"
     return Assessment(
         task=objective.task,
         target=objective.target.name,
-        metric=objective.metric,
+        metric=metric,
         scores={name: estimates[name].score for name in METRIC_TITLES if name in estimates},
-        beats_baseline=estimates[objective.metric].beats_baseline,
+        beats_baseline=estimates[metric].beats_baseline,
         truth=truth,
         predicted=predicted,
         row_numbers=rows.table.row_numbers,
@@ -85,4 +86,5 @@ def assess(
         probabilities=answers if objective.n_classes else None,
         threshold=predictor.threshold,
         coverage=coverage,
+        n_units=n_units,
     )

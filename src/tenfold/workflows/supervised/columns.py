@@ -1,6 +1,6 @@
 """Which columns a model learns from, and how."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from tenfold.results.columns import ColumnUse
@@ -11,6 +11,11 @@ from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 from tenfold.tables.wording import quoted
 from tenfold.workflows.supervised.partition import SplitRule
+
+
+def as_names(names: str | Iterable[str] | None) -> list[str]:
+    """Take one column name, any collection of them, or None."""
+    return [] if names is None else [names] if isinstance(names, str) else list(names)
 
 
 def _treatment(use: ColumnUse, column: Column) -> str:
@@ -31,22 +36,21 @@ def assign_columns(
     table: Table, rule: SplitRule, drop: str | Sequence[str], include: str | Sequence[str]
 ) -> tuple[list[ColumnUse], set[str], list[Finding]]:
     """Return each column's use, the names that the user insisted on, and what was left out."""
-    dropped, included = (
-        {table.find(name) for name in ([names] if isinstance(names, str) else names)}
-        for names in (drop, include)
-    )
+    dropped, included = (set(map(table.find, as_names(names))) for names in (drop, include))
     target = rule.target.name
     if target in dropped | included:
         raise InputError(f"{quoted(target)} is the target. Take it out of --drop and --include.")
-    duties = {rule.kept_together: "keeps groups together", rule.time: "puts the rows in time order"}
-    duties.setdefault(rule.group, "names the groups")
-    busy = {name for name in duties if name and name not in included}
-    uses, findings = choose_columns(table, drop=dropped | busy, include=included, reserved=[target])
+    groups = {rule.group} - included - {rule.time} if rule.group else set()
+    # A trend can be learned from the time, and forward validation shows whether that helps.
+    times = {rule.time} - dropped if rule.time else set()
+    uses, findings = choose_columns(
+        table, drop=dropped | groups, include=included | times, reserved=[target]
+    )
     if not any(use.used for use in uses):
         raise InputError(
             f"No column is left to predict {quoted(target)} from. If the file has more columns, "
             "check --separator; to use one that was left out, pass --include."
         )
     notes = {use.name: _treatment(use, table.columns[use.name]) for use in uses if use.used}
-    notes |= {name: duties[name] for name in busy}
+    notes |= dict.fromkeys(groups, "names the groups")
     return [replace(use, note=notes.get(use.name, use.note)) for use in uses], included, findings

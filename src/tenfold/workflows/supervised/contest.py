@@ -147,6 +147,8 @@ def hold_contest(
     ranked = sorted(scored, key=lambda pair: -sign * float(f"{pair[1].cv_score:.12g}"))
     top = ranked[0][0]
     ratio = float(np.mean([len(valid) / len(train) for train, valid in problem.folds]))
+    if len(top.fold_scores) < len(problem.folds):
+        ratio = max(ratio, 1 / max(len(top.fold_scores) - 1, 1))
     tied = [c for c, _ in scored if cannot_be_told_apart(top.fold_scores, c.fold_scores, ratio)]
     winner = tied[0] if rule.prefer == "simple" else top
     if list(rule.models) == [BLEND] and scored[-1][0].family == BLEND:

@@ -5,8 +5,13 @@ import polars as pl
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from tenfold.metrics.information import information_gain
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Ints
+
+_ROWS_IN_A_LEVEL = 8
+_SAMPLE_ROWS = 5_000
+_MOST_RELATED_COLUMNS = 20
 
 
 def renumber(keys: Array) -> Ints:
@@ -20,17 +25,53 @@ def _patterns(rows: pl.DataFrame) -> Ints:
     return renumber(rows.hash_rows().to_numpy())
 
 
-def _whole_table_repeats(patterns: Ints, target: pl.Series) -> Ints:
-    """In a coarse table, copies show only when every distinct row comes a multiple of m times."""
+def _n_distinct(*codes: Ints) -> int:
+    return pl.DataFrame(np.column_stack(codes)).hash_rows().n_unique()
+
+
+def _chance_repeats(features: pl.DataFrame, rng: np.random.Generator) -> int:
+    """Count the repeats once each column is shuffled, which breaks up every copy.
+
+    Related columns, such as age and year of birth, repeat together without any copying. So a
+    column is shuffled within the levels of the coarse column that says most about it.
+    """
+    codes = sorted((renumber(c.hash().to_numpy()) for c in features), key=lambda c: -int(c.max()))
+    n_rows, sample = features.height, slice(None, None, features.height // _SAMPLE_ROWS + 1)
+    shuffled: list[Ints] = []
+    for position, column in enumerate(codes):
+        coarse = [i for i in range(position) if codes[i].max() < n_rows / _ROWS_IN_A_LEVEL]
+        old = new = np.zeros(n_rows, dtype=np.int64)
+        if coarse and len(codes) <= _MOST_RELATED_COLUMNS:
+            own = column[sample]
+            parent = max(coarse, key=lambda i: information_gain(own, codes[i][sample]))
+            old, new = codes[parent], shuffled[parent]
+        shuffled.append(np.empty_like(column))
+        places = np.lexsort((rng.random(n_rows), new))
+        shuffled[-1][places] = column[np.argsort(old, kind="stable")]
+    # Free text does not repeat by chance.
+    texts = features.select(pl.selectors.string().is_not_null())
+    is_blank = ~texts.to_numpy().any(axis=1) if texts.width else np.ones(n_rows, dtype=bool)
+    return int(is_blank.sum()) - _n_distinct(*(column[is_blank] for column in shuffled))
+
+
+def _pasted_sets(patterns: Ints, target: pl.Series) -> Ints:
+    """Find rows that were repeated m times in a table that also repeats by chance.
+
+    Chance makes about as many rows come m times as come once more or less, and pasting does not.
+    """
     keys = _patterns(pl.DataFrame({"pattern": patterns, "target": target}))
     counts = np.bincount(keys)
-    # Equal counts are a designed experiment, and a few counts can share a divisor by chance.
-    if len(counts) < 12 or counts.min() == counts.max():
+    coming = np.bincount(counts, minlength=counts.max() + 3)
+    expected = np.sqrt((coming[1:-2] + 1.0) * (coming[3:] + 1.0))
+    surplus = coming[2:-1] - 2 * expected - 3 * np.sqrt(coming[2:-1])
+    # The replicates of an experiment also come m times, but their targets often differ.
+    dissenters = np.mean((counts[keys] == 1) & (np.bincount(patterns)[patterns] > 1))
+    if surplus.max() <= 0 or dissenters > 0.1:
         return np.arange(len(keys))
-    originals = counts // np.gcd.reduce(counts)
     order = np.argsort(keys, kind="stable")
     place = np.empty_like(keys)
     place[order] = np.arange(len(keys)) - (np.cumsum(counts) - counts)[keys[order]]
+    originals = np.maximum(np.round(counts / (2 + surplus.argmax())), 1).astype(np.int64)
     return renumber(keys * len(keys) + place % originals[keys])
 
 
@@ -38,7 +79,7 @@ def copy_sets(features: pl.DataFrame, target: pl.Series, seed: int) -> Ints:
     """Number the rows so that copies share a number, whatever their target.
 
     A few coarse columns repeat by chance, and new rows will repeat them too. So equal rows count as
-    copies only if there are clearly more of them than when each column is shuffled on its own.
+    copies only if there are clearly more of them than chance gives.
     """
     features = features.with_columns(
         pl.selectors.string().str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
@@ -47,15 +88,9 @@ def copy_sets(features: pl.DataFrame, target: pl.Series, seed: int) -> Ints:
     repeats = n_rows - patterns.max() - 1
     if repeats == 0:
         return patterns
-    if features.width == 1 and features.dtypes[0] == pl.String:
-        # Shuffling one column changes nothing, but free text does not repeat by chance.
-        by_chance = 0
-    else:
-        rng = np.random.default_rng(seed)
-        shuffled = pl.DataFrame([column.gather(rng.permutation(n_rows)) for column in features])
-        by_chance = n_rows - shuffled.hash_rows().n_unique()
-    if by_chance > n_rows / 2 or repeats <= by_chance + 3 * np.sqrt(by_chance):
-        return _whole_table_repeats(patterns, target)
+    by_chance = _chance_repeats(features, np.random.default_rng(seed))
+    if repeats <= 2 * by_chance + 3 * np.sqrt(by_chance):
+        return _pasted_sets(patterns, target)
     # One row that is far commoner than all others, such as a blank form, is a kind of row.
     counts = np.bincount(patterns)
     is_common = (counts > n_rows / 10) & (counts > 20 * np.median(counts))

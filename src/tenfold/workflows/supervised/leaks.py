@@ -15,16 +15,15 @@ from tenfold.tables.wording import listed, quoted
 from tenfold.workflows.supervised.plan import tree_encoder
 from tenfold.workflows.supervised.problem import Rows, column_kinds
 from tenfold.workflows.supervised.splitting import thin_rows
+from tenfold.workflows.supervised.sums import MAX_TERMS, summands
 
 _MAX_ROWS = 4_000
 _MIN_ROWS = 20
-# The share of the target that one column must explain, and that a sum of columns may miss.
+# The share of the target that one column must explain, and of classes that it may miss.
 _ALMOST_PERFECT = 0.98
-_INEXACT = 1e-4
 _MOST_ERRORS = 0.035
 # In a wide table, a quick look at every column picks this many for a close one.
 _EXAMINED = 30
-_MAX_TERMS = 6
 
 
 @dataclass(frozen=True)
@@ -44,25 +43,40 @@ def _r_squared(x: Floats, y: Floats) -> float:
     known = np.isfinite(x) & np.isfinite(y)
     if known.mean() < 0.9 or np.ptp(x[known]) == 0 or np.ptp(y[known]) == 0:
         return 0.0
-    return float(np.corrcoef(x[known], y[known])[0, 1] ** 2)
+    x, y = (values[known] / np.abs(values[known]).max() for values in (x, y))
+    return float(np.corrcoef(x, y)[0, 1] ** 2)
+
+
+def _gives_bands(pairs: pl.DataFrame) -> bool:
+    """Say whether the values cut a numeric target into bands that touch but never overlap."""
+    target = pl.col("target")
+    bands = pairs.group_by("value").agg(low=target.min(), high=target.max()).sort("low")
+    low, high = bands["low"].to_numpy(), bands["high"].to_numpy()
+    gaps = low[1:] - high[:-1]
+    enough = bands.height > 1 and pairs.height >= max(10 * bands.height, 2 * _MIN_ROWS)
+    return enough and bool(gaps.min() > 0 and np.median(gaps) < 0.05 * (high[-1] - low[0]))
 
 
 def _recodes(values: pl.Series, y: Array, is_classes: bool) -> bool:
-    """Say whether the values rename the classes, or give the numbers in other units or as logs."""
-    if is_classes or values.dtype != pl.Float64:
-        pairs = pl.DataFrame({"value": values, "target": y}).drop_nulls("value")
-        n_values, n_pairs = pairs["value"].n_unique(), pairs.n_unique()
-        one_to_one = n_pairs == n_values == pairs["target"].n_unique() > 1
-        return one_to_one and pairs.height >= max(0.9 * len(y), 3 * n_values, 9)
-    x = values.to_numpy()
-    with np.errstate(all="ignore"):
-        forms = [(x, y), (np.log(x), y), (np.log1p(x), y), (x, np.log(y)), (x, np.log1p(y))]
-    return any(_r_squared(*form) > 1 - 1e-6 for form in forms)
+    """Say whether the values rename or band the target, or give it in other units or as logs."""
+    pairs = pl.DataFrame({"value": values, "target": y}).drop_nulls("value")
+    if pairs.height < max(len(y) / 2, 9):
+        return False
+    if not is_classes and values.dtype == pl.Float64:
+        x, y = pairs.to_numpy().T
+        with np.errstate(all="ignore"):
+            forms = [(x, y), (np.log(x), y), (np.log1p(x), y), (x, np.log(y)), (x, np.log1p(y))]
+        if any(_r_squared(*form) > 1 - 1e-6 for form in forms):
+            return True
+    n_values = pairs["value"].n_unique()
+    if pairs.n_unique() == n_values == pairs["target"].n_unique() > 1:
+        return pairs.height >= 3 * n_values
+    return not is_classes and _gives_bands(pairs)
 
 
 def _is_almost_perfect(X: Floats, is_nominal: bool, rows: Rows, is_classes: bool) -> bool:
     """Say whether a small tree on one column, grown on half the rows, predicts the other half."""
-    y = rows.y
+    y = rows.y if is_classes else rows.y / np.abs(rows.y).max()
     tree = (DecisionTreeClassifier if is_classes else DecisionTreeRegressor)(
         max_leaf_nodes=int(y.max()) + 2 if is_classes else 64,
         categorical_features=[0] if is_nominal else None,
@@ -82,46 +96,17 @@ def _is_almost_perfect(X: Floats, is_nominal: bool, rows: Rows, is_classes: bool
     return bool(len(recalls) > 1 and np.mean(recalls) >= 0.95 and np.sum(~right) <= allowed)
 
 
-def _exact_sum(X: Floats, y: Floats) -> list[int]:
-    """Return a few columns whose weighted sum is the target, or none."""
-    X = np.column_stack([X, y])
-    X = X[np.isfinite(X[:, -1])]
-    X = np.nan_to_num((X - np.nanmean(X, axis=0)) / np.nanstd(X, axis=0), posinf=0, neginf=0)
-    X, y = X[:, :-1], X[:, -1]
-    left, residual, chosen = X.copy(), y.copy(), []
-    # Forward steps may pass through columns that the sum does not need; the way back drops them.
-    for _ in range(min(X.shape[1], len(y) // 4, 30)):
-        sizes = np.einsum("ij,ij->j", left, left)
-        gains = (residual @ left) ** 2 / np.where(sizes > 1e-9 * len(y), sizes, np.inf)
-        if gains.max() == 0 or np.mean(residual**2) < _INEXACT:
-            break
-        chosen.append(int(gains.argmax()))
-        direction = left[:, chosen[-1]] / np.sqrt(sizes[chosen[-1]])
-        residual -= direction * (direction @ residual)
-        left -= np.outer(direction, direction @ left)
-    if np.mean(residual**2) >= _INEXACT:
-        return []
-    for column in chosen[::-1]:
-        rest = [other for other in chosen if other != column]
-        if rest and np.mean((y - X[:, rest] @ np.linalg.lstsq(X[:, rest], y)[0]) ** 2) < _INEXACT:
-            chosen = rest
-    return sorted(chosen) if len(chosen) <= _MAX_TERMS else []
-
-
 def _summands(rows: Rows, columns: list[Column], target: Column) -> list[str]:
-    numbers = [column.name for column in columns if column.kind == "number"]
+    numbers, frame = (
+        [column.name for column in columns if column.kind == "number"],
+        rows.table.frame,
+    )
     if len(numbers) < 2:
         return []
-    frame = rows.table.frame
-    y = frame[target.name].cast(pl.String).cast(pl.Float64, strict=False).to_numpy()
-    X = np.column_stack([frame[name].to_numpy() for name in numbers])
-    # A gap in a summand would hide the sum, so complete rows are used if there are enough.
-    complete = np.isfinite(X[:, np.isfinite(X).mean(axis=0) > 0.5]).all(axis=1)
-    X, y = (X[complete], y[complete]) if complete.sum() >= 5 * _MIN_ROWS else (X, y)
-    if np.isfinite(y).sum() < _MIN_ROWS or np.nanstd(y) == 0:
-        return []
-    with np.errstate(all="ignore"):
-        return [numbers[i] for i in _exact_sum(X, y)]
+    y = rows.y.astype(np.float64)
+    if len(target.levels) > 2:
+        y = frame[target.name].cast(pl.String).cast(pl.Float64, strict=False).to_numpy()
+    return [numbers[i] for i in summands(np.column_stack([frame[n] for n in numbers]), y)]
 
 
 def _neighbour_agreement(X: Floats, y: Array, is_classes: bool) -> Floats:
@@ -152,19 +137,24 @@ def _leak_findings(
         *(([c], f"{quoted(c)} alone predicts {name} almost perfectly. {advice}") for c in alone),
     ]
     if together:
-        terms = listed(together, _MAX_TERMS)
-        messages.append((together, f"{name} is an exact weighted sum of {terms}. {advice}"))
+        terms = listed(together, MAX_TERMS)
+        messages.append(
+            (together, f"{name} follows exactly from a weighted sum of {terms}. {advice}")
+        )
     return [Finding("target_leak", text, tuple(names), serious=True) for names, text in messages]
 
 
 def find_leaks(
     rows: Rows, columns: list[Column], target: Column, included: set[str], seed: int
 ) -> Leaks:
-    """A recode that the user `included` is only a suspect. A table's one column is neither."""
+    """A recode that the user `included` is only a suspect, as is one that would leave no column.
+
+    A table of one column is expected to predict well, so only a recode is remarked on there.
+    """
     is_classes = target.kind == "category"
     classes = rows.y if is_classes else None
     rows = rows.take(thin_rows(np.arange(len(rows)), _MAX_ROWS, classes, seed))
-    if len(columns) < 2 or rows.units.max() < 1 or np.ptp(rows.y) == 0:
+    if rows.units.max() < 1 or np.ptp(rows.y) == 0:
         return Leaks([], [], [], {})
     frame = pl.DataFrame([rows.table.frame[column.name] for column in columns])
     encoder = tree_encoder(max_words=100, **column_kinds(columns))
@@ -179,9 +169,11 @@ def find_leaks(
     )
     examined = [name for name in frame.columns if name in likeliest]
     recodes = [n for n in examined if n not in included and _recodes(frame[n], rows.y, is_classes)]
-    recodes = recodes if len(recodes) < len(columns) else []
-    alone, together = [], []
-    if len(columns) - len(recodes) > 1 and len(rows) >= _MIN_ROWS:
+    alone: list[str] = []
+    together = []
+    if len(recodes) == len(columns):
+        alone, recodes = recodes, []
+    elif len(columns) > 1 and len(rows) >= _MIN_ROWS:
         for name in examined:
             own = np.flatnonzero(sources == name)
             if name not in recodes and _is_almost_perfect(

@@ -8,7 +8,7 @@ import numpy as np
 from tenfold.base.state import State
 from tenfold.metrics.batch import score_stack
 from tenfold.metrics.inputs import positive_class
-from tenfold.results.assessment import LOSSES, Task
+from tenfold.results.assessment import LOSSES, METRIC_TITLES, Task
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.tables.schema import Column
@@ -17,6 +17,7 @@ from tenfold.tables.wording import listed, quoted
 NUMBER_METRICS = ("rmse", "mae", "r2")
 PROBABILITY_METRICS = ("roc_auc", "average_precision", "log_loss")
 THRESHOLD_METRICS = ("balanced_accuracy", "kappa", "f1")
+_ROWS_TO_SCORE = 10
 _ONE_SIDED = ("precision", "recall", "specificity")
 
 
@@ -29,6 +30,8 @@ def choose_positive(labels: tuple[str, ...], y: Ints, asked: object) -> int | No
     folded = [label.casefold() for label in labels]
     if asked is not None:
         name = str(asked).strip()
+        if sorted(folded) == ["false", "true"]:
+            name = {"0": "false", "1": "true"}.get(name, name)
         if name not in labels and name.casefold() not in folded:
             raise InputError(
                 f"--positive {quoted(name)} is not a class. Use one of {listed(labels)}."
@@ -51,11 +54,18 @@ class Objective:
         allowed = (
             ("accuracy", *THRESHOLD_METRICS, *PROBABILITY_METRICS) if n_classes else NUMBER_METRICS
         )
-        metric = metric or {0: "rmse", 2: "roc_auc"}.get(n_classes, "accuracy")
+        metric = (metric or "").strip().lower().replace("-", "_")
+        metric = {"auc": "roc_auc"}.get(metric, metric) or {0: "rmse", 2: "roc_auc"}.get(
+            n_classes, "accuracy"
+        )
         if metric in _ONE_SIDED and n_classes:
             raise InputError(
                 f"--metric cannot be {metric}, since a trivial model maximises it. It is reported "
                 "anyway; tune for f1 or balanced_accuracy."
+            )
+        if metric not in METRIC_TITLES:
+            raise InputError(
+                f"There is no --metric {quoted(metric)}. Use one of {', '.join(allowed)}."
             )
         if metric not in allowed:
             held = "classes" if n_classes else "numbers"
@@ -99,14 +109,32 @@ class Objective:
         return score_stack(self.metric, y, outputs, n_classes=n_classes, positive=self.positive)
 
     def fold_scores(self, y: Array, outputs: Array, fold_of_row: Ints) -> Floats:
-        """Return shape (n_stacked, n_folds), leaving out folds where the metric is undefined.
+        """Return shape (n_stacked, n_parts). A part is a fold, or a few that are too small alone.
 
-        If that is most of them, as with one row in each, the rows are pooled into one fold.
+        Parts where the metric is undefined are left out; if that is most, all rows are pooled.
         """
-        folds = [fold_of_row == fold for fold in np.unique(fold_of_row)]
-        scores = np.column_stack([self.score(y[rows], outputs[:, rows]) for rows in folds])
-        defined = ~np.isnan(scores).all(axis=0)
-        return scores[:, defined] if defined.mean() >= 0.5 else self.score(y, outputs)[:, None]
+        if self.metric == "r2":
+            # A part's own variance is too erratic to divide by.
+            errors = replace(self, metric="rmse").fold_scores(y, outputs, fold_of_row)
+            return 1 - (errors / y.std()) ** 2
+        n_parts = max(len(y) // _ROWS_TO_SCORE, 3)
+        if self.n_classes == 2:
+            n_parts = min(n_parts, max(np.bincount(y, minlength=2).min(), 1))
+        part_of_row = fold_of_row % n_parts
+        parts = [part_of_row == part for part in np.unique(part_of_row)]
+        usable = [rows for rows in parts if self.is_measurable(y[rows])]
+        usable = usable if len(usable) >= len(parts) / 2 else [np.ones(len(y), dtype=bool)]
+        return np.column_stack([self.score(y[rows], outputs[:, rows]) for rows in usable])
+
+    def is_measurable(self, y: Array) -> bool:
+        return self.metric in ("accuracy", "log_loss", "rmse", "mae") or bool(np.ptp(y) > 0)
+
+    def require_measurable(self, test_y: Array) -> None:
+        if not self.is_measurable(test_y):
+            raise InputError(
+                f"{METRIC_TITLES[self.metric]} cannot be measured, because every test row has the "
+                "same target. Try a larger --test-size, or another --metric."
+            )
 
     def for_ranking_settings(self) -> Self:
         """The threshold comes later, so settings compete on how well they order the rows."""

@@ -1,21 +1,23 @@
 """Which rows train and which test, and what the user should know about it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from numbers import Integral
 
 import numpy as np
 import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.results.study import RowCounts
-from tenfold.runtime.arrays import Array, Ints
+from tenfold.runtime.arrays import Array, Bools, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 from tenfold.tables.wording import counted, quoted
 from tenfold.workflows.supervised import splitting
-from tenfold.workflows.supervised.copies import copies_findings, copy_sets, join_units, renumber
+from tenfold.workflows.supervised.copies import copies_findings, renumber
 from tenfold.workflows.supervised.problem import Rows, target_values
+from tenfold.workflows.supervised.units import find_units
 
 MIN_UNITS = 12
 
@@ -32,8 +34,10 @@ class SplitRule:
     def __post_init__(self) -> None:
         if not 0 < self.test_size < 1:
             raise InputError(f"--test-size is a share between 0 and 1, got {self.test_size}.")
-        if self.folds is not None and self.folds < 2:
-            raise InputError(f"--folds must be at least 2, got {self.folds}.")
+        if not (isinstance(self.seed, Integral) and 0 <= self.seed < 2**32):
+            raise InputError(f"--seed must be a whole number from 0, got {self.seed}.")
+        if self.folds is not None and not (isinstance(self.folds, Integral) and self.folds >= 2):
+            raise InputError(f"--folds must be a whole number, at least 2, got {self.folds}.")
         for option, name in (("--group", self.group), ("--time-column", self.time)):
             if name == self.target.name:
                 raise InputError(f"{option} cannot be the target, {quoted(name)}.")
@@ -63,8 +67,17 @@ class Partition:
         y, units, rule = self.train.y, self.train.units, self.rule
         n_folds = rule.folds or splitting.default_fold_count(y, units, rule.is_classes)
         if rule.time:
-            return splitting.forward_folds(_times(self.train.table, rule.time), rule.folds or 5)
-        return splitting.shuffled_folds(y, units, rule.is_classes, n_folds, rule.seed)
+            folds = splitting.forward_folds(_times(self.train.table, rule.time), rule.folds or 5)
+            # The earliest rows may all have one target, from which nothing can be learned.
+            folds = [(train, valid) for train, valid in folds if np.ptp(y[train]) > 0]
+            if not folds:
+                raise InputError(
+                    f"{quoted(rule.target.name)} starts to vary too late to validate forward in "
+                    "time. Try a smaller --test-size, or more --folds."
+                )
+        else:
+            folds = splitting.shuffled_folds(y, units, rule.is_classes, n_folds, rule.seed)
+        return [(_without_copies(self.train.copies, *fold), fold[1]) for fold in folds]
 
     def counts(self, rows_read: int, n_folds: int) -> RowCounts:
         rule, labels = self.rule, self.rule.target.levels
@@ -98,36 +111,6 @@ def _times(table: Table, name: str) -> Array:
     return table.frame[name].to_physical().to_numpy()
 
 
-def _group_numbers(cells: pl.Series) -> Ints:
-    """A row without a group is a group of its own."""
-    names = cells.str.strip_chars().str.to_lowercase().replace("", None)
-    ranks = names.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
-    return renumber(np.where(ranks == 0, -1 - np.arange(len(ranks)), ranks))
-
-
-def find_units(
-    tables: Sequence[Table], used: Sequence[str], target: str, group: str | None, seed: int
-) -> tuple[Ints, Ints]:
-    """Return the units, and the sets of copies alone, of the tables' rows one after another."""
-    frames = [
-        table.frame.select(pl.selectors.by_name(*used, target)).with_columns(
-            pl.selectors.enum().to_physical().cast(pl.UInt32)
-        )
-        for table in tables
-    ]
-    rows = pl.concat(frames)
-    copies = copy_sets(pl.DataFrame([rows[name] for name in used]), rows[target], seed)
-    if group is None:
-        return copies, copies
-    cells = pl.concat([table.cells[table.find(group)].cast(pl.String) for table in tables])
-    groups = _group_numbers(cells)
-    # One stock phrase or blank form would otherwise chain nearly all groups into one.
-    joined = join_units(copies, groups)
-    if np.bincount(joined).max() > max(len(joined) / 2, np.bincount(groups).max()):
-        return groups, np.arange(len(groups))
-    return joined, copies
-
-
 def _in_time_order(table: Table, name: str) -> tuple[Table, list[Finding]]:
     column = table.columns[name]
     if column.kind not in ("date", "number") and not column.ordered:
@@ -153,11 +136,14 @@ def _require_enough(rows: Rows, rule: SplitRule, minimum: int) -> None:
             f"testing need at least {MIN_UNITS}. Collect more, or try `tenfold explore`."
         )
     if rows.y.min() == rows.y.max():
+        where = "row" if minimum == MIN_UNITS else "training row"
         value = rule.target.levels[rows.y[0]] if rule.is_classes else rows.y[0]
         raise InputError(
-            f"{name} is {quoted(value)} in every row to learn from, so there is nothing to "
-            "predict. Choose another --target, or add rows with other values."
+            f"{name} is {quoted(value)} in every {where}, so there is nothing to predict. "
+            "Choose another --target, or add rows with other values."
         )
+    if not (rule.is_classes or 1e-100 < np.ptp(rows.y) < 1e100):
+        raise InputError(f"{name} is too large or too small to square. Give it in other units.")
     if rule.is_classes and minimum == MIN_UNITS:
         sizes = np.bincount(pl.DataFrame({"y": rows.y, "unit": rows.units}).unique()["y"])
         if np.sum(sizes >= splitting.MIN_UNITS_TO_TEST) < 2:
@@ -170,63 +156,106 @@ def _require_enough(rows: Rows, rule: SplitRule, minimum: int) -> None:
             )
 
 
-def partition(table: Table, given: Table | None, used: Sequence[str], rule: SplitRule) -> Partition:
-    """Split the table, or set it beside the `given` test rows."""
-    findings: list[Finding] = []
-    if rule.time:
-        table, findings = _in_time_order(table, rule.time)
-    tables, n_rows = [table] if given is None else [table, given], table.frame.height
-    units, copies = find_units(tables, used, rule.target.name, rule.kept_together, rule.seed)
-    consequence = "" if rule.time else "Copies stay on one side of every split."
-    findings += copies_findings(copies[:n_rows], consequence)
-    rows = Rows(table, target_values(table.frame[rule.target.name]), renumber(units[:n_rows]))
-    _require_enough(rows, rule, MIN_UNITS)
+def _without_copies(copies: Ints, train: Ints, held_out: Ints) -> Ints:
+    """Drop training rows whose copy is held out, which time or groups can bring about.
 
-    if given is None:
-        if rule.time:
-            is_test = splitting.latest_rows(_times(table, rule.time), rule.test_size)
-        else:
-            is_test = splitting.stratified_test_rows(
-                rows.y, rows.units, rule.is_classes, rule.test_size, rule.seed
-            )
-        train, test = rows.take(~is_test), rows.take(is_test)
-    else:
-        test = Rows(given, target_values(given.frame[rule.target.name]), renumber(units[n_rows:]))
-        shared = np.isin(units[:n_rows], units[n_rows:]) & (rule.time is None)
-        findings += _overlap_findings(int(shared.sum()), n_rows, rule)
-        train = rows = rows.take(~shared)
-    _require_enough(train, rule, 4)
-    if len(test) < 2 or (rule.time and len(np.unique(_times(train.table, rule.time))) < 2):
-        raise InputError("The split leaves too few rows on one side. Try another --test-size.")
-    return Partition(train, test, rows, rule, given is not None, findings)
+    If hardly any would be left, the same rows recur by design, and all are kept.
+    """
+    kept = train[~np.isin(copies[train], copies[held_out])]
+    return kept if len(kept) >= len(train) / 5 else train
 
 
-def _overlap_findings(n_shared: int, n_rows: int, rule: SplitRule) -> list[Finding]:
-    tie = f"a copy or the same {quoted(rule.group)}" if rule.group else "a copy"
-    if n_rows - n_shared < MIN_UNITS and n_shared:
-        raise InputError(
-            f"Nearly every training row has {tie} in the --test file, so its score would mean "
-            "nothing. Give test rows that are new, or leave --test out."
+def _divided(rows: Rows, is_test: Bools) -> tuple[Rows, Rows, list[Finding]]:
+    train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    kept = _without_copies(rows.copies, train, test)
+    findings = []
+    if repeated := int(np.isin(rows.copies[test], rows.copies[kept]).sum()):
+        message = (
+            f"{counted(repeated, 'test row')} repeat training rows in the columns used, so the "
+            "score holds only for new rows that repeat them too."
         )
+        findings.append(Finding("test_overlap", message, serious=True))
+    elif len(kept) < len(train):
+        findings += _overlap_findings(len(train) - len(kept), len(train), "a copy")
+    return rows.take(kept), rows.take(test), findings
+
+
+def _overlap_findings(n_shared: int, n_rows: int, tie: str) -> list[Finding]:
     message = f"Left out {counted(n_shared, 'training row')} with {tie} among the test rows."
     return [Finding("test_overlap", message, serious=n_shared > n_rows / 4)] if n_shared else []
 
 
-def without_new_copies(split: Partition, used: Sequence[str]) -> Partition:
-    """Rejoin the rows that become copies once fewer columns are used.
+def _beside_given(
+    rows: Rows, test: Rows, shared: Bools, rule: SplitRule
+) -> tuple[Rows, list[Finding]]:
+    """Return the training rows that have no tie to the given test rows."""
+    tie = f"a copy or the same {quoted(rule.group)}" if rule.kept_together else "a copy"
+    findings = []
+    if rule.time and rule.time in test.table.frame.columns:
+        first = test.table.frame[rule.time].to_physical().min()
+        if first is not None and first < _times(rows.table, rule.time).max():
+            message = f"Some test rows are no later than the training rows by {quoted(rule.time)}."
+            findings.append(Finding("test_overlap", message, (rule.time,), serious=True))
+    if np.sum(~shared) >= MIN_UNITS or not shared.any():
+        return rows.take(~shared), findings + _overlap_findings(int(shared.sum()), len(rows), tie)
+    if rule.time and not findings:
+        message = (
+            "The test rows repeat the training rows, so the score holds only for more repeats."
+        )
+        return rows, [Finding("test_overlap", message, serious=True)]
+    raise InputError(
+        f"Nearly every training row has {tie} in the --test file, so its score would mean "
+        "nothing. Give test rows that are new, or leave --test out."
+    )
 
-    Such test rows move to the training side, never the reverse, so the test rows stay unseen.
+
+def partition(
+    table: Table,
+    given: Table | None,
+    used: Sequence[str],
+    rule: SplitRule,
+    seen: Ints | None = None,
+) -> Partition:
+    """Split the table, or set it beside the `given` test rows.
+
+    `seen` are the numbers of rows that have already served for training. They do so again, along
+    with any that have become their copies, so that the test rows stay unseen.
     """
-    rule = split.rule
-    if rule.time or split.test_is_given:
-        given = split.test.table if split.test_is_given else None
-        again = partition(split.final.table, given, used, rule)
-        return replace(again, findings=split.findings)
-    table = split.final.table
-    units, _ = find_units([table], used, rule.target.name, rule.group, rule.seed)
-    rows = replace(split.final, units=units)
-    was_train = np.isin(table.row_numbers, split.train.table.row_numbers)
-    is_train = np.isin(units, units[was_train])
-    if np.sum(~is_train) < len(split.test) / 2:
-        return partition(table, None, used, rule)
-    return replace(split, train=rows.take(is_train), test=rows.take(~is_train), final=rows)
+    findings: list[Finding] = []
+    if rule.time:
+        table, findings = _in_time_order(table, rule.time)
+        used = [name for name in used if name != rule.time] or used
+    tables, n_rows = [table] if given is None else [table, given], table.frame.height
+    units, copies = find_units(tables, used, rule.target.name, rule.kept_together, rule.seed)
+    findings += copies_findings(
+        copies[:n_rows], "" if rule.time else "Copies stay on one side of every split."
+    )
+    y = target_values(table.frame[rule.target.name])
+    rows = Rows(table, y, renumber(units[:n_rows]), copies[:n_rows])
+    _require_enough(rows, rule, MIN_UNITS)
+
+    if given is not None:
+        y = target_values(given.frame[rule.target.name])
+        test = Rows(given, y, renumber(units[n_rows:]), copies[n_rows:])
+        shared = np.isin(units[:n_rows], units[n_rows:]) | np.isin(rows.copies, test.copies)
+        rows, overlap = _beside_given(rows, test, shared, rule)
+        train = rows
+    else:
+        train, test, overlap = _divided(rows, _test_rows(rows, rule, seen))
+    _require_enough(train, rule, 4)
+    if len(test) < 2 or (rule.time and len(np.unique(_times(train.table, rule.time))) < 2):
+        raise InputError("The split leaves too few rows on one side. Try another --test-size.")
+    return Partition(train, test, rows, rule, given is not None, findings + overlap)
+
+
+def _test_rows(rows: Rows, rule: SplitRule, seen: Ints | None) -> Bools:
+    if rule.time:
+        return splitting.latest_rows(_times(rows.table, rule.time), rule.test_size)
+    if seen is not None:
+        unseen = ~np.isin(rows.units, rows.units[np.isin(rows.table.row_numbers, seen)])
+        # Where copies are so many that hardly a test row is left, only a new split will do.
+        if unseen.mean() >= rule.test_size / 2:
+            return unseen
+    return splitting.stratified_test_rows(
+        rows.y, rows.units, rule.is_classes, rule.test_size, rule.seed
+    )

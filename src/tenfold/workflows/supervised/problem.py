@@ -35,17 +35,20 @@ def column_kinds(columns: Sequence[Column]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Rows:
-    """Rows that share a number in `units` are a group or a set of copies."""
+    """Rows with one number in `units` are a group or a set of copies; in `copies`, the latter."""
 
     table: Table
     y: Array
     units: Ints
+    copies: Ints
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Array) -> Self:
-        return type(self)(self.table.take(rows), self.y[rows], renumber(self.units[rows]))
+        return type(self)(
+            self.table.take(rows), self.y[rows], renumber(self.units[rows]), self.copies[rows]
+        )
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class ResidualBands:
     centres: Floats
     below: Floats
     above: Floats
+    never_negative: bool
 
     @classmethod
     def fit(cls, y: Floats, predictions: Floats) -> Self:
@@ -35,13 +36,14 @@ class ResidualBands:
             residuals = y[inside] - predictions[inside]
             low, high = np.quantile(residuals, [_TAIL, 1 - _TAIL], method="weibull")
             bands.append((np.median(predictions[inside]), min(low, 0), max(high, 0)))
-        return cls(*np.array(bands).T.copy())
+        centres, below, above = np.array(bands).T.copy()
+        return cls(centres, below, above, bool(y.min() >= 0))
 
     def around(self, predictions: Floats) -> tuple[Floats, Floats]:
-        return (
-            predictions + np.interp(predictions, self.centres, self.below),
-            predictions + np.interp(predictions, self.centres, self.above),
-        )
+        low = predictions + np.interp(predictions, self.centres, self.below)
+        if self.never_negative:
+            low = np.maximum(low, np.minimum(predictions, 0))
+        return low, predictions + np.interp(predictions, self.centres, self.above)
 
     def to_state(self) -> dict[str, Any]:
         return vars(self)
@@ -50,4 +52,5 @@ class ResidualBands:
     def from_state(cls, state: State) -> Self:
         centres = state.floats("centres", (None,))
         state.require(len(centres) > 0, "there are no bands")
-        return cls(centres, *(state.floats(name, centres.shape) for name in ("below", "above")))
+        below, above = (state.floats(name, centres.shape) for name in ("below", "above"))
+        return cls(centres, below, above, state.flag("never_negative"))

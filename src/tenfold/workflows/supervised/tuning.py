@@ -20,6 +20,7 @@ from tenfold.workflows.supervised.splitting import Fold, thin_rows
 _PILOT_ABOVE_ROWS = 3_000
 _PILOT_VALIDATION_ROWS = 20_000
 _TRAINING_ROWS_SCORED = 1_000
+_COST_OF_VAGUENESS = 0.02
 
 
 class FitFailed(Exception):
@@ -114,8 +115,25 @@ class Runner:
         of_seen = [x[:, len(rows) :] for x, rows in zip(raw, valid, strict=True)]
         return of_valid, self.scores(of_valid, valid), self.scores(of_seen, seen).mean(axis=1)
 
-    def best(self, fold_scores: Floats) -> int:
+    def vagueness(self, outputs: Sequence[Floats], folds: Sequence[Fold]) -> Floats | float:
+        """Return each setting's Brier score over that of the class shares.
+
+        A heavily penalised model can order rows well with nearly constant probabilities, which no
+        calibrator can stretch reliably. Among settings that score alike, it must not win.
+        """
+        objective = self.problem.objective
+        if not objective.n_classes or objective.metric == "log_loss":
+            return 0.0
+        y = self.problem.rows.y[np.concatenate([valid for _, valid in folds])]
+        answers = self.rough_answers(np.concatenate(outputs, axis=1), y)
+        brier = (
+            1 - 2 * answers[:, np.arange(len(y)), y] + np.einsum("snk,snk->sn", answers, answers)
+        )
+        return brier.mean(axis=1) / max(1 - np.sum((np.bincount(y) / len(y)) ** 2), 1 / len(y))
+
+    def best(self, fold_scores: Floats, vagueness: Floats | float = 0.0) -> int:
         gains = self.problem.objective.sign * fold_scores.mean(axis=1)
+        gains -= _COST_OF_VAGUENESS * np.minimum(vagueness, 1)
         if not np.isfinite(gains).any():
             raise FitFailed("its scores are undefined in these folds")
         # Equal scores can differ in the last bits, and must still go to the first.
@@ -197,7 +215,7 @@ def tune(family: str, runner: Runner, on_share: Callable[[float], None]) -> Tria
     outputs, scores, train_scores = runner.run_and_score(
         candidate.settings, pilot, lambda share: on_share(share * pilot_share)
     )
-    best = runner.best(scores)
+    best = runner.best(scores, runner.vagueness(outputs, pilot))
     along = _along_axis(candidate, best)
     values = [candidate.settings[i][full_name(candidate.axis)] for i in along]
     profile = Profile(values, train_scores[along], scores[along])
@@ -208,7 +226,7 @@ def tune(family: str, runner: Runner, on_share: Callable[[float], None]) -> Tria
     if remaining:
         outputs += runner.run(settings, remaining, lambda share: on_share(share * 0.4))
     scores = runner.scores(outputs, [valid for _, valid in folds])
-    best = runner.best(scores)
+    best = runner.best(scores, runner.vagueness(outputs, folds))
     return Trial(
         family=family,
         runner=runner,

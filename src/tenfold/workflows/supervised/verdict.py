@@ -6,19 +6,37 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.results.assessment import METRIC_TITLES, Assessment
+from tenfold.results.assessment import FEWEST_UNITS, METRIC_TITLES, Assessment
 from tenfold.results.finding import Finding
 from tenfold.tables.wording import counted, listed, quoted
 
 
-def baseline_findings(assessment: Assessment) -> list[Finding]:
-    if assessment.beats_baseline:
-        return []
-    message = (
-        f"The model does not beat the baseline: on {counted(len(assessment.truth), 'test row')} it "
-        "cannot be shown to do better than giving every row the same answer."
+def _baseline_message(assessment: Assessment) -> str:
+    n_rows, n_units = len(assessment.truth), assessment.n_units
+    sets = f" in {n_units:,} separate sets" if n_units and 1 < n_units < 0.8 * n_rows else ""
+    return (
+        f"The model does not beat the baseline: on {counted(n_rows, 'test row')}{sets} it cannot "
+        "be shown to do better than giving every row the same answer."
     )
-    return [Finding("no_better_than_baseline", message, serious=True)]
+
+
+def assessment_findings(assessment: Assessment) -> list[Finding]:
+    n_rows = len(assessment.truth)
+    n_units, messages = assessment.n_units or n_rows, {}
+    if not assessment.beats_baseline:
+        messages["no_better_than_baseline"] = _baseline_message(assessment)
+    if n_units < min(FEWEST_UNITS, n_rows):
+        messages["few_groups"] = (
+            f"The test rows form only {counted(n_units, 'group')}, so the intervals hold for more "
+            "rows of the same and say nothing of other groups."
+        )
+    coverage = assessment.coverage
+    if coverage is not None and coverage < min(0.8, 0.9 - 3 * np.sqrt(0.9 * 0.1 / n_units)):
+        messages["poor_coverage"] = (
+            "The prediction intervals are too narrow for these rows, which differ from the "
+            "training rows. Do not rely on low_90 and high_90."
+        )
+    return [Finding(code, message, serious=True) for code, message in messages.items()]
 
 
 def _dominant_error(assessment: Assessment) -> list[str]:
@@ -42,7 +60,7 @@ def verdict(
     without_suspects: Assessment | None = None,
 ) -> list[str]:
     score, metric = assessment.scores[assessment.metric], METRIC_TITLES[assessment.metric]
-    sentences = [finding.message for finding in baseline_findings(assessment)]
+    sentences = [] if assessment.beats_baseline else [_baseline_message(assessment)]
     sentences.append(
         f"On new rows, expect {metric} {score}, against {score.rounded(score.baseline)} for "
         f"the best constant guess. The model: {model_title}."
