@@ -1,0 +1,35 @@
+"""The manual's Python runs, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+import tenfold
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def test_the_python_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    plt.close("all")
+    assert (tmp_path / "wine" / "model.tenfold").exists()
+    assert (tmp_path / "confusion.png").exists()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
+    assert not [target for target in targets if not (page.parent / target).exists()]
+
+
+def test_every_public_name_loads_and_is_declared_for_type_checkers():
+    source = Path(tenfold.__file__).read_text(encoding="utf-8")
+    declared = set(re.findall(r"^    from tenfold\S* import (\w+) as \1$", source, re.MULTILINE))
+    assert declared == set(tenfold.__all__)
+    assert all(getattr(tenfold, name) for name in declared)
