@@ -12,7 +12,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import tenfold
-from tenfold.base.moments import Factor
 from tenfold.base.streaming import lazily, map_row_blocks
 
 pytestmark = pytest.mark.filterwarnings("ignore:This search would be faster")
@@ -176,14 +175,9 @@ def test_a_target_of_another_length_is_refused():
         tenfold.Ridge().fit(Source().array, NUMBERS[:-1])
 
 
-class FactoredRidge(tenfold.Ridge):
-    def summarise_in_full(self, X, y, sample_weight=None, classes=None):
-        return Factor.of(X, y, sample_weight)
-
-
 @pytest.mark.parametrize("options", [{"alpha": 1e-12}, {"positive": True}], ids=str)
 def test_fuller_statistics_are_asked_for_where_cross_products_fail(options):
     rows = np.c_[X, X[:, 0] + 1e-6 * np.random.default_rng(1).normal(size=120)]
-    search = tenfold.GridSearchCV(FactoredRidge(**options), {})
+    search = tenfold.GridSearchCV(tenfold.Ridge(**options), {})
     streamed = clone(search).fit(Source(rows).array, NUMBERS)
     assert_allclose(streamed.best_score_, search.fit(rows, NUMBERS).best_score_, rtol=1e-6)

@@ -12,7 +12,7 @@ LU factorizations.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from scipy import linalg, sparse
@@ -79,7 +79,7 @@ class Moments:
         size = max(1024, min(8 * width, 10**10 // width**2))
         blocks = row_blocks(n_rows, size)
 
-        def of_block(rows: slice) -> Self:
+        def of_block(rows: slice) -> Moments:
             check_cancelled()
             return cls._of_block(
                 X[rows].toarray() if sparse.issparse(X) else X[rows],
@@ -87,17 +87,15 @@ class Moments:
                 None if weights is None else weights[rows],
             )
 
-        def of_group(group: slice) -> Self:
+        def of_group(group: slice) -> Moments:
             with np.errstate(all="ignore"):
                 first, *others = map(of_block, blocks[group])
                 pooled = first.merge(*others)
             require_finite(pooled.scatter, X)
             return pooled
 
-        if len(blocks) == 1:
-            return of_group(slice(None))
         first, *others = thread_map(of_group, row_blocks(len(blocks), 8))
-        return first.merge(*others)
+        return cast(Self, first.merge(*others))
 
     @classmethod
     def _of_block(cls, X: Floats, y: Floats | None, weights: Floats | None) -> Self:
@@ -209,14 +207,14 @@ class Factor(Moments):
 
     def _scatter_with(self, others: Sequence[Floats], rows: Floats) -> Floats:
         stacked = np.vstack([self.scatter, *others, rows])
-        return np.linalg.qr(stacked, mode="r") if len(stacked) > self.n_features else stacked
+        return triangle_of(stacked) if len(stacked) > self.n_features else stacked
 
     def _scatter_times(self, factors: Floats) -> Floats:
         return self.scatter * factors
 
     @classmethod
     def _reduce(cls, block: Floats) -> tuple[Floats, Floats]:
-        triangle = np.linalg.qr(block, mode="r")
+        triangle = triangle_of(block)
         return triangle[0, 1:] / triangle[0, 0], triangle[1:, 1:]
 
     @classmethod
@@ -250,6 +248,11 @@ class Factor(Moments):
                 rest = super().of(residuals, None, weights).scatter
                 root[width : width + len(rest), width:] = rest
         return cls(**{**vars(products), "scatter": root})
+
+
+def triangle_of(rows: Floats) -> Floats:
+    """Return R of the rows' QR factorisation."""
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def cholesky(products: Floats, condition: float) -> Floats:

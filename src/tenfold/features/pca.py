@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -70,8 +70,8 @@ class PCA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         if is_dask(X):
-            vars(self).pop("feature_names_in_", None)
-            return self.fit_summary(summarise_blocks(self, X))
+            self.__dict__.pop("feature_names_in_", None)
+            return self.fit_summary(cast(Factor, summarise_blocks(self, X)))
         # NaN and infinity show in the statistics, which saves a pass.
         X = validate_data(self, X, ensure_all_finite=False, **_ROWS)
         return self._keep(_spectrum_for(X, [self.n_components]))
@@ -131,7 +131,7 @@ class PCA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def _finished(self, scores: Floats, dtype: Any) -> Floats:
         scores = scores[:, : self.n_components_]
-        return np.ascontiguousarray(scores / self._spreads() if self.whiten else scores, dtype)
+        return (scores / self._spreads() if self.whiten else scores).astype(dtype, copy=False)
 
     def _spreads(self) -> Floats:
         return np.sqrt(np.where(self.explained_variance_ > 0, self.explained_variance_, 1.0))
@@ -193,7 +193,8 @@ class PCA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         X = check_array(X, ensure_all_finite=False, input_name="X", **_ROWS)
         queries = check_array(queries, input_name="X", **_ROWS)
         spectrum = _spectrum_for(X, values_of(self, settings, "n_components"))
-        models = [type(self)(**{**self.get_params(), **s})._keep(spectrum) for s in settings]
+        shared = self.get_params()
+        models = [type(self)(**{**shared, **setting})._keep(spectrum) for setting in settings]
         widest = max(models, key=lambda model: model.n_components_)
         train, held_out = widest._project(X), widest._project(queries)
         for model in models:

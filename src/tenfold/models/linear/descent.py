@@ -4,7 +4,6 @@ References
 ----------
 Friedman, Hastie and Tibshirani (2010), Regularization paths for generalized linear models via
 coordinate descent, 2.1 to 2.5.
-Massias, Gramfort and Salmon (2018), Celer: a fast solver for the lasso with dual extrapolation, 4.
 """
 
 import warnings
@@ -13,16 +12,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 
-from tenfold.base.centring import CentredRows
 from tenfold.runtime.arrays import Floats, Ints, readonly
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.threads import check_cancelled
 
 # Multiplications in one call of a kernel, which then returns within milliseconds.
-_SLICE = 20_000_000
+SLICE = 20_000_000
 
 
 class Penalty(NamedTuple):
@@ -48,7 +46,7 @@ class Path:
 
 
 @kernel(inline=True)
-def _shrink(pull: float, l1: float, positive: bool) -> float:
+def shrink(pull: float, l1: float, positive: bool) -> float:
     if pull > l1:
         return pull - l1
     return pull + l1 if pull < -l1 and not positive else 0.0
@@ -70,7 +68,7 @@ def _gram_passes(
         largest = change = 0.0
         for j in range(len(coef)):
             square = gram[j, j]
-            pull = _shrink(slope[j] + square * coef[j], l1[j], positive)
+            pull = shrink(slope[j] + square * coef[j], l1[j], positive)
             value = pull / (square + l2) if square > 0 else 0.0
             step = value - coef[j]
             if step != 0:
@@ -86,43 +84,6 @@ def _gram_passes(
     return passes
 
 
-@kernel(reorder=True)
-def _column_passes(
-    columns: tuple[Floats, Ints, Ints],
-    moments: tuple[Floats, Floats, float],
-    penalty: tuple[float, float, bool],
-    coef: Floats,
-    residual: Floats,
-    tol: float,
-    passes: int,
-) -> int:
-    """The same on sparse columns, whose means are taken off through one running number."""
-    values, rows, starts = columns
-    squares, rest, weight = moments
-    l1, l2, positive = penalty
-    owed = 0.0  # The true residual is `residual` plus `owed` times the root weights.
-    for made in range(1, passes + 1):
-        largest = change = 0.0
-        for j in range(len(coef)):
-            slope = owed * weight * rest[j]
-            for k in range(starts[j], starts[j + 1]):
-                slope += values[k] * residual[rows[k]]
-            value = _shrink(slope + squares[j] * coef[j], l1, positive) / (squares[j] + l2)
-            step = value - coef[j]
-            if step != 0:
-                coef[j] = value
-                owed += step * rest[j]
-                for k in range(starts[j], starts[j + 1]):
-                    residual[rows[k]] -= step * values[k]
-            if squares[j] * step * step > change:
-                change = squares[j] * step * step
-            if squares[j] * value * value > largest:
-                largest = squares[j] * value * value
-        if change <= tol * tol * largest:
-            return made
-    return passes
-
-
 def descend_on_gram(
     gram: Floats, linear: Floats, l1: Floats, penalty: Penalty, coef: Floats, stopping: Stopping
 ) -> int:
@@ -132,7 +93,7 @@ def descend_on_gram(
     Newton step on the non-zero coefficients follows it. Return the passes made.
     """
     check_cancelled()
-    passes = max(1, min(stopping.max_iter, max(20, len(coef) // 10), _SLICE // gram.size))
+    passes = max(1, min(stopping.max_iter, max(20, len(coef) // 10), SLICE // gram.size))
     slope = linear - gram @ coef
     made = _gram_passes(
         readonly(gram),
@@ -256,56 +217,4 @@ class GramProblem(Problem):
 
     def _residual(self, coef: Floats) -> tuple[Floats, float]:
         slope = self.linear - self.gram @ coef
-        return slope, max(self.total - coef @ (self.linear + slope), 0.0)
-
-
-class RowProblem(Problem):
-    """The problem given wide rows. Passes visit only a working set of likely columns."""
-
-    def __init__(self, rows: CentredRows, y: Floats) -> None:
-        self.rows, self.y = rows, y
-        self.squares, self.total = rows.squares, float(y @ y)
-        self.columns = rows.stored.tocsc() if sparse.issparse(rows.stored) else rows.stored
-        self._measured = np.full(len(self.squares), np.nan)
-
-    def _residual(self, coef: Floats) -> tuple[Floats, float]:
-        if not np.array_equal(coef, self._measured):
-            self._measured, self.residual = coef.copy(), self.y - self.rows.matvec(coef)
-            self.slope = self.rows.rmatvec(self.residual)
-        return self.slope, float(self.residual @ self.residual)
-
-    def _improve(self, coef: Floats, penalty: Penalty, stopping: Stopping) -> int:
-        slope, _ = self._residual(coef)
-        excess = (slope if penalty.positive else np.abs(slope)) - penalty.l1
-        wanted, support = np.flatnonzero((excess > 0) & (coef == 0)), np.flatnonzero(coef)
-        gains = excess[wanted] ** 2 / (self.squares[wanted] + penalty.l2)
-        added = wanted[np.argsort(-gains, kind="stable")[: max(100, len(support))]]
-        chosen = np.sort(np.concatenate([support, added]))
-        if not chosen.size:
-            return 1
-        # While columns wait outside the set, a rough solution is enough to choose the next set.
-        passes = min(stopping.max_iter, 5 if len(added) < len(wanted) else 50)
-        part, values, rest = self.columns[:, chosen], coef[chosen], self.rows.rest[chosen]
-        if len(chosen) ** 2 <= 4 * part.size:
-            gram = part.T @ part - self.rows.weight * np.outer(rest, rest)
-            l1, linear = np.full(len(chosen), penalty.l1), slope[chosen] + gram @ values
-            made = descend_on_gram(
-                gram, linear, l1, penalty, values, Stopping(stopping.tol, passes)
-            )
-        else:
-            part = sparse.csc_array(part)
-            made = _column_passes(
-                (
-                    readonly(part.data),
-                    *(readonly(a, np.uint64) for a in (part.indices, part.indptr)),
-                ),
-                (self.squares[chosen], rest, self.rows.weight),
-                tuple(penalty),
-                values,
-                self.residual.copy(),
-                stopping.tol,
-                max(1, min(passes, _SLICE // part.nnz)),
-            )
-        coef[chosen] = values
-        # A pass over the working set is a fraction of a pass over all columns.
-        return max(1, made * len(chosen) // len(coef))
+        return slope, max(self.total - float(coef @ (self.linear + slope)), 0.0)

@@ -12,8 +12,9 @@ from tenfold.base.centring import CentredRows
 from tenfold.base.inputs import check_integer, check_number
 from tenfold.base.moments import Moments
 from tenfold.base.sweep import Setting, values_of
-from tenfold.models.linear.descent import GramProblem, Penalty, Problem, RowProblem, Stopping
+from tenfold.models.linear.descent import GramProblem, Penalty, Problem, Stopping
 from tenfold.models.linear.regressor import Solutions, SquaredErrorRegressor
+from tenfold.models.linear.working_set import RowProblem
 from tenfold.runtime.arrays import Array, Floats, Matrix
 from tenfold.runtime.threads import using_threads
 
@@ -127,7 +128,8 @@ class ElasticNet(SquaredErrorRegressor):
             l1 = size * check_number("l1_ratio", ratio, 0, 1)
             penalties.append(Penalty(l1, size - l1, bool(self.positive)))
         stopping = Stopping(check_number("tol", self.tol), check_integer("max_iter", self.max_iter))
-        starts = np.atleast_2d(self.coef_) if self.warm_start and hasattr(self, "coef_") else []
+        is_warm = self.warm_start and hasattr(self, "coef_")
+        starts = np.atleast_2d(self.coef_) if is_warm else np.empty((0, 0))
         paths = []
         for target, problem in enumerate(problems):
             fits = target < len(starts) and len(starts[target]) == len(problem.squares)

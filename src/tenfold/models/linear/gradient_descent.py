@@ -1,10 +1,11 @@
 """Least squares by gradient descent, with the history of its steps."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
+from scipy import linalg
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
@@ -58,7 +59,8 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):
     tol
         Stop when no column's covariance with the residuals is over `tol` times the product of its
         deviation and that of y. Batches leave noise in the gradient, so they stop at the square
-        root of `tol`. None makes all `max_iter` passes.
+        root of `tol`, once the cost too is within that share of its minimum. None makes all
+        `max_iter` passes.
     scale
         Descend on standardised columns and a centred y. Results are in the original units.
     fit_intercept, shuffle, random_state
@@ -136,7 +138,7 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):
         is_automatic = isinstance(self.learning_rate, str) and self.learning_rate == "auto"
         safe = _safe_rate(rows, size)
         rate = safe if is_automatic else self._given_rate()
-        limits = self._gradient_limits(rows, y, is_noisy=size < n_rows)
+        has_settled = self._stopping_rule(rows, y, is_noisy=size < n_rows)
         random = check_random_state(self.random_state)
         theta, gradient = np.zeros(width), -(y @ rows) / n_rows
         first = last = lowest = y @ y / (2 * n_rows)
@@ -163,13 +165,13 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):
                     f'learning_rate="auto", or a rate of about {safe:.2g}.'
                 )
             yield cost, theta.copy()
-            if limits is not None and np.all(np.abs(gradient) <= limits):
+            if has_settled(gradient, errors):
                 return
             stalled = 0 if cost < lowest else stalled + 1
             last, lowest = cost, min(cost, lowest)
             if is_automatic and size < n_rows and stalled == _PATIENCE:
                 rate, stalled, lowest = rate / 2, 0, cost
-        if limits is not None:
+        if self.tol is not None:
             warnings.warn(
                 f"Gradient descent had not converged after {self.max_iter} passes. Raise max_iter, "
                 'or use scale=True and learning_rate="auto".',
@@ -181,16 +183,27 @@ class GradientDescentRegressor(RegressorMixin, BaseEstimator):
         advice = 'Or pass "auto" for a rate that is safe on this data.'
         return check_number("learning_rate", self.learning_rate, above=True, advice=advice)
 
-    def _gradient_limits(self, rows: Floats, y: Floats, *, is_noisy: bool) -> Floats | None:
+    def _stopping_rule(
+        self, rows: Floats, y: Floats, *, is_noisy: bool
+    ) -> Callable[[Floats, Floats], bool]:
+        """Return a test of the gradient and the residuals."""
         if self.tol is None:
-            return None
+            return lambda gradient, errors: False
         tol = check_number("tol", self.tol, advice="Or pass None to make every pass.")
         both = np.column_stack([rows, y])
         sizes = np.sqrt(np.mean(both**2, axis=0))
         if self.fit_intercept:
             deviations = both.std(axis=0)
             sizes = np.where(deviations > 1e-12 * sizes, deviations, sizes)
-        return (np.sqrt(tol) if is_noisy else tol) * sizes[:-1] * sizes[-1]
+        limits = (np.sqrt(tol) if is_noisy else tol) * sizes[:-1] * sizes[-1]
+        if not is_noisy:
+            return lambda gradient, errors: bool(np.all(np.abs(gradient) <= limits))
+        # Between correlated columns a gradient that small can still be far from the minimum.
+        basis, floor = linalg.orth(rows), tol * len(y) * sizes[-1] ** 2
+        return lambda gradient, errors: bool(
+            np.all(np.abs(gradient) <= limits)
+            and np.sum((errors @ basis) ** 2) <= np.sqrt(tol) * (errors @ errors) + floor
+        )
 
 
 def _safe_rate(rows: Floats, batch_size: int) -> float:

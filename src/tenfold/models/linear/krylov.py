@@ -26,28 +26,27 @@ def ridge_by_conjugate_gradients(
     """
     seed = alphas.min()
     solutions = np.zeros((len(alphas), len(y)))
-    open_ = np.arange(len(alphas))
-    shifts, ratios, earlier = alphas - seed, np.ones(len(alphas)), np.ones(len(alphas))
-    partial, directions = solutions.copy(), np.tile(y, (len(alphas), 1))
-    residual, direction, size = y.copy(), y.copy(), y @ y
+    open_, shifts = np.arange(len(alphas)), alphas - seed
+    ratios: Floats = np.ones(len(alphas))
+    earlier, partial, directions = ratios, solutions.copy(), np.tile(y, (len(alphas), 1))
+    residual, direction, size = y.copy(), y.copy(), float(y @ y)
     goal, step, turn, n_iter = tol**2 * size, 1.0, 0.0, 0
     while True:
         done = (ratios**2 * size <= goal) | (n_iter == max_iter)
         if done.any():
             solutions[open_[done]] = partial[done]
-            open_, shifts, ratios, earlier, partial, directions = (
-                values[~done] for values in (open_, shifts, ratios, earlier, partial, directions)
-            )
+            open_, shifts, ratios = open_[~done], shifts[~done], ratios[~done]
+            earlier, partial, directions = earlier[~done], partial[~done], directions[~done]
         if not open_.size:
             break
         n_iter += 1
         product = rows.matvec(rows.rmatvec(direction)) + seed * direction
-        last_step, step = step, size / (direction @ product)
+        last_step, step = step, size / float(direction @ product)
         shrink = 1 / (1 + step * shifts + step * turn / last_step * (1 - ratios / earlier))
         earlier, ratios = ratios, ratios * shrink
         partial += (step * shrink)[:, None] * directions
         residual -= step * product
-        last_size, size = size, residual @ residual
+        last_size, size = size, float(residual @ residual)
         turn = size / last_size
         direction = residual + turn * direction
         directions *= (turn * shrink**2)[:, None]
@@ -60,19 +59,20 @@ def ridge_by_conjugate_gradients(
 def least_squares_by_lsqr(rows: CentredRows, y: Floats, tol: float) -> Floats:
     """Return least-squares coefficients.
 
-    Columns of like size are left as they are, so that a solution that is not unique is the
-    shortest. Only those that would drown the others, or be drowned, are scaled.
+    The columns are first taken as they are, so that a solution that is not unique is the shortest.
+    If some could drown the others, or be drowned, a second run scales them and fits what is left.
     """
     norms = np.sqrt(rows.squares)
     if not norms.any():
         return np.zeros_like(norms)
     typical = np.median(norms[norms > 0])
-    scale = np.divide(
-        np.clip(norms, typical / 100, typical * 100), norms, out=norms * 0, where=norms > 0
-    )
-    scaled = rows @ aslinearoperator(sparse.diags_array(scale))
-    limit = max(1000, 10 * min(rows.shape))
-    coef, reason, n_iter, *_ = lsqr(scaled, y, atol=tol, btol=tol, conlim=0, iter_lim=limit)
+    bounded = np.clip(norms, typical / 100, typical * 100)
+    scale = np.divide(bounded, norms, out=np.ones_like(norms), where=norms > 0)
+    stopping = {"atol": tol, "btol": tol, "conlim": 0, "iter_lim": max(1000, 10 * min(rows.shape))}
+    coef, reason, n_iter, *_ = lsqr(rows, y, **stopping)
+    if (scale != 1).any():
+        scaled = rows @ aslinearoperator(sparse.diags_array(scale))
+        coef, reason, n_iter, *_ = lsqr(scaled, y, x0=coef / scale, **stopping)
     if reason == 7:
         _warn_unconverged(n_iter)
     return coef * scale

@@ -39,7 +39,7 @@ class LinearRegression(SquaredErrorRegressor):
     """
 
     stored_as = "least_squares"
-    _moments = Factor
+    _moments = _full_moments = Factor
     # What `summary` needs, or the reason why there can be none.
     _evidence: Evidence | str = "a saved model holds only its coefficients. Fit it again"
 

@@ -133,7 +133,7 @@ class LogLoss:
             variances = (block.weights * chances * (1 - chances)).T
             return np.array([block.columns**2 @ variances, block.columns @ variances])
 
-        squares, sums = sum(self._each_block(measure))
+        squares, sums = np.sum(self._each_block(measure), axis=0)
         return squares.T.copy(), sums.T.copy()
 
     def hessian(self, point: Point) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -136,7 +136,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         with using_threads(self.n_jobs):
             coef, intercept, _ = self._solve(self._loss(X, y, sample_weight)[1], settings)
             scores = stacked_scores(check_queries(queries), coef, intercept).swapaxes(1, 2)
-        outputs = {
+        outputs: dict[Method, Callable[[Floats], Array]] = {
             "predict": _most_probable,
             "predict_proba": _probabilities,
             "decision_function": lambda scores: scores[..., 0] if coef.shape[1] == 1 else scores,
@@ -167,7 +167,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         penalties = []
         strengths, ratios = (values_of(self, settings, name) for name in ("C", "l1_ratio"))
         for C, ratio in zip(strengths, ratios, strict=True):
-            size = 0.0 if C == math.inf else 1 / check_number("C", C, above=True, advice=advice)
+            size = 0.0 if math.inf == C else 1 / check_number("C", C, above=True, advice=advice)
             l1 = size * check_number("l1_ratio", ratio, 0, 1)
             penalties.append(Penalty(l1, size - l1))
         return penalties
@@ -185,7 +185,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
     def _solve(
         self, loss: LogLoss, settings: Sequence[Setting], start: Floats | None = None
     ) -> tuple[Floats, Floats, Ints]:
-        """Return each setting's coefficients, intercepts and iterations, strongest penalty first."""
+        """Return each setting's coefficients, intercepts and iterations."""
         penalties = self._penalties(settings)
         max_iter = check_integer("max_iter", self.max_iter, 0)
         stopping = Stopping(check_number("tol", self.tol), max_iter)
@@ -198,7 +198,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         ):
             penalty = penalties[position]
             is_free = penalty.l1 == penalty.l2 == 0
-            # Without a penalty there may be no single optimum, so where it ends depends on the start.
+            # Without a penalty there may be no single optimum, so the start decides the end.
             is_warm = last is not None and not is_free and last.l1 + last.l2 > 0
             if last is not None and not is_warm:
                 minimiser = Minimiser(loss, stopping)

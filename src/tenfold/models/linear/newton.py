@@ -29,6 +29,8 @@ _HESSIAN_LIMIT = 2000
 # The most steps taken from one diagonal, and the pairs of steps that BFGS remembers.
 _DIAGONAL_STEPS = 30
 _MEMORY = 8
+# Beside a penalty, a share of the diagonal preconditions better than all of it (Hsia et al.).
+_DIAGONAL_SHARE = 0.1
 
 # Multiplies by an estimate of the inverse Hessian.
 Inverse = Callable[[Floats], Floats]
@@ -51,7 +53,8 @@ class Minimiser:
         self.can_form_hessian = self.point.coef.size <= _HESSIAN_LIMIT
         self.hessian_cost = loss.hessian_cost()
         self.hessian: Floats | None = None
-        self.steps_since_hessian = 0
+        # Steps in the last iteration, or in all of them until there is a Hessian.
+        self.steps = 0
         # Steps, and the changes in the loss's gradient over them.
         self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
 
@@ -63,25 +66,23 @@ class Minimiser:
         self.l1, self.l2 = penalty.l1 * self.penalised, penalty.l2 * self.penalised
         self.is_smooth = penalty.l1 == 0
         self.objective = self._objective(self.point)
-        coef = self.point.coef
         for n_iter in range(1, self.stopping.max_iter + 1):
-            if (
-                self.can_form_hessian
-                and (not self.is_smooth or self.steps_since_hessian + 3 >= self.hessian_cost)
-                and (
-                    self.hessian is None
-                    or self.steps_since_hessian >= self.hessian_cost / 2
-                    or n_iter > 1
-                )
-            ):
-                self.hessian, self.steps_since_hessian = self.loss.hessian(self.point), 0
+            if self._is_hessian_due(n_iter):
+                self.hessian = self.loss.hessian(self.point)
                 self.pairs.clear()
+            if self.hessian is not None:
+                self.steps = 0
             use_proximal = self.hessian is not None and not self.is_smooth
             last_step = self._proximal_step() if use_proximal else self._quasi_newton_steps()
-            coef = self.point.coef
             if last_step is not None:
-                return Outcome(coef + last_step, n_iter, converged=True)
-        return Outcome(coef, self.stopping.max_iter, converged=False)
+                return Outcome(self.point.coef + last_step, n_iter, converged=True)
+        return Outcome(self.point.coef, self.stopping.max_iter, converged=False)
+
+    def _is_hessian_due(self, n_iter: int) -> bool:
+        """Pay for a Hessian once the steps taken without it have cost about as much."""
+        if self.hessian is None:
+            return self.can_form_hessian and self.steps + 3 >= self.hessian_cost
+        return n_iter > 1 or self.steps > 1 + self.hessian_cost / 2
 
     def is_running_away(self, outcome: Outcome) -> bool:
         """Say whether a further step would move scores though the loss has stopped falling.
@@ -114,7 +115,7 @@ class Minimiser:
                 coef[coef * signs < 0] = 0.0
             point = self.loss.at(coef)
             objective = self._objective(point)
-            self.steps_since_hessian += 1
+            self.steps += 1
             rise = objective - self.objective
             # The second term lets the last steps through, whose gain is below the rounding.
             if rise <= -1e-4 * length * decrease + 1e-14 * self.objective:
@@ -134,10 +135,8 @@ class Minimiser:
         l1, target = np.tile(self.l1, n_outputs), coef.flatten()
         linear = gram @ target - gradient
         for _ in range(20):
-            if (
-                descend_on_gram(gram, linear, l1, Penalty(0.0, 0.0), target, Stopping(1e-7, 99))
-                == 1
-            ):
+            made = descend_on_gram(gram, linear, l1, Penalty(0.0, 0.0), target, Stopping(1e-7, 99))
+            if made == 1:
                 break
         step = target - coef.ravel()
         decrease = -gradient @ step - l1 @ (np.abs(target) - np.abs(coef.ravel()))
@@ -167,14 +166,14 @@ class Minimiser:
             direction = -_two_loops(gradient, history, inverse, rescale=self.hessian is None)
             if signs is not None:
                 direction *= free & ((coef != 0) | (direction * signs >= 0))
-            decrease = -np.vdot(gradient, direction)
+            decrease = -float(np.vdot(gradient, direction))
             if self._is_negligible(decrease):
                 return direction if self.is_smooth else np.zeros_like(direction)
             if taken > steps:
                 break
             if not self._advance(direction, decrease, signs):
                 self.pairs.clear()
-                self.steps_since_hessian += steps
+                self.steps += steps
                 break
             history.append(self._with_penalty(*self.pairs[-1]))
             if len(history) > _MEMORY:
@@ -215,23 +214,18 @@ class Minimiser:
         if self.loss.intercept and self.is_smooth:
             means[:, :-1] = sums[:, :-1] / np.maximum(sums[:, -1:], 1e-300)
         squares = np.maximum(squares - means * sums, 1e-12 * squares)
-        squares[:, self.l2 > 0] *= DAMP
+        squares[:, self.l2 > 0] *= _DIAGONAL_SHARE
         curvature = squares + self.l2
         scale = np.divide(self.loss.varies, curvature, out=squares * 0, where=curvature > 1e-300)
-        # As above, the smooth optimum sums to zero over the classes.
-        shares = None
-        if len(scale) > 1 and self.is_smooth:
-            shares = True
+        # The smooth optimum sums to zero over the classes, so steps should too.
+        is_balanced = len(scale) > 1 and self.is_smooth
 
         def inverse(gradient: Floats) -> Floats:
             step = (gradient - means * gradient[:, -1:]) * scale
             step[:, -1] -= np.einsum("kj,kj->k", means, step)
-            return step if shares is None else step - step.mean(axis=0)
+            return step - step.mean(axis=0) if is_balanced else step
 
         return inverse
-
-
-DAMP = 0.1
 
 
 def _two_loops(

@@ -41,6 +41,8 @@ class SquaredErrorRegressor(MultiOutputMixin, RegressorMixin, LinearModel):
     """A subclass solves from moments and, where columns are too many for those, from rows."""
 
     _moments: ClassVar[type[Moments]] = CrossProducts
+    # The moments from which every setting can be solved, whatever the conditioning.
+    _full_moments: ClassVar[type[Moments]] = CrossProducts
     fit_intercept: bool
     positive: bool
 
@@ -80,7 +82,7 @@ class SquaredErrorRegressor(MultiOutputMixin, RegressorMixin, LinearModel):
         if not target_shape or not self.fit_intercept:
             self.intercept_ = self.intercept_[0]
         self.n_features_in_ = solutions.coef.shape[2]
-        vars(self).update(solutions.attributes)
+        self.__dict__.update(solutions.attributes)
         return self
 
     def _is_flat(self, target_shape: tuple[int, ...]) -> bool:
@@ -90,15 +92,15 @@ class SquaredErrorRegressor(MultiOutputMixin, RegressorMixin, LinearModel):
     def fit(self, X: Matrix, y: Array, sample_weight: Floats | None = None) -> Self:
         """Fit to dense or sparse rows, or to a Dask array, which is read block by block."""
         if is_dask(X):
-            vars(self).pop("feature_names_in_", None)
-            return self._fit_blocks(X, y, sample_weight)
+            self.__dict__.pop("feature_names_in_", None)
+            return self.fit_summary(self._summarise_blocks(X, y, sample_weight))
         X, y = validate_data(self, X, y, **UNCHECKED_ROWS, **_TARGETS)
         weights = check_weights(sample_weight, len(y))
         with using_threads(getattr(self, "n_jobs", None)):
             return self._keep(self._from_rows(X, _numbers(y), weights, [{}]), y.shape[1:])
 
-    def _fit_blocks(self, X: Matrix, y: Array, sample_weight: Floats | None) -> Self:
-        return self.fit_summary(summarise_blocks(self, X, y, sample_weight))
+    def _summarise_blocks(self, X: Matrix, y: Array, sample_weight: Floats | None) -> Any:
+        return summarise_blocks(self, X, y, sample_weight)
 
     def predict(self, X: Matrix) -> Floats:
         """Return shape (n_rows,) or (n_rows, n_targets); lazily, for a Dask array."""
@@ -118,9 +120,18 @@ class SquaredErrorRegressor(MultiOutputMixin, RegressorMixin, LinearModel):
                 f"A block of {X.shape[0]} rows is too short for its {X.shape[1]} columns. "
                 "Use taller blocks, or pass the rows in memory."
             )
-        if sample_weight is None or np.any(sample_weight):
-            sample_weight = check_weights(sample_weight, X.shape[0])
-        return self._moments.of(X, _numbers(y), sample_weight)
+        return self._moments.of(X, _numbers(y), _block_weights(sample_weight, len(y)))
+
+    def summarise_in_full(
+        self,
+        X: Matrix,
+        y: Array | None,
+        sample_weight: Floats | None = None,
+        classes: Array | None = None,
+    ) -> Moments:
+        """Summarise a block of any shape so that `sweep_summary` never needs the rows."""
+        X, y = check_X_y(X, y, **UNCHECKED_ROWS, **_TARGETS)
+        return self._full_moments.of(X, _numbers(y), _block_weights(sample_weight, len(y)))
 
     def fit_summary(self, summary: Moments) -> Self:
         with using_threads():
@@ -169,6 +180,11 @@ class SquaredErrorRegressor(MultiOutputMixin, RegressorMixin, LinearModel):
         if len(model.coef_) == 1:
             model.coef_, model.intercept_ = model.coef_[0], model.intercept_[0]
         return model
+
+
+def _block_weights(weights: Floats | None, n_rows: int) -> Floats | None:
+    """Unlike all the rows, one block of them may have no weight."""
+    return check_weights(weights, n_rows) if weights is not None and np.any(weights) else weights
 
 
 def _numbers(y: Any) -> Floats:

@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
 from tenfold.base.centring import CentredRows
 from tenfold.base.inputs import check_integer, check_number
-from tenfold.base.moments import Factor, IllConditioned, Moments, cholesky
+from tenfold.base.moments import Factor, IllConditioned, Moments, cholesky, triangle_of
 from tenfold.base.streaming import summarise_blocks
 from tenfold.base.sweep import Setting, values_of
-from tenfold.models.linear.descent import Penalty, RowProblem, Stopping
+from tenfold.models.linear.descent import Penalty, Stopping
 from tenfold.models.linear.krylov import least_squares_by_lsqr, ridge_by_conjugate_gradients
 from tenfold.models.linear.least_squares import LinearRegression, nonnegative_least_squares
 from tenfold.models.linear.rank import solve_least_squares
 from tenfold.models.linear.regressor import Solutions, SquaredErrorRegressor
+from tenfold.models.linear.working_set import RowProblem
 from tenfold.runtime.arrays import Array, Floats, Matrix
 from tenfold.runtime.threads import check_cancelled
 
@@ -70,6 +71,7 @@ class Ridge(SquaredErrorRegressor):
     """
 
     stored_as = "ridge"
+    _full_moments = Factor
 
     def __init__(
         self,
@@ -117,9 +119,9 @@ class Ridge(SquaredErrorRegressor):
         except IllConditioned:
             return self._from_moments(Factor.of(X, y, weights), settings)
 
-    def _fit_blocks(self, X: Matrix, y: Array, sample_weight: Floats | None) -> Self:
+    def _summarise_blocks(self, X: Matrix, y: Array, sample_weight: Floats | None) -> Any:
         # A factor serves any conditioning, so that one pass is always enough.
-        return self.fit_summary(summarise_blocks(LinearRegression(), X, y, sample_weight))
+        return summarise_blocks(LinearRegression(), X, y, sample_weight)
 
     def _solve(self, moments: Moments, settings: Sequence[Setting]) -> Solutions:
         width = moments.n_features
@@ -152,7 +154,7 @@ class Ridge(SquaredErrorRegressor):
             if self.positive:
                 coef[target] = nonnegative_least_squares(stacked, y)
             elif size:
-                scatter = np.linalg.qr(np.column_stack([stacked, y]), mode="r")
+                scatter = triangle_of(np.column_stack([stacked, y]))
                 zeros = np.zeros(size + 1)
                 padded = replace(
                     factor, scatter=scatter, n_features=size, origin=zeros, offset=zeros
