@@ -14,6 +14,8 @@ from tenfold.search.rows import Fold, Target
 
 # Arrays with one entry for each of some candidates.
 Values: TypeAlias = dict[Any, Array]
+# Where a reader of one candidate's predictions files the reason that a score is missing.
+FAILURE = "failure"
 
 _PREPARED_KEPT = 2
 

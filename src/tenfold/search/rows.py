@@ -70,6 +70,10 @@ class Target:
         """Return the positions of the classes that these rows have, if there are classes."""
         return None if self.classes is None else np.flatnonzero(np.bincount(self.truth[rows]))
 
+    def has_all_classes(self, rows: Ints) -> bool:
+        known = self.classes_among(rows)
+        return known is None or len(known) == self.n_classes
+
 
 def read_target(y: Any, *, is_classes: bool) -> Target:
     if y is None or sparse.issparse(y):

@@ -23,6 +23,10 @@ def scored_parts(fold: Fold, with_train: bool) -> dict[str, Ints]:
     return {"test": fold.valid, "train": fold.train} if with_train else {"test": fold.valid}
 
 
+def scored_rows(fold: Fold, with_train: bool) -> Ints:
+    return np.concatenate(list(scored_parts(fold, with_train).values()))
+
+
 @dataclass(frozen=True)
 class StackScorer:
     forms: Mapping[str, Stacked]
@@ -32,7 +36,7 @@ class StackScorer:
     keeps_predictions: bool
 
     def queries(self, fold: Fold) -> Ints:
-        return np.concatenate(list(scored_parts(fold, self.with_train).values()))
+        return scored_rows(fold, self.with_train)
 
     def methods(self, learner: Any) -> Collection[Method]:
         return methods_for(self.forms.values(), learner)
@@ -77,7 +81,11 @@ def methods_for(forms: Iterable[Stacked], learner: Any) -> list[Method]:
 
 
 def outputs_for(form: Stacked, predictions: Predictions) -> Array:
-    return next(predictions[method] for method in form.methods if method in predictions)
+    outputs = next(predictions[method] for method in form.methods if method in predictions)
+    if form.metric == "log_loss" and outputs.shape[-1] == 2:
+        # scikit-learn's scorer reads the second column alone, which rounds a tiny first one.
+        return np.stack([1 - outputs[..., 1], outputs[..., 1]], axis=-1)
+    return outputs
 
 
 @dataclass(frozen=True)

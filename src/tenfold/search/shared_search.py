@@ -26,6 +26,7 @@ from tenfold.search.job import Answer, Job
 from tenfold.search.notice import mention_twins
 from tenfold.search.plan import configure, descendants, make_plan
 from tenfold.search.refit import fit_model
+from tenfold.search.replay import ReplayScorer, can_replay
 from tenfold.search.rows import Fold, count_rows, make_folds, read_target
 from tenfold.search.scorers import UNNAMED, Scorers, read_scoring, takes_weights
 from tenfold.search.scoring import PREDICTIONS, ModelScorer, StackScorer
@@ -215,8 +216,12 @@ class SharedSearch:
             reader = StackScorer(scorers.stacked, target, weights, with_train, keeps)
             return Job(plan, target, folds, reader, raises), scorers
         params = routed or ({} if weights is None else {"sample_weight": weights})
-        plan = make_plan(self.estimator, candidates, fit_params, sweeping=False)
         scorer = ModelScorer(scorers.together, y, params, with_train, raises)
+        each = list(scorers.by_name.values())
+        if can_replay(each, learners, target, folds):
+            replay = ReplayScorer(scorer, each, target.classes)
+            return Job(plan, target, folds, replay, raises), scorers
+        plan = make_plan(self.estimator, candidates, fit_params, sweeping=False)
         return Job(plan, target, folds, scorer, raises), scorers
 
     def _record(

@@ -246,7 +246,7 @@ def _refuse_unless_streamed(job: Job, routes: Sequence[Route]) -> None:
                 f"A search over {type(branch.step).__name__} needs all rows in memory and was "
                 f"given a Dask collection. {_WHAT_STREAMS}"
             )
-    if len(routes) < len(job.plan.learners):
+    if len(routes) < len(job.plan.learners) or not isinstance(job.reader, StackScorer):
         raise TypeError(f"This search needs all rows in memory. {_WHAT_STREAMS}")
 
 

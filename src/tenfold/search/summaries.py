@@ -147,11 +147,8 @@ def _run_fold(X: Matrix, job: Job, unit: _FoldUnit) -> list[Answer]:
     start, route, reader, fold = perf_counter(), unit.route, job.reader, job.folds[unit.fold]
     with config_context(**job.config), or_plainly(route.learner.step):
         train = fold.train
-        known = job.target.classes_among(train)
         # A plain fit would not know of an absent class, and its priors would differ.
-        if isinstance(reader, ModelReader) or (
-            known is not None and len(known) < job.target.n_classes
-        ):
+        if isinstance(reader, ModelReader) or not job.target.has_all_classes(train):
             raise CannotShare
         inside_gap = route.summarise(X, job, unit.blocks.rows_in_gap(train, unit.gap))
         summary = merge_summaries(unit.outside_gap, inside_gap)

@@ -14,7 +14,7 @@ from tenfold.base.inputs import check_weights
 from tenfold.base.sweep import Predictions, Setting
 from tenfold.runtime.arrays import Ints, Matrix
 from tenfold.runtime.threads import check_cancelled, thread_map
-from tenfold.search.job import Answer, Job, ModelReader, PredictionReader
+from tenfold.search.job import FAILURE, Answer, Job, ModelReader, PredictionReader
 from tenfold.search.plan import Branch, configure, leaves
 from tenfold.search.predictions import align, predict_alone
 from tenfold.search.rows import Fold, private_copy, take, take_pairs, take_params
@@ -79,7 +79,9 @@ def answer_sweep(
 ) -> Answer:
     start = perf_counter()
     values = reader.read(predictions, fold)
-    return Answer(candidates, values, fit_seconds, (perf_counter() - start) / len(candidates))
+    error = str(values.pop(FAILURE)[0]) if FAILURE in values else None
+    seconds = (perf_counter() - start) / len(candidates)
+    return Answer(candidates, values, fit_seconds, seconds, error)
 
 
 class _Walk:
@@ -201,15 +203,15 @@ class _Walk:
         y = [] if self.y is None else [take(self.job.target.given, self.train)]
         learner.fit(private_copy(rows.train), *y, **self.fit_params[branch.name])
         fitted = perf_counter()
+        seconds = rows.seconds + fitted - start
         if isinstance(reader, ModelReader):
             model = self.assemble({**rows.fitted, branch.name: learner})
             values, error = reader.read_model(model, self.fold, self.rows_of)
-        else:
-            methods, classes = reader.methods(learner), self.job.target.classes
-            predictions = predict_alone(learner, rows.queries, methods, classes)
-            values, error = reader.read(predictions, self.fold), None
-        seconds = rows.seconds + fitted - start
-        return Answer([number], values, seconds, perf_counter() - fitted, error)
+            return Answer([number], values, seconds, perf_counter() - fitted, error)
+        methods, classes = reader.methods(learner), self.job.target.classes
+        predictions = predict_alone(learner, rows.queries, methods, classes)
+        answer = answer_sweep(reader, predictions, self.fold, [number], seconds)
+        return replace(answer, score_seconds=perf_counter() - fitted)
 
     def assemble(self, fitted: Mapping[str, Any]) -> Any:
         names = self.job.plan.step_names
