@@ -24,14 +24,12 @@ from tenfold import (
     GaussianNB,
     GridSearchCV,
     MixedNB,
-    ModelFileError,
     MultinomialNB,
     TfidfVectorizer,
 )
-from tenfold.base.state import State, Storable, describe
 from tenfold.models.bayes import moments
 from tenfold.runtime.threads import using_threads
-from tests.support import assert_search_contract, assert_sweep_matches_fits, r_values, round_trip
+from tests.support import assert_search_contract, assert_sweep_matches_fits, r_values
 
 DISCRETE = [MultinomialNB, BernoulliNB, CategoricalNB]
 MODELS = [GaussianNB, MixedNB, *DISCRETE]
@@ -297,21 +295,6 @@ def test_moments_stand_in_for_a_scaler():
     scaler = StandardScaler().fit(X)
     _, mean, variance = GaussianNB().summarise(X, y).column_moments()
     assert_allclose([mean, variance], [scaler.mean_, scaler.var_])
-
-
-@pytest.mark.parametrize("model", MODELS)
-def test_a_stored_model_predicts_alike_and_a_damaged_one_is_refused(model):
-    X, y, _ = counts(7, gaps=0.1)
-    fitted = model(**settings_for(model)[0]).fit(X, y)
-    assert_array_equal(round_trip(fitted).predict_proba(X), fitted.predict_proba(X))
-    with pytest.raises(ValueError, match="features"):
-        round_trip(fitted).predict(X[:, :2])
-    state = describe(fitted)
-    for name, value in state.items():
-        if isinstance(value, np.ndarray) and value.size:
-            for damaged in [value[:-1], np.full(value.shape, np.nan)]:
-                with pytest.raises(ModelFileError):
-                    State(state | {name: damaged}).restore(Storable)
 
 
 @pytest.mark.parametrize(

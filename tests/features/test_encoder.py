@@ -269,6 +269,9 @@ def test_a_bad_parameter_is_named(options):
         lambda state: state["numbers"]["unit"].fill(0),
         lambda state: state["categories"]["codes"].fill(5),
         lambda state: state["words"][0].update(columns=["x"]),
+        lambda state: state["words"][0].update(idf=np.ones(1)),
+        lambda state: state["words"][0].update(longest=10**6),
+        lambda state: state["words"][0].update(terms=["a"] * len(state["words"][0]["terms"])),
     ],
 )
 def test_a_damaged_state_is_refused(damage):

@@ -11,10 +11,9 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction import text as reference
 
-from tenfold import CountVectorizer, ModelFileError, TfidfVectorizer
-from tenfold.base.state import State, Storable, describe
+from tenfold import CountVectorizer, TfidfVectorizer
 from tenfold.features.text import corpus
-from tests.support import r_values, round_trip
+from tests.support import r_values
 
 PHRASE = "the of a I Cat cats dog_1 42 7 naïve Über мир Ωμέγα don't x-ray 😀 run . , \t \n"
 WORDS = PHRASE.split(" ")
@@ -202,27 +201,3 @@ def test_a_sweep_over_prepared_rows_equals_fits_on_the_documents():
         assert_array_equal(fitted.toarray(), alone.fit_transform(texts[train]).toarray())
         assert_array_equal(asked.toarray(), alone.transform(texts[valid]).toarray())
     assert b"unseen" not in pickle.dumps(vectorizer.fit(rows[train]))
-
-
-@pytest.mark.parametrize(
-    "vectorizer",
-    [
-        CountVectorizer(analyzer="char_wb", ngram_range=(2, 3), binary=True),
-        TfidfVectorizer(stemmer="english", stop_words="english", sublinear_tf=True, norm="l1"),
-    ],
-)
-def test_a_stored_vectorizer_transforms_alike(vectorizer):
-    expected = vectorizer.fit(documents(0)).transform(documents(1))
-    assert_array_equal(round_trip(vectorizer).transform(documents(1)).toarray(), expected.toarray())
-
-
-@pytest.mark.parametrize("options", [{"token_pattern": r"\w+"}, {"preprocessor": str.lower}])
-def test_patterns_and_functions_are_not_stored(options):
-    with pytest.raises(ValueError, match="no functions or regular expressions"):
-        describe(CountVectorizer(**options).fit(["good day"]))
-
-
-@pytest.mark.parametrize("damage", [{"idf": np.ones(1)}, {"longest": 10**6}, {"terms": ["a", "a"]}])
-def test_a_damaged_state_is_refused(damage):
-    with pytest.raises(ModelFileError):
-        State(describe(TfidfVectorizer().fit(["good day"])) | damage).restore(Storable)

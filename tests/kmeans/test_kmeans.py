@@ -119,6 +119,15 @@ def test_an_empty_cluster_takes_the_furthest_row(layout):
     assert_allclose(model.cluster_centers_, [[1], [9]])
 
 
+def test_the_row_that_fills_an_empty_cluster_leaves_its_own_at_once():
+    model = KMeans(2, init=[[1.0], [500.0]], max_iter=1).fit([[0.0], [1.0], [2.0], [9.0]])
+    assert_allclose(model.cluster_centers_, [[1], [9]])
+
+
+def test_fit_transform_takes_weights_in_third_place():
+    assert_allclose(KMeans(1).fit_transform([[0.0], [4.0]], None, [3, 1]), [[1], [3]])
+
+
 @LAYOUTS
 @pytest.mark.parametrize("values", [(0.0, 1.0), (0.1, 0.7)])
 def test_too_few_distinct_rows_give_finite_centres_and_a_warning(layout, values):

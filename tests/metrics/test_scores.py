@@ -206,3 +206,9 @@ def test_a_stack_scores_each_candidate_as_if_alone():
 )
 def test_a_stack_gives_nan_where_a_score_is_undefined(metric, truth, outputs):
     assert np.isnan(score_stack(metric, np.array(truth), np.array([outputs]))).all()
+
+
+def test_a_stack_averages_over_a_class_that_is_only_predicted():
+    truth, guess = np.array([0, 0, 1, 1]), np.array([0, 2, 1, 1])
+    expected = sklearn.metrics.f1_score(truth, guess, average="macro")
+    assert_allclose(score_stack("f1", truth, guess[None], n_classes=4), [expected])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.feature_selection import SelectKBest, SelectPercentile, chi2
+from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -60,3 +61,16 @@ def test_a_scaler_acting_on_merged_moments_of_awkward_columns(name):
     model = Pipeline([("scale", StandardScaler()), ("model", getattr(tenfold, name)(tol=1e-10))])
     # A mean near 1.7e9 is stored only to 2e-7.
     assert_search_contract(model, {"model__alpha": [0.01, 0.3]}, X, y, atol=1e-6)
+
+
+def test_log_loss_of_two_classes_rounds_near_certainty_as_the_plain_scorer_does():
+    X = np.array([-1.0, 1, 7, 9, 8.3, 8])[:, None]
+    options = {"scoring": "neg_log_loss", "cv": [(np.arange(4), np.arange(4, 6))]}
+    assert_search_contract(tenfold.GaussianNB(), {}, X, [0, 0, 1, 1, 0, 1], **options)
+
+
+@pytest.mark.filterwarnings("ignore:y_pred contains classes")
+@pytest.mark.parametrize("model", [tenfold.GaussianNB(), tenfold.MultinomialNB(fit_prior=False)])
+def test_a_class_that_a_fold_lacks_takes_no_part_in_its_fit(model):
+    y = np.r_[np.zeros(5), 1 + np.arange(145) % 2]
+    assert_search_contract(model, {}, COUNTS, y, cv=KFold(3), scoring="balanced_accuracy")

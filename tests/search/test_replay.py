@@ -87,6 +87,7 @@ def test_a_method_that_no_sweep_gives_is_asked_of_fitted_models():
     assert_search_contract(tenfold.GaussianNB(), grid, X, LABELS, scoring=scorer)
 
 
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
 def test_a_failing_scorer_costs_only_its_own_score_of_that_candidate():
     def spread(truth, predicted):
         if predicted.std() < 0.01:
@@ -102,3 +103,10 @@ def test_a_failing_scorer_costs_only_its_own_score_of_that_candidate():
     assert_allclose(ours["mean_test_r2"], plain["mean_test_score"])
     with pytest.raises(ZeroDivisionError):
         tenfold.GridSearchCV(*arguments, **options, error_score="raise").fit(X, NUMBERS)
+
+
+def test_a_dask_array_is_refused_with_advice():
+    blocks = pytest.importorskip("dask.array").from_array(X, chunks=20)
+    search = tenfold.GridSearchCV(tenfold.Ridge(), {}, scoring=make_scorer(metrics.r2_score))
+    with pytest.raises(TypeError, match="scorer given by name"):
+        search.fit(blocks, NUMBERS)

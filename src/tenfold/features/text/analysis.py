@@ -125,10 +125,10 @@ class Analysis:
         return spelled_out(self.tokens([document]))
 
     def to_state(self) -> dict[str, Any]:
-        if not self.is_built_in or self.ngram_range[1] > LONGEST_STORED_NGRAM:
+        if self.ngram_range[1] > LONGEST_STORED_NGRAM:
             raise ValueError(
-                "A model file holds no functions or regular expressions, and no n-grams longer "
-                f"than {LONGEST_STORED_NGRAM}. Use the built-in analyzers, or pickle the model."
+                f"A model file holds no n-grams longer than {LONGEST_STORED_NGRAM}. Shorten them, "
+                "or pickle the model."
             )
         return {
             "analyzer": self.analyzer,

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -14,18 +13,14 @@ from sklearn.utils import check_array, metadata_routing
 from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_choice, check_integer
-from tenfold.base.state import State, Storable
 from tenfold.base.sweep import CannotShare, Setting
-from tenfold.features.text.analysis import Analysis
 from tenfold.features.text.bags import Bags, Weighting, as_configured
 from tenfold.features.text.documents import WHOLE_WORDS, ReadsDocuments
 from tenfold.features.text.vocabulary import Vocabulary, choose_terms, inverse_frequency
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
-_DTYPES = ("int64", "int32", "float64", "float32")
 
-
-class CountVectorizer(ReadsDocuments, Storable, BaseEstimator):
+class CountVectorizer(ReadsDocuments, BaseEstimator):
     """Count the terms of each document, as scikit-learn's class of this name does.
 
     Words stay whole in any script, accents are composed first, and scripts written without spaces
@@ -49,7 +44,6 @@ class CountVectorizer(ReadsDocuments, Storable, BaseEstimator):
     {'dog': 0, 'run': 1}
     """
 
-    stored_as = "count_vectorizer"
     __metadata_request__fit = {"raw_documents": metadata_routing.UNUSED}  # noqa: RUF012
     __metadata_request__transform = __metadata_request__fit
 
@@ -202,32 +196,6 @@ class CountVectorizer(ReadsDocuments, Storable, BaseEstimator):
         matrix.data = matrix.data.astype(self._output_type(), copy=False)
         return as_configured(matrix)
 
-    def to_state(self) -> dict[str, Any]:
-        if self.input != "content":
-            raise ValueError('Only a vectorizer with input="content" can be saved.')
-        return {
-            **self._analysis().to_state(),
-            **asdict(self._weighting()),
-            "terms": self.get_feature_names_out().tolist(),
-            "dtype": check_choice("dtype", self._output_type().name, _DTYPES),
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        analysis = Analysis.from_state(state)
-        vectorizer = cls(
-            analyzer=analysis.analyzer,
-            ngram_range=analysis.ngram_range,
-            lowercase=analysis.lowercase,
-            strip_accents=analysis.strip_accents,
-            stop_words=sorted(analysis.stop_words) or None,
-            stemmer=analysis.stemmer,
-            binary=state.flag("binary"),
-            dtype=np.dtype(state.choice("dtype", _DTYPES)).type,
-        )
-        vectorizer._vocabulary, vectorizer.fixed_vocabulary_ = Vocabulary.from_state(state), False
-        return vectorizer
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_vocabulary")
 
@@ -254,7 +222,6 @@ class TfidfVectorizer(CountVectorizer):
            [0.  , 0.58, 0.81]])
     """
 
-    stored_as = "tfidf_vectorizer"
     idf_: Floats
 
     def __init__(
@@ -334,16 +301,6 @@ class TfidfVectorizer(CountVectorizer):
 
     def _output_type(self) -> Any:
         return np.dtype(np.float32 if np.dtype(self.dtype) == np.float32 else np.float64)
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        vectorizer = super().from_state(state)
-        weighting = Weighting.from_state(state, len(vectorizer._vocabulary))
-        vectorizer.norm, vectorizer.sublinear_tf = weighting.norm, weighting.sublinear
-        vectorizer.use_idf = weighting.idf is not None
-        if weighting.idf is not None:
-            vectorizer.idf_ = weighting.idf
-        return vectorizer
 
 
 def _has_capital(term: Any) -> bool:

@@ -10,17 +10,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.inputs import is_dask
-from tenfold.base.state import State, Storable
 from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import CannotShare, Method, Predictions, Scaling, Setting
-from tenfold.models.bayes.counts import stored_logs
 from tenfold.models.bayes.labels import Labels
 from tenfold.models.bayes.summary import ClassSummary
 from tenfold.runtime.arrays import Array, Floats, Matrix
 from tenfold.runtime.threads import check_cancelled
 
 
-class NaiveBayes(ClassifierMixin, Storable, BaseEstimator):
+class NaiveBayes(ClassifierMixin, BaseEstimator):
     """P(class | row) is proportional to P(class) times the product of P(value | class).
 
     A row that is impossible under every class gets the priors. A subclass gives the four methods
@@ -203,18 +201,6 @@ class NaiveBayes(ClassifierMixin, Storable, BaseEstimator):
         if rows.shape[1] != summary.n_features:
             raise ValueError(f"X has {rows.shape[1]} features, not {summary.n_features}.")
         return rows
-
-    def to_state(self) -> dict[str, Any]:
-        check_is_fitted(self)
-        return {"classes": self.classes_, "log_priors": self.class_log_prior_}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = cls()
-        model.classes_ = state.integers("classes", (None,))
-        model.class_log_prior_ = stored_logs(state, "log_priors", model.classes_.shape)
-        state.require(np.isfinite(model.class_log_prior_).any(), "no class is possible")
-        return model
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "class_log_prior_")

@@ -1,14 +1,13 @@
 """Naive Bayes for counts, for presence and absence, and for categories."""
 
 import warnings
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
 from tenfold.base.inputs import check_choice, check_number
-from tenfold.base.state import State
 from tenfold.models.bayes.base import NaiveBayes
 from tenfold.models.bayes.counts import (
     Counts,
@@ -16,7 +15,6 @@ from tenfold.models.bayes.counts import (
     count_likelihood,
     log_shares,
     one_hot,
-    stored_logs,
     sum_of_logs,
 )
 from tenfold.models.bayes.labels import Labels
@@ -88,8 +86,6 @@ class MultinomialNB(_Counting):
     array([[0.75, 0.25]])
     """
 
-    stored_as = "multinomial_bayes"
-
     def __init__(
         self,
         *,
@@ -123,17 +119,6 @@ class MultinomialNB(_Counting):
     def _log_likelihood(self, rows: Matrix) -> Floats:
         return count_likelihood(rows, self.feature_log_prob_)
 
-    def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "log_probabilities": self.feature_log_prob_}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = super().from_state(state)
-        shape = len(model.classes_), None
-        model.feature_log_prob_ = stored_logs(state, "log_probabilities", shape)
-        model.n_features_in_ = model.feature_log_prob_.shape[1]
-        return model
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.positive_only = True
@@ -164,8 +149,6 @@ class BernoulliNB(_Counting):
     array([[0.8 , 0.2 ],
            [0.67, 0.33]])
     """
-
-    stored_as = "bernoulli_bayes"
 
     def __init__(
         self,
@@ -218,19 +201,6 @@ class BernoulliNB(_Counting):
 
         return sum_of_logs(add_up, self._absent_and_present)
 
-    def to_state(self) -> dict[str, Any]:
-        logs = {"log_probabilities": self._absent_and_present, "threshold": self.binarize}
-        return super().to_state() | logs
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = super().from_state(state)
-        logs = stored_logs(state, "log_probabilities", (len(model.classes_), None, 2))
-        model._absent_and_present, model.feature_log_prob_ = logs, logs[:, :, 1]
-        model.binarize = state.number("threshold", 0) if state.has("threshold") else None
-        model.n_features_in_ = logs.shape[1]
-        return model
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -249,8 +219,6 @@ class CategoricalNB(_Counting):
     >>> model.predict_proba([[2, 1]])
     array([[0.25, 0.75]])
     """
-
-    stored_as = "categorical_bayes"
 
     def __init__(
         self,
@@ -301,19 +269,6 @@ class CategoricalNB(_Counting):
     def _log_likelihood(self, rows: Ints) -> Floats:
         table = np.hstack(self.feature_log_prob_)
         return count_likelihood(one_hot(rows, self.n_categories_), table)
-
-    def to_state(self) -> dict[str, Any]:
-        table = np.hstack(self.feature_log_prob_)
-        return {**super().to_state(), "levels": self.n_categories_, "log_probabilities": table}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = super().from_state(state)
-        model.n_categories_ = state.integers("levels", (None,), low=1)
-        shape = len(model.classes_), int(model.n_categories_.sum())
-        model.feature_log_prob_ = model._by_column(stored_logs(state, "log_probabilities", shape))
-        model.n_features_in_ = len(model.n_categories_)
-        return model
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

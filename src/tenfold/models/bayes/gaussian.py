@@ -1,12 +1,11 @@
 """Naive Bayes for measurements."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_array
 
 from tenfold.base.inputs import check_number
-from tenfold.base.state import State
 from tenfold.models.bayes.base import NaiveBayes
 from tenfold.models.bayes.labels import Labels
 from tenfold.models.bayes.moments import Moments, log_density
@@ -24,18 +23,6 @@ class NormalColumns(NaiveBayes):
         self.theta_, self.var_, self.epsilon_ = moments.smoothed(smoothing)
         self.class_prior_ = self._checked_priors(self.priors, sum_to_one=True)
         self._set_priors(self.class_prior_)
-
-    def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "means": self.theta_, "variances": self.var_}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = super().from_state(state)
-        model.theta_ = state.floats("means", (len(model.classes_), None))
-        model.var_ = state.floats("variances", model.theta_.shape)
-        state.require(np.all(model.var_ >= 0), "a variance is negative")
-        model.n_features_in_ = model.theta_.shape[1]
-        return model
 
 
 class GaussianNB(NormalColumns):
@@ -56,8 +43,6 @@ class GaussianNB(NormalColumns):
     array([[0. , 1. ],
            [0.5, 0.5]])
     """
-
-    stored_as = "gaussian_bayes"
 
     def __init__(self, *, priors: Any = None, var_smoothing: float = 1e-9) -> None:
         self.priors = priors

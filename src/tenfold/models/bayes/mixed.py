@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_number
-from tenfold.base.state import State
+from tenfold.base.state import State, Storable
 from tenfold.features.encoder.frames import Kinds, Ordered, infer_columns
 from tenfold.features.encoder.layout import Layout
 from tenfold.features.encoder.rows import ReadsTables, TableRows, named_frame, rows_like
@@ -89,7 +90,7 @@ class _Values:
         return len(self.rows), len(self.rows.layout.columns)
 
 
-class MixedNB(ReadsTables, NormalColumns):
+class MixedNB(ReadsTables, Storable, NormalColumns):
     """Naive Bayes on a frame, with the likelihood that suits each column.
 
     Numbers and dates are normal as in `GaussianNB`, categories (ordered ones too) are counted as
@@ -183,18 +184,31 @@ class MixedNB(ReadsTables, NormalColumns):
         return total
 
     def to_state(self) -> dict[str, Any]:
+        check_is_fitted(self)
         words = [
             {"column": name, "terms": vocabulary.terms.tolist(), "log_probabilities": logs}
             for name, (vocabulary, logs) in self._words.items()
         ]
-        levels = {"level_log_probabilities": self._level_logs, "words": words}
-        return super().to_state() | self._table_state() | levels
+        return {
+            "classes": self.classes_,
+            "log_priors": self.class_log_prior_,
+            "means": self.theta_,
+            "variances": self.var_,
+            **self._table_state(),
+            "level_log_probabilities": self._level_logs,
+            "words": words,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        model = super().from_state(state)
+        model = cls()
+        model.classes_ = state.integers("classes", (None,))
+        model.class_log_prior_ = stored_logs(state, "log_priors", model.classes_.shape)
+        state.require(np.isfinite(model.class_log_prior_).any(), "no class is possible")
         layout, n_classes = model._restore_table(state), len(model.classes_)
-        state.require(model.theta_.shape[1] == len(_numeric(layout)), "means has the wrong shape")
+        model.theta_ = state.floats("means", (n_classes, len(_numeric(layout))))
+        model.var_ = state.floats("variances", model.theta_.shape)
+        state.require(np.all(model.var_ >= 0), "a variance is negative")
         shape = n_classes, int(_levels(layout).sum())
         model._level_logs = stored_logs(state, "level_log_probabilities", shape)
         model._words = {}

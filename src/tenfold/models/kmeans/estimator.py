@@ -223,6 +223,9 @@ class KMeans(
     def fit_predict(self, X: Matrix, y: Any = None, sample_weight: Any = None) -> Ints:
         return self.fit(X, sample_weight=sample_weight).labels_
 
+    def fit_transform(self, X: Matrix, y: Any = None, sample_weight: Any = None) -> Array:
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
     def transform(self, X: Matrix) -> Array:
         """Return each row's distance from each centre."""
         check_is_fitted(self)
