@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris
 
 from tenfold import LinearRegression, OrthogonalPolynomials
 from tenfold.models.linear import dependent_columns
-from tests.support import r_values, round_trip
+from tests.support import r_values
 
 
 def assert_summary_matches_r(summary, expected):
@@ -183,7 +183,6 @@ def test_a_summary_that_cannot_be_made_says_why():
         (LinearRegression().fit(X[:2], y[:2]), "more rows"),
         (LinearRegression(positive=True).fit(X, y), "positive"),
         (LinearRegression().fit(X, np.c_[y, y]), "column of y"),
-        (round_trip(LinearRegression().fit(X, y)), "saved"),
     ]:
         with pytest.raises(ValueError, match=reason):
             model.summary()

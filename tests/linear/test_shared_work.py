@@ -22,7 +22,8 @@ REGRESSORS = [
     tenfold.ElasticNet(0.1),
 ]
 STORABLE = [
-    *REGRESSORS,
+    tenfold.Ridge(),
+    tenfold.Lasso(0.1),
     tenfold.LogisticRegression(),
     tenfold.TrimmedRegressor(tenfold.Ridge()),
     tenfold.PCA(3, whiten=True),

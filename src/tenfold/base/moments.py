@@ -76,7 +76,7 @@ class Moments:
         """Check, centre and multiply the rows in one pass, a cache-sized block at a time."""
         n_rows, width = X.shape
         # Tall enough that merging costs little, and short enough for Ctrl-C.
-        size = max(1024, min(8 * width, 10**10 // width**2))
+        size = max(1024, 2**16 // width, min(8 * width, 10**10 // width**2))
         blocks = row_blocks(n_rows, size)
 
         def of_block(rows: slice) -> Moments:
@@ -225,6 +225,11 @@ class Factor(Moments):
                 return cls._of_products(CrossProducts.of(X, y, weights), X, y, weights)
             except (IllConditioned, OverflowedSquares):
                 pass
+        return cls.by_qr(X, y, weights)
+
+    @classmethod
+    def by_qr(cls, X: Matrix, y: Floats | None = None, weights: Floats | None = None) -> Self:
+        """Factorise the rows, for when cross-products are known not to serve."""
         return super().of(X, y, weights)
 
     @classmethod
@@ -245,7 +250,7 @@ class Factor(Moments):
                 # That difference cancels in a near-perfect fit, so measure the residuals.
                 coef = linalg.solve_triangular(upper, explained)
                 residuals = y.reshape(len(y), -1) - mean[width:] - (X @ coef - mean[:width] @ coef)
-                rest = super().of(residuals, None, weights).scatter
+                rest = cls.by_qr(residuals, None, weights).scatter
                 root[width : width + len(rest), width:] = rest
         return cls(**{**vars(products), "scatter": root})
 

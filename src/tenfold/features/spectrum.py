@@ -42,7 +42,7 @@ def find_spectrum(X: Matrix, needed: Callable[[Spectrum], int], count: int | Non
         spectrum = Spectrum(n_rows, moments.mean, _signed(axes), squares, squares.sum())
         if squares[max(needed(spectrum), 1) - 1] >= _TRUSTED * squares[0]:
             return spectrum
-        return spectrum_of_factor(Factor.of(X))
+        return spectrum_of_factor(Factor.by_qr(X))
     rows = CentredRows(X)
     if is_few or (sparse.issparse(X) and not is_narrow(X)):
         tried = max(1, 32 if count is None else count)

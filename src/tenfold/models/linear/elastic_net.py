@@ -33,8 +33,6 @@ class ElasticNet(SquaredErrorRegressor):
     array([1., 0.])
     """
 
-    stored_as = "elastic_net"
-
     def __init__(
         self,
         alpha: float = 1.0,

@@ -38,10 +38,9 @@ class LinearRegression(SquaredErrorRegressor):
     F 1110 on 1 and 3 degrees of freedom, p 5.94e-05
     """
 
-    stored_as = "least_squares"
     _moments = _full_moments = Factor
     # What `summary` needs, or the reason why there can be none.
-    _evidence: Evidence | str = "a saved model holds only its coefficients. Fit it again"
+    _evidence: Evidence | str
 
     def __init__(
         self,

@@ -82,7 +82,7 @@ class Minimiser:
         """Pay for a Hessian once the steps taken without it have cost about as much."""
         if self.hessian is None:
             return self.can_form_hessian and self.steps + 3 >= self.hessian_cost
-        return n_iter > 1 or self.steps > 1 + self.hessian_cost / 2
+        return n_iter > 1 or self.steps > 4 + self.hessian_cost / 2
 
     def is_running_away(self, outcome: Outcome) -> bool:
         """Say whether a further step would move scores though the loss has stopped falling.
