@@ -30,6 +30,6 @@ def test_links_lead_to_files(page):
 
 def test_every_public_name_loads_and_is_declared_for_type_checkers():
     source = Path(tenfold.__file__).read_text(encoding="utf-8")
-    declared = set(re.findall(r"^    from tenfold\S* import (\w+) as \1$", source, re.MULTILINE))
-    assert declared == set(tenfold.__all__)
+    declared = set(re.findall(r"\b(\w+) as \1\b", source))
+    assert declared == {*tenfold.__all__, "__version__"}
     assert all(getattr(tenfold, name) for name in declared)

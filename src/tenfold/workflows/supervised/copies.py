@@ -40,7 +40,8 @@ def _chance_repeats(features: pl.DataFrame, rng: np.random.Generator) -> int:
     shuffled: list[Ints] = []
     for position, column in enumerate(codes):
         coarse = [i for i in range(position) if codes[i].max() < n_rows / _ROWS_IN_A_LEVEL]
-        old = new = np.zeros(n_rows, dtype=np.int64)
+        old: Ints = np.zeros(n_rows, dtype=np.int64)
+        new = old
         if coarse and len(codes) <= _MOST_RELATED_COLUMNS:
             own = column[sample]
             parent = max(coarse, key=lambda i: information_gain(own, codes[i][sample]))
