@@ -65,10 +65,12 @@ def test_log_loss_derivatives_are_exact_to_rounding_at_any_score(n_scores):
     assert_allclose(hessians, weights * shares * (1 - shares), rtol=0, atol=1e-13)
 
 
-def test_nearly_constant_columns_give_scikit_learns_model():
+@pytest.mark.parametrize("varied", [[], [3], range(0, 16, 2), range(6, 25, 2)])
+def test_nearly_constant_columns_give_scikit_learns_model(varied):
     rng = np.random.default_rng(0)
     X = np.where(rng.random((2000, 25)) < 0.06, rng.integers(5, size=(2000, 25)), 2.0)
-    X[:, 3], X[X[:, 4] == 2, 4], X[X[:, 5] == 0, 5] = rng.integers(9, size=2000), np.nan, np.nan
+    X[:, varied] = rng.integers(200, size=(2000, len(varied))) / 25
+    X[X[:, 1] == 2, 1], X[X[:, 5] == 0, 5] = np.nan, np.nan
     y = np.nan_to_num(X) @ rng.normal(size=25) + rng.normal(size=2000)
 
     ours = HistGradientBoostingRegressor(max_iter=8).fit(X, y)

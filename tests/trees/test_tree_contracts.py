@@ -211,6 +211,18 @@ def test_targets_that_cannot_be_squared_are_refused(kind, unit):
         kind().fit([[0], [1]], [0, unit])
 
 
+def test_sparse_queries_may_repeat_cells_or_have_none():
+    rng = np.random.default_rng(0)
+    # Rows past the first 1,000 are empty, which fills whole blocks.
+    starts = np.minimum(np.arange(3001), 1000) * 6
+    X = sparse.csr_array((rng.random(6000), rng.integers(9, size=6000), starts), shape=(3000, 9))
+    model = RandomForestRegressor(3, random_state=0).fit(X.toarray(), rng.normal(size=3000))
+
+    assert not X.has_canonical_format
+    assert_array_equal(model.predict(X), model.predict(X.toarray()))
+    assert_array_equal(model.apply(X[:1]), model.apply(X[:1].toarray()))
+
+
 def test_sparse_rows_are_not_changed():
     X = sparse.csc_array(([1.0, 2.0, 3.0], [2, 0, 0], [0, 3]), shape=(3, 1))
 

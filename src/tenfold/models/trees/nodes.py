@@ -163,14 +163,17 @@ class Trees:
         tables = readonly(self.subsets, np.uint8), readonly(self.values)
         nodes, roots = readonly(self.nodes, NODE), readonly(self.starts[:-1], np.int64)
         moving = np.empty(len(block), np.uint32)
-        codes = np.empty((0, 0), np.uint8)
+        cells = readonly(block.ravel("A"))
+        by_row, by_column = (stride // block.itemsize for stride in block.strides)
+        codes = np.empty(0, np.uint8)
         if len(self.subsets) > 1:
-            codes = np.fmin(np.abs(block), MAX_CATEGORIES).astype(np.uint8)
+            codes = np.fmin(np.abs(cells), MAX_CATEGORIES).astype(np.uint8)
+        inputs = *tables, cells, (by_row, by_column), codes, moving
         count = _TREES_PER_CALL + -_TREES_PER_CALL % max(len(totals), 1)
         for first in range(0, len(self), count):
             check_cancelled()
             own = reached if len(totals) else reached[first:]
-            walk(nodes, roots[first : first + count], *tables, block, codes, moving, own, totals)
+            walk(nodes, roots[first : first + count], *inputs, own, totals)
 
     def _each_block(
         self, X: Matrix, visit: Callable[["Trees", slice, Floats], None], n_jobs: int | None
@@ -179,11 +182,11 @@ class Trees:
         if is_sparse := sparse.issparse(X):
             # Only the columns that some split reads are made dense.
             trees = replace(self, nodes=self.nodes.copy())
-            used, trees.nodes["feature"] = np.unique(self.nodes["feature"], return_inverse=True)
+            used, trees.nodes["feature"] = _used_rows(np.arange(X.shape[1]), self.nodes["feature"])
             X = X[:, used]
 
         def run(rows: slice) -> None:
-            visit(trees, rows, readonly(X[rows].toarray() if is_sparse else X[rows]))
+            visit(trees, rows, _dense_rows(X, rows) if is_sparse else readonly(X[rows]))
 
         blocks = row_blocks(X.shape[0], min(_BLOCK_ROWS, 32 + 2**18 // X.shape[1]))
         if len(self) * X.shape[0] > 50_000:
@@ -233,6 +236,14 @@ class Trees:
         nodes["value"][~is_split] = state.integers("value", (n_leaves,), high=len(values) - 1)
         empty = np.zeros((1, SUBSET_BYTES), np.uint8)
         return cls(nodes, starts, np.concatenate([empty, subsets]), values)
+
+
+def _dense_rows(X: Matrix, rows: slice) -> Floats:
+    """Lay CSR rows out by column: most take the same path, and so read the same column at once."""
+    bounds, n_rows = X.indptr[rows.start : rows.stop + 1], rows.stop - rows.start
+    stored = slice(bounds[0], bounds[-1])
+    cells = np.repeat(np.arange(n_rows), np.diff(bounds)) + n_rows * X.indices[stored].astype(int)
+    return readonly(np.bincount(cells, X.data[stored], n_rows * X.shape[1])).reshape(-1, n_rows).T
 
 
 def _used_rows(table: Array, rows: Array) -> tuple[Array, Ints]:

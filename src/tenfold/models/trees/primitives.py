@@ -17,6 +17,7 @@ from tenfold.runtime.arrays import Floats
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LANES = 32
+TABLE_WIDTH = 4
 # Compiled code mixes these freely with plain integers, which their annotations do not allow.
 signed: Any = np.int64
 unsigned: Any = np.uint64
@@ -38,23 +39,22 @@ def _instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(typer))
 
 
-def _vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any, vector: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, pointee: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+    return builder.bitcast(builder.gep(data, [index]), pointee.as_pointer())
 
 
 @_instruction
-def add_triple(_: Any, table: Any, row: Any, first: Any, second: Any, third: Any) -> Any:
-    """Add three numbers to `table[row, :3]` in one instruction. The table has four columns."""
+def add_triple_at(_: Any, table: Any, cell: Any, first: Any, second: Any, third: Any) -> Any:
+    """Add three numbers to a table's row in one instruction. `cell` is the row's flat index."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.DoubleType(), 4)
-        amounts = ir.Constant(vector, [0.0] * 4)
+        vector = ir.VectorType(ir.DoubleType(), TABLE_WIDTH)
+        amounts = ir.Constant(vector, [0.0] * TABLE_WIDTH)
         for lane, amount in enumerate(arguments[2:]):
             amounts = builder.insert_element(amounts, amount, ir.IntType(32)(lane))
-        index = builder.shl(arguments[1], ir.IntType(64)(2))
-        cell = _vector_at(context, builder, signature.args[0], arguments[0], index, vector)
-        builder.store(builder.fadd(builder.load(cell, align=8), amounts), cell, align=8)
+        row = _address(context, builder, signature.args[0], arguments[0], arguments[1], vector)
+        builder.store(builder.fadd(builder.load(row, align=8), amounts), row, align=8)
 
     return types.void(table, types.int64, *[types.float64] * 3), generate
 
@@ -67,7 +67,7 @@ def lanes_below(_: Any, values: Any, limit: Any) -> Any:
         lane = ir.IntType(32)
         vector = ir.VectorType(lane, LANES)
         first = ir.IntType(64)(0)
-        start = _vector_at(context, builder, signature.args[0], arguments[0], first, vector)
+        start = _address(context, builder, signature.args[0], arguments[0], first, vector)
         one = builder.insert_element(ir.Constant(vector, None), arguments[1], lane(0))
         limits = builder.shuffle_vector(one, one, ir.Constant(vector, None))
         below = builder.icmp_signed("<", builder.load(start, align=4), limits)
@@ -77,23 +77,29 @@ def lanes_below(_: Any, values: Any, limit: Any) -> Any:
 
 
 @_instruction
-def prefetch(_: Any, values: Any) -> Any:
-    """Start loading the first of some values into the cache."""
+def prefetch(_: Any, values: Any, index: Any) -> Any:
+    """Start loading `values[index]` into the cache."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address, flag = builder.bitcast(data, ir.IntType(8).as_pointer()), ir.IntType(32)
+        array, index = arguments
+        address = _address(context, builder, signature.args[0], array, index, ir.IntType(8))
+        flag = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
         builder.call(function, [address, flag(0), flag(3), flag(1)])
 
-    return types.void(values), generate
+    return types.void(values, types.int64), generate
 
 
 @_instruction
 def count_bits(_: Any, word: Any) -> Any:
     """Return how many bits of a 64-bit word are set."""
     return types.int64(types.int64), lambda context, builder, _, words: builder.ctpop(words[0])
+
+
+@step
+def add_triple(table: Floats, row: int, first: float, second: float, third: float) -> None:
+    add_triple_at(table, TABLE_WIDTH * row, first, second, third)
 
 
 @step
@@ -135,6 +141,6 @@ def midpoint(low: float, high: float) -> float:
 
 def zero_table(n_rows: int) -> Floats:
     """Return a table for `add_triple` in which no row straddles two cache lines."""
-    cells = np.zeros(4 * n_rows + 3)
+    cells = np.zeros(TABLE_WIDTH * (n_rows + 1))
     skip = -cells.ctypes.data % 32 // 8
-    return cells[skip : skip + 4 * n_rows].reshape(n_rows, 4)
+    return cells[skip : skip + TABLE_WIDTH * n_rows].reshape(n_rows, TABLE_WIDTH)

@@ -48,6 +48,7 @@ def walk(
     subsets: Array,
     values: Floats,
     X: Floats,
+    strides: tuple[int, int],
     codes: Array,
     moving: Array,
     reached: Array,
@@ -57,26 +58,27 @@ def walk(
 
     Trees take turns at the groups of `totals`, shape (n_groups, n_rows, width). `reached` may have
     one row that all trees reuse. All rows take a step together, without a branch, so the processor
-    overlaps their loads. If any split is on categories, `codes` is `X` as bytes, with 255 for NaN.
+    overlaps their loads. `X` is flat, with `strides` cells to the next row and the next column. If
+    any split is on categories, `codes` is `X` as bytes, with 255 for NaN.
     """
-    has_categories = len(subsets) > 1
+    n_rows, has_categories = len(moving), len(subsets) > 1
     for position in range(len(roots)):
         tree = nodes[roots[position] :]
         at = reached[min(position, len(reached) - 1)]
-        for row in range(len(X)):
+        for row in range(n_rows):
             moving[row] = row
             at[row] = 0
-        n_moving = len(X) if tree[0]["left"] else 0
+        n_moving = n_rows if tree[0]["left"] else 0
         while n_moving:
             n_before, n_moving = n_moving, 0
             for i in range(n_before):
                 row = moving[i]
                 node = tree[at[row]]
-                x = X[row, node["feature"]]
+                cell = unsigned(row * strides[0] + node["feature"] * strides[1])
+                x = X[cell]
                 goes_left = (x <= node["threshold"]) | ((x != x) & node["missing_left"])
                 if has_categories:
-                    code = codes[row, node["feature"]]
-                    goes_left |= subsets[node["subset"], code >> 3] >> (code & 7)
+                    goes_left |= subsets[node["subset"], codes[cell] >> 3] >> (codes[cell] & 7)
                 child = unsigned(node["left"] + 1 - (goes_left & 1))
                 at[row] = child
                 moving[unsigned(n_moving)] = row
@@ -85,10 +87,10 @@ def walk(
             continue
         total = totals[position % len(totals)]
         if values.shape[1] == 1:
-            for row in range(len(X)):
+            for row in range(n_rows):
                 total[row, 0] += values[tree[at[row]]["value"], 0]
         else:
-            for row in range(len(X)):
+            for row in range(n_rows):
                 value = tree[at[row]]["value"]
                 for column in range(values.shape[1]):
                     total[row, column] += values[value, column]

@@ -4,31 +4,36 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.models.trees.columns import Columns, find_exceptions
+from tenfold.models.trees.columns import Columns, Exceptions, find_exceptions
+from tenfold.models.trees.primitives import TABLE_WIDTH
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints
 from tenfold.runtime.threads import thread_map
 
 # The histograms of this many features are filled in one pass over the rows.
 GROUP = 8
+_SHARED_ROWS = 10_000
 
 
 class ByRow(NamedTuple):
     """The bins again, laid out for filling histograms.
 
-    `groups` has shape (n_groups, n_rows, GROUP), and `spans` the first, end and usual bin of each
-    of its features. Nearly constant features have their spans in `thin` instead, and row i's
-    unusual bins among them are `unusual[starts[i]:starts[i + 1]]`.
+    `groups` has shape (n_groups, n_rows, GROUP), for `n_grouped` features and some padding. Group g
+    has the bins `bounds[g]:bounds[g + 1]`, and its entries are flat indexes into that part of a
+    histogram. The bins of nearly constant features make one more span of `bounds`. `thin` has the
+    first, end and usual bin of each, and row i's unusual bins among them are
+    `unusual[starts[i]:starts[i + 1]]`.
     """
 
     groups: Array
-    spans: Ints
+    n_grouped: int
+    bounds: Ints
     thin: Ints
     starts: Ints
     unusual: Array
 
 
 class Binned(NamedTuple):
-    """Feature j has the bins `starts[j]:starts[j + 1]`, the last for missing values if it has any.
+    """Feature j has `sizes[j]` bins from `starts[j]` on, the last for missing values if it has any.
 
     `edges` holds the largest number that belongs in each bin, or the bin's category.
     """
@@ -36,6 +41,7 @@ class Binned(NamedTuple):
     by_feature: Array
     by_row: ByRow
     starts: Ints
+    sizes: Ints
     edges: Floats
     has_missing: Bools
     is_categorical: Bools
@@ -72,26 +78,37 @@ def bin_columns(
             edges = np.append(np.where((low <= middle) & (middle < high), middle, low), np.inf)
         return np.append(edges, np.nan) if has_missing[j] else edges
 
-    edges = thread_map(bin_one, range(n_features), None if n_rows > 10_000 else 1)
-    starts = np.cumsum([0, *map(len, edges)])
-    by_row = _lay_out_rows(bins, starts)
-    return Binned(bins, by_row, starts, np.concatenate(edges), has_missing, is_categorical)
-
-
-def _lay_out_rows(bins: Array, starts: Ints) -> ByRow:
-    (n_features, n_rows), exceptions = bins.shape, find_exceptions(bins)
+    edges = thread_map(bin_one, range(n_features), None if n_rows > _SHARED_ROWS else 1)
+    sizes, exceptions = np.array([len(own) for own in edges]), find_exceptions(bins)
     # A list for each row costs about as much as one more group.
     is_thin = (exceptions.usual >= 0) & (np.count_nonzero(exceptions.usual >= 0) > GROUP)
-    spans = np.column_stack([starts[:-1], starts[1:], starts[:-1] + exceptions.usual])
-    (grouped,) = (~is_thin).nonzero()
-    groups = np.zeros((-(-len(grouped) // GROUP), n_rows, GROUP), np.uint8)
-    for position, feature in enumerate(grouped):
-        groups[position // GROUP, :, position % GROUP] = bins[feature]
+    order, starts = np.argsort(is_thin, kind="stable"), np.empty_like(sizes)
+    starts[order] = sizes[order].cumsum() - sizes[order]
+    by_row = _lay_out_rows(bins, starts, starts + sizes, is_thin, exceptions)
+    all_edges = np.concatenate([edges[j] for j in order])
+    return Binned(bins, by_row, starts, sizes, all_edges, has_missing, is_categorical)
+
+
+def _lay_out_rows(
+    bins: Array, starts: Ints, stops: Ints, is_thin: Bools, exceptions: Exceptions
+) -> ByRow:
+    (n_features, n_rows), (grouped,) = bins.shape, (~is_thin).nonzero()
+    firsts = np.append(starts[grouped[::GROUP]], starts[is_thin][:1])
+    bounds = np.append(firsts, stops.max())
+    groups = np.empty((-(-len(grouped) // GROUP), n_rows, GROUP), np.uint16)
+
+    def lay_out(group: int) -> None:
+        own = grouped[group * GROUP : (group + 1) * GROUP]
+        offsets = (starts[own, None] - bounds[group]).astype(np.uint16)
+        groups[group, :, : len(own)] = (TABLE_WIDTH * (offsets + bins[own])).T
+
+    thread_map(lay_out, range(len(groups)), None if n_rows > _SHARED_ROWS else 1)
+    thin = np.column_stack([starts, stops, starts + exceptions.usual])[is_thin]
     owners = np.repeat(np.arange(n_features), np.diff(exceptions.starts))
     order = np.argsort(exceptions.rows, kind="stable")
     unusual = (starts[owners] + exceptions.codes)[order].astype(np.uint32)
     row_starts = np.append(0, np.bincount(exceptions.rows, minlength=n_rows).cumsum())
-    return ByRow(groups, spans[grouped], spans[is_thin], row_starts, unusual)
+    return ByRow(groups, len(grouped), bounds, thin, row_starts, unusual)
 
 
 def bin_ends(masses: Array, max_bins: int) -> Ints:

@@ -13,17 +13,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.models.trees.boosting.binning import GROUP, ByRow
-from tenfold.models.trees.primitives import add_triple, lowest_bit, prefetch, signed, step, unsigned
+from tenfold.models.trees.primitives import (
+    add_triple,
+    add_triple_at,
+    lowest_bit,
+    prefetch,
+    signed,
+    step,
+    unsigned,
+)
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
 
 # The columns of a histogram.
-COUNT, GRADIENT, HESSIAN = range(3)
+GRADIENT, HESSIAN, COUNT = range(3)
 MIN_HESSIAN = 1e-3
 # A later split must win by this factor, so that rounding breaks no tie.
 MARGIN = 1 + 1e-11
 # Categories with fewer rows than this all go right, and the others are smoothed by as much.
 _MIN_SUPPORT = 10.0
+# A row is fetched into the cache this many rows before its turn.
+_AHEAD = 24
 
 _COUNTS = ["start", "stop", "depth", "histogram", "feature", "last_left", "missing_left"]
 _SUMS = ["gradient", "hessian", "left_count", "left_gradient", "left_hessian"]
@@ -50,60 +60,63 @@ class Rules(NamedTuple):
 
 @kernel(allocates=False)
 def fill_histogram(
-    by_row: ByRow, rows: Array, pairs: Floats, table: Floats, first: int, stop: int
+    by_row: ByRow, rows: Array, pairs: Floats, table: Floats, parent: Floats, first: int, stop: int
 ) -> None:
     """Sum the rows' `pairs` of gradient and hessian by bin, for some groups of features.
 
-    The nearly constant features count as one more group, after the others.
+    The nearly constant features count as one more group, after the others. The sums are taken out
+    of `parent`, unless that is empty, which leaves it with those of the rows' sibling.
     """
-    if first <= len(by_row.groups) < stop and len(by_row.thin):
-        _fill_thin(by_row, rows, pairs, table)
-    for group in range(first, min(stop, len(by_row.groups))):
-        bins, spans = by_row.groups[group], by_row.spans[group * GROUP : (group + 1) * GROUP]
-        _clear(spans, table)
-        # As a tuple the offsets stay in registers, and the loop over the group is unrolled.
-        own, width = spans[:, 0], len(spans)
-        offsets = (
-            *(own[0], own[1 % width], own[2 % width], own[3 % width]),
-            *(own[4 % width], own[5 % width], own[6 % width], own[7 % width]),
-        )
-        for i in range(len(rows)):
-            row, gradient, hessian = rows[i], pairs[i, 0], pairs[i, 1]
-            prefetch(bins[rows[unsigned(min(i + 24, len(rows) - 1))]])
-            for j in range(GROUP):
-                if j < width:
-                    add_triple(table, offsets[j] + bins[row, j], 1.0, gradient, hessian)
+    for group in range(first, stop):
+        span = slice(by_row.bounds[group], by_row.bounds[group + 1])
+        own, whole = table[span].reshape(-1), parent[span].reshape(-1)
+        for cell in range(len(own)):
+            own[cell] = 0.0
+        width = by_row.n_grouped - group * GROUP
+        # With a constant width, the compiler drops the test of each feature.
+        if width >= GROUP:
+            _fill_group(by_row.groups[group], signed(GROUP), rows, pairs, own)
+        elif width > 0:
+            _fill_group(by_row.groups[group], width, rows, pairs, own)
+        else:
+            _fill_thin(by_row, rows, pairs, table)
+        for cell in range(len(whole)):
+            whole[cell] -= own[cell]
+
+
+@step
+def _fill_group(cells: Array, width: int, rows: Array, pairs: Floats, table: Floats) -> None:
+    """Take the arrays flat and their indexes unsigned: each instruction here shows in a fit."""
+    cells, pairs = cells.reshape(-1), pairs.reshape(-1)
+    for i in range(len(rows)):
+        first, ahead = GROUP * rows[i], GROUP * rows[unsigned(min(i + _AHEAD, len(rows) - 1))]
+        gradient, hessian = pairs[unsigned(2 * i)], pairs[unsigned(2 * i + 1)]
+        prefetch(cells, ahead)
+        for j in range(GROUP):
+            if j < width:
+                add_triple_at(table, cells[unsigned(first + j)], gradient, hessian, 1.0)
 
 
 @step
 def row_cost(by_row: ByRow) -> float:
     """Return about how many cells `fill_histogram` visits for each row."""
-    return len(by_row.spans) + len(by_row.unusual) / len(by_row.starts)
-
-
-@step
-def _clear(spans: Ints, table: Floats) -> None:
-    for feature in range(len(spans)):
-        cells = table[spans[feature, 0] : spans[feature, 1]].reshape(-1)
-        for cell in range(len(cells)):
-            cells[cell] = 0.0
+    return by_row.n_grouped + len(by_row.unusual) / len(by_row.starts)
 
 
 @step
 def _fill_thin(by_row: ByRow, rows: Array, pairs: Floats, table: Floats) -> None:
     """Visit only the unusual cells. A feature's usual bin gets what its others leave."""
-    _clear(by_row.thin, table)
     gradient = hessian = 0.0
     for i in range(len(rows)):
         gradient, hessian = gradient + pairs[i, 0], hessian + pairs[i, 1]
         for cell in range(by_row.starts[rows[i]], by_row.starts[rows[i] + 1]):
-            add_triple(table, by_row.unusual[unsigned(cell)], 1.0, pairs[i, 0], pairs[i, 1])
+            add_triple(table, by_row.unusual[unsigned(cell)], pairs[i, 0], pairs[i, 1], 1.0)
     for feature in range(len(by_row.thin)):
         count, rest, other = float(len(rows)), gradient, hessian
         for position in range(by_row.thin[feature, 0], by_row.thin[feature, 1]):
             count -= table[position, COUNT]
             rest, other = rest - table[position, GRADIENT], other - table[position, HESSIAN]
-        add_triple(table, by_row.thin[feature, 2], count, rest, other)
+        add_triple(table, by_row.thin[feature, 2], rest, other, count)
 
 
 @step
@@ -112,7 +125,7 @@ def fill_feature(
 ) -> int:
     """Sum one feature into a zero table, and list its bins: for few rows, just those in use."""
     for i in range(len(rows)):
-        add_triple(table, bins[rows[i]], 1.0, pairs[i, 0], pairs[i, 1])
+        add_triple(table, bins[rows[i]], pairs[i, 0], pairs[i, 1], 1.0)
     if len(rows) >= n_bins:
         for position in range(n_bins):
             order[position] = position
@@ -150,15 +163,15 @@ def best_cut(
     """
     count = gradient = hessian = 0.0
     if first >= 0:
-        count, gradient, hessian = (
-            table[first, COUNT],
-            table[first, GRADIENT],
-            table[first, HESSIAN],
-        )
+        count = table[first, COUNT]
+        gradient, hessian = table[first, GRADIENT], table[first, HESSIAN]
     fewest, most = float(rules.min_leaf), float(leaf["stop"] - leaf["start"] - rules.min_leaf)
     all_gradient, all_hessian, l2 = leaf["gradient"], leaf["hessian"], rules.l2
     is_bounded = (direction != 0) | (leaf["lowest"] > -np.inf) | (leaf["highest"] < np.inf)
-    best, bar = -1, leaf["bar"]
+    # With sums L and R of hessian and l2, the sides score `even` + excess^2 (L + R) / (L R).
+    both = all_hessian + 2 * l2
+    mean, even = all_gradient / both, all_gradient * all_gradient / both
+    best, needed = -1, (leaf["bar"] - even) / both
     for position in range(len(order)):
         count += table[order[position], COUNT]
         gradient += table[order[position], GRADIENT]
@@ -167,26 +180,21 @@ def best_cut(
             continue
         if count > most:
             break
+        left = hessian + l2
+        excess, balance = gradient - mean * left, left * (both - left)
+        if excess * excess <= needed * balance:
+            continue
         rest, other = all_gradient - gradient, all_hessian - hessian
-        left, right = hessian + l2, other + l2
-        scores = gradient * gradient * right + rest * rest * left
-        if scores > bar * left * right and min(hessian, other) >= MIN_HESSIAN:
-            scores /= left * right
-            if is_bounded:
-                low, high = (
-                    best_value(gradient, hessian, l2, leaf),
-                    best_value(rest, other, l2, leaf),
-                )
-                scores = score(gradient, hessian, l2, low) + score(rest, other, l2, high)
-                if scores <= bar or direction * (high - low) < 0:
-                    continue
-            best, bar = position, scores + abs(scores) * (MARGIN - 1)
-            leaf["left_count"], leaf["left_gradient"], leaf["left_hessian"] = (
-                count,
-                gradient,
-                hessian,
-            )
-    leaf["bar"] = bar
+        scores, rise = even + excess * excess / balance * both, 0.0
+        if is_bounded:
+            low, high = best_value(gradient, hessian, l2, leaf), best_value(rest, other, l2, leaf)
+            scores = score(gradient, hessian, l2, low) + score(rest, other, l2, high)
+            rise = direction * (high - low)
+        if scores > leaf["bar"] and rise >= 0 and min(hessian, other) >= MIN_HESSIAN:
+            best, leaf["bar"] = position, scores + abs(scores) * (MARGIN - 1)
+            needed = (leaf["bar"] - even) / both
+            leaf["left_count"] = count
+            leaf["left_gradient"], leaf["left_hessian"] = gradient, hessian
     return best
 
 

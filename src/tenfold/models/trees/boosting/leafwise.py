@@ -80,7 +80,7 @@ def new_work(binned: Binned, max_leaves: int) -> Work:
         lists=np.zeros((3, max(n_features, max_leaves + 1)), np.uint32),
         rows=np.empty((2, n_rows), np.uint32),
         pairs=np.empty((n_rows, 2)),
-        histograms=zero_table(n_kept * n_bins).reshape(n_kept, n_bins, 4),
+        histograms=zero_table(n_kept * n_bins).reshape(n_kept, n_bins, -1),
         table=zero_table(256),
         orders=np.tile(np.arange(256, dtype=np.uint8), (3, 1)),
         keys=np.empty(256),
@@ -123,23 +123,20 @@ def grow(
                 _finish(place, objective.scores[tree], rules, work, out)
                 continue
             cursor["is_waiting"] = cursor["n_nodes"] < 2 * rules.max_leaves - 1
-            small = leaves[cursor["small"]]
+            small, large = leaves[cursor["small"]], leaves[cursor["large"]]
             if cursor["is_waiting"] and small["histogram"] >= 0:
-                _gather(small, gradients, hessians, work)
                 rows = work.rows[0][small["start"] : small["stop"]]
+                table, parent = work.histograms[small["histogram"]], work.histograms[0][:0]
+                if small["depth"]:
+                    _gather(small, gradients, hessians, work)
+                    parent = work.histograms[large["histogram"]]
                 if len(rows) * row_cost(binned.by_row) > _SHARED_CELLS:
                     return NEEDS_HISTOGRAM
-                table, n_groups = work.histograms[small["histogram"]], len(binned.by_row.groups) + 1
-                fill_histogram(binned.by_row, rows, work.pairs, table, 0, n_groups)
+                n_groups = len(binned.by_row.bounds) - 1
+                fill_histogram(binned.by_row, rows, work.pairs, table, parent, 0, n_groups)
             continue
 
         cursor["is_waiting"] = False
-        small, large = leaves[cursor["small"]], leaves[cursor["large"]]
-        if cursor["large"] and large["histogram"] >= 0:
-            whole = work.histograms[large["histogram"]].reshape(-1)
-            part = work.histograms[small["histogram"]].reshape(-1)
-            for cell in range(len(whole)):
-                whole[cell] -= part[cell]
         for position in range(max(cursor["n_nodes"] - 2, 0), cursor["n_nodes"]):
             leaf = leaves[position]
             spent += (leaf["stop"] - leaf["start"]) * n_features + len(binned.edges)
@@ -196,10 +193,12 @@ def _gather(leaf: Any, gradients: Floats, hessians: Floats, work: Work) -> None:
 
 @step
 def _plant(gradients: Floats, hessians: Floats, binned: Binned, rules: Rules, work: Work) -> None:
+    """Start a tree, with the root's pairs already gathered."""
     cursor, root = work.cursor[0], work.leaves[0]
     gradient = hessian = 0.0
     for row in range(len(gradients)):
         work.rows[0, row] = row
+        work.pairs[row, 0], work.pairs[row, 1] = gradients[row], hessians[row]
         gradient += gradients[row]
         hessian += hessians[row]
     for position in range(work.lists.shape[1]):
@@ -225,7 +224,7 @@ def _find_split(position: int, key: int, binned: Binned, rules: Rules, work: Wor
             other = drawn + draw_below(key + drawn, n_features - drawn)
             features[drawn], features[other] = features[other], features[drawn]
         feature = signed(features[drawn])
-        start, n_bins = binned.starts[feature], binned.starts[feature + 1] - binned.starts[feature]
+        start, n_bins = binned.starts[feature], binned.sizes[feature]
         if leaf["histogram"] >= 0:
             table = work.histograms[leaf["histogram"]][start : start + n_bins]
             used = work.orders[_ALL][:n_bins]
@@ -287,7 +286,7 @@ def _split(place: int, binned: Binned, rules: Rules, work: Work, out: Output) ->
         place * out.nodes.shape[1] + position,
     )
     feature, node = leaf["feature"], out.nodes[place, position]
-    edges = binned.edges[binned.starts[feature] : binned.starts[feature + 1]]
+    edges = binned.edges[binned.starts[feature] :][: binned.sizes[feature]]
     node["feature"], node["left"], node["missing_left"] = feature, first, leaf["missing_left"]
     n_present = len(edges) - binned.has_missing[feature]
     if binned.is_categorical[feature]:

@@ -94,7 +94,7 @@ class Boosting(TreeModel):
         watched = []
         with using_threads():
             for part in [(rows, y, weights), *valid]:
-                scores = np.repeat(self._baseline[:, None], len(part[1]), axis=1)
+                scores = self._first_scores(len(part[1]))
                 if earlier is not None:
                     scores = self._add_up(earlier._trees, part[0].matrix)
                 watched.append(Watched(*part, scores))
@@ -220,8 +220,11 @@ class Boosting(TreeModel):
     def _layout(self) -> Any:
         return super()._layout(), list(getattr(self, "classes_", [])), type(self._loss)
 
+    def _first_scores(self, n_rows: int) -> Floats:
+        return np.repeat(self._baseline[:, None], n_rows, axis=1)
+
     def _add_up(self, trees: Trees, X: Matrix) -> Floats:
-        scores = np.repeat(self._baseline[:, None], len(X), axis=1)
+        scores = self._first_scores(len(X))
         trees.add_to(scores[..., None], X)
         return scores
 
@@ -232,7 +235,7 @@ class Boosting(TreeModel):
     def _stages(self, X: Matrix, rounds: Sequence[int] | None = None) -> Iterator[Floats]:
         """Yield the scores after each of some rising numbers of rounds, or after every round."""
         X, per_round, n_done = self._query_rows(X), len(self._baseline), 0
-        scores = np.repeat(self._baseline[:, None], len(X), axis=1)
+        scores = self._first_scores(len(X))
         for count in range(1, self.n_iter_ + 1) if rounds is None else rounds:
             self._trees.part(n_done * per_round, count * per_round).add_to(scores[..., None], X)
             n_done = count

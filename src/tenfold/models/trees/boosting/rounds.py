@@ -112,10 +112,12 @@ class Booster:
 
     def _fill_histogram(self, work: Work) -> None:
         """Share out features, not rows, so that no sum depends on the number of threads."""
-        leaf, by_row = work.leaves[work.cursor[0]["small"]], self._binned.by_row
-        rows, table = work.rows[0, leaf["start"] : leaf["stop"]], work.histograms[leaf["histogram"]]
-        fill = partial(fill_histogram, by_row, rows, work.pairs, table)
-        n_groups = len(by_row.groups) + bool(len(by_row.thin))
+        small, large = (work.leaves[work.cursor[0][name]] for name in ("small", "large"))
+        rows, by_row = work.rows[0, small["start"] : small["stop"]], self._binned.by_row
+        table, parent = (work.histograms[leaf["histogram"]] for leaf in (small, large))
+        parent = parent if small["depth"] else parent[:0]
+        fill = partial(fill_histogram, by_row, rows, work.pairs, table, parent)
+        n_groups = len(by_row.bounds) - 1
         size = min(-(-n_groups // thread_count()), 1 + 2_000_000 // len(rows))
         thread_map(lambda own: fill(own.start, own.stop), row_blocks(n_groups, size))
 

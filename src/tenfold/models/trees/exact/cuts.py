@@ -10,7 +10,7 @@ import math
 from typing import Any
 
 from tenfold.models.trees.exact.records import AMOUNT, COLUMN, MASS, SIZE, Rules
-from tenfold.models.trees.primitives import add_triple, step, unsigned
+from tenfold.models.trees.primitives import TABLE_WIDTH, add_triple, step, unsigned
 from tenfold.runtime.arrays import Array, Floats
 
 # A later split must win by this share of the node's impurity, so that rounding breaks no tie.
@@ -122,7 +122,7 @@ def cut_scalar(
         if excess * excess > bar * balance and _is_allowed(size, weight, rules.min_leaf, cursor):
             best, bar = slot, excess * excess / balance + MARGIN * cursor["ceiling"] / whole
     cells = table.reshape(-1)
-    for cell in range(4 * n_slots):
+    for cell in range(TABLE_WIDTH * n_slots):
         cells[cell] = 0.0
     if best >= 0:
         cursor["bar"] = bar * whole
@@ -149,8 +149,8 @@ def cut_vector(
     # Few slots get a row of totals each. Many would make that table large, so their items are
     # chained together and visited one by one.
     cells, first, following = table.reshape(-1), links[0], links[1]
-    n_cells = n_slots * (4 + n_columns)
-    is_tabled, by_slot = n_cells <= 4 * len(slots), cells[4 * n_slots :]
+    n_cells = n_slots * (TABLE_WIDTH + n_columns)
+    is_tabled, by_slot = n_cells <= TABLE_WIDTH * len(slots), cells[TABLE_WIDTH * n_slots :]
     if is_tabled:
         for i in range(len(slots)):
             add_triple(table, slots[i], items[i, SIZE], items[i, MASS], 0.0)
