@@ -234,3 +234,14 @@ def test_a_tree_may_be_deeper_than_pythons_stack():
     assert model.get_depth() == 1499
     assert_array_equal(model.predict(X), y)
     assert model.export_rules().count("else:") == 1499
+
+
+@pytest.mark.parametrize("tree", [DecisionTreeClassifier, DecisionTreeRegressor])
+def test_queries_are_checked_whatever_check_input_says(tree):
+    model = tree().fit([[0, 0], [1, 1]], [0, 1])
+
+    for name in {"predict", "predict_proba", "apply", "decision_path"} & set(dir(model)):
+        assert getattr(model, name)([[1, 1]], check_input=False).shape[0] == 1
+        with pytest.raises(ValueError, match="features"):
+            getattr(model, name)([[1]], check_input=False)
+    assert "check_input" not in str(model.get_metadata_routing())

@@ -99,3 +99,9 @@ def test_a_warm_start_ends_at_the_same_forest(digits):
     with pytest.raises(ValueError, match="same columns"):
         warm.set_params(n_estimators=9).fit(X, y % 2)
     assert_array_equal(warm.predict_proba(X), cold.predict_proba(X))
+
+
+def test_class_counts_of_several_outputs_are_a_list():
+    X, y = np.eye(4), [[0, 0], [0, 1], [1, 2], [1, 0]]
+
+    assert RandomForestClassifier(2).fit(X, y).n_classes_ == [2, 3]

@@ -17,7 +17,6 @@ from tenfold.base.inputs import check_integer, check_number, check_weights, enco
 from tenfold.base.state import State
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.models.trees import pruning
-from tenfold.models.trees.exact.grower import read_limits, read_rules
 from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.rows import TreeModel, TreeRows, draw_seeds, seed_of
 from tenfold.models.trees.single import DecisionTreeClassifier
@@ -121,8 +120,7 @@ class AdaBoostClassifier(ClassifierMixin, TreeModel):
     def _tree_learner(self, rows: TreeRows, y: Array) -> Learn:
         tree = self._template = clone(self.estimator_)
         _, grower, by_class = tree._read(rows, y, None)
-        limits = read_limits(vars(tree), len(rows))
-        rules = read_rules(vars(tree), [limits], rows, is_classifier=True)
+        rules, (limits,) = tree._plan(rows)
 
         def learn(weights: Floats, seed: int) -> tuple[Trees, Ints]:
             grown = pruning.finish(grower.grow_one(rules, by_class * weights, seed), limits)

@@ -16,7 +16,7 @@ from tenfold.base.inputs import check_integer
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.models.trees import pruning
 from tenfold.models.trees.exact.bootstrap import Bootstrap, balancing
-from tenfold.models.trees.exact.grower import LIMITS, Grower, read_limits, read_rules
+from tenfold.models.trees.exact.grower import LIMITS, Grower
 from tenfold.models.trees.exact.model import ExactClassifier, ExactModel, ExactRegressor
 from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.rows import draw_seeds, seed_of
@@ -47,8 +47,7 @@ class RandomForest(ExactModel):
         rows, grower, weights = self._read(X, y, sample_weight)
         if earlier is not None:
             self._check_warm_start(earlier, "n_estimators", n_kept)
-        limits = read_limits(vars(self), len(rows))
-        rules = read_rules(vars(self), [limits], rows, isinstance(self, ExactClassifier))
+        rules, (limits,) = self._plan(rows)
         self._bootstrap = self._read_bootstrap(weights)
         seeds = draw_seeds(seed_of(self.random_state), count)[n_kept:]
 
@@ -98,8 +97,7 @@ class RandomForest(ExactModel):
         counts = [
             check_integer("n_estimators", n) for n in values_of(self, settings, "n_estimators")
         ]
-        limits = [read_limits({**vars(self), **setting}, len(rows)) for setting in settings]
-        rules = read_rules(vars(self), limits, rows, isinstance(self, ExactClassifier))
+        rules, limits = self._plan(rows, settings)
         queries = model._checked_queries(queries)
         totals = {own: np.zeros((1, queries.shape[0], grower.width)) for own in limits}
 
@@ -244,6 +242,11 @@ class RandomForestClassifier(ExactClassifier, RandomForest):
     ) -> None:
         self._keep_parameters(locals())
 
+    def _set_classes(self, classes: list[Array]) -> None:
+        super()._set_classes(classes)
+        # For several outputs, scikit-learn's forests have a list where its trees have an array.
+        self.n_classes_ = np.asarray(self.n_classes_).tolist()
+
     def _class_weights(self, y: Array, weights: Floats | None) -> Floats | None:
         if self.class_weight == "balanced_subsample" and self.bootstrap:
             return None
@@ -256,7 +259,7 @@ class RandomForestClassifier(ExactClassifier, RandomForest):
         is_even = len(set(self._widths)) == 1
         stacked = np.stack(outputs, axis=2) if is_even else outputs
         self.oob_decision_function_ = values if self.n_outputs_ == 1 else stacked
-        truth = (targets - (np.cumsum(self._widths) - self._widths)).astype(int)
+        truth = (targets - self._first_columns()).astype(int)
         predicted = np.column_stack([own.argmax(axis=1) for own in outputs])
         known = ~np.isnan(values[:, 0])
         self.oob_score_ = self._out_of_bag_score(accuracy_score, truth, predicted, known=known)

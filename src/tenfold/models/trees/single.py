@@ -13,12 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.sweep import Method, Predictions, Setting
 from tenfold.models.trees import pruning
-from tenfold.models.trees.exact.grower import LIMITS, feature_count, read_limits, read_rules
+from tenfold.models.trees.exact.grower import LIMITS, feature_count
 from tenfold.models.trees.exact.model import ExactClassifier, ExactModel, ExactRegressor
 from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.rows import seed_of
 from tenfold.models.trees.view import Tree
-from tenfold.runtime.arrays import Floats, Ints, Matrix
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
 
 class DecisionTree(ExactModel):
@@ -29,13 +29,14 @@ class DecisionTree(ExactModel):
     Breiman, Friedman, Olshen and Stone (1984), Classification and Regression Trees.
     """
 
+    # `check_input` is taken for scikit-learn's sake, and ignored: the input is always checked.
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
+    __metadata_request__predict: ClassVar = {"check_input": UNUSED}
 
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree. The input is always checked, whatever `check_input` says."""
         rows, grower, weights = self._read(X, y, sample_weight)
-        limits = read_limits(vars(self), len(rows))
-        rules = read_rules(vars(self), [limits], rows, isinstance(self, ExactClassifier))
+        rules, (limits,) = self._plan(rows)
         tree = grower.grow_one(rules, weights, seed_of(self.random_state))
         self.max_features_ = rules.max_features
         self._adopt(Trees.join([pruning.finish(tree, limits)]))
@@ -74,8 +75,7 @@ class DecisionTree(ExactModel):
         """Grow the largest tree that any setting needs, and cut it back for each."""
         model = clone(self)
         rows, grower, weights = model._read(X, y, sample_weight)
-        limits = [read_limits({**vars(self), **setting}, len(rows)) for setting in settings]
-        rules = read_rules(vars(self), limits, rows, isinstance(self, ExactClassifier))
+        rules, limits = self._plan(rows, settings)
         tree = grower.grow_one(rules, weights, seed_of(self.random_state))
         queries = model._checked_queries(queries)
         values = np.zeros((len(limits), 1, queries.shape[0], grower.width))
@@ -83,12 +83,12 @@ class DecisionTree(ExactModel):
             pruning.cut(tree, own).add_to(total, queries)
         return model._as_predictions(list(values[:, 0]), methods)
 
-    def apply(self, X: Matrix) -> Ints:
+    def apply(self, X: Matrix, check_input: bool = True) -> Ints:
         """Return the leaf that each row reaches."""
         X = self._query_rows(X)
         return self._trees.leaves(X)[0]
 
-    def decision_path(self, X: Matrix) -> Matrix:
+    def decision_path(self, X: Matrix, check_input: bool = True) -> Matrix:
         """Return a sparse matrix, shape (n_rows, n_nodes), that marks the nodes each row passes."""
         leaves = self.apply(X)
         return self.tree_.paths(leaves)
@@ -151,6 +151,7 @@ class DecisionTreeClassifier(ExactClassifier, DecisionTree):
     """
 
     stored_as = "tree_classifier"
+    __metadata_request__predict_proba: ClassVar = {"check_input": UNUSED}
 
     def __init__(
         self,
@@ -171,6 +172,14 @@ class DecisionTreeClassifier(ExactClassifier, DecisionTree):
         categorical_features: Any = None,
     ) -> None:
         self._keep_parameters(locals())
+
+    def predict(self, X: Matrix, check_input: bool = True) -> Array:
+        """Return the commonest class of each row's leaf; in a tie, the first in sorted order."""
+        return super().predict(X)
+
+    def predict_proba(self, X: Matrix, check_input: bool = True) -> Any:
+        """Return the class shares of each row's leaf, or a list of them for several outputs."""
+        return super().predict_proba(X)
 
     def _outcome(self, node: int) -> str:
         classes = self.classes_ if self.n_outputs_ > 1 else [self.classes_]
@@ -213,6 +222,10 @@ class DecisionTreeRegressor(ExactRegressor, DecisionTree):
         categorical_features: Any = None,
     ) -> None:
         self._keep_parameters(locals())
+
+    def predict(self, X: Matrix, check_input: bool = True) -> Floats:
+        """Return the mean target of each row's leaf, shape (n_rows,) or (n_rows, n_outputs)."""
+        return super().predict(X)
 
     def _outcome(self, node: int) -> str:
         return "; ".join(f"{mean:.6g}" for mean in self.tree_.value[node, :, 0])

@@ -10,9 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_weights, encode_classes
 from tenfold.base.state import State
-from tenfold.base.sweep import CannotShare, Method, Predictions
-from tenfold.models.trees.exact.grower import Grower
+from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
+from tenfold.models.trees.exact.grower import Grower, read_limits, read_rules
+from tenfold.models.trees.exact.records import Rules
 from tenfold.models.trees.nodes import Trees
+from tenfold.models.trees.pruning import Limits
 from tenfold.models.trees.rows import TreeModel, TreeRows, check_magnitudes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
@@ -34,6 +36,13 @@ class ExactModel(MultiOutputMixin, TreeModel):
         self._n_rows = len(rows)
         grower = Grower(rows.columns(), rows.is_categorical, targets, int(self._widths.sum()))
         return rows, grower, np.ones(len(rows)) if weights is None else weights
+
+    def _plan(
+        self, rows: TreeRows, settings: Sequence[Setting] = ({},)
+    ) -> tuple[Rules, list[Limits]]:
+        """Return rules that grow enough of a tree for all settings, and the limits of each."""
+        limits = [read_limits({**vars(self), **setting}, len(rows)) for setting in settings]
+        return read_rules(vars(self), limits, rows, isinstance(self, ExactClassifier)), limits
 
     def _read_targets(
         self, y: Any, n_rows: int, weights: Floats | None
@@ -85,7 +94,7 @@ class ExactClassifier(ClassifierMixin, ExactModel):
         by_class = self._class_weights(y, weights)
         if by_class is not None:
             weights = check_weights(by_class if weights is None else by_class * weights, n_rows)
-        return np.column_stack(positions) + (np.cumsum(self._widths) - self._widths) * 1.0, weights
+        return np.column_stack(positions) + self._first_columns().astype(float), weights
 
     def _class_weights(self, y: Array, weights: Floats | None) -> Floats | None:
         return None if self.class_weight is None else compute_sample_weight(self.class_weight, y)
@@ -93,10 +102,14 @@ class ExactClassifier(ClassifierMixin, ExactModel):
     def _set_classes(self, classes: list[Array]) -> None:
         self._set_widths(np.array([len(own) for own in classes]))
         self.classes_: Any = classes if len(classes) > 1 else classes[0]
-        self.n_classes_ = self._widths if len(classes) > 1 else len(classes[0])
+        self.n_classes_: Any = self._widths if len(classes) > 1 else len(classes[0])
+
+    def _first_columns(self) -> Ints:
+        """Return where each output's classes begin in a leaf's value."""
+        return np.cumsum(self._widths) - self._widths
 
     def _by_output(self, shares: Floats) -> list[Floats]:
-        return np.split(shares, np.cumsum(self._widths)[:-1], axis=1)
+        return np.split(shares, self._first_columns()[1:], axis=1)
 
     def _labels(self, shares: Floats) -> Array:
         if self.n_outputs_ == 1:
@@ -136,7 +149,7 @@ class ExactClassifier(ClassifierMixin, ExactModel):
         model._set_classes(classes)
         width = int(model._widths.sum())
         trees = Trees.from_state(state.part("trees"), model.n_features_in_, width)
-        totals = np.add.reduceat(trees.values, np.cumsum(model._widths) - model._widths, axis=1)
+        totals = np.add.reduceat(trees.values, model._first_columns(), axis=1)
         are_shares = np.all(trees.values >= 0) and np.allclose(totals, 1.0)
         state.require(are_shares, "a leaf's class shares do not add up to 1")
         model._adopt(trees)
