@@ -152,3 +152,11 @@ def test_threads_do_not_change_a_bit():
     X, y = make_classification(20_000, 20, random_state=0)
     alone, together = (LogisticRegression(n_jobs=n).fit(X, y).coef_ for n in (1, 3))
     assert_array_equal(alone, together)
+
+
+def test_a_long_path_towards_separation_keeps_reaching_the_optimum():
+    X, y = load_breast_cancer(return_X_y=True)
+    values = np.logspace(-3, 4, 15)
+    swept = LogisticRegression().sweep(X, y, X, [{"C": C} for C in values], ["predict_proba"])
+    exact = [LogisticRegression(C=C, tol=1e-8).fit(X, y).predict_proba(X) for C in values]
+    assert_allclose(swept["predict_proba"], exact, atol=1e-5)

@@ -48,7 +48,7 @@ def test_sparse_rows_with_one_far_column_lose_no_digits():
 
 @KINDS
 def test_threads_do_not_change_a_bit(kind):
-    X = np.random.default_rng(0).normal(size=(20_000, 4))
+    X = np.random.default_rng(0).normal(size=(150_000, 4))
     with using_threads(1):
         alone = kind.of(X)
     with using_threads(3):
@@ -67,3 +67,10 @@ def test_a_bad_value_is_named_even_in_a_row_without_weight(kind, bad, named):
 def test_squares_that_overflow_are_refused_with_a_remedy():
     with pytest.raises(ValueError, match="power of ten"):
         CrossProducts.of(np.array([[1e200], [-1e200]]))
+
+
+@pytest.mark.parametrize("offset", [0, 1, 3, 1e8])
+def test_columns_near_the_origin_or_not_give_numpys_covariance(offset):
+    rows = np.random.default_rng(0).normal(size=(5000, 41)) + np.r_[np.full(40, offset), 1e8]
+    moments = CrossProducts.of(rows[:, :-1], rows[:, -1])
+    assert_allclose(moments.scatter / 4999, np.cov((rows - rows[0]).T), rtol=0, atol=1e-13)

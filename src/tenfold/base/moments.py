@@ -75,8 +75,8 @@ class Moments:
     def of(cls, X: Matrix, y: Floats | None = None, weights: Floats | None = None) -> Self:
         """Check, centre and multiply the rows in one pass, a cache-sized block at a time."""
         n_rows, width = X.shape
-        # Tall enough that merging costs little, and short enough for Ctrl-C.
-        size = max(1024, 2**16 // width, min(8 * width, 10**10 // width**2))
+        # Tall enough that calls and merging cost little, and short enough for Ctrl-C.
+        size = max(1024, min(4096, 2**18 // width), min(8 * width, 10**10 // width**2))
         blocks = row_blocks(n_rows, size)
 
         def of_block(rows: slice) -> Moments:
@@ -107,15 +107,22 @@ class Moments:
         weights = weights if total else None
         shares = np.full(n_rows, 1 / n_rows) if weights is None else weights / total
         origin = np.concatenate([shares @ X, shares @ targets])
+        require_finite(origin, X)
+        offset, scatter = cls._about(origin, X, targets - origin[width:], weights)
+        return cls(counted, total, origin, offset, scatter, width, () if y is None else y.shape[1:])
+
+    @classmethod
+    def _about(
+        cls, origin: Floats, X: Floats, targets: Floats, weights: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """Return the offset and scatter, given the rounded mean and targets less theirs."""
+        n_rows, width = X.shape
         block = np.empty((n_rows, 1 + len(origin)))
-        block[:, 0] = 1.0
+        block[:, 0], block[:, 1 + width :] = 1.0, targets
         np.subtract(X, origin[:width], out=block[:, 1 : 1 + width])
-        np.subtract(targets, origin[width:], out=block[:, 1 + width :])
         if weights is not None:
             block *= np.sqrt(weights)[:, None]
-        require_finite(origin, X)
-        offset, scatter = cls._reduce(block)
-        return cls(counted, total, origin, offset, scatter, width, () if y is None else y.shape[1:])
+        return cls._reduce(block)
 
     def merge(self, *others: Self) -> Self:
         """Return the statistics of all these rows together."""
@@ -173,6 +180,24 @@ class CrossProducts(Moments):
 
     def _scatter_times(self, factors: Floats) -> Floats:
         return self.scatter * factors * factors[:, None]
+
+    @classmethod
+    def _about(
+        cls, origin: Floats, X: Floats, targets: Floats, weights: Floats | None
+    ) -> tuple[Floats, Floats]:
+        n_rows, width = X.shape
+        mean, sample = origin[:width], X[::16] - origin[:width]
+        is_near = len(sample) * mean**2 <= 2 * np.einsum("ij,ij->j", sample, sample)
+        if weights is not None or X.dtype != np.float64 or not is_near.all():
+            return super()._about(origin, X, targets, weights)
+        # Means this small beside the spread cancel at most five bits, so X needs no centred copy.
+        offset = np.concatenate([np.zeros(width), targets.mean(axis=0)])
+        targets = targets - offset[width:]
+        scatter = np.empty((len(origin), len(origin)))
+        scatter[:width, :width] = X.T @ X - n_rows * (mean[:, None] * mean)
+        scatter[width:, :width], scatter[width:, width:] = targets.T @ X, targets.T @ targets
+        scatter[:width, width:] = scatter[width:, :width].T
+        return offset, scatter
 
     @classmethod
     def _reduce(cls, block: Floats) -> tuple[Floats, Floats]:
