@@ -191,3 +191,9 @@ def test_a_summary_that_cannot_be_made_says_why():
 def test_control_characters_in_a_name_are_printed_as_text():
     X = pd.DataFrame({"\x1b[2J": [1.0, 2, 4, 5]})
     assert "\x1b" not in str(LinearRegression().fit(X, [1, 3, 4, 4]).summary())
+
+
+def test_large_numbers_print_in_full_and_a_tiny_p_as_a_bound():
+    x = np.arange(1000.0)
+    text = str(LinearRegression().fit(x[:, None], 1_234_567 * x + (-1) ** x).summary())
+    assert re.search(r"x0 +1234567 .* <1e-300 ", text)

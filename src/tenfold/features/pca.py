@@ -119,9 +119,13 @@ class PCA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             rows, shift = shift_full_columns(X, np.ones(X.shape[0]))
             scores = rows @ axes - (mean - shift) @ axes
         else:
-            scores = np.empty((len(X), axes.shape[1]))
+            # BLAS rounds one column differently, so ties would differ between a sweep and a fit.
+            padded = np.c_[axes, np.zeros(len(mean))] if axes.shape[1] == 1 else axes
+            padded = np.asfortranarray(padded)
+            scores = np.empty((len(X), padded.shape[1]))
             blocks = row_blocks(len(X), max(256, 2**17 // len(mean)))
-            thread_map(lambda rows: np.matmul(X[rows] - mean, axes, out=scores[rows]), blocks)
+            thread_map(lambda rows: np.matmul(X[rows] - mean, padded, out=scores[rows]), blocks)
+            scores = scores[:, : axes.shape[1]]
         # Along an axis without variance, rounding noise would pass for a feature further on.
         for axis in np.flatnonzero(self.explained_variance_ == 0):
             spread = np.sqrt(self.explained_variance_[0])

@@ -101,17 +101,19 @@ class RegressionSummary:
         table = [["", "Estimate", "Std. error", "t", "p", f"{percent} low", f"{percent} high"]]
         numbers = [self.coefficients, self.standard_errors, self.t_values, self.p_values]
         for term, row in zip(self.terms, np.column_stack([*numbers, self.intervals]), strict=True):
-            table.append([_printable(term), *map(_format, row, [5, 4, 4, 3, 5, 5])])
+            cells = list(map(_format, row, [5, 4, 4, 3, 5, 5]))
+            table.append([_printable(term), *cells[:3], _format_p(row[3]), *cells[4:]])
         first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
         lines = [
             "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in table
         ]
         lines += [
             "",
-            f"Residual standard error {self.sigma:.4g} on {self.df_residual} degrees of freedom",
+            f"Residual standard error {_format(self.sigma)} "
+            f"on {self.df_residual} degrees of freedom",
             f"R-squared {_format(self.r2)}, adjusted {_format(self.adjusted_r2)}",
             f"F {_format(self.f)} on {self.df_model} and {self.df_residual} degrees of freedom, "
-            f"p {_format(self.f_p_value, 3)}",
+            f"p {_format_p(self.f_p_value)}",
         ]
         for group in self.dependent_columns:
             problem = "Linearly dependent" if len(group) > 1 else "Constant"
@@ -166,7 +168,13 @@ def _t_quantile(level: float, degrees: int) -> float:
 
 
 def _format(value: Any, digits: int = 4) -> str:
+    if 10 ** (digits - 1) <= abs(value) < 1e9:
+        return f"{value:.0f}"
     return "-" if np.isnan(value) else f"{value:.{digits}g}"
+
+
+def _format_p(value: float) -> str:
+    return "<1e-300" if value < 1e-300 else _format(value, 3)
 
 
 def _printable(name: str) -> str:
