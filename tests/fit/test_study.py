@@ -193,3 +193,11 @@ def test_rows_of_one_class_can_be_evaluated(study):
     evaluation = tenfold.evaluate(study, classes(seed=1).filter(y="yes"))
     assert evaluation.summary()["metric"] == "accuracy"
     assert evaluation.test["accuracy"].value == evaluation.test["recall"].value
+
+
+def test_a_prediction_that_overflows_is_refused():
+    frame = amounts(400).select("a", y=pl.col("a") ** 5 - 4 * pl.col("a") ** 3)
+    study = tenfold.fit(frame, "y", models=["linear"])
+    assert study.test["r2"].value > 0.999
+    with pytest.raises(tenfold.InputError, match="far beyond"):
+        study.model.predict(pl.DataFrame({"a": [1e90]}))

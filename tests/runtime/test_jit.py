@@ -30,7 +30,7 @@ PROGRAM = "from caller import outer; print(outer(), sum(outer.stats.cache_hits.v
 def run(path, **variables):
     """Return the kernel's answer, and whether it came from the cache."""
     inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    environment = {**inherited, "PYTHONPATH": str(path), **variables}
+    environment = {**inherited, "PYTHONPATH": os.pathsep.join([str(path), *sys.path]), **variables}
     command = [sys.executable, "-B", "-c", PROGRAM]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

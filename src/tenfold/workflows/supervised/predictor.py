@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from sklearn.utils import assert_all_finite
 
 from tenfold.base.state import State
 from tenfold.runtime.arrays import Floats
@@ -32,13 +33,16 @@ class SupervisedPredictor(Predictor):
         """Return class probabilities, shape (n_rows, n_classes), or predicted numbers."""
         if rows.height == 0:
             return np.empty((0, self.objective.n_classes) if self.objective.n_classes else 0)
-        weighted = [member.weight * member.predict(rows) for member in self.members]
-        answers = np.sum(weighted, axis=0)
-        if not np.isfinite(answers).all():
+        try:
+            with np.errstate(over="ignore", invalid="ignore"):
+                weighted = [member.weight * member.predict(rows) for member in self.members]
+                answers = np.sum(weighted, axis=0)
+            assert_all_finite(answers)
+        except ValueError as error:  # One step's output overflowed, and the next refused it.
             raise InputError(
                 "Some rows hold numbers so far beyond the training data that no prediction can be "
                 "computed. Check the file's units."
-            )
+            ) from error
         return answers
 
     def outputs(self, rows: pl.DataFrame) -> pl.DataFrame:
