@@ -1,4 +1,4 @@
-"""Whole commands, each in a new process: `python -m benchmarks.commands [start|fit|predict ...]`."""
+"""Whole commands, each in a new process: `python -m benchmarks.commands [start|fit|predict]`."""
 
 import os
 import subprocess

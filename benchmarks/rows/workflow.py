@@ -23,7 +23,7 @@ TWINS["MixedNB"] = TWINS["GaussianNB"]
 
 
 def twin(step: Any) -> Any:
-    """Return scikit-learn's estimator of that name. The encoder has none, so both sides use ours."""
+    """Return scikit-learn's estimator of that name. The encoder has none, so both use ours."""
     if not hasattr(step, "get_params") or type(step).__name__ not in TWINS:
         return step
     other = TWINS[type(step).__name__]()

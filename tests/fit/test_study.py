@@ -201,3 +201,10 @@ def test_a_prediction_that_overflows_is_refused():
     assert study.test["r2"].value > 0.999
     with pytest.raises(tenfold.InputError, match="far beyond"):
         study.model.predict(pl.DataFrame({"a": [1e90]}))
+
+
+def test_habits_from_scikit_learn_get_a_pointer():
+    with pytest.raises(tenfold.InputError, match="name of a column"):
+        tenfold.fit(classes().drop("y"), classes()["y"])
+    with pytest.raises(TypeError, match="no option 'random_state'"):
+        tenfold.fit(classes(), "y", random_state=0)

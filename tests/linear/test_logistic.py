@@ -99,6 +99,16 @@ def test_unscaled_breast_cancer_reaches_the_optimum():
     assert objective == pytest.approx(53.8, abs=0.01)
 
 
+def test_alpha_is_the_inverse_of_c():
+    X, y = make_classification(100, 4, random_state=0)
+    assert_allclose(
+        LogisticRegression(alpha=4).fit(X, y).coef_, LogisticRegression(C=0.25).fit(X, y).coef_
+    )
+    with pytest.raises(ValueError, match="not both"):
+        LogisticRegression(C=2, alpha=4).fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore:'C' was deprecated:FutureWarning")
 def test_without_a_penalty_units_copies_and_constants_change_nothing():
     X, y = make_classification(300, 4, n_redundant=0, flip_y=0.2, random_state=0)
     awkward = np.c_[X * [1e9, 1e-9, 1, 1] + [0, 0, 1e6, 0], X[:, 3], [0.1, 0.1 + 0.2 - 0.2] * 150]

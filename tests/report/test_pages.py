@@ -141,7 +141,9 @@ def test_a_perfect_regression_has_a_report():
 def test_each_classes_scores_agree_with_scikit_learn():
     rows = classified(2000, [f"kind {n}" for n in range(40)])
     found = confusion(rows)
-    expected = sklearn.metrics.precision_recall_fscore_support(rows.truth, rows.predicted)
+    expected = sklearn.metrics.precision_recall_fscore_support(
+        rows.truth, rows.predicted, average=None
+    )
     ours = [(each.precision, each.recall, each.f1, each.rows) for each in found.by_class]
     np.testing.assert_allclose(ours, np.transpose(expected))
     shown = [rows.labels.index(label) for label in found.shown]

@@ -119,7 +119,7 @@ def _pipeline_chains(
 
     That includes every mistake, which the pipeline then reports in its own words.
     """
-    if type(pipeline) is not Pipeline or pipeline.transform_input is not None:
+    if type(pipeline) is not Pipeline:
         return None
     steps = dict(pipeline.steps)
     keys = {key for params in (*candidates, fit_params) for key in params}

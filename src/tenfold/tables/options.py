@@ -1,7 +1,8 @@
 """The choices that settle how a file is read."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 from tenfold.runtime.errors import InputError
 from tenfold.tables.schema import DATE_ORDERS, DECIMALS, KINDS
@@ -34,6 +35,17 @@ class ReadOptions:
     order: Mapping[str, Sequence[str]] | None = field(default_factory=dict)
     decimal: str | None = None
     date_order: str | None = None
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> Self:
+        """Take the keywords that a workflow has left over, which must all be reading options."""
+        known = [option.name for option in fields(cls)]
+        if unknown := [name for name in keywords if name not in known]:
+            raise TypeError(
+                f"There is no option {unknown[0]!r}. Besides the function's own, the options for "
+                f"reading are {', '.join(known)}."
+            )
+        return cls(**keywords)
 
     def __post_init__(self) -> None:
         for name in ("separator", "decimal"):

@@ -37,7 +37,7 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
     >>> read_table(raw, order={"size": ["S", "M", "L"]}).rows()
     [(1200.5, 'L'), (None, 'S')]
     """
-    return read(source, ReadOptions(**options)).frame
+    return read(source, ReadOptions.of(options)).frame
 
 
 def read(

@@ -17,6 +17,7 @@ from tenfold.results.finding import Finding
 from tenfold.results.reduction import RowMap
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.tables.wording import counted, listed
@@ -169,6 +170,7 @@ def _size_findings(clusters: list[Cluster]) -> list[Finding]:
     return [Finding("tiny_cluster", message)]
 
 
+@survives_forks
 def cluster(
     data: Any,
     *,

@@ -93,7 +93,7 @@ def evaluate(
     with using_threads(jobs):
         progress.stage("Reading")
         extra = [group] if group else []
-        table = conform(data, model.columns, ReadOptions(**reading), target=target, extra=extra)
+        table = conform(data, model.columns, ReadOptions.of(reading), target=target, extra=extra)
         if table.frame.height < 2:
             raise InputError(
                 f"A score needs at least 2 rows with a readable {quoted(target.name)}. Add more."

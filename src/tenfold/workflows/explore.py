@@ -14,6 +14,7 @@ from tenfold.results.finding import Finding
 from tenfold.results.summaries import NumberSummary, Summary
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import thread_map, using_threads
 from tenfold.tables import describe
 from tenfold.tables.wording import counted, quoted
@@ -139,6 +140,7 @@ def _sample(source: Source, numbers: list[str], seed: int) -> dict[str, Floats]:
     return {column.name: as_numbers(column.gather(rows)) for column in columns}
 
 
+@survives_forks
 def explore(
     data: Any,
     *,

@@ -81,10 +81,12 @@ def fit(
     True
     """
     arguments = dict(locals())
+    if hasattr(target, "__len__") and not isinstance(target, str):
+        raise InputError("target is the name of a column. Add the values to the table first.")
     origin = provenance("fit", data, {**_non_default(arguments), **reading}, seed)
     names = models.split(",") if isinstance(models, str) else as_names(models)
     contest_rule = ContestRule([name.strip() for name in names], effort, prefer)
-    options, log = ReadOptions(**reading), _Log(progress or Progress())
+    options, log = ReadOptions.of(reading), _Log(progress or Progress())
 
     with connect(scheduler) as executor, using_threads(jobs), held_warnings():
         log.progress.stage("Reading")

@@ -118,7 +118,7 @@ class Model:
         progress = progress or _Warns()
         copy = as_names(copy)
         predictor = self.predictor if threshold is None else self._with_threshold(threshold)
-        options = ReadOptions(**reading)
+        options = ReadOptions.of(reading)
         findings: Sequence[Finding] = ()
         for table in conform_batches(
             data, self.columns, options, extra=copy, on_progress=progress.advance

@@ -14,6 +14,7 @@ from tenfold.results.finding import Finding
 from tenfold.results.reduction import ReduceResult, RowMap, ScoreCurve
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.tables.wording import counted, quoted
@@ -205,6 +206,7 @@ def _score(
     return curve
 
 
+@survives_forks
 def reduce(
     data: Any,
     *,

@@ -37,7 +37,8 @@ class LogisticRegression(ClassifierMixin, LinearModel):
     Parameters and attributes are those of scikit-learn's `LogisticRegression`; `C=np.inf` means no
     penalty. One solver serves every penalty and needs no scaled columns, so `solver`, `dual` and
     `intercept_scaling` change nothing, and the intercept is never penalised. It stops when the
-    objective is within about `tol` squared of its minimum, as a share.
+    objective is within about `tol` squared of its minimum, as a share. `alpha`, the name that
+    scikit-learn 1.10 brings in, is 1 / C and may be given instead.
 
     Examples
     --------
@@ -52,6 +53,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         self,
         *,
         C: float = 1.0,
+        alpha: float | None = None,
         l1_ratio: float = 0.0,
         dual: bool = False,
         tol: float = 1e-4,
@@ -66,6 +68,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         n_jobs: int | None = None,
     ) -> None:
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.dual = dual
         self.tol = tol
@@ -121,7 +124,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         return self
 
     def sweepable(self) -> frozenset[str]:
-        return frozenset({"C", "l1_ratio"})
+        return frozenset({"C", "alpha", "l1_ratio"})
 
     def sweep(
         self,
@@ -165,9 +168,13 @@ class LogisticRegression(ClassifierMixin, LinearModel):
     def _penalties(self, settings: Sequence[Setting]) -> list[Penalty]:
         advice = "A smaller C is a stronger penalty, and C=np.inf is none."
         penalties = []
-        strengths, ratios = (values_of(self, settings, name) for name in ("C", "l1_ratio"))
-        for C, ratio in zip(strengths, ratios, strict=True):
+        values = (values_of(self, settings, name) for name in ("C", "alpha", "l1_ratio"))
+        for C, alpha, ratio in zip(*values, strict=True):
             size = 0.0 if math.inf == C else 1 / check_number("C", C, above=True, advice=advice)
+            if alpha is not None:
+                if size != 1:
+                    raise ValueError(f"Give C or alpha, not both: got C={C} and alpha={alpha}.")
+                size = check_number("alpha", alpha, advice="It is 1 / C.")
             l1 = size * check_number("l1_ratio", ratio, 0, 1)
             penalties.append(Penalty(l1, size - l1))
         return penalties

@@ -95,7 +95,7 @@ def open_source(
 ) -> Source:
     progress = progress or Progress()
     progress.stage("Reading")
-    options = ReadOptions(**reading)
+    options = ReadOptions.of(reading)
     table = read(data, options, target=target)
     target = None if target is None else table.find(target)
     if target is not None and table.frame.height < table.rows_read:
