@@ -37,7 +37,7 @@ def same_search_scores(tolerance: float) -> Check:
     def check(ours: Any, peer: Any, X: Any, y: Any) -> tuple[bool, str]:
         gaps = ours.cv_results_["mean_test_score"] - peer.cv_results_["mean_test_score"]
         gap = float(np.abs(gaps).max())
-        return gap <= tolerance, f"scores within {gap:.0e}"
+        return gap <= tolerance, f"scores within {gap:.0e}" if gap else "scores equal"
 
     return check
 

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -108,11 +110,12 @@ def test_alpha_is_the_inverse_of_c():
         LogisticRegression(C=2, alpha=4).fit(X, y)
 
 
-@pytest.mark.filterwarnings("ignore:'C' was deprecated:FutureWarning")
 def test_without_a_penalty_units_copies_and_constants_change_nothing():
     X, y = make_classification(300, 4, n_redundant=0, flip_y=0.2, random_state=0)
     awkward = np.c_[X * [1e9, 1e-9, 1, 1] + [0, 0, 1e6, 0], X[:, 3], [0.1, 0.1 + 0.2 - 0.2] * 150]
-    expected = linear_model.LogisticRegression(C=np.inf, tol=1e-10).fit(X, y).predict_proba(X)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # 1.10 renames C.
+        peer = linear_model.LogisticRegression(C=np.inf, tol=1e-10).fit(X, y)
+    expected = peer.predict_proba(X)
     model = LogisticRegression(C=np.inf).fit(awkward, y)
     assert_allclose(model.predict_proba(awkward), expected, atol=1e-6)
     assert model.coef_[0, -1] == 0

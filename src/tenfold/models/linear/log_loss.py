@@ -16,7 +16,7 @@ from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
 # Values in a block: few enough to stay in cache between the scores and the gradient.
-_BLOCK = 150_000
+_BLOCK = 300_000
 # Sparse rows that are fuller than this, or as few as one block, are quicker dense.
 _DENSE_ENOUGH = 0.25
 
