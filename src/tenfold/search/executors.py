@@ -113,7 +113,8 @@ def connect(scheduler: Any) -> Iterator[Executor | None]:
         from tenfold.search.cluster import open_cluster
     except ImportError as error:
         raise InputError(
-            "Running on a cluster needs Dask. Install it with: pip install 'tenfold[dask]'"
+            "Running on a cluster needs Dask, Tenfold's optional extra. Install it with: "
+            "pip install 'dask[array,distributed]'"
         ) from error
     with open_cluster(scheduler) as cluster:
         yield cluster
