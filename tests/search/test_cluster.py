@@ -168,5 +168,5 @@ def test_a_scheduler_without_workers_is_named(numbers, monkeypatch):
 def test_without_dask_it_says_how_to_install_it(client, monkeypatch):
     monkeypatch.delitem(sys.modules, "tenfold.search.cluster")
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"tenfold\[dask\]"), connect(client.scheduler.address):
+    with pytest.raises(InputError, match="pip install"), connect(client.scheduler.address):
         pass

@@ -14,6 +14,7 @@ from tenfold import metrics
 from tenfold.base.sweep import Method
 from tenfold.metrics.batch import NUMBER_METRICS
 from tenfold.metrics.inputs import positive_class
+from tenfold.models.scoring import Regressor
 from tenfold.search.rows import Target
 
 # The name of the one scorer of a search that has no names.
@@ -150,8 +151,8 @@ def _stacked(
 ) -> Stacked | None:
     has_classes = target.classes is not None
     if spec is None:
-        usual = (ClassifierMixin if has_classes else RegressorMixin).score
-        if all(getattr(type(learner), "score", None) is usual for learner in learners):
+        usual = [ClassifierMixin.score] if has_classes else [RegressorMixin.score, Regressor.score]
+        if all(getattr(type(learner), "score", None) in usual for learner in learners):
             spec = "accuracy" if has_classes else "r2"
     form = _STACKED.get(spec) if isinstance(spec, str) else None
     if (

@@ -6,13 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.centring import CentredRows, require_finite
 from tenfold.base.inputs import check_choice, check_integer, check_number, refuse_dask
+from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.threads import check_cancelled, row_blocks, using_threads
@@ -43,7 +44,7 @@ def _step_through(
             count = 0
 
 
-class GradientDescentRegressor(RegressorMixin, BaseEstimator):
+class GradientDescentRegressor(Regressor, BaseEstimator):
     """Minimise the cost SSE / 2m from zero, by steps of -rate * X'(X theta - y) / m.
 
     Parameters

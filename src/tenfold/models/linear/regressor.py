@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.utils import check_X_y
 from sklearn.utils.validation import validate_data
 
@@ -16,6 +16,7 @@ from tenfold.base.state import State
 from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import CannotShare, Method, Predictions, Scaling, Setting
 from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queries, stacked_scores
+from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Floats, Matrix
 from tenfold.runtime.threads import using_threads
 
@@ -37,7 +38,7 @@ class Solutions:
         return self
 
 
-class SquaredErrorRegressor(MultiOutputMixin, RegressorMixin, LinearModel):
+class SquaredErrorRegressor(MultiOutputMixin, Regressor, LinearModel):
     """A subclass solves from moments and, where columns are too many for those, from rows."""
 
     _moments: ClassVar[type[Moments]] = CrossProducts

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone, is_regressor
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_regressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_X_y, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -14,6 +14,7 @@ from tenfold.base.inputs import check_integer, check_number, refuse_dask
 from tenfold.base.state import State, Storable
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.models.linear.least_squares import LinearRegression
+from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Bools, Floats, Matrix
 from tenfold.runtime.threads import check_cancelled
 
@@ -21,7 +22,7 @@ from tenfold.runtime.threads import check_cancelled
 _ROWS = {"accept_sparse": "csr", "ensure_all_finite": False}
 
 
-class TrimmedRegressor(Storable, MetaEstimatorMixin, RegressorMixin, BaseEstimator):
+class TrimmedRegressor(Storable, MetaEstimatorMixin, Regressor, BaseEstimator):
     """Fit, set aside the rows with the largest residuals, and refit until that set is stable.
 
     Every round ranks all the rows afresh, so the share set aside does not compound and a row can

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
@@ -15,6 +15,7 @@ from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
 from tenfold.models.layout import dense
 from tenfold.models.neighbors.base import KNeighbors
 from tenfold.models.neighbors.votes import means, tallies
+from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Floats, Matrix
 
 
@@ -145,7 +146,7 @@ class KNeighborsClassifier(ClassifierMixin, KNeighbors):
         return model
 
 
-class KNeighborsRegressor(RegressorMixin, KNeighbors):
+class KNeighborsRegressor(Regressor, KNeighbors):
     """Predict the weighted mean target of the k nearest training rows.
 
     The parameters, and the order of rows at equal distances, are those of `KNeighborsClassifier`.

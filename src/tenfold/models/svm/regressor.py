@@ -4,18 +4,18 @@ from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_number, check_weights
 from tenfold.base.state import State
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.models.scoring import Regressor
 from tenfold.models.svm.base import KernelMachine, Task, Trained
 from tenfold.models.svm.machines import Machines
 from tenfold.runtime.arrays import Array, Floats, Matrix
 
 
-class SVR(RegressorMixin, KernelMachine):
+class SVR(Regressor, KernelMachine):
     """Fit the flattest function, in a kernel's feature space, that stays near the targets.
 
     Minimise |w|^2 / 2 + C sum_i weight_i max(0, |y_i - f(x_i)| - epsilon). `C`, `epsilon` and

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 
 from tenfold.base.inputs import check_choice, check_number, check_weights, encode_classes
 from tenfold.base.state import State
 from tenfold.base.sweep import Method
+from tenfold.models.scoring import Regressor
 from tenfold.models.trees.boosting.losses import Gamma, Logistic, Loss, Pinball, Poisson, Softmax
 from tenfold.models.trees.boosting.model import Boosting
 from tenfold.runtime.arrays import Array, Floats, Matrix
@@ -109,7 +110,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
         return model
 
 
-class HistGradientBoostingRegressor(RegressorMixin, Boosting):
+class HistGradientBoostingRegressor(Regressor, Boosting):
     """Boosted trees for a number, with scikit-learn's parameters and fitted attributes.
 
     `loss` is "squared_error", "absolute_error", "quantile", "poisson" or "gamma". The last two

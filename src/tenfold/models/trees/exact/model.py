@@ -4,13 +4,14 @@ from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, MultiOutputMixin
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_weights, encode_classes
 from tenfold.base.state import State
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
+from tenfold.models.scoring import Regressor
 from tenfold.models.trees.exact.grower import Grower, read_limits, read_rules
 from tenfold.models.trees.exact.records import Rules
 from tenfold.models.trees.nodes import Trees
@@ -156,7 +157,7 @@ class ExactClassifier(ClassifierMixin, ExactModel):
         return model
 
 
-class ExactRegressor(RegressorMixin, ExactModel):
+class ExactRegressor(Regressor, ExactModel):
     def _read_targets(
         self, y: Any, n_rows: int, weights: Floats | None
     ) -> tuple[Floats, Floats | None]:
