@@ -13,10 +13,10 @@ _RATES = {
     "specificity": formulas.specificity,
     "f1": formulas.f1,
 }
-_AREAS = {"roc_auc": formulas.roc_auc, "average_precision": formulas.average_precision}
+AREAS = {"roc_auc": formulas.roc_auc, "average_precision": formulas.average_precision}
 
 LABEL_METRICS = ("accuracy", "balanced_accuracy", "kappa", *_RATES)
-SCORE_METRICS = (*_AREAS, "log_loss")
+SCORE_METRICS = (*AREAS, "log_loss")
 NUMBER_METRICS = ("mse", "rmse", "mae", "max_error", "r2", "explained_variance")
 
 
@@ -65,7 +65,7 @@ def score_stack(
     if metric == "log_loss":
         return formulas.log_loss(truth, outputs, sample_weight)
 
-    if metric in _AREAS:
+    if metric in AREAS:
         n_classes = outputs.shape[2] if outputs.ndim == 3 else 2
     elif n_classes is None:
         n_classes = max(2, int(truth.max()) + 1, int(outputs.max()) + 1)
@@ -74,7 +74,7 @@ def score_stack(
     positive = 1 if positive is None else positive
     undefined = 0.0 if force_finite else np.nan
 
-    if metric in _AREAS:
+    if metric in AREAS:
         areas = _score_area(metric, truth, outputs, sample_weight, positive, average)
         return np.nan_to_num(areas, nan=undefined) if metric == "average_precision" else areas
     counts = formulas.tally(truth, outputs, n_classes, sample_weight)
@@ -112,7 +112,7 @@ def _score_area(
     positive: int,
     average: str | None,
 ) -> Floats:
-    area = _AREAS[metric]
+    area = AREAS[metric]
     if outputs.ndim == 2:
         scores = outputs if positive == 1 else -outputs
         areas = area(formulas.rank(truth == positive, scores, weights))

@@ -10,13 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tenfold.metrics import formulas
-from tenfold.metrics.batch import LABEL_METRICS, score_stack, score_tally
+from tenfold.metrics.batch import AREAS, LABEL_METRICS, score_stack, score_tally
 from tenfold.metrics.formulas import Ranking, Tally
 from tenfold.metrics.resampling import N_DRAWS, Resampler
 from tenfold.results.assessment import Score
 from tenfold.runtime.arrays import Bools, Floats, Ints
 
-_AREAS = {"roc_auc": formulas.roc_auc, "average_precision": formulas.average_precision}
 _MAX_CUTS = 200
 # With no failure in n units, up to 3 / n of all units may still fail.
 _RULE_OF_THREE = 3
@@ -126,13 +125,13 @@ def ranking_estimates(
         return {}
     classes = present if positive is None else [positive]
     n_cuts, imagined = max(_MAX_CUTS // len(classes), 20), min(1.0, 2 / len(present))
-    shifts = {metric: np.zeros(N_DRAWS) for metric in _AREAS}
+    shifts = {metric: np.zeros(N_DRAWS) for metric in AREAS}
     prevalence = np.zeros(N_DRAWS)
     for label in classes:
         seen, drawn = _redrawn_ranking(
             resampler, truth == label, probabilities[:, label], n_cuts, imagined
         )
-        for metric, area in _AREAS.items():
+        for metric, area in AREAS.items():
             shifts[metric] += (area(drawn) - area(seen)) / len(classes)
         prevalence += formulas.precisions(drawn)[:, -1] / len(classes)
     baselines = {

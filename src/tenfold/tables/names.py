@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from tenfold.runtime.errors import InputError
 from tenfold.tables.wording import listed, quoted
@@ -45,6 +45,11 @@ def distinct_names(header: Sequence[str]) -> list[str]:
             name = f"{stem}_{copies[stem]}"
         names[name] = None
     return list(names)
+
+
+def as_names(names: str | Iterable[str] | None) -> list[str]:
+    """Take one column name, any collection of them, or None."""
+    return [] if names is None else [names] if isinstance(names, str) else list(names)
 
 
 def find_name(name: str, names: Collection[str]) -> str:

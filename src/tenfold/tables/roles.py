@@ -9,7 +9,7 @@ from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.tables.identifiers import identifier_reason
-from tenfold.tables.names import find_name
+from tenfold.tables.names import as_names, find_name
 from tenfold.tables.table import Table
 from tenfold.tables.wording import counted, quoted
 
@@ -65,7 +65,7 @@ def choose_columns(
 
 
 def _find(names: Iterable[str], among: Collection[str]) -> set[str]:
-    return {find_name(name, among) for name in ([names] if isinstance(names, str) else names)}
+    return {find_name(name, among) for name in as_names(names)}
 
 
 def _is_spill(table: Table, name: str) -> bool:

@@ -17,6 +17,7 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import thread_map, using_threads
 from tenfold.tables import describe
+from tenfold.tables.names import as_names
 from tenfold.tables.wording import counted, quoted
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.progress import Progress
@@ -176,7 +177,7 @@ def explore(
     with using_threads(jobs):
         source = open_source(data, target, drop, include, reading, progress)
         table, frame, columns = source.table, source.table.frame, _all_columns(source)
-        dropped = {table.find(name) for name in ([drop] if isinstance(drop, str) else drop)}
+        dropped = {table.find(name) for name in as_names(drop)}
         kept = [name for name in table.columns if name not in dropped - {source.target}]
         if not kept:
             raise InputError("--drop leaves no column to describe. Drop fewer.")

@@ -17,6 +17,7 @@ from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.search.executors import connect
 from tenfold.tables.conform import conform
+from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
 from tenfold.tables.schema import Column
@@ -27,7 +28,7 @@ from tenfold.workflows.progress import Progress
 from tenfold.workflows.provenance import provenance
 from tenfold.workflows.study import Study
 from tenfold.workflows.supervised.assess import assess, worst_mistakes
-from tenfold.workflows.supervised.columns import as_names, assign_columns
+from tenfold.workflows.supervised.columns import assign_columns
 from tenfold.workflows.supervised.contest import Contest, ContestRule, hold_contest
 from tenfold.workflows.supervised.insights import gather_insights
 from tenfold.workflows.supervised.leaks import find_leaks

@@ -21,6 +21,7 @@ from tenfold.runtime.warning_log import held_warnings
 from tenfold.store.archive import read_archive, write_archive
 from tenfold.store.steps import import_all_steps
 from tenfold.tables.conform import conform_batches
+from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
@@ -28,7 +29,6 @@ from tenfold.tables.wording import quoted
 from tenfold.tables.writing import atomic_file
 from tenfold.workflows.predictor import Predictor
 from tenfold.workflows.progress import Progress
-from tenfold.workflows.supervised.columns import as_names
 from tenfold.workflows.supervised.predictor import SupervisedPredictor
 
 MODEL_FILE = "model.tenfold"

@@ -1,21 +1,17 @@
 """Which columns a model learns from, and how."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.tables.names import as_names
 from tenfold.tables.roles import choose_columns
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 from tenfold.tables.wording import quoted
 from tenfold.workflows.supervised.partition import SplitRule
-
-
-def as_names(names: str | Iterable[str] | None) -> list[str]:
-    """Take one column name, any collection of them, or None."""
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
 
 
 def _treatment(use: ColumnUse, column: Column) -> str:

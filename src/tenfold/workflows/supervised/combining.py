@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from tenfold.base.sweep import PreparedRows
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.threads import thread_map
 from tenfold.workflows.supervised.calibration import Calibrator
@@ -106,7 +107,8 @@ class Contender:
     def predictor(self, problem: Problem, rows: Rows, group: str | None) -> SupervisedPredictor:
         """Fit the members on `rows`. What was learned out of fold stays as it is."""
         mix, objective = self.mix, problem.objective
-        fitted = thread_map(lambda trial: fit_trial(trial, rows), mix.trials)
+        prepared = problem.prepared if rows is problem.rows else problem.prepare(rows)
+        fitted = thread_map(lambda trial: fit_trial(trial, prepared, rows.y), mix.trials)
         members = [
             Member.of(*parts) for parts in zip(fitted, mix.finishes, mix.weights, strict=True)
         ]
@@ -115,14 +117,11 @@ class Contender:
         return SupervisedPredictor(self.title, objective, members, mix.threshold, bands, group)
 
 
-def fit_trial(trial: Trial, rows: Rows) -> Pipeline:
+def fit_trial(trial: Trial, prepared: PreparedRows, y: Array) -> Pipeline:
     problem, candidate = trial.runner.problem, trial.candidate
-    classes = rows.y if problem.objective.n_classes else None
-    chosen = thin_rows(np.arange(len(rows)), candidate.max_rows, classes, problem.seed)
-    prepared = problem.prepared if rows is problem.rows else problem.prepare(rows)
-    return candidate.pipeline(trial.setting).fit(
-        prepared[chosen], trial.runner.target(rows.y[chosen])
-    )
+    classes = y if problem.objective.n_classes else None
+    chosen = thin_rows(np.arange(len(y)), candidate.max_rows, classes, problem.seed)
+    return candidate.pipeline(trial.setting).fit(prepared[chosen], trial.runner.target(y[chosen]))
 
 
 def contend(family: str, trials: list[Trial], problem: Problem) -> Contender:

@@ -39,7 +39,7 @@ def linear_terms(trial: Trial) -> tuple[Coefficients | None, Words]:
     problem = trial.runner.problem
     # Whole words and plain z-scores are what a reader can make sense of.
     plain = replace(trial, setting={k: v for k, v in trial.setting.items() if "model" in k})
-    objective, fitted = problem.objective, fit_trial(plain, problem.rows)
+    objective, fitted = problem.objective, fit_trial(plain, problem.prepared, problem.rows.y)
     encoder, model = fitted[0], fitted[-1]
     names, sources, roles = encoder.get_feature_names_out(), encoder.sources_, encoder.roles_
     weights, labels = np.atleast_2d(model.coef_), objective.target.levels

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ class Runner:
     candidate: Candidate
     executor: Any = None
 
-    @property
+    @cached_property
     def scale(self) -> TargetScale | None:
         if self.problem.objective.n_classes:
             return None
