@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from tenfold.cli import console, supervised, unsupervised
+from tenfold.cli.flags import Flags
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import spelled_by
 from tenfold.runtime.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -28,11 +30,13 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _tenfold(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
     """Classical machine learning, from a raw file to a verdict, a report and a model."""
+    context.with_resource(spelled_by(Flags()))
 
 
 def main() -> None:

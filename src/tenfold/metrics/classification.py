@@ -1,6 +1,5 @@
 """Metrics of predicted labels. Names and parameters mean what they do in scikit-learn."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
@@ -17,6 +16,7 @@ from tenfold.metrics.inputs import (
     warn_undefined,
 )
 from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.warning_log import warn
 
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted"] | None
 
@@ -202,9 +202,8 @@ def _positive_position(classes: Array, truth: Ints, pos_label: Any) -> Ints:
         if 1 not in classes.tolist() and classes.tolist() not in ([0], [-1]):
             sizes = np.bincount(truth, minlength=len(classes))
             pos_label = classes.tolist()[positive_class(classes, sizes)]
-            warnings.warn(
+            warn(
                 f"Taking {pos_label!r} as the positive class; set pos_label to choose.",
-                stacklevel=3,
             )
     if len(classes) == 2 and pos_label not in classes.tolist():
         raise ValueError(f"pos_label={pos_label!r} is not one of the labels {classes.tolist()}.")

@@ -1,6 +1,5 @@
 """Checks that the metrics share, and the rule that picks the positive class."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import UndefinedMetricWarning
 
 from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.warning_log import warn
 
 _AFFIRMATIVE = ("1", "1.0", "true", "yes")
 
@@ -94,7 +94,7 @@ def ratio(numerator: Any, denominator: Any, undefined: float = np.nan) -> Floats
 
 
 def warn_undefined(message: str) -> None:
-    warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
+    warn(message, UndefinedMetricWarning)
 
 
 def _all_numbers(labels: Array) -> bool:

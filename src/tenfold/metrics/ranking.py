@@ -1,6 +1,5 @@
 """Metrics of scores and probabilities. Names and parameters mean what they do in scikit-learn."""
 
-import warnings
 from collections.abc import Callable
 from itertools import combinations
 from typing import Any, Literal, TypeAlias
@@ -21,6 +20,7 @@ from tenfold.metrics.inputs import (
     warn_undefined,
 )
 from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.warning_log import warn
 
 Average: TypeAlias = Literal["micro", "macro", "weighted"] | None
 
@@ -174,7 +174,7 @@ def log_loss(
     if probabilities.ndim == 1:
         probabilities = np.column_stack([1 - probabilities, probabilities])
     if not np.allclose(probabilities.sum(axis=1), 1, rtol=np.finfo(probabilities.dtype).eps ** 0.5):
-        warnings.warn("The rows of y_proba do not sum to 1.", stacklevel=2)
+        warn("The rows of y_proba do not sum to 1.")
     positions = _columns_of(truth, labels, probabilities.shape[1])
     total = 1 if normalize else len(truth) if weights is None else weights.sum()
     return float(total * formulas.log_loss(positions, probabilities, weights))

@@ -1,39 +1,31 @@
-"""Holding back the warnings of many trial fits, from any thread."""
+"""Warnings that a caller can hold back for its own work, leaving the process's filters alone."""
 
-import threading
+import sys
+import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_held: ContextVar[list[Warning] | None] = ContextVar("held_warnings", default=None)
 
 
-class _Log:
-    """`catch_warnings` changes global state, so overlapping callers must share one."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.holders = 0
-        self.catcher = ExitStack()
-        self.caught: list[warnings.WarningMessage] = []
-
-
-_log = _Log()
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line that called into Tenfold, unless warnings are being held."""
+    if (held := _held.get()) is not None:
+        held.append(category(message))
+        return
+    modules = (f.f_globals.get("__name__", "") for f, _ in traceback.walk_stack(sys._getframe()))
+    level = next((i for i, name in enumerate(modules, 1) if not name.startswith("tenfold.")), 1)
+    warnings.warn(message, category, stacklevel=level)
 
 
 @contextmanager
-def held_warnings() -> Iterator[list[warnings.WarningMessage]]:
-    """Show no warnings inside. On leaving, the list holds those that were raised."""
-    with _log.lock:
-        if _log.holders == 0:
-            _log.caught = _log.catcher.enter_context(warnings.catch_warnings(record=True))
-            warnings.simplefilter("always")
-        _log.holders += 1
-        start = len(_log.caught)
-    raised: list[warnings.WarningMessage] = []
+def held_warnings() -> Iterator[list[Warning]]:
+    """Collect what `warn` is given inside, also on the threads of `thread_map`."""
+    held: list[Warning] = []
+    token = _held.set(held)
     try:
-        yield raised
+        yield held
     finally:
-        with _log.lock:
-            raised += _log.caught[start:]
-            _log.holders -= 1
-            if _log.holders == 0:
-                _log.catcher.close()
+        _held.reset(token)

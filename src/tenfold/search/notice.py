@@ -1,10 +1,10 @@
 """Says, once, that a scikit-learn learner has a faster twin."""
 
-import warnings
 from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
+from tenfold.runtime.warning_log import warn
 from tenfold.search.sharing import from_scikit_learn
 
 _mentioned: set[str] = set()
@@ -15,8 +15,7 @@ def mention_twins(steps: Iterable[Any]) -> None:
     names = {type(step).__name__ for step in steps if from_scikit_learn(step)}
     if new := sorted(names.intersection(ours) - _mentioned):
         _mentioned.update(new)
-        warnings.warn(
+        warn(
             "This search would be faster with tenfold's estimators of the same name, which share "
             f"work between candidates: from tenfold import {', '.join(new)}",
-            stacklevel=4,
         )

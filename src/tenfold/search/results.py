@@ -1,6 +1,5 @@
 """Turns the answers of all folds into `cv_results_`, and picks from it."""
 
-import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -11,6 +10,7 @@ from sklearn.exceptions import FitFailedWarning
 
 from tenfold.base.sweep import Setting
 from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.warning_log import warn
 from tenfold.search.job import Answer
 from tenfold.search.scorers import UNNAMED
 
@@ -28,11 +28,10 @@ def report_failures(answers: Sequence[Sequence[Answer]], error_score: Any) -> No
     advice = "Set error_score='raise' to see where."
     if not any(answer.values for answer in flat):
         raise ValueError(f"All the {n_fits} fits failed. {advice}\n{details}")
-    warnings.warn(
+    warn(
         f"{failures.total()} fits failed out of a total of {n_fits}, and their scores are set "
         f"to {error_score}. {advice}\n{details}",
         FitFailedWarning,
-        stacklevel=5,
     )
 
 
@@ -72,7 +71,7 @@ def tabulate(
         if part == "test":
             results[f"rank_{label}"] = _ranks(means)
         if not np.isfinite(means).all():
-            warnings.warn(f"One or more of the {part} scores are non-finite: {means}", stacklevel=5)
+            warn(f"One or more of the {part} scores are non-finite: {means}")
     return results
 
 

@@ -1,6 +1,5 @@
 """Reads a search's `scoring`: which scorers it names, and whether they can score a stack."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from inspect import signature
@@ -15,6 +14,7 @@ from tenfold.base.sweep import Method
 from tenfold.metrics.batch import NUMBER_METRICS
 from tenfold.metrics.inputs import positive_class
 from tenfold.models.scoring import Regressor
+from tenfold.runtime.warning_log import warn
 from tenfold.search.rows import Target
 
 # The name of the one scorer of a search that has no names.
@@ -107,10 +107,9 @@ def takes_weights(estimator: Any, scoring: Any, scorers: Scorers) -> bool:
             function = estimator.score if scoring is None else scorer
             answers.append("sample_weight" in signature(function).parameters)
         if not answers[-1]:
-            warnings.warn(
+            warn(
                 f"The scoring {scorer} does not support sample_weight, so the weights act on "
                 "the fits but not on this score.",
-                stacklevel=5,
             )
     return any(answers)
 
@@ -127,10 +126,9 @@ def _choose_positive(specs: Mapping[str, Any], target: Target) -> int | None:
     if 1 in classes:
         return int(classes.index(1))
     positive = positive_class(classes, np.bincount(target.truth))
-    warnings.warn(
+    warn(
         f"Taking {classes[positive]!r} as the positive class. For the other one, pass scoring="
         f"make_scorer({named[0]}_score, pos_label={classes[1 - positive]!r}).",
-        stacklevel=6,
     )
     return positive
 

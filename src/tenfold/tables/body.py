@@ -10,11 +10,11 @@ import polars as pl
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Bools, Ints
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.grid import Grid, Record
 from tenfold.tables.layout import Layout, NoTableError, skipped
 from tenfold.tables.shapes import Shape, shapes_of, usual_shapes
 from tenfold.tables.table import Cells
-from tenfold.tables.wording import counted, listed, quoted
 
 _TAIL_ROWS = 40
 _TAIL_COLUMNS = 60

@@ -8,6 +8,7 @@ import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.categories import match_levels, recode
 from tenfold.tables.frames import as_text
 from tenfold.tables.labels import missing_target
@@ -20,7 +21,6 @@ from tenfold.tables.sources import all_cells, cell_batches
 from tenfold.tables.styles import STYLE_OPTIONS, settle
 from tenfold.tables.table import Cells, Table
 from tenfold.tables.values import Readings, ValueReader, as_scale, unreadable
-from tenfold.tables.wording import counted, listed, quoted
 
 _EXAMPLES = 6
 

@@ -8,6 +8,7 @@ from itertools import chain
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import listed
 from tenfold.tables.body import table_rows
 from tenfold.tables.decoding import line_blocks
 from tenfold.tables.dialects import detect_dialect, is_one_column
@@ -16,7 +17,6 @@ from tenfold.tables.layout import HEAD_ROWS, find_layout
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.splitting import NO_SEPARATOR, Dialect, split_any, split_regular
 from tenfold.tables.table import Cells, Expected
-from tenfold.tables.wording import listed
 
 _HEAD_BYTES = 2**20
 _EXCEL_HINT = re.compile(rb'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)

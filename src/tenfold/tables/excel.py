@@ -10,6 +10,7 @@ import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import listed, quoted
 from tenfold.tables.body import table_rows
 from tenfold.tables.grid import Grid
 from tenfold.tables.layout import HEAD_ROWS, NoTableError, find_layout
@@ -17,7 +18,6 @@ from tenfold.tables.limits import BYTES_PER_CELL, check_memory
 from tenfold.tables.names import name_key, suggestion
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.table import Cells, Expected
-from tenfold.tables.wording import listed, quoted
 
 # A sheet with fewer full rows is a cover or a key, if the workbook has a larger table.
 _TABLE_ROWS = 5

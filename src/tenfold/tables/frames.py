@@ -10,10 +10,10 @@ import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import listed
 from tenfold.tables.limits import check_width
 from tenfold.tables.names import distinct_names, tidy
 from tenfold.tables.table import Cells
-from tenfold.tables.wording import listed
 
 BATCH_CELLS = 2_000_000
 

@@ -3,12 +3,12 @@
 import polars as pl
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import listed, quoted
 from tenfold.tables.dates import look_like_dates
 from tenfold.tables.frames import as_text
 from tenfold.tables.missing import MISSING, NO_VALUE, without
 from tenfold.tables.numbers import look_like_numbers
 from tenfold.tables.values import Readings, ValueReader
-from tenfold.tables.wording import listed, quoted
 
 _SAMPLE = 1000
 _STRAY_SHARE = 0.1

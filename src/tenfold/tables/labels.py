@@ -4,12 +4,12 @@ import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.frames import as_text
 from tenfold.tables.identifiers import is_id_name
 from tenfold.tables.limits import MAX_CLASSES
 from tenfold.tables.missing import MISSING, NO_VALUE, without
 from tenfold.tables.values import Readings
-from tenfold.tables.wording import counted, listed, quoted
 
 TASKS = ("classification", "regression")
 _MOST_INTEGER_CLASSES = 10

@@ -8,12 +8,12 @@ from statistics import median_low
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.grid import Record
 from tenfold.tables.header import Evidence
 from tenfold.tables.limits import check_width
 from tenfold.tables.names import distinct_names, name_key, position_of, tidy
 from tenfold.tables.table import Expected
-from tenfold.tables.wording import counted, listed, quoted
 
 HEAD_ROWS = 500
 _UNIT = re.compile(

@@ -4,8 +4,8 @@ import polars as pl
 import psutil
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import quoted
 from tenfold.tables.table import Cells
-from tenfold.tables.wording import quoted
 
 MAX_COLUMNS = 50_000
 MAX_CLASSES = 1_000

@@ -8,10 +8,10 @@ import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.names import name_key, position_of, positional_name, suggestion
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Cells
-from tenfold.tables.wording import counted, listed, quoted
 
 
 def by_position(cells: Cells, columns: Sequence[Column]) -> tuple[list[str], list[Finding]]:

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
 from tenfold.runtime.errors import InputError
-from tenfold.tables.wording import listed, quoted
+from tenfold.runtime.wording import listed, quoted
 
 
 def tidy(name: str) -> str:

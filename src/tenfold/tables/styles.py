@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import listed, quoted
 from tenfold.tables.frames import as_text
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.table import Cells
 from tenfold.tables.values import Readings
-from tenfold.tables.wording import listed, quoted
 
 STYLE_OPTIONS = {
     "number": "--decimal point or --decimal comma",

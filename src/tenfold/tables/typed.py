@@ -9,6 +9,7 @@ import polars as pl
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.threads import thread_map
+from tenfold.runtime.wording import listed, quoted
 from tenfold.tables import labels
 from tenfold.tables.categories import learn_levels, order_levels
 from tenfold.tables.frames import as_text
@@ -21,7 +22,6 @@ from tenfold.tables.schema import Column
 from tenfold.tables.styles import settle
 from tenfold.tables.table import Cells, Table
 from tenfold.tables.values import Readings, ValueReader, span_of, unreadable
-from tenfold.tables.wording import listed, quoted
 
 _TALL = 50_000
 

@@ -10,9 +10,9 @@ from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import using_threads
+from tenfold.runtime.wording import quoted
 from tenfold.tables.conform import conform
 from tenfold.tables.options import ReadOptions
-from tenfold.tables.wording import quoted
 from tenfold.workflows.checks import class_findings
 from tenfold.workflows.model import Model, load
 from tenfold.workflows.outcome import Outcome

@@ -16,9 +16,9 @@ from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import thread_map, using_threads
+from tenfold.runtime.wording import counted, quoted
 from tenfold.tables import describe
 from tenfold.tables.names import as_names
-from tenfold.tables.wording import counted, quoted
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.progress import Progress
 from tenfold.workflows.provenance import provenance

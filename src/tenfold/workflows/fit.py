@@ -223,7 +223,7 @@ def _tune_and_test(
     with held_warnings() as raised:
         predictor = contest.winner.predictor(problem, split.train, split.rule.kept_together)
     findings = []
-    if any(issubclass(warning.category, ConvergenceWarning) for warning in raised):
+    if any(isinstance(warning, ConvergenceWarning) for warning in raised):
         message = "The winner's solver stopped at its limit. Its scores are those of that model."
         findings.append(Finding("not_converged", message))
     in_time_order = split.rule.time is not None

@@ -1,9 +1,6 @@
 """A saved model: the columns that it reads, and the predictor that answers."""
 
 import os
-import sys
-import traceback
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +14,8 @@ from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.errors import InputError, ModelFileError
 from tenfold.runtime.forks import survives_forks
-from tenfold.runtime.warning_log import held_warnings
+from tenfold.runtime.warning_log import held_warnings, warn
+from tenfold.runtime.wording import quoted
 from tenfold.store.archive import read_archive, write_archive
 from tenfold.store.steps import import_all_steps
 from tenfold.tables.conform import conform_batches
@@ -25,7 +23,6 @@ from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
-from tenfold.tables.wording import quoted
 from tenfold.tables.writing import atomic_file
 from tenfold.workflows.predictor import Predictor
 from tenfold.workflows.progress import Progress
@@ -34,17 +31,9 @@ from tenfold.workflows.supervised.predictor import SupervisedPredictor
 MODEL_FILE = "model.tenfold"
 
 
-def _frames_inside_tenfold() -> int:
-    """Return the stack level of the user's own call, whichever method it was."""
-    modules = (
-        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1))
-    )
-    return next((i for i, name in enumerate(modules, 1) if not name.startswith("tenfold.")), 1)
-
-
 class _Warns(Progress):
     def notice(self, finding: Finding) -> None:
-        warnings.warn(finding.message, stacklevel=_frames_inside_tenfold())
+        warn(finding.message)
 
 
 def _typed_labels(labels: Sequence[str]) -> Array:

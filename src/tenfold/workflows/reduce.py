@@ -17,7 +17,7 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
-from tenfold.tables.wording import counted, quoted
+from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.writing import write_rows
 from tenfold.workflows.model import MODEL_FILE, Model
 from tenfold.workflows.outcome import Outcome

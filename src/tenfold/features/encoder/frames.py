@@ -1,6 +1,5 @@
 """Gives any table that a user passes typed columns, leaving the inference to `tenfold.tables`."""
 
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,6 +9,7 @@ import polars as pl
 from sklearn.utils import check_array
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.warning_log import warn
 from tenfold.tables.conform import conform
 from tenfold.tables.frames import as_text
 from tenfold.tables.names import find_name
@@ -91,7 +91,7 @@ def _own_orders(X: Any, names: Sequence[str]) -> dict[str, list[str]]:
 def _warn_of_losses(table: Table) -> None:
     for finding in table.findings:
         if finding.code in ("unreadable_cells", "skipped_columns", "id_column"):
-            warnings.warn(finding.message, stacklevel=2)
+            warn(finding.message)
 
 
 def _kind_of(dtype: pl.DataType) -> Kind | None:

@@ -1,7 +1,6 @@
 """The part of a vectorizer that reads documents and decides how they are split."""
 
 import re
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from tenfold.base.inputs import check_choice, refuse_dask
 from tenfold.features.text.analysis import Analysis, check_ngram_range, spelled_out
 from tenfold.features.text.corpus import Corpus
+from tenfold.runtime.warning_log import warn
 
 # scikit-learn's default, which here selects the tokeniser for whole words in any script.
 WHOLE_WORDS = r"(?u)\b\w\w+\b"
@@ -130,13 +130,12 @@ class ReadsDocuments:
         }
         for name in filter(idle.get, idle):
             message = f"The parameter '{name}' will not be used with this analyzer or tokenizer."
-            warnings.warn(message, stacklevel=3)
+            warn(message)
         analysis = self._stated_analysis()
         if for_words and analysis.stop_words and analysis.is_built_in:
             words = analysis.split(list(map(analysis.normalise, analysis.stop_words))).terms
             if strays := sorted(set(words) - analysis.stop_words):
-                warnings.warn(
+                warn(
                     f"Your stop_words may be inconsistent with your preprocessing: they split "
                     f"into {strays}, which are not stop words. Add those to the list.",
-                    stacklevel=3,
                 )

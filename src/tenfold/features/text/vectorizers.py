@@ -1,6 +1,5 @@
 """The two vectorizers."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any, Self
@@ -18,6 +17,7 @@ from tenfold.features.text.bags import Bags, Weighting, as_configured
 from tenfold.features.text.documents import WHOLE_WORDS, ReadsDocuments
 from tenfold.features.text.vocabulary import Vocabulary, choose_terms, inverse_frequency
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
+from tenfold.runtime.warning_log import warn
 
 
 class CountVectorizer(ReadsDocuments, BaseEstimator):
@@ -146,10 +146,9 @@ class CountVectorizer(ReadsDocuments, BaseEstimator):
         bags = self._bags(documents)
         self._learn(bags)
         if self.fixed_vocabulary_ and self.lowercase and any(map(_has_capital, self.vocabulary_)):
-            warnings.warn(
+            warn(
                 "Upper case characters found in vocabulary while 'lowercase' is True: those terms "
                 "will match no document.",
-                stacklevel=3,
             )
         return bags
 

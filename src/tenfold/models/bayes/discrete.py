@@ -1,6 +1,5 @@
 """Naive Bayes for counts, for presence and absence, and for categories."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from tenfold.models.bayes.counts import (
 from tenfold.models.bayes.labels import Labels
 from tenfold.models.bayes.moments import refuse_infinity
 from tenfold.runtime.arrays import Floats, Ints, Matrix
+from tenfold.runtime.warning_log import warn
 
 _SMALLEST_UNFORCED_ALPHA = 1e-10
 
@@ -49,7 +49,7 @@ class _Counting(NaiveBayes):
             return alpha
         if np.min(alpha) < _SMALLEST_UNFORCED_ALPHA:
             message = f"alpha too small: using {_SMALLEST_UNFORCED_ALPHA}, as force_alpha is False."
-            warnings.warn(message, stacklevel=2)
+            warn(message)
         return np.maximum(alpha, _SMALLEST_UNFORCED_ALPHA)
 
     def _learn_priors(self) -> None:

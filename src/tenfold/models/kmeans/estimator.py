@@ -1,6 +1,5 @@
 """The k-means estimator."""
 
-import warnings
 from collections.abc import Callable
 from copy import copy
 from typing import Any, Self
@@ -28,6 +27,7 @@ from tenfold.models.kmeans.lloyd import Solution, Source, lloyd
 from tenfold.models.kmeans.rows import Rows, as_rows
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
+from tenfold.runtime.warning_log import warn
 
 _STARTS = {"k-means++": seeding.spread_out, "random": seeding.at_random}
 
@@ -190,7 +190,7 @@ class KMeans(
         restarts = check_integer("n_init", self.n_init, advice='"auto" also serves.')
         if fixed and restarts > 1:
             message = f"init gives the centres, so one start is run and not n_init={restarts}."
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            warn(message, RuntimeWarning)
         return 1 if fixed else restarts
 
     @staticmethod
@@ -198,11 +198,10 @@ class KMeans(
         if not np.isfinite(best.inertia):
             raise ValueError("Squared distances between the rows overflow. Scale the columns down.")
         if (found := np.count_nonzero(best.sizes)) < n_clusters:
-            warnings.warn(
+            warn(
                 f"Number of distinct clusters ({found}) found smaller than n_clusters "
                 f"({n_clusters}). X may have too few distinct rows: ask for fewer clusters.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
 
     def _assignment(self, X: Matrix, sample_weight: Any = None) -> Assignment:

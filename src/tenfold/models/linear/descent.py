@@ -6,7 +6,6 @@ Friedman, Hastie and Tibshirani (2010), Regularization paths for generalized lin
 coordinate descent, 2.1 to 2.5.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tenfold.runtime.arrays import Floats, Ints, readonly
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.threads import check_cancelled
+from tenfold.runtime.warning_log import warn
 
 # Multiplications in one call of a kernel, which then returns within milliseconds.
 SLICE = 20_000_000
@@ -158,11 +158,10 @@ class Problem:
                 coef[:] = 0.0
                 gap, n_iter = self._solve(coef, penalties[position], stopping, goal)
             if gap > goal:
-                warnings.warn(
+                warn(
                     f"Coordinate descent had not converged after {n_iter} passes: the duality gap "
                     f"is {gap:.3g} and should be under {goal:.3g}. Raise max_iter or alpha.",
                     ConvergenceWarning,
-                    stacklevel=2,
                 )
             path.coef[position], path.gap[position], path.n_iter[position] = coef, gap, n_iter
         return path

@@ -1,6 +1,5 @@
 """Least squares by gradient descent, with the history of its steps."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -17,6 +16,7 @@ from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.threads import check_cancelled, row_blocks, using_threads
+from tenfold.runtime.warning_log import warn
 
 # An automatic rate is halved after this many passes without a new lowest cost.
 _PATIENCE = 3
@@ -173,11 +173,10 @@ class GradientDescentRegressor(Regressor, BaseEstimator):
             if is_automatic and size < n_rows and stalled == _PATIENCE:
                 rate, stalled, lowest = rate / 2, 0, cost
         if self.tol is not None:
-            warnings.warn(
+            warn(
                 f"Gradient descent had not converged after {self.max_iter} passes. Raise max_iter, "
                 'or use scale=True and learning_rate="auto".',
                 ConvergenceWarning,
-                stacklevel=3,
             )
 
     def _given_rate(self) -> float:

@@ -1,7 +1,5 @@
 """Ridge and least squares by products with the rows alone, for wide sparse data."""
 
-import warnings
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import aslinearoperator, lsqr
@@ -9,6 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from tenfold.base.centring import CentredRows
 from tenfold.runtime.arrays import Floats
+from tenfold.runtime.warning_log import warn
 
 
 def ridge_by_conjugate_gradients(
@@ -79,9 +78,8 @@ def least_squares_by_lsqr(rows: CentredRows, y: Floats, tol: float) -> Floats:
 
 
 def _warn_unconverged(n_iter: int) -> None:
-    warnings.warn(
+    warn(
         f"The sparse solver had not converged after {n_iter} steps. "
         "Scale the columns, or use a larger ridge penalty.",
         ConvergenceWarning,
-        stacklevel=2,
     )

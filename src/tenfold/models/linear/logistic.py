@@ -1,7 +1,6 @@
 """Logistic regression for two or more classes."""
 
 import math
-import warnings
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, Self
 
@@ -29,6 +28,7 @@ from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queri
 from tenfold.models.linear.newton import Minimiser
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
+from tenfold.runtime.warning_log import warn
 
 
 class LogisticRegression(ClassifierMixin, LinearModel):
@@ -245,7 +245,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, ConvergenceWarning, stacklevel=4)
+    warn(message, ConvergenceWarning)
 
 
 def _most_probable(scores: Floats) -> Array:

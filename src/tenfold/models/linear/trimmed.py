@@ -1,6 +1,5 @@
 """Regression that sets aside the rows it fits worst."""
 
-import warnings
 from collections.abc import Collection, Sequence
 from typing import Any, Self
 
@@ -17,6 +16,7 @@ from tenfold.models.linear.least_squares import LinearRegression
 from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Bools, Floats, Matrix
 from tenfold.runtime.threads import check_cancelled
+from tenfold.runtime.warning_log import warn
 
 # Whether values may be missing is for the inner estimator to say.
 _ROWS = {"accept_sparse": "csr", "ensure_all_finite": False}
@@ -118,11 +118,10 @@ class TrimmedRegressor(Storable, MetaEstimatorMixin, Regressor, BaseEstimator):
             if key in seen:
                 break
             if len(seen) > self.max_iter:
-                warnings.warn(
+                warn(
                     f"The rows to set aside were still changing after {self.max_iter} rounds. "
                     "Raise max_iter.",
                     ConvergenceWarning,
-                    stacklevel=3,
                 )
                 break
             seen.add(key)

@@ -1,6 +1,5 @@
 """The nearest-neighbour classifier and regressor."""
 
-import warnings
 from collections.abc import Collection, Sequence
 from typing import Any, Self
 
@@ -17,6 +16,7 @@ from tenfold.models.neighbors.base import KNeighbors
 from tenfold.models.neighbors.votes import means, tallies
 from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Floats, Matrix
+from tenfold.runtime.warning_log import warn
 
 
 class KNeighborsClassifier(ClassifierMixin, KNeighbors):
@@ -76,7 +76,7 @@ class KNeighborsClassifier(ClassifierMixin, KNeighbors):
         self.outputs_2d_ = y.ndim == 2 and y.shape[1] > 1
         if y.ndim == 2 and not self.outputs_2d_:
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
+            warn(message, DataConversionWarning)
         # The classes of each output, and each row's position among them.
         self._outputs = [encode_classes(column) for column in y.reshape(len(y), -1).T]
         classes = [classes for classes, _ in self._outputs]

@@ -1,6 +1,5 @@
 """What SVC and SVR share: checks, and training every machine under every setting."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -21,6 +20,7 @@ from tenfold.models.svm.points import Embedding, Measures, Points, Table
 from tenfold.models.svm.solver import Limits, Solution, solve_path
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import thread_map
+from tenfold.runtime.warning_log import warn
 
 # With fewer columns, computing a distance again is as quick as fetching it from memory.
 _WORTH_SHARING = 48
@@ -223,9 +223,8 @@ def _measures(X: Matrix, steepest: Kernel) -> Measures:
 
 def _warn_if_unfinished(solutions: Sequence[Solution]) -> None:
     if unfinished := [solution.steps for solution in solutions if not solution.converged]:
-        warnings.warn(
+        warn(
             f"The solver did not converge in {max(unfinished):,} steps. Scale the columns, as "
             "StandardScaler does; or lower C, or raise max_iter.",
             ConvergenceWarning,
-            stacklevel=4,
         )

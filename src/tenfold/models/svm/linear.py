@@ -1,6 +1,5 @@
 """Linear support vector classification, with one machine for each class against the rest."""
 
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Self
 
@@ -28,6 +27,7 @@ from tenfold.models.svm.primal import NARROW, Fit, least_absolute, newton
 from tenfold.models.svm.weights import class_weights, require_two_classes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import thread_map
+from tenfold.runtime.warning_log import warn
 
 # Descent that needs more passes than this is badly conditioned, and Newton's method takes over.
 _PATIENCE = 60
@@ -200,7 +200,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator, Storable):
                 f"The solver did not converge in {self.max_iter:,} iterations. Scale the columns, "
                 "as StandardScaler does; or lower C, or raise max_iter."
             )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warn(message, ConvergenceWarning)
         planes = np.array([[machine[step][0] for machine in fits] for step in order])
         return planes[:, :, :-1].copy(), constant * planes[:, :, -1]
 

@@ -1,6 +1,5 @@
 """Random forests."""
 
-import warnings
 from collections.abc import Callable, Collection, Sequence
 from copy import copy
 from functools import cached_property
@@ -23,6 +22,7 @@ from tenfold.models.trees.rows import draw_seeds, seed_of
 from tenfold.models.trees.single import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import thread_count, thread_map
+from tenfold.runtime.warning_log import warn
 
 # Trees are grown in batches of about this many rows, so that small tables spend no time in Python.
 _BATCH_ROWS = 30_000
@@ -133,10 +133,9 @@ class RandomForest(ExactModel):
             totals[left_out] = own[0]
             n_trees[left_out] += 1
         if not n_trees.all():
-            warnings.warn(
+            warn(
                 f"{np.count_nonzero(n_trees == 0):,} rows were drawn for every tree, so the "
                 "out-of-bag score leaves them out. Raise n_estimators to score them.",
-                stacklevel=3,
             )
         with np.errstate(invalid="ignore"):
             return totals / n_trees

@@ -6,11 +6,11 @@ from dataclasses import replace
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import quoted
 from tenfold.tables.names import as_names
 from tenfold.tables.roles import choose_columns
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
-from tenfold.tables.wording import quoted
 from tenfold.workflows.supervised.partition import SplitRule
 
 

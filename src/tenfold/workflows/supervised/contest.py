@@ -11,7 +11,7 @@ from scipy import special
 from tenfold.results.study import Entry
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
-from tenfold.tables.wording import quoted
+from tenfold.runtime.wording import quoted
 from tenfold.workflows.progress import Progress
 from tenfold.workflows.supervised.candidates import BLEND, FAMILIES
 from tenfold.workflows.supervised.combining import Contender, contend

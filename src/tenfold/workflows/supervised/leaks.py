@@ -10,8 +10,8 @@ from tenfold.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.warning_log import held_warnings
+from tenfold.runtime.wording import listed, quoted
 from tenfold.tables.schema import Column
-from tenfold.tables.wording import listed, quoted
 from tenfold.workflows.supervised.plan import tree_encoder
 from tenfold.workflows.supervised.problem import Rows, column_kinds
 from tenfold.workflows.supervised.splitting import thin_rows

@@ -11,8 +11,8 @@ from tenfold.metrics.inputs import positive_class
 from tenfold.results.assessment import LOSSES, METRIC_TITLES, Task
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import listed, quoted
 from tenfold.tables.schema import Column
-from tenfold.tables.wording import listed, quoted
 
 NUMBER_METRICS = ("rmse", "mae", "r2")
 PROBABILITY_METRICS = ("roc_auc", "average_precision", "log_loss")

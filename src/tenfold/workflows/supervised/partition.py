@@ -11,9 +11,9 @@ from tenfold.results.finding import Finding
 from tenfold.results.study import RowCounts
 from tenfold.runtime.arrays import Array, Bools, Ints
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
-from tenfold.tables.wording import counted, quoted
 from tenfold.workflows.supervised import splitting
 from tenfold.workflows.supervised.copies import copies_findings, renumber
 from tenfold.workflows.supervised.problem import Rows, target_values

@@ -8,7 +8,7 @@ import numpy as np
 
 from tenfold.results.assessment import FEWEST_UNITS, METRIC_TITLES, Assessment
 from tenfold.results.finding import Finding
-from tenfold.tables.wording import counted, listed, quoted
+from tenfold.runtime.wording import counted, listed, quoted
 
 
 def _baseline_message(assessment: Assessment) -> str:

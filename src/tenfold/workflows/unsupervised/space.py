@@ -13,8 +13,8 @@ from tenfold.base.state import State, Storable
 from tenfold.features.encoder import TableEncoder
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import quoted
 from tenfold.tables.schema import Column
-from tenfold.tables.wording import quoted
 from tenfold.workflows.unsupervised.source import Source
 
 SCALES = {
