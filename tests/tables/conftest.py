@@ -16,5 +16,5 @@ def save(tmp_path):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make a small file cross many block boundaries."""
-    monkeypatch.setattr("tenfold.tables.decoding.BLOCK_BYTES", 256)
-    monkeypatch.setattr("tenfold.tables.delimited._HEAD_BYTES", 128)
+    monkeypatch.setattr("tenfold.tables.formats.decoding.BLOCK_BYTES", 256)
+    monkeypatch.setattr("tenfold.tables.formats.delimited._HEAD_BYTES", 128)

@@ -76,7 +76,7 @@ def test_a_style_that_changes_after_rows_went_out_stops_the_stream(save, model, 
 
 
 def test_parquet_streams_in_order(tmp_path, monkeypatch):
-    monkeypatch.setattr("tenfold.tables.frames.BATCH_CELLS", 10_000)
+    monkeypatch.setattr("tenfold.tables.formats.frames.BATCH_CELLS", 10_000)
     pl.DataFrame({"x": range(25_000)}).write_parquet(tmp_path / "a.parquet")
     batches = list(conform_batches(tmp_path / "a.parquet", [Column("x", "number")]))
     assert [(b.frame["x"][0], b.row_numbers[0]) for b in batches] == [

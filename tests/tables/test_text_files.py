@@ -191,7 +191,7 @@ def test_a_path_is_only_ever_a_local_file(save, tmp_path):
 
 
 def test_a_table_too_large_for_memory_is_refused_from_its_first_rows(save, monkeypatch):
-    monkeypatch.setattr("tenfold.tables.decoding.BLOCK_BYTES", 2**16)
+    monkeypatch.setattr("tenfold.tables.formats.decoding.BLOCK_BYTES", 2**16)
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=2 * 10**7))
     with pytest.raises(InputError, match="GB of memory"):
         read_table(save("a,b\n" + "1,2\n" * 10**6 + "never,gets,here\n"))

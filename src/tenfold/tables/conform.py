@@ -9,18 +9,17 @@ import polars as pl
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import counted, listed, quoted
-from tenfold.tables.categories import match_levels, recode
-from tenfold.tables.frames import as_text
-from tenfold.tables.labels import missing_target
-from tenfold.tables.matching import by_name, by_position, check_alignment, renamed
-from tenfold.tables.missing import MISSING, NO_VALUE, without
+from tenfold.tables.formats.sources import all_cells, cell_batches
+from tenfold.tables.layout.matching import by_name, by_position, check_alignment, renamed
 from tenfold.tables.names import find_name
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.schema import UNSEEN, Column
-from tenfold.tables.sources import all_cells, cell_batches
-from tenfold.tables.styles import STYLE_OPTIONS, settle
 from tenfold.tables.table import Cells, Table
-from tenfold.tables.values import Readings, ValueReader, as_scale, unreadable
+from tenfold.tables.values.categories import match_levels, recode
+from tenfold.tables.values.cells import MISSING, NO_VALUE, as_text, without
+from tenfold.tables.values.labels import missing_target
+from tenfold.tables.values.readings import Readings, ValueReader, as_scale, unreadable
+from tenfold.tables.values.styles import STYLE_OPTIONS, settle
 
 _EXAMPLES = 6
 

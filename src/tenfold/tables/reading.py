@@ -8,13 +8,13 @@ import polars as pl
 
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
-from tenfold.tables import labels
-from tenfold.tables.margins import without_margins
+from tenfold.tables.formats.sources import all_cells
+from tenfold.tables.layout.margins import without_margins
 from tenfold.tables.names import find_name
 from tenfold.tables.options import ReadOptions as ReadOptions
-from tenfold.tables.sources import all_cells
 from tenfold.tables.table import Table as Table
-from tenfold.tables.typed import ColumnReader
+from tenfold.tables.values import labels
+from tenfold.tables.values.typed import ColumnReader
 
 
 @survives_forks

@@ -9,9 +9,9 @@ from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import counted, quoted
-from tenfold.tables.identifiers import identifier_reason
 from tenfold.tables.names import as_names, find_name
 from tenfold.tables.table import Table
+from tenfold.tables.values.identifiers import identifier_reason
 
 # An unnamed column with fewer of its cells filled is what spilled over from its neighbour.
 _SPILL_SHARE = 0.05

@@ -8,9 +8,9 @@ import numpy as np
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array
 from tenfold.runtime.wording import quoted
-from tenfold.tables.identifiers import is_id_name
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
+from tenfold.tables.values.identifiers import is_id_name
 from tenfold.workflows.supervised.copies import copies_findings
 from tenfold.workflows.supervised.leaks import find_leaks
 from tenfold.workflows.supervised.problem import Rows, target_values

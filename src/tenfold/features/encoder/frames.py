@@ -11,12 +11,12 @@ from sklearn.utils import check_array
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.warning_log import warn
 from tenfold.tables.conform import conform
-from tenfold.tables.frames import as_text
 from tenfold.tables.names import find_name
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
 from tenfold.tables.schema import UNSEEN, Column, Kind
 from tenfold.tables.table import Table
+from tenfold.tables.values.cells import as_text
 
 Columns = tuple[Column, ...]
 Kinds = Mapping[str, str] | None

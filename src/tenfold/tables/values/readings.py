@@ -11,12 +11,11 @@ import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.wording import counted, listed, quoted
-from tenfold.tables.dates import parse_dates
-from tenfold.tables.frames import as_date, as_number, as_text
-from tenfold.tables.missing import NO_VALUE, without
-from tenfold.tables.numbers import finite, parse_numbers, units_of
 from tenfold.tables.schema import DATE_ORDERS, DECIMALS
 from tenfold.tables.table import Cells
+from tenfold.tables.values.cells import NO_VALUE, as_date, as_number, as_text, without
+from tenfold.tables.values.dates import parse_dates
+from tenfold.tables.values.numbers import finite, parse_numbers, units_of
 
 # A point that could not be grouping thousands.
 _CLEAR_POINT = r"^[+\-]?(?:0?|[0-9]{4,})\.|\.(?:[0-9]{0,2}|[0-9]{4,})$|[0-9][eE]"

@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 
 from tenfold.runtime.errors import InputError
-from tenfold.tables.delimited import read_delimited
-from tenfold.tables.excel import read_workbook
-from tenfold.tables.frames import from_pandas, from_polars, read_parquet
+from tenfold.tables.formats.delimited import read_delimited
+from tenfold.tables.formats.excel import read_workbook
+from tenfold.tables.formats.frames import from_pandas, from_polars, read_parquet
 from tenfold.tables.limits import BYTES_PER_CELL, check_memory
 from tenfold.tables.names import suggestion
 from tenfold.tables.options import ReadOptions

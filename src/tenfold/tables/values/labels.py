@@ -5,11 +5,10 @@ import polars as pl
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import counted, listed, quoted
-from tenfold.tables.frames import as_text
-from tenfold.tables.identifiers import is_id_name
 from tenfold.tables.limits import MAX_CLASSES
-from tenfold.tables.missing import MISSING, NO_VALUE, without
-from tenfold.tables.values import Readings
+from tenfold.tables.values.cells import MISSING, NO_VALUE, as_text, without
+from tenfold.tables.values.identifiers import is_id_name
+from tenfold.tables.values.readings import Readings
 
 TASKS = ("classification", "regression")
 _MOST_INTEGER_CLASSES = 10

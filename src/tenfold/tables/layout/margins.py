@@ -8,10 +8,9 @@ import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.wording import counted
-from tenfold.tables.frames import as_text
-from tenfold.tables.missing import without
 from tenfold.tables.names import position_of
 from tenfold.tables.table import Cells
+from tenfold.tables.values.cells import as_text, without
 
 _PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__")
 

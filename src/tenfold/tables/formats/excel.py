@@ -11,9 +11,9 @@ import polars as pl
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed, quoted
-from tenfold.tables.body import table_rows
-from tenfold.tables.grid import Grid
-from tenfold.tables.layout import HEAD_ROWS, NoTableError, find_layout
+from tenfold.tables.layout.body import table_rows
+from tenfold.tables.layout.grid import Grid
+from tenfold.tables.layout.start import HEAD_ROWS, NoTableError, find_layout
 from tenfold.tables.limits import BYTES_PER_CELL, check_memory
 from tenfold.tables.names import name_key, suggestion
 from tenfold.tables.options import ReadOptions

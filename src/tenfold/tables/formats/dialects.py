@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from tenfold.runtime.errors import InputError
-from tenfold.tables.grid import Record
-from tenfold.tables.splitting import NO_SEPARATOR, Dialect, split_any
+from tenfold.tables.formats.splitting import NO_SEPARATOR, Dialect, split_any
+from tenfold.tables.layout.grid import Record
 
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 20_000

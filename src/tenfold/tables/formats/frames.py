@@ -14,6 +14,7 @@ from tenfold.runtime.wording import listed
 from tenfold.tables.limits import check_width
 from tenfold.tables.names import distinct_names, tidy
 from tenfold.tables.table import Cells
+from tenfold.tables.values.cells import as_text
 
 BATCH_CELLS = 2_000_000
 
@@ -89,32 +90,3 @@ def _cells(
         orders={names[position]: levels for position, levels in orders.items()},
         findings=(Finding("skipped_columns", message, tuple(nested)),) if nested else (),
     )
-
-
-def as_text(values: pl.Series) -> pl.Series:
-    """Spell values as a CSV file would, with no decimals on whole numbers.
-
-    >>> as_text(pl.Series([1.0, 2.5, float("nan")])).to_list()
-    ['1', '2.5', None]
-    """
-    if values.dtype == pl.Duration:
-        values = as_number(values)
-    if values.dtype.is_float():
-        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if values.dtype == pl.Datetime:
-        return as_date(values).cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
-    return values.cast(pl.String)
-
-
-def as_number(values: pl.Series) -> pl.Series:
-    if values.dtype == pl.Duration:
-        return values.dt.total_microseconds() / 1e6
-    # Widened directly, 0.1 would become 0.10000000149, which no CSV of the same table holds.
-    return (values.cast(pl.String) if values.dtype == pl.Float32 else values).cast(pl.Float64)
-
-
-def as_date(values: pl.Series) -> pl.Series:
-    """Return plain times, in UTC where they had a zone."""
-    if getattr(values.dtype, "time_zone", None):
-        values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    return values.cast(pl.Datetime("us"), strict=False)

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from tenfold.runtime.arrays import Ints
-from tenfold.tables.dates import look_like_dates
-from tenfold.tables.grid import Record
-from tenfold.tables.missing import NO_VALUE
-from tenfold.tables.numbers import look_like_numbers
+from tenfold.tables.layout.grid import Record
+from tenfold.tables.values.cells import NO_VALUE
+from tenfold.tables.values.dates import look_like_dates
+from tenfold.tables.values.numbers import look_like_numbers
 
 
 class Shape(IntEnum):

@@ -9,13 +9,13 @@ from itertools import chain
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed
-from tenfold.tables.body import table_rows
-from tenfold.tables.decoding import line_blocks
-from tenfold.tables.dialects import detect_dialect, is_one_column
-from tenfold.tables.grid import Grid
-from tenfold.tables.layout import HEAD_ROWS, find_layout
+from tenfold.tables.formats.decoding import line_blocks
+from tenfold.tables.formats.dialects import detect_dialect, is_one_column
+from tenfold.tables.formats.splitting import NO_SEPARATOR, Dialect, split_any, split_regular
+from tenfold.tables.layout.body import table_rows
+from tenfold.tables.layout.grid import Grid
+from tenfold.tables.layout.start import HEAD_ROWS, find_layout
 from tenfold.tables.options import ReadOptions
-from tenfold.tables.splitting import NO_SEPARATOR, Dialect, split_any, split_regular
 from tenfold.tables.table import Cells, Expected
 
 _HEAD_BYTES = 2**20

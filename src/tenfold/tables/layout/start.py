@@ -9,8 +9,8 @@ from statistics import median_low
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import counted, listed, quoted
-from tenfold.tables.grid import Record
-from tenfold.tables.header import Evidence
+from tenfold.tables.layout.grid import Record
+from tenfold.tables.layout.header import Evidence
 from tenfold.tables.limits import check_width
 from tenfold.tables.names import distinct_names, name_key, position_of, tidy
 from tenfold.tables.table import Expected

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from tenfold.runtime.errors import InputError
-from tenfold.tables.grid import Grid, Record
+from tenfold.tables.layout.grid import Grid, Record
 from tenfold.tables.limits import MAX_CELL_LENGTH
 
 # Stands for the separator of a file with one column.

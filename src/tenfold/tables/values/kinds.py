@@ -4,11 +4,10 @@ import polars as pl
 
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed, quoted
-from tenfold.tables.dates import look_like_dates
-from tenfold.tables.frames import as_text
-from tenfold.tables.missing import MISSING, NO_VALUE, without
-from tenfold.tables.numbers import look_like_numbers
-from tenfold.tables.values import Readings, ValueReader
+from tenfold.tables.values.cells import MISSING, NO_VALUE, as_text, without
+from tenfold.tables.values.dates import look_like_dates
+from tenfold.tables.values.numbers import look_like_numbers
+from tenfold.tables.values.readings import Readings, ValueReader
 
 _SAMPLE = 1000
 _STRAY_SHARE = 0.1

@@ -7,7 +7,7 @@ import polars as pl
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed, quoted
-from tenfold.tables.missing import without
+from tenfold.tables.values.cells import without
 
 # Letters that abbreviate a word, and so mean the same in either case.
 _ABBREVIATIONS = ["y", "n", "m", "f", "t"]

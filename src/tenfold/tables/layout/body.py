@@ -11,9 +11,9 @@ from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Bools, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import counted, listed, quoted
-from tenfold.tables.grid import Grid, Record
-from tenfold.tables.layout import Layout, NoTableError, skipped
-from tenfold.tables.shapes import Shape, shapes_of, usual_shapes
+from tenfold.tables.layout.grid import Grid, Record
+from tenfold.tables.layout.shapes import Shape, shapes_of, usual_shapes
+from tenfold.tables.layout.start import Layout, NoTableError, skipped
 from tenfold.tables.table import Cells
 
 _TAIL_ROWS = 40

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed, quoted
-from tenfold.tables.frames import as_text
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.table import Cells
-from tenfold.tables.values import Readings
+from tenfold.tables.values.cells import as_text
+from tenfold.tables.values.readings import Readings
 
 STYLE_OPTIONS = {
     "number": "--decimal point or --decimal comma",

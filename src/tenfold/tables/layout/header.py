@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.tables.grid import Record
-from tenfold.tables.shapes import Shape, shapes_of, usual_shapes
+from tenfold.tables.layout.grid import Record
+from tenfold.tables.layout.shapes import Shape, shapes_of, usual_shapes
 
 _SHAPE_ROWS = 80
 # The columns at each side of a wide table are evidence enough.

@@ -1,0 +1,1 @@
+"""From bytes, or a frame, to cells."""

@@ -1,0 +1,1 @@
+"""Find the table among the rows and columns of a file."""

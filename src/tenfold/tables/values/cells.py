@@ -1,0 +1,50 @@
+"""Cells of any type as text, numbers or dates, and the usual spellings of a missing one."""
+
+import polars as pl
+
+
+def _in_any_case(*words: str) -> list[str]:
+    return sorted({form for word in words for form in (word, word.lower(), word.upper())})
+
+
+MISSING = _in_any_case(
+    "", "NA", "N/A", "n.a.", "#N/A", "<NA>", "NaN", "NaT", "Null", "?", "-", "\\N"
+)
+# "None" or "missing" can be a category, but not a number or a date.
+NO_VALUE = MISSING + _in_any_case("None", "Missing", "Na", "Nan", ".", "..", "--", "–", "—")
+
+
+def without(text: pl.Series, spellings: list[str]) -> pl.Series:
+    """Trim the cells, and make null those spelled as one of `spellings`."""
+    text = text.str.strip_chars()
+    absent = text.is_in(spellings)
+    return text.zip_with(~absent, pl.Series([None], dtype=pl.String)) if absent.any() else text
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Spell values as a CSV file would, with no decimals on whole numbers.
+
+    >>> as_text(pl.Series([1.0, 2.5, float("nan")])).to_list()
+    ['1', '2.5', None]
+    """
+    if values.dtype == pl.Duration:
+        values = as_number(values)
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if values.dtype == pl.Datetime:
+        return as_date(values).cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
+    return values.cast(pl.String)
+
+
+def as_number(values: pl.Series) -> pl.Series:
+    if values.dtype == pl.Duration:
+        return values.dt.total_microseconds() / 1e6
+    # Widened directly, 0.1 would become 0.10000000149, which no CSV of the same table holds.
+    return (values.cast(pl.String) if values.dtype == pl.Float32 else values).cast(pl.Float64)
+
+
+def as_date(values: pl.Series) -> pl.Series:
+    """Return plain times, in UTC where they had a zone."""
+    if getattr(values.dtype, "time_zone", None):
+        values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    return values.cast(pl.Datetime("us"), strict=False)
