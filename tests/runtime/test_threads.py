@@ -1,12 +1,16 @@
 import multiprocessing
+import subprocess
+import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from tenfold.runtime.threads import check_cancelled, thread_map, using_threads
+from tenfold import PCA
+from tenfold.runtime.threads import check_cancelled, thread_count, thread_map, using_threads
 
 
 def test_nested_loops_keep_their_order():
@@ -70,6 +74,62 @@ def test_blas_has_one_thread_inside_and_is_restored():
     before = blas_threads()
     assert thread_map(lambda _: blas_threads(), range(2)) == [{1}, {1}]
     assert blas_threads() == before
+
+
+def test_pca_gives_the_same_bits_from_a_second_thread():
+    X = np.random.default_rng(0).normal(size=(3000, 700))
+    with threadpool_limits(2), ThreadPoolExecutor(1) as other:
+        here, there = PCA(5).fit(X), other.submit(PCA(5).fit, X).result()
+    np.testing.assert_array_equal(here.components_, there.components_)
+
+
+def test_the_blas_limit_lasts_until_the_last_thread_leaves():
+    entered, alone = threading.Event(), threading.Event()
+
+    def outstay():
+        with using_threads():
+            entered.set()
+            alone.wait(10)
+            return blas_threads()
+
+    with threadpool_limits(2), ThreadPoolExecutor(1) as other:
+        with using_threads():
+            inside = other.submit(outstay)
+            entered.wait(10)
+        alone.set()
+        assert inside.result() == {1}
+        assert blas_threads() == {2}
+
+
+def test_small_work_imports_nothing_heavy_and_a_blas_loaded_later_is_limited():
+    script = """
+import sys, numpy, threadpoolctl
+from tenfold.runtime.threads import thread_map, using_threads
+with using_threads():
+    thread_map(abs, [1])
+    assert not {"joblib", "scipy"} & sys.modules.keys()
+    import scipy.linalg
+    [pools] = thread_map(lambda _: threadpoolctl.threadpool_info(), [1])
+assert {pool["num_threads"] for pool in pools if pool["user_api"] == "blas"} == {1}
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(("setting", "expected"), [("1", 1), ("5", 5), (" 3,2", 3)])
+def test_omp_num_threads_sets_the_default(monkeypatch, setting, expected):
+    monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    assert thread_count() == thread_count(-1) == expected
+    assert thread_count(7) == 7
+    with using_threads():
+        assert thread_count(7) == expected
+
+
+@pytest.mark.parametrize("setting", ["", "0", "many"])
+def test_a_meaningless_omp_num_threads_is_ignored(monkeypatch, setting):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    cores = thread_count()
+    monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    assert thread_count() == cores
 
 
 def _in_child(queue):

@@ -10,9 +10,7 @@ from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
-import joblib
-import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
-from threadpoolctl import ThreadpoolController
+from tenfold.runtime.blas import single_threaded_blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,59 +19,63 @@ Result = TypeVar("Result")
 class _Team:
     """The threads that one top-level call may use, shared by every loop nested inside it."""
 
-    def __init__(self, size: int, cancelled: threading.Event) -> None:
-        self.size = size
+    def __init__(self, limit: int | None, cancelled: threading.Event) -> None:
         self.cancelled = cancelled
-        self._spare = size - 1
+        self._limit = limit
+        self._busy = 1
         self._lock = threading.Lock()
+
+    @property
+    def size(self) -> int:
+        return self._limit or _default_threads()
 
     def take(self, wanted: int) -> int:
         with self._lock:
-            taken = max(0, min(wanted, self._spare))
-            self._spare -= taken
+            taken = max(0, min(wanted, self.size - self._busy))
+            self._busy += taken
             return taken
 
     def give(self, count: int) -> None:
         with self._lock:
-            self._spare += count
-
-
-class _Process:
-    """What all teams share. A forked child starts afresh, since threads do not survive a fork."""
-
-    def __init__(self) -> None:
-        # Threads start on demand and teams bound their number, so this limit is never felt.
-        self.pool = ThreadPoolExecutor(max_workers=4096, thread_name_prefix="tenfold")
-        self.lock = threading.Lock()
-        self.blas_holders = 0
-        self.blas_limit: Any = None
+            self._busy -= count
 
 
 _team: ContextVar[_Team | None] = ContextVar("team", default=None)
-_process = _Process()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _Process.__init__(_process))
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    # Threads start on demand and teams bound their number, so this limit is never felt.
+    return ThreadPoolExecutor(max_workers=4096, thread_name_prefix="tenfold")
+
+
+if hasattr(os, "register_at_fork"):  # Threads do not survive a fork.
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 @cache
 def _cores() -> int:
+    import joblib  # Slow to import, and work that fits in one block never asks.
+
     return int(joblib.cpu_count())
 
 
-@cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+def _default_threads() -> int:
+    # OpenMP takes a list, with a count for each level of nesting.
+    requested = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return (int(requested) if requested.isdecimal() else 0) or _cores()
 
 
 def thread_count(n_jobs: int | None = None) -> int:
-    """Return how many threads `n_jobs` allows: None or -1 is all of them, -2 all but one."""
+    """Return how many threads `n_jobs` allows: None or -1 is all of them, -2 all but one.
+
+    All means `OMP_NUM_THREADS` where that is set, and otherwise the cores.
+    """
     team = _team.get()
-    available = team.size if team else _cores()
-    if not n_jobs:
-        return available
-    if n_jobs < 0:
-        return max(1, available + 1 + n_jobs)
-    return min(n_jobs, available) if team else n_jobs
+    if n_jobs and n_jobs > 0:
+        return min(n_jobs, team.size) if team else n_jobs
+    available = team.size if team else _default_threads()
+    return max(1, available + 1 + n_jobs) if n_jobs else available
 
 
 @contextmanager
@@ -84,24 +86,19 @@ def using_threads(
 
     Setting `cancelled` stops the work at its next `check_cancelled`.
     """
-    outer, size = _team.get(), thread_count(n_jobs)
-    if outer and outer.size == size and cancelled is None:
-        yield outer
-        return
-    team = _Team(size, cancelled or (outer.cancelled if outer else threading.Event()))
+    outer = _team.get()
+    if outer is None:
+        team = _Team(thread_count(n_jobs) if n_jobs else None, cancelled or threading.Event())
+    elif cancelled is None and (not n_jobs or thread_count(n_jobs) == outer.size):
+        team = outer
+    else:
+        team = _Team(thread_count(n_jobs), cancelled or outer.cancelled)
     token = _team.set(team)
-    with _process.lock:
-        if _process.blas_holders == 0:
-            _process.blas_limit = _blas().limit(limits=1)
-        _process.blas_holders += 1
     try:
-        yield team
+        with single_threaded_blas:
+            yield team
     finally:
         _team.reset(token)
-        with _process.lock:
-            _process.blas_holders -= 1
-            if _process.blas_holders == 0:
-                _process.blas_limit.restore_original_limits()
 
 
 def check_cancelled() -> None:
@@ -120,6 +117,10 @@ def thread_map(
     If calls fail, the error of the earliest item is raised.
     """
     queue = deque(enumerate(items))
+    if len(queue) < 2:
+        with using_threads(n_jobs):
+            check_cancelled()
+            return [function(item) for _, item in queue]
     results: list[Any] = [None] * len(queue)
     errors: dict[int, Exception] = {}
 
@@ -138,7 +139,8 @@ def thread_map(
 
     def assist(team: _Team) -> None:
         try:
-            work(lambda: None)
+            with single_threaded_blas:
+                work(lambda: None)
         finally:
             team.give(1)
 
@@ -147,7 +149,7 @@ def thread_map(
 
         def recruit() -> None:
             for _ in range(team.take(len(queue))):
-                helpers.append(_process.pool.submit(copy_context().run, assist, team))
+                helpers.append(_pool().submit(copy_context().run, assist, team))
 
         try:
             work(recruit)
