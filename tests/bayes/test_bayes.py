@@ -11,8 +11,9 @@ from scipy import sparse, stats
 from scipy.special import softmax
 from sklearn import naive_bayes as reference
 from sklearn.base import clone
+from sklearn.datasets import load_digits
 from sklearn.metrics import confusion_matrix
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -159,6 +160,18 @@ def test_no_column_drowns_the_rest(offset, unit):
     # Adding 1.7e9 rounds the values to about 1e-7.
     expected = GaussianNB().fit(X, y).predict_log_proba(X)
     assert_allclose(model.predict_log_proba(moved), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("model", [GaussianNB, MixedNB])
+def test_nearly_constant_columns_do_not_outvote_the_rest(model):
+    X, y = load_digits(return_X_y=True)
+    units = 10.0 ** np.random.default_rng(0).integers(-6, 7, X.shape[1])
+    ours, rescaled, theirs = (
+        cross_val_score(learner, rows, y, cv=10)
+        for learner, rows in [(model(), X), (model(), X * units), (reference.GaussianNB(), X)]
+    )
+    assert ours.mean() > theirs.mean()
+    assert_array_equal(ours, rescaled)
 
 
 def test_a_class_that_never_varies_needs_no_smoothing():

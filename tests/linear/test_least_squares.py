@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn import linear_model
 from sklearn.datasets import load_iris
 
-from tenfold import LinearRegression, OrthogonalPolynomials
+from tenfold import LinearRegression, OrthogonalPolynomials, Ridge
 from tenfold.models.linear import dependent_columns
 from tests.support import r_values
 
@@ -95,6 +95,19 @@ def test_units_do_not_decide_the_rank(unit):
     model = LinearRegression().fit(np.c_[unit * i, i % 2], 0.1 * i + 10 * (i % 2))
     assert_allclose(model.coef_, [0.1 / unit, 10], rtol=1e-10)
     assert model.rank_ == 2
+
+
+@pytest.mark.parametrize("model", [LinearRegression(), Ridge(alpha=0)], ids=repr)
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (0, 1000), (1990, 2020)])
+def test_nearly_dependent_columns_never_spoil_the_fit(model, low, high):
+    x = np.linspace(0, 1, 50)
+    y = np.sin(6 * x) + 0.1 * np.random.default_rng(0).normal(size=50)
+    designs = [np.vander(low + (high - low) * x, width) for width in range(2, 41)]
+
+    scores = np.array([model.fit(X, y).score(X, y) for X in designs])
+
+    assert scores[19] > 0.98
+    assert np.all(scores > np.maximum.accumulate(scores) - 1e-3)
 
 
 @pytest.mark.parametrize("offset", [2, 1e6])

@@ -4,9 +4,12 @@ import sklearn.svm
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_iris, make_blobs
+from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit
+from sklearn.preprocessing import scale
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import tenfold
 from tenfold import SVC, SVR
 from tenfold.base.state import State, Storable, describe
 from tenfold.models.layout import dense
@@ -247,3 +250,24 @@ def test_bad_parameters_and_scales_are_named(model, scale, message):
     X, y = blobs(2)
     with pytest.raises(ValueError, match=message):
         model.fit(X * scale, y).predict(X)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_extreme_costs_and_gammas_are_as_accurate_as_scikit_learns():
+    X, y = load_iris(return_X_y=True)
+    grid = {"C": np.logspace(-2, 10, 7), "gamma": np.logspace(-9, 3, 7)}
+    folds = StratifiedShuffleSplit(5, test_size=0.2, random_state=42)
+    ours, theirs = (
+        search(model, grid, cv=folds, refit=False).fit(scale(X), y).cv_results_["mean_test_score"]
+        for search, model in [(tenfold.GridSearchCV, SVC()), (GridSearchCV, sklearn.svm.SVC())]
+    )
+    assert np.all(ours > theirs - 0.05)
+
+
+@pytest.mark.parametrize("model", [SVC, SVR])
+def test_a_nearly_flat_kernel_gives_the_linear_machine_that_it_tends_to(model):
+    X, y = blobs(2)
+    flat = model(gamma=1e-10, C=0.5e10, tol=1e-5).fit(X, y)
+    linear = model(kernel="linear", tol=1e-5).fit(X, y)
+    method = "decision_function" if model is SVC else "predict"
+    assert_allclose(getattr(flat, method)(X), getattr(linear, method)(X), atol=1e-3)

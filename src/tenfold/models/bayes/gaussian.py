@@ -30,7 +30,8 @@ class GaussianNB(NormalColumns):
 
     `var_smoothing` times each column's own variance is added to its variances (`epsilon_`), so no
     probability depends on a column's units or offset. A missing value drops out of the product,
-    and so does a constant column, whose `var_` is 0.
+    and so does a constant column, whose `var_` is 0. A class in which a column never varies gets a
+    thousandth of that column's variance within classes, unless `var_smoothing` is 0.
 
     References
     ----------

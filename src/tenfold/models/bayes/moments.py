@@ -14,6 +14,9 @@ from tenfold.runtime.threads import row_blocks, thread_map
 _CELLS_PER_BLOCK = 1 << 20
 _EPSILON = np.finfo(np.float64).eps
 _SMALLEST_VARIANCE = 1e-270
+# A class with less than this share of a column's variance does not vary there. It is given the
+# second share of the variance within classes.
+_FLAT, _FLAT_STAND_IN = 1e-9, 1e-3
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,10 @@ class Moments:
         # Even without smoothing, a class whose values are all equal needs a finite density.
         added = np.where(varies, max(smoothing, _EPSILON**2) * variance, 0.0)
         own = np.where(is_seen, _share(self.squares, self.weight), variance)
+        if smoothing:
+            # Otherwise its density is a spike, and a few such columns outvote all the others.
+            within = _share(self.squares.sum(axis=0), self.weight.sum(axis=0))
+            own = np.where(own < _FLAT * variance, np.maximum(own, _FLAT_STAND_IN * within), own)
         return means, np.where(varies, own + added, 0.0), added
 
 

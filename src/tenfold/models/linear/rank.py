@@ -14,6 +14,8 @@ from tenfold.runtime.threads import using_threads
 
 # A column takes part in a dependence if the null space reaches it by more than this.
 _INVOLVED = 1e-11
+# The share by which fitted values may move for the sake of a shorter solution.
+_SAME_FIT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,13 @@ def solve_least_squares(factor: Factor) -> LeastSquares:
     solved = basis / singular[kept] / norms[:, None]
     groups = _groups(basis, is_wide=len(scaled) < len(live))
     for group in groups:
-        solved[group] = _shortest(basis[group], norms[group], solved[group])
+        # Columns that are only nearly dependent cannot trade weight freely: the fit comes first.
+        with np.errstate(all="ignore"):
+            shorter = _shortest(basis[group], norms[group], solved[group])
+            move = (shorter - solved[group]) * norms[group, None]
+            harm = np.linalg.norm(scaled[:, group] @ move, axis=0) + storage[group] @ np.abs(move)
+        if harm.max(initial=0.0) < _SAME_FIT:
+            solved[group] = shorter
     spread = np.zeros((width, basis.shape[1]))
     spread[live] = solved
     constants = [[int(column)] for column in np.setdiff1d(np.arange(width), live)]
@@ -87,7 +95,9 @@ def _shortest(basis: Floats, norms: Floats, solutions: Floats) -> Floats:
     # Householder QR copes with rows of very different sizes if the largest come first.
     order = np.argsort(-norms, kind="stable")
     orthogonal, triangle, pivots = linalg.qr(fixed[order], mode="economic", pivoting=True)
-    lengths = linalg.solve_triangular(triangle, fixed[:, pivots].T @ solutions, trans="T")
+    lengths = linalg.solve_triangular(
+        triangle, fixed[:, pivots].T @ solutions, trans="T", check_finite=False
+    )
     return (orthogonal @ lengths)[np.argsort(order)]
 
 

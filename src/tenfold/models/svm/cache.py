@@ -12,15 +12,28 @@ _TILE = 2**17
 _FEWEST_ROWS = 16
 _FEWEST_COLUMNS = 256
 _TYPICAL_ROUNDING = 2.0**-26
+# Rows are huddled if their squared distances in feature space are this small beside their lengths.
+_HUDDLED = 1 / 8
 
 
 class RowCache:
-    """Keeps the rows used last, rounded to float32 as LIBSVM does, which halves the traffic."""
+    """Keeps the rows used last, rounded to float32 as LIBSVM does, which halves the traffic.
+
+    Rows may huddle far from the origin of the feature space: under a tiny gamma, every kernel value
+    is nearly 1. Rounding would then erase their differences, so the origin moves to the first row,
+    and the cache holds K(x, z) - lift(x) - lift(z). Since the coefficients sum to zero, that is the
+    same problem, with an intercept larger by `lifts @ coefs`.
+    """
 
     def __init__(self, measures: Measures, kernel: Kernel, n_bytes: float) -> None:
         self.measures, self.kernel, self.n_bytes = measures, kernel, n_bytes
-        self.diagonal = kernel.apply(measures.diagonal.copy()).astype(np.float32)
-        n_rows = len(self.diagonal)
+        diagonal = kernel.apply(measures.diagonal.copy())
+        n_rows = len(diagonal)
+        lifts = kernel.apply(measures.block(np.zeros(1, np.intp), slice(None)))[0] - diagonal[0] / 2
+        moved = diagonal - 2 * lifts
+        self._is_moved = np.abs(moved).max() < _HUDDLED * np.abs(diagonal).max()
+        self.lifts = lifts if self._is_moved else np.zeros(n_rows)
+        self.diagonal = (moved if self._is_moved else diagonal).astype(np.float32)
         self.capacity = min(n_rows, max(_FEWEST_ROWS, int(n_bytes / (4 * n_rows))))
         self.values = np.empty((self.capacity, n_rows), np.float32)
         self._slot_of = np.full(n_rows, -1)
@@ -50,7 +63,7 @@ class RowCache:
             for batch in row_blocks(len(support), _TILE // _FEWEST_COLUMNS):
                 check_cancelled()
                 rows = support[batch]
-                total += coefs[rows] @ self.kernel.apply(self.measures.block(rows, columns))
+                total += coefs[rows] @ self._exact(rows, columns)
             return total
 
         return np.concatenate(thread_map(multiply, row_blocks(len(coefs), _FEWEST_COLUMNS)))
@@ -59,6 +72,12 @@ class RowCache:
         """Estimate how far the product of the cached rows with `coefs` is from the exact one."""
         sizes = np.abs(self.diagonal, dtype=np.float64)
         return _TYPICAL_ROUNDING * float(np.sqrt(sizes.max() * (sizes @ coefs**2)))
+
+    def _exact(self, rows: Ints, columns: slice) -> Floats:
+        values = self.kernel.apply(self.measures.block(rows, columns))
+        if self._is_moved:
+            values -= self.lifts[rows, None] + self.lifts[columns]
+        return values
 
     def _vacate(self, count: int) -> Ints:
         filled, self._n_filled = self._n_filled, min(self._n_filled + count, self.capacity)
@@ -71,7 +90,10 @@ class RowCache:
 
     def _compute(self, rows: Ints, slots: Ints) -> None:
         def fill(columns: slice) -> None:
-            self.kernel.store(self.measures.block(rows, columns), self.values, slots, columns)
+            if self._is_moved:
+                self.values[slots, columns] = self._exact(rows, columns)
+            else:
+                self.kernel.store(self.measures.block(rows, columns), self.values, slots, columns)
 
         tiles = row_blocks(len(self.diagonal), max(_FEWEST_COLUMNS, _TILE // len(rows)))
         if len(tiles) > 1:

@@ -193,7 +193,7 @@ class _Solver:
         """After a run: free rows lie on the margin. With none, take the middle of what is valid."""
         rises, falls = self._pulls[:, support]
         free = rises[rises + falls > -np.inf]
-        if len(free):
-            return float(free.sum() / len(free))
-        ends = [end for end in (self._tops[0], -self._tops[1]) if np.isfinite(end)]
-        return float(sum(ends) / max(len(ends), 1))
+        if not len(free):
+            ends = self._tops * [1, -1]
+            free = ends[np.isfinite(ends)]
+        return float(free.sum() / max(len(free), 1) - self._cache.lifts @ dual.coefs)
