@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import UndefinedMetricWarning
 
 from tenfold import metrics
-from tenfold.metrics.batch import score_stack
+from tenfold.metrics.table import METRICS
 from tests.support import r_values
 
 RNG = np.random.default_rng(0)
@@ -187,9 +187,9 @@ def test_mistakes_are_named(name, truth, guess, message):
 def test_a_stack_scores_each_candidate_as_if_alone():
     guesses = np.stack([TWO_GUESSED, TWO, SCORES > 0.5]).astype(int)
     kappas = [sklearn.metrics.cohen_kappa_score(TWO, g, sample_weight=WEIGHTS) for g in guesses]
-    assert_allclose(score_stack("kappa", TWO, guesses, sample_weight=WEIGHTS), kappas)
+    assert_allclose(METRICS["kappa"].score(TWO, guesses, WEIGHTS), kappas)
     specificities = [sklearn.metrics.recall_score(TWO, g, pos_label=0) for g in guesses]
-    assert_allclose(score_stack("specificity", TWO, guesses), specificities)
+    assert_allclose(METRICS["specificity"].score(TWO, guesses), specificities)
 
 
 @pytest.mark.parametrize(
@@ -205,10 +205,10 @@ def test_a_stack_scores_each_candidate_as_if_alone():
     ],
 )
 def test_a_stack_gives_nan_where_a_score_is_undefined(metric, truth, outputs):
-    assert np.isnan(score_stack(metric, np.array(truth), np.array([outputs]))).all()
+    assert np.isnan(METRICS[metric].score(np.array(truth), np.array([outputs]))).all()
 
 
 def test_a_stack_averages_over_a_class_that_is_only_predicted():
     truth, guess = np.array([0, 0, 1, 1]), np.array([0, 2, 1, 1])
     expected = sklearn.metrics.f1_score(truth, guess, average="macro")
-    assert_allclose(score_stack("f1", truth, guess[None], n_classes=4), [expected])
+    assert_allclose(METRICS["f1"].score(truth, guess[None], n_classes=4), [expected])

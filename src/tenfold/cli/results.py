@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from tenfold.cli.console import print_table, say, text
-from tenfold.results.assessment import METRIC_TITLES, Assessment, supported_digits
+from tenfold.metrics.table import metric_named
+from tenfold.results.assessment import Assessment, supported_digits
 from tenfold.results.finding import Finding
 from tenfold.results.study import Entry
 
@@ -30,7 +31,7 @@ def _show_leaderboard(entries: list[Entry], best: str, metric: str) -> None:
         mark = "*" if entry.model == best else "=" if entry.tied else ""
         name = text(entry.model, "bold" if entry.model == best else "")
         rows.append([mark, name, score, error, f"{entry.seconds:.1f}", details])
-    title = METRIC_TITLES[metric]
+    title = metric_named(metric).title
     print_table(["", "Model", title, "+/-", "Secs", "Best setting"], rows, [title, "+/-", "Secs"])
     say("Cross-validated scores. * chosen; = cannot be told from the top one.", "dim")
 
@@ -52,7 +53,7 @@ def show_study(study: "Study") -> None:
 def show_evaluation(evaluation: "Evaluation") -> None:
     headers = ["Metric", "Score", "Low", "High", "Baseline"]
     rows = [
-        [METRIC_TITLES[name], *map(score.rounded, vars(score).values())]
+        [metric_named(name).title, *map(score.rounded, vars(score).values())]
         for name, score in evaluation.test.items()
     ]
     print_table(headers, rows, right=headers[1:])

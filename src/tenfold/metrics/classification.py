@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from tenfold.base.inputs import check_choice, check_weights
 from tenfold.metrics import formulas
+from tenfold.metrics.formulas import ratio
 from tenfold.metrics.inputs import (
     encode_labels,
     positions_of,
-    positive_class,
-    ratio,
     warn_undefined,
 )
+from tenfold.metrics.positive import positive_class
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.warning_log import warn
 

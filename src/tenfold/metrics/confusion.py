@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from tenfold.metrics import formulas
-from tenfold.metrics.inputs import encode_labels, positive_class, ratio
+from tenfold.metrics.formulas import ratio
+from tenfold.metrics.inputs import encode_labels
+from tenfold.metrics.positive import positive_class
 
 
 @dataclass(frozen=True)

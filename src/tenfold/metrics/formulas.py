@@ -1,18 +1,27 @@
 """Each metric's arithmetic, without checks. Leading axes of a prediction are candidates.
 
-The public functions and the search's stacked scorer both call these.
+The public functions and the entries of `table.py` both call these.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from tenfold.metrics.inputs import ratio
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints
 
 _EPSILON = float(np.finfo(np.float64).eps)
+
+
+def ratio(numerator: Any, denominator: Any, undefined: float = np.nan) -> Floats:
+    """Divide, giving `undefined` where the denominator is zero."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(denominator == 0, undefined, np.divide(numerator, denominator))
+
+
+def median(values: Floats, weights: Floats) -> Any:
+    return np.quantile(values, 0.5, weights=weights, method="inverted_cdf")
 
 
 def row_mean(values: Array, weights: Floats | None, axis: int = -1) -> Floats:
@@ -155,6 +164,24 @@ def precisions(ranking: Ranking) -> Floats:
 def average_precision(ranking: Ranking) -> Floats:
     gains = np.diff(ranking.true_positives, axis=-1, prepend=0)
     return ratio((gains * precisions(ranking)).sum(axis=-1), ranking.true_positives[..., -1])
+
+
+def roc_auc_slopes(ranking: Ranking) -> tuple[Floats, Floats]:
+    """Return the derivatives by the weight of a positive row, and of a negative, at each rank."""
+    hits, alarms, area = ranking.true_positives, ranking.false_positives, roc_auc(ranking)
+    beaten = 1 - (alarms - np.diff(alarms, prepend=0) / 2) / alarms[-1]
+    beaten_by = (hits - np.diff(hits, prepend=0) / 2) / hits[-1]
+    return (beaten - area) / hits[-1], (beaten_by - area) / alarms[-1]
+
+
+def average_precision_slopes(ranking: Ranking) -> tuple[Floats, Floats]:
+    """As `roc_auc_slopes`. A row also changes the precision at every positive row below it."""
+    hits, precise = ranking.true_positives, precisions(ranking)
+    called = hits + ranking.false_positives
+    pull = ratio(np.diff(hits, prepend=0), called, 0.0)
+    raised, lowered = (np.cumsum((pull * x)[::-1])[::-1] for x in (1 - precise, precise))
+    own = np.where(called > 0, precise, 1.0) - average_precision(ranking)
+    return (own + raised) / hits[-1], -lowered / hits[-1]
 
 
 def one_against_rest(

@@ -1,6 +1,4 @@
-"""Checks that the metrics share, and the rule that picks the positive class."""
-
-from typing import Any
+"""Checks that the public functions share."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,8 +6,6 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.warning_log import warn
-
-_AFFIRMATIVE = ("1", "1.0", "true", "yes")
 
 
 def check_labels(name: str, values: ArrayLike) -> Array:
@@ -65,32 +61,6 @@ def positions_of(labels: ArrayLike, classes: Array) -> Ints:
     """Return each label's position among `classes`, or one past the end if it is not there."""
     known = {label: position for position, label in enumerate(classes.tolist())}
     return np.array([known.get(label, len(known)) for label in np.asarray(labels).tolist()], int)
-
-
-def affirmative_class(classes: ArrayLike) -> int | None:
-    """Return the position of the class spelled 1, true or yes, if there is one."""
-    spellings = [str(label).strip().lower() for label in np.asarray(classes).tolist()]
-    return next((spellings.index(word) for word in _AFFIRMATIVE if word in spellings), None)
-
-
-def positive_class(classes: ArrayLike, counts: ArrayLike) -> int:
-    """Return the position of the positive class: 1, true or yes, otherwise the rarer one.
-
-    Of equally rare classes, the last is taken.
-
-    Examples
-    --------
-    >>> positive_class(["no", "yes"], [3, 17]), positive_class(["ham", "spam"], [17, 3])
-    (1, 1)
-    """
-    affirmative, sizes = affirmative_class(classes), np.asarray(counts)
-    return len(sizes) - 1 - int(sizes[::-1].argmin()) if affirmative is None else affirmative
-
-
-def ratio(numerator: Any, denominator: Any, undefined: float = np.nan) -> Floats:
-    """Divide, giving `undefined` where the denominator is zero."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(denominator == 0, undefined, np.divide(numerator, denominator))
 
 
 def warn_undefined(message: str) -> None:

@@ -9,16 +9,15 @@ from numpy.typing import ArrayLike
 
 from tenfold.base.inputs import check_choice, check_number, check_weights
 from tenfold.metrics import formulas
-from tenfold.metrics.formulas import Ranking
+from tenfold.metrics.formulas import Ranking, ratio
 from tenfold.metrics.inputs import (
-    affirmative_class,
     check_labels,
     check_numbers,
     check_same_rows,
     positions_of,
-    ratio,
     warn_undefined,
 )
+from tenfold.metrics.positive import affirmative_class
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.warning_log import warn
 

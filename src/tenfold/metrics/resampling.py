@@ -1,11 +1,15 @@
 """Plausible other test sets, drawn unit by unit, from which intervals are read."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
+from zlib import crc32
 
 import numpy as np
-from scipy import sparse, special
 
-from tenfold.runtime.arrays import Array, Bools, Floats, Ints
+from tenfold.results.assessment import FEWEST_UNITS, Score
+from tenfold.runtime.arrays import Array, Floats, Ints
 
 N_DRAWS = 1000
 _MAX_BLOCKS = 1000
@@ -13,70 +17,128 @@ _TIME_BLOCKS = 30
 _MAX_PIVOT = 8
 _TAILS = (0.025, 0.975)
 
+Shared = TypeVar("Shared")
 
-class Resampler:
-    """Reweights the units of a test set at random. A unit is a row, a group or a set of copies.
+
+@dataclass(frozen=True)
+class Estimate:
+    """`beats_baseline` means that the paired interval of the difference excludes zero."""
+
+    score: Score
+    beats_baseline: bool
+
+
+class Sample:
+    """Test rows, and random weights for their units. A unit is a row, a group or a set of copies.
 
     Many units are pooled into blocks, which changes nothing but the cost. Rows `in_time_order`
     resemble their neighbours, so their blocks are stretches of time.
     """
 
-    def __init__(self, units: Ints, seed: int = 0, in_time_order: bool = False) -> None:
-        self.rng = np.random.default_rng(seed)
-        _, units, sizes = np.unique(units, return_inverse=True, return_counts=True)
-        # An imagined unit is as large as the one that a typical row belongs to.
-        self._units, self._imagined_rows = units, float(sizes @ sizes / len(units))
-        self.effective_units = len(units) / self._imagined_rows
-        if in_time_order and len(sizes) > _TIME_BLOCKS:
-            self.blocks = np.arange(len(units)) * _TIME_BLOCKS // len(units)
+    def __init__(
+        self,
+        truth: Array,
+        predicted: Array,
+        probabilities: Floats | None,
+        *,
+        positive: int | None,
+        units: Ints,
+        weights: Floats,
+        in_time_order: bool,
+        seed: int,
+    ) -> None:
+        self.truth, self.predicted, self.positive = truth, predicted, positive
+        self.probabilities = np.empty((len(truth), 0)) if probabilities is None else probabilities
+        self.n_classes = self.probabilities.shape[1]
+        # Only their proportions matter. On this scale a typical row weighs 1.
+        weights = weights / weights.max()
+        self.weights = weights * (weights.sum() / (weights @ weights))
+        self._seed = seed
+        self._shared: dict[Callable[..., Any], Any] = {}
+
+        self.units = np.unique(units, return_inverse=True)[1]
+        if self.units.max() + 1 < FEWEST_UNITS:
+            # One or two groups say nothing about others, so the intervals speak of those alone.
+            self.units = np.arange(len(truth))
+        self._sizes = np.bincount(self.units, self.weights)
+        self.effective_units = float(self._sizes.sum() ** 2 / (self._sizes @ self._sizes))
+        if in_time_order and len(self._sizes) > _TIME_BLOCKS:
+            self.blocks = np.arange(len(truth)) * _TIME_BLOCKS // len(truth)
         else:
-            self.blocks = (self.rng.permutation(len(sizes)) % _MAX_BLOCKS)[units]
+            order = self.stream("blocks").permutation(len(self._sizes))
+            self.blocks = (order % _MAX_BLOCKS)[self.units]
         self.n_blocks = int(self.blocks.max()) + 1
-        self._weights = self.rng.standard_exponential((self.n_blocks, N_DRAWS))
 
-    def learn_clustering(self, is_wrong: Bools) -> None:
-        """Shrink the imagined units by as much as errors are seen to strike rows singly.
+    def stream(self, purpose: str) -> np.random.Generator:
+        """Return random numbers that depend neither on other scores nor on the user's streams."""
+        return np.random.default_rng([crc32(purpose.encode()), self._seed])
 
-        Each unit with an error is one piece of evidence, against one that whole units fail.
-        """
-        errors, sizes = np.bincount(self._units, is_wrong), np.bincount(self._units)
-        rate, evidence = is_wrong.mean(), np.count_nonzero(errors)
-        if 0 < rate < 1:
-            design_effect = np.sum((errors - rate * sizes) ** 2) / (sizes.sum() * rate * (1 - rate))
-            seen = np.clip(design_effect, 1, self._imagined_rows)
-            self._imagined_rows = float(evidence * seen + self._imagined_rows) / (evidence + 1)
+    def shared(self, work: Callable[["Sample"], Shared]) -> Shared:
+        """Do work that several metrics need, once."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        return self._shared[work]
 
     @cached_property
-    def _counts(self) -> Floats:
+    def _block_weights(self) -> Floats:
+        return self.stream("weights").standard_exponential((N_DRAWS, self.n_blocks))
+
+    @cached_property
+    def _block_counts(self) -> Floats:
         """How often each block is picked in each draw of the ordinary bootstrap."""
-        picks = self.rng.integers(0, self.n_blocks, (N_DRAWS, self.n_blocks))
+        picks = self.stream("picks").integers(0, self.n_blocks, (N_DRAWS, self.n_blocks))
         picks += self.n_blocks * np.arange(N_DRAWS)[:, None]
         return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
 
-    def totals(self, cells: Ints, n_cells: int, counted: Array | None = None) -> Floats:
-        """Return the weight of the rows in each cell under every draw, shape (N_DRAWS, n_cells).
+    def by_block(self, values: Array, cells: Ints | int = 0, n_cells: int = 1) -> Floats:
+        """Return the weighted sum of the rows' values, shape (n_blocks, n_cells)."""
+        places, size = self.blocks * n_cells + cells, self.n_blocks * n_cells
+        return np.bincount(places, values * self.weights, size).reshape(-1, n_cells).astype(float)
 
-        This is the Bayesian bootstrap of Rubin (1981).
+    def redrawn(self, by_block: Floats) -> Floats:
+        """Add up the blocks under every draw of the Bayesian bootstrap (Rubin 1981)."""
+        return self._block_weights @ by_block
+
+    @cached_property
+    def imagined_size(self) -> float:
+        """The weight of a unit that the test set happens to lack.
+
+        It starts as that of a typical row's unit, and shrinks by as much as errors are seen to
+        strike rows singly: each unit with an error is one piece of evidence, against one that
+        whole units fail.
         """
-        counted = np.ones(len(cells)) if counted is None else counted
-        table = sparse.csr_array((counted, (cells, self.blocks)), shape=(n_cells, self.n_blocks))
-        return (table @ self._weights).T
-
-    def imagined(self, n_units: float, n_cells: int) -> Floats:
-        """Return the weight of `n_units` units in each cell that the test set happens to lack."""
-        return self._imagined_rows * self.rng.standard_gamma(n_units, (N_DRAWS, n_cells))
+        total = self._sizes.sum()
+        errors = np.bincount(self.units, self.weights * (self.truth != self.predicted))
+        rate, evidence = errors.sum() / total, np.count_nonzero(errors)
+        whole = float(total / self.effective_units)
+        if not 0 < rate < 1:
+            return whole
+        design_effect = np.sum((errors - rate * self._sizes) ** 2) / (total * rate * (1 - rate))
+        return float(evidence * np.clip(design_effect, 1, whole) + whole) / (evidence + 1)
 
     def interval(self, value: float, draws: Floats) -> tuple[float, float]:
         """Return the middle 95% of the draws, widened as Student's t is when blocks are few."""
-        low, high = np.nanquantile(draws, _TAILS)
+        draws = draws[np.isfinite(draws)]
+        low, high = np.quantile(draws, _TAILS) if len(draws) else (-np.inf, np.inf)
         n = max(min(self.n_blocks, self.effective_units), 2)
-        widening = (
-            special.stdtrit(n - 1, _TAILS[1]) / special.ndtri(_TAILS[1]) * np.sqrt(n / (n - 1))
-        )
+        widening = _student(n - 1) / _student(np.inf) * np.sqrt(n / (n - 1))
         return value - widening * max(value - low, 0), value + widening * max(high - value, 0)
 
+    def estimate(
+        self,
+        value: float,
+        draws: Floats,
+        baseline: float,
+        baseline_draws: Floats,
+        bounds: tuple[float, float] = (0.0, 1.0),
+    ) -> Estimate:
+        """Read an estimate from the paired draws of a score of which more is better."""
+        low, high = np.clip(self.interval(value, draws), *bounds).tolist()
+        least_gain, _ = self.interval(value - baseline, draws - baseline_draws)
+        return Estimate(Score(value, low, high, baseline), bool(least_gain > 1e-12 * abs(value)))
+
     def ratio_interval(self, top: Floats, bottom: Floats) -> tuple[float, float]:
-        """Return the 95% interval of sum(top) / sum(bottom), over rows, by the bootstrap t.
+        """Return the 95% interval of the ratio of two weighted sums, by the bootstrap t.
 
         Losses are skewed, and studentising is what keeps their intervals honest.
 
@@ -84,25 +146,31 @@ class Resampler:
         ----------
         Efron and Tibshirani (1993), An Introduction to the Bootstrap, 12.5.
         """
-        top, bottom = (np.bincount(self.blocks, x).astype(np.float64) for x in (top, bottom))
+        top, bottom = (self.by_block(x)[:, 0] for x in (top, bottom))
         value = top.sum() / bottom.sum()
         excess = top - value * bottom
         error = np.sqrt(excess @ excess) / bottom.sum()
         if not error > 0:
             return value, value
-        sums = self._counts @ np.column_stack(
+        sums = self._block_counts @ np.column_stack(
             [excess, bottom, excess**2, excess * bottom, bottom**2]
         )
         with np.errstate(all="ignore"):
             shifts = sums[:, 0] / sums[:, 1]
             squares = sums[:, 2] - 2 * shifts * sums[:, 3] + shifts**2 * sums[:, 4]
-            pivots = sums[:, 0] / np.sqrt(np.maximum(squares, 1e-3 * (excess @ excess)))
+            pivots = sums[:, 0] / np.sqrt(np.fmax(squares, 1e-3 * (excess @ excess)))
         # One wild row makes the pivots wild too, and the interval would then say nothing.
         under, over = np.clip(np.quantile(pivots, _TAILS), -_MAX_PIVOT, _MAX_PIVOT)
         # With a handful of blocks the draws are too coarse, and Student's t is the better guide.
-        least = special.stdtrit(len(top) - 1, _TAILS[1]) * (len(top) < 10)
+        least = _student(len(top) - 1) * (len(top) < 10)
         low, high = value - max(over, least) * error, value + max(-under, least) * error
         # Leaving the wild rows out is as low as a loss can plausibly go.
         if len(top) >= 10 and top.min() >= 0:
             low = max(low, min(np.nanquantile(value + shifts, 0.001), value))
         return low, high
+
+
+def _student(degrees: float) -> float:
+    from scipy.special import stdtrit  # Slow to import, and the table of metrics does not need it.
+
+    return float(stdtrit(degrees, _TAILS[1]))

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
+from tenfold.metrics.table import metric_named
 from tenfold.plots.style import BLUE, FAINT, ORANGE, axes, axes_of_rows, legend
-from tenfold.results.assessment import METRIC_TITLES
 from tenfold.results.study import Curve, Entry
 
 
 def _title(metric: str) -> str:
-    title = METRIC_TITLES.get(metric, metric)
+    title = metric_named(metric).title
     return title[:1].upper() + title[1:]
 
 

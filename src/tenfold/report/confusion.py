@@ -6,7 +6,7 @@ import numpy as np
 
 from tenfold import metrics
 from tenfold.metrics import formulas
-from tenfold.metrics.inputs import ratio
+from tenfold.metrics.formulas import ratio
 from tenfold.report.page import count, percent
 from tenfold.results.assessment import Assessment
 from tenfold.runtime.arrays import Array, Floats, Ints

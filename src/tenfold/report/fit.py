@@ -1,12 +1,12 @@
 """The report of `fit`."""
 
 from tenfold import plots
+from tenfold.metrics.table import metric_named
 from tenfold.report.assessment import assessment_context
 from tenfold.report.page import capital, render
 from tenfold.report.parts import Estimates, Picture, Ruler
 from tenfold.report.scores import score_lines
 from tenfold.report.svg import svg
-from tenfold.results.assessment import LOSSES, METRIC_TITLES
 from tenfold.results.study import FitResult, Insights
 
 _CURVE_SIZE = (3.7, 2.6)
@@ -32,8 +32,8 @@ def fit_report(result: FitResult) -> str:
         "fit.html",
         result=result,
         provenance=result.provenance,
-        metric_title=METRIC_TITLES[metric],
-        lower_is_better=metric in LOSSES,
+        metric_title=metric_named(metric).title,
+        lower_is_better=metric_named(metric).sign < 0,
         winner=next(entry for entry in scored if entry.model == result.best),
         standings=Estimates.of([(e.cv_score or 0.0, e.cv_std_error or 0.0) for e in scored]),
         importances=importances,

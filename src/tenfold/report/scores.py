@@ -4,35 +4,14 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass
 
+from tenfold.metrics.table import metric_named
 from tenfold.plots.style import shorten
 from tenfold.report.page import NOTHING
 from tenfold.report.parts import Ruler
-from tenfold.results.assessment import LOSSES, METRIC_TITLES, Assessment, Score
+from tenfold.results.assessment import Assessment, Score
 
-_MEANINGS = {
-    "accuracy": "The share of rows given the right class.",
-    "balanced_accuracy": "The share of each class that is found, averaged over the classes.",
-    "kappa": "Agreement beyond chance: 0 is guessing and 1 is perfect.",
-    "precision": "Of the rows called {positive}, the share that are.",
-    "recall": "Of the rows that are {positive}, the share found.",
-    "specificity": "Of the rows that are not {positive}, the share cleared.",
-    "f1": "Precision and recall in one number.",
-    "roc_auc": "How often a row that is {positive} is ranked above one that is not.",
-    "average_precision": "Precision averaged over all levels of recall.",
-    "log_loss": "The penalty for probability put on wrong classes.",
-    "rmse": "The typical error, with large ones counting for more.",
-    "mae": "The average size of an error.",
-    "r2": "The share of the variance that is explained.",
-}
 # Beside the verdict these say more than a baseline would: a constant answer has perfect recall.
 _ASIDES = {"recall": "of {positive} rows found", "precision": "of {positive} calls right"}
-_MEANINGS_OF_MANY = {
-    "precision": "The share of calls for a class that are right, averaged over the classes.",
-    "recall": "The share of each class that is found, averaged over the classes.",
-    "specificity": "The share of other rows kept out of a class, averaged over the classes.",
-    "f1": "Precision and recall in one number, averaged over the classes.",
-    "roc_auc": "How often a class ranks its own rows above others, averaged over the classes.",
-}
 # Each scale has five bands of equal width, from the score of chance up to 1.
 _BANDS = {
     "kappa": ((0.0, 0.2, 0.4, 0.6, 0.8), ("poor", "fair", "moderate", "good", "excellent")),
@@ -83,18 +62,18 @@ def _shown(score: Score, value: float) -> str:
 
 
 def _line(assessment: Assessment, metric: str) -> ScoreLine:
-    score = assessment.scores[metric]
+    score, about = assessment.scores[metric], metric_named(metric)
     baseline = _shown(score, score.baseline)
-    meaning, aside = (_MEANINGS | _MEANINGS_OF_MANY)[metric], f"baseline {baseline}"
+    meaning, aside = about.meaning_of_many or about.meaning, f"baseline {baseline}"
     if assessment.positive is not None:
         positive = f"“{shorten(assessment.labels[assessment.positive], 30)}”"
-        meaning = _MEANINGS[metric].format(positive=positive)
+        meaning = about.meaning.format(positive=positive)
         aside = _ASIDES.get(metric, aside).format(positive=positive)
-    if metric in LOSSES:
+    if about.sign < 0:
         meaning += " Lower is better."
     interval = f"{_shown(score, score.low)} to {_shown(score, score.high)}"
     return ScoreLine(
-        title=METRIC_TITLES[metric],
+        title=about.title,
         meaning=meaning,
         value=_shown(score, score.value),
         interval=NOTHING if math.isnan(score.value) else interval,
@@ -127,7 +106,7 @@ def scales(assessment: Assessment) -> list[Scale]:
         if _defined(assessment, metric):
             score = assessment.scores[metric]
             low, word, high = (band(metric, x) for x in (score.low, score.value, score.high))
-            title = f"{METRIC_TITLES[metric]} {_shown(score, score.value)}: {word}"
+            title = f"{metric_named(metric).title} {_shown(score, score.value)}: {word}"
             reading = "The whole interval agrees."
             if low != high:
                 reading = f"The interval runs from {low} to {high}."

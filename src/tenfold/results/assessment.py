@@ -10,23 +10,7 @@ from tenfold.runtime.arrays import Array, Floats, Ints
 
 Task = Literal["classification", "regression"]
 
-METRIC_TITLES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "kappa": "kappa",
-    "precision": "precision",
-    "recall": "recall",
-    "specificity": "specificity",
-    "f1": "F1",
-    "roc_auc": "ROC AUC",
-    "average_precision": "average precision",
-    "log_loss": "log loss",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
 FEWEST_UNITS = 3
-LOSSES = frozenset({"log_loss", "rmse", "mae"})
 
 
 def supported_digits(value: float, uncertainty: float) -> str:

@@ -11,8 +11,9 @@ from sklearn.metrics import check_scoring, make_scorer
 
 from tenfold import metrics
 from tenfold.base.sweep import Method
-from tenfold.metrics.batch import NUMBER_METRICS
-from tenfold.metrics.inputs import positive_class
+from tenfold.metrics.metric import Metric
+from tenfold.metrics.positive import positive_class
+from tenfold.metrics.table import SCORERS
 from tenfold.models.scoring import Regressor
 from tenfold.runtime.warning_log import warn
 from tenfold.search.rows import Target
@@ -20,42 +21,28 @@ from tenfold.search.rows import Target
 # The name of the one scorer of a search that has no names.
 UNNAMED = ""
 
-_EITHER: tuple[Method, ...] = ("decision_function", "predict_proba")
-
 
 @dataclass(frozen=True)
 class Stacked:
-    """A scorer as `score_stack` computes it, from the first of `methods` that a learner has."""
+    """A scorer as the table of metrics computes it, for all candidates at once."""
 
-    metric: str
-    sign: int = 1
-    methods: tuple[Method, ...] = ("predict",)
+    metric: Metric
     average: str | None = None
-    is_binary: bool = False
     positive: int | None = None
 
+    @property
+    def is_binary(self) -> bool:
+        return self.metric.formula.is_by_class and self.average is None
 
-_STACKED = {
-    "accuracy": Stacked("accuracy"),
-    "balanced_accuracy": Stacked("balanced_accuracy"),
-    **{rate: Stacked(rate, is_binary=True) for rate in ("precision", "recall", "f1")},
-    **{
-        f"{rate}_{average}": Stacked(rate, average=average)
-        for rate in ("precision", "recall", "f1")
-        for average in ("micro", "macro", "weighted")
-    },
-    "roc_auc": Stacked("roc_auc", methods=_EITHER, is_binary=True),
-    "roc_auc_ovr": Stacked("roc_auc", methods=("predict_proba",), average="macro"),
-    "roc_auc_ovr_weighted": Stacked("roc_auc", methods=("predict_proba",), average="weighted"),
-    "average_precision": Stacked("average_precision", methods=_EITHER, is_binary=True),
-    "neg_log_loss": Stacked("log_loss", -1, methods=("predict_proba",)),
-    "r2": Stacked("r2"),
-    "explained_variance": Stacked("explained_variance"),
-    "neg_mean_squared_error": Stacked("mse", -1),
-    "neg_root_mean_squared_error": Stacked("rmse", -1),
-    "neg_mean_absolute_error": Stacked("mae", -1),
-    "neg_max_error": Stacked("max_error", -1),
-}
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        """The scorer calls the first of these that a learner has."""
+        if self.metric.judges != "probabilities":
+            return ("predict",)
+        return ("decision_function", "predict_proba") if self.is_binary else ("predict_proba",)
+
+
+_STACKED = {name: Stacked(*entry) for name, entry in SCORERS.items()}
 _ABOUT_ONE_CLASS = {
     "precision": metrics.precision_score,
     "recall": metrics.recall_score,
@@ -140,7 +127,7 @@ def _scorer(estimator: Any, spec: Any, target: Target, positive: int | None) -> 
             methods = _STACKED[spec].methods
             return make_scorer(_ABOUT_ONE_CLASS[spec], response_method=methods, pos_label=label)
     if isinstance(spec, str) and spec in _CORRECTED:
-        return make_scorer(_CORRECTED[spec], greater_is_better=_STACKED[spec].sign > 0)
+        return make_scorer(_CORRECTED[spec], greater_is_better=_STACKED[spec].metric.sign > 0)
     return check_scoring(estimator, spec)
 
 
@@ -157,9 +144,8 @@ def _stacked(
         form is None
         or target.truth is None
         or any(is_classifier(learner) != has_classes for learner in learners)
-        or (form.metric in NUMBER_METRICS) == has_classes
+        or not form.metric.suits(target.n_classes)
         or (form.is_binary and target.n_classes != 2)
-        or (form.metric == "max_error" and target.truth.ndim > 1)
     ):
         return None
     return replace(form, positive=positive) if _is_about_one_class(spec) else form

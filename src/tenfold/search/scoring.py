@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from tenfold.base.sweep import Method, Predictions
-from tenfold.metrics.batch import score_stack
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.search.job import ModelReader, Values
 from tenfold.search.rows import Fold, Target, take, take_params
@@ -55,13 +54,12 @@ class StackScorer:
         return values
 
     def score(self, form: Stacked, outputs: Array, rows: Ints) -> Floats:
-        return form.sign * score_stack(
-            form.metric,
+        return form.metric.sign * form.metric.score(
             self.target.truth[rows],
             outputs,
             n_classes=self.target.n_classes,
             positive=form.positive,
-            sample_weight=take(self.weights, rows),
+            weights=take(self.weights, rows),
             average=form.average,
             force_finite=True,
         )
@@ -74,7 +72,7 @@ def methods_for(forms: Iterable[Stacked], learner: Any) -> list[Method]:
         if not offered:
             raise AttributeError(
                 f"{type(learner).__name__} has no {' or '.join(form.methods)}, "
-                f"which {form.metric} needs."
+                f"which {form.metric.name} needs."
             )
         methods[offered[0]] = None
     return list(methods)
@@ -82,7 +80,7 @@ def methods_for(forms: Iterable[Stacked], learner: Any) -> list[Method]:
 
 def outputs_for(form: Stacked, predictions: Predictions) -> Array:
     outputs = next(predictions[method] for method in form.methods if method in predictions)
-    if form.metric == "log_loss" and outputs.shape[-1] == 2:
+    if form.metric.name == "log_loss" and outputs.shape[-1] == 2:
         # scikit-learn's scorer reads the second column alone, which rounds a tiny first one.
         return np.stack([1 - outputs[..., 1], outputs[..., 1]], axis=-1)
     return outputs

@@ -21,8 +21,7 @@ from tenfold.base.streaming import (
     summarise_rows,
 )
 from tenfold.base.sweep import CannotShare, Summary
-from tenfold.metrics import formulas
-from tenfold.metrics.batch import score_from_mse, score_stack
+from tenfold.metrics.metric import Conventions, RowMean
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.search.blocks import around_gaps, cut_blocks
 from tenfold.search.job import Answer, Job, Values
@@ -34,10 +33,6 @@ from tenfold.search.scorers import Stacked
 from tenfold.search.scoring import StackScorer, methods_for, outputs_for, scored_parts
 from tenfold.search.sharing import offers
 from tenfold.search.summaries import Route, find_routes, most_blocks
-
-# These follow from a mean over rows, so a chunk need only report a sum.
-_ROW_MEANS = ("accuracy", "log_loss", "mae")
-_FROM_MSE = ("mse", "rmse", "r2")
 
 # By the number of a route and the number of a set of rows.
 _Summaries: TypeAlias = dict[tuple[int, int], Summary | None]
@@ -209,26 +204,21 @@ class _Chunk:
 
 def _condense(form: Stacked, truth: Array, outputs: Array, weights: Floats | None) -> Array:
     """Return a sum over these rows if the score follows from one, or else the predictions."""
-    if form.metric not in _ROW_MEANS + _FROM_MSE:
+    formula = form.metric.formula
+    if not isinstance(formula, RowMean):
         is_positions = outputs.dtype.kind == "i"
         return outputs.astype(np.min_scalar_type(outputs.max())) if is_positions else outputs
     total = len(truth) if weights is None else weights.sum()
-    weights = weights if total else None
-    if form.metric in _ROW_MEANS:
-        return total * score_stack(form.metric, truth, outputs, sample_weight=weights)
-    truth = truth.reshape(len(truth), -1)
-    return total * formulas.mse(truth, outputs.reshape(-1, *truth.shape), weights)
+    return total * formula.mean(truth, outputs, weights if total else None)
 
 
 def _finish(form: Stacked, pieces: Sequence[Array], rows: Ints, reader: StackScorer) -> Floats:
-    if form.metric not in _ROW_MEANS + _FROM_MSE:
+    formula = form.metric.formula
+    if not isinstance(formula, RowMean):
         return reader.score(form, np.concatenate(pieces, axis=1), rows)
-    weights = take(reader.weights, rows)
+    truth, weights = reader.target.truth[rows], take(reader.weights, rows)
     mean = np.sum(pieces, axis=0) / (len(rows) if weights is None else weights.sum())
-    if form.metric in _ROW_MEANS:
-        return form.sign * mean
-    truth = reader.target.truth[rows].reshape(len(rows), -1)
-    return form.sign * score_from_mse(form.metric, mean, truth, weights, force_finite=True)
+    return form.metric.sign * formula.finish(mean, truth, weights, Conventions(force_finite=True))
 
 
 def _merge_each(first: _Summaries, second: _Summaries) -> _Summaries:

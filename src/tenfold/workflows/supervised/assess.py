@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tenfold.metrics import intervals
-from tenfold.metrics.resampling import Resampler
-from tenfold.results.assessment import FEWEST_UNITS, METRIC_TITLES, Assessment, Mistake
+from tenfold.metrics.estimates import estimate_scores
+from tenfold.results.assessment import Assessment, Mistake
 from tenfold.runtime.arrays import Array
 from tenfold.tables.table import Table
 from tenfold.workflows.supervised.predictor import SupervisedPredictor
@@ -49,25 +48,22 @@ def assess(
     objective, truth = predictor.objective, rows.y
     answers = predictor.answers(rows.table.frame)
     n_units = int(rows.units.max()) + 1
-    # One or two groups say nothing about others, so the intervals then speak of those alone.
-    units = rows.units if n_units >= FEWEST_UNITS else np.arange(len(truth))
-    resampler = Resampler(units, seed, in_time_order)
     coverage = None
     if predictor.bands is None:
         predicted: Array = objective.labels_of(answers, predictor.threshold)
-        resampler.learn_clustering(predicted != truth)
-        estimates = {
-            **intervals.label_estimates(
-                resampler, truth, predicted, objective.n_classes, objective.positive
-            ),
-            **intervals.ranking_estimates(resampler, truth, answers, objective.positive),
-            "log_loss": intervals.log_loss_estimate(resampler, truth, answers),
-        }
     else:
         predicted = answers
-        estimates = intervals.number_estimates(resampler, truth, answers)
         low, high = predictor.bands.around(answers)
         coverage = float(np.mean((low <= truth) & (truth <= high)))
+    estimates = estimate_scores(
+        truth,
+        predicted,
+        answers if objective.n_classes else None,
+        positive=objective.positive,
+        units=rows.units,
+        in_time_order=in_time_order,
+        seed=seed,
+    )
     metric = objective.metric
     if not (metric in estimates and objective.is_measurable(truth)):
         metric = "accuracy" if objective.n_classes else "rmse"
@@ -75,7 +71,7 @@ def assess(
         task=objective.task,
         target=objective.target.name,
         metric=metric,
-        scores={name: estimates[name].score for name in METRIC_TITLES if name in estimates},
+        scores={name: estimate.score for name, estimate in estimates.items()},
         beats_baseline=estimates[metric].beats_baseline,
         truth=truth,
         predicted=predicted,

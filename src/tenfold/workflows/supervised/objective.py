@@ -6,19 +6,16 @@ from typing import Any, Self
 import numpy as np
 
 from tenfold.base.state import State
-from tenfold.metrics.batch import score_stack
-from tenfold.metrics.inputs import positive_class
-from tenfold.results.assessment import LOSSES, METRIC_TITLES, Task
+from tenfold.metrics.choice import choose_metric
+from tenfold.metrics.positive import positive_class
+from tenfold.metrics.table import METRICS, metric_named
+from tenfold.results.assessment import Task
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed, quoted
 from tenfold.tables.schema import Column
 
-NUMBER_METRICS = ("rmse", "mae", "r2")
-PROBABILITY_METRICS = ("roc_auc", "average_precision", "log_loss")
-THRESHOLD_METRICS = ("balanced_accuracy", "kappa", "f1")
 _ROWS_TO_SCORE = 10
-_ONE_SIDED = ("precision", "recall", "specificity")
 
 
 def choose_positive(labels: tuple[str, ...], y: Ints, asked: object) -> int | None:
@@ -50,29 +47,7 @@ class Objective:
 
     @classmethod
     def choose(cls, target: Column, y: Array, metric: str | None, positive: object) -> Self:
-        n_classes = len(target.levels)
-        allowed = (
-            ("accuracy", *THRESHOLD_METRICS, *PROBABILITY_METRICS) if n_classes else NUMBER_METRICS
-        )
-        metric = (metric or "").strip().lower().replace("-", "_")
-        metric = {"auc": "roc_auc"}.get(metric, metric) or {0: "rmse", 2: "roc_auc"}.get(
-            n_classes, "accuracy"
-        )
-        if metric in _ONE_SIDED and n_classes:
-            raise InputError(
-                f"--metric cannot be {metric}, since a trivial model maximises it. It is reported "
-                "anyway; tune for f1 or balanced_accuracy."
-            )
-        if metric not in METRIC_TITLES:
-            raise InputError(
-                f"There is no --metric {quoted(metric)}. Use one of {', '.join(allowed)}."
-            )
-        if metric not in allowed:
-            held = "classes" if n_classes else "numbers"
-            raise InputError(
-                f"--metric {quoted(metric)} does not score {held}, which {quoted(target.name)} "
-                f"holds. Use one of {', '.join(allowed)}, or set --task."
-            )
+        metric = choose_metric(metric, target.name, target.levels).name
         return cls(target, metric, choose_positive(target.levels, y, positive))
 
     @property
@@ -86,11 +61,11 @@ class Objective:
     @property
     def sign(self) -> int:
         """Multiplies a score so that more is better."""
-        return -1 if self.metric in LOSSES else 1
+        return METRICS[self.metric].sign
 
     @property
     def tunes_threshold(self) -> bool:
-        return self.n_classes == 2 and self.metric in THRESHOLD_METRICS
+        return self.n_classes == 2 and METRICS[self.metric].stand_in is not None
 
     def labels_of(self, probabilities: Floats, threshold: float | None = None) -> Ints:
         if threshold is None or self.positive is None:
@@ -100,13 +75,13 @@ class Objective:
 
     def outputs(self, answers: Floats, threshold: float | None = None) -> Array:
         """Return what the metric judges: the answers themselves, or the labels that they give."""
-        judges_labels = self.n_classes and self.metric not in PROBABILITY_METRICS
+        judges_labels = METRICS[self.metric].judges == "labels"
         return self.labels_of(answers, threshold) if judges_labels else answers
 
     def score(self, y: Array, outputs: Array) -> Floats:
         """Score a stack of outputs, shape (n_stacked, n_rows, ...). Undefined scores are NaN."""
         n_classes = self.n_classes or None
-        return score_stack(self.metric, y, outputs, n_classes=n_classes, positive=self.positive)
+        return METRICS[self.metric].score(y, outputs, n_classes=n_classes, positive=self.positive)
 
     def fold_scores(self, y: Array, outputs: Array, fold_of_row: Ints) -> Floats:
         """Return shape (n_stacked, n_parts). A part is a fold, or a few that are too small alone.
@@ -127,20 +102,20 @@ class Objective:
         return np.column_stack([self.score(y[rows], outputs[:, rows]) for rows in usable])
 
     def is_measurable(self, y: Array) -> bool:
-        return self.metric in ("accuracy", "log_loss", "rmse", "mae") or bool(np.ptp(y) > 0)
+        return METRICS[self.metric].is_defined_on(y)
 
     def require_measurable(self, test_y: Array) -> None:
         if not self.is_measurable(test_y):
             raise InputError(
-                f"{METRIC_TITLES[self.metric]} cannot be measured, because every test row has the "
-                "same target. Try a larger --test-size, or another --metric."
+                f"{metric_named(self.metric).title} cannot be measured, because every test row "
+                "has the same target. Try a larger --test-size, or another --metric."
             )
 
     def for_ranking_settings(self) -> Self:
         """The threshold comes later, so settings compete on how well they order the rows."""
         if not self.tunes_threshold:
             return self
-        return replace(self, metric="average_precision" if self.metric == "f1" else "roc_auc")
+        return replace(self, metric=METRICS[self.metric].stand_in or self.metric)
 
     def best_threshold(self, y: Ints, probabilities: Floats) -> float | None:
         """Return the cut that scores best, midway between two rows' probabilities."""

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.results.assessment import FEWEST_UNITS, METRIC_TITLES, Assessment
+from tenfold.metrics.table import metric_named
+from tenfold.results.assessment import FEWEST_UNITS, Assessment
 from tenfold.results.finding import Finding
 from tenfold.runtime.wording import counted, listed, quoted
 
@@ -59,7 +60,7 @@ def verdict(
     suspects: Sequence[str] = (),
     without_suspects: Assessment | None = None,
 ) -> list[str]:
-    score, metric = assessment.scores[assessment.metric], METRIC_TITLES[assessment.metric]
+    score, metric = assessment.scores[assessment.metric], metric_named(assessment.metric).title
     sentences = [] if assessment.beats_baseline else [_baseline_message(assessment)]
     sentences.append(
         f"On new rows, expect {metric} {score}, against {score.rounded(score.baseline)} for "

@@ -3,20 +3,16 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from tenfold.metrics import intervals
-from tenfold.metrics.resampling import Resampler
+from tenfold.metrics.estimates import estimate_scores
+from tenfold.metrics.formulas import Ranking
+from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import Score
 from tests.support import r_values
 
 
 def class_estimates(truth, probabilities, units=None, positive=1):
-    resampler = Resampler(np.arange(len(truth)) if units is None else units)
-    predicted, n_classes = probabilities.argmax(axis=1), probabilities.shape[1]
-    return {
-        **intervals.label_estimates(resampler, truth, predicted, n_classes, positive),
-        **intervals.ranking_estimates(resampler, truth, probabilities, positive),
-        "log_loss": intervals.log_loss_estimate(resampler, truth, probabilities),
-    }
+    predicted = probabilities.argmax(axis=1)
+    return estimate_scores(truth, predicted, probabilities, positive=positive, units=units)
 
 
 def noisy_classes(n_rows, n_classes, signal, seed=0):
@@ -30,7 +26,7 @@ def test_accuracy_agrees_with_the_binomial_interval_of_r():
     expected = r_values()["confusion_stats"]
     counts = np.ravel(expected["confusion"])
     truth, predicted = np.repeat([0, 0, 1, 1], counts), np.repeat([0, 1, 0, 1], counts)
-    estimates = intervals.label_estimates(Resampler(np.arange(len(truth))), truth, predicted, 2, 1)
+    estimates = class_estimates(truth, np.eye(2)[predicted])
     score = estimates["accuracy"].score
     # R's interval is exact and a little conservative; ours comes from a thousand draws.
     assert (score.low, score.high) == pytest.approx(expected["accuracy_ci95"], abs=1.5e-3)
@@ -77,7 +73,7 @@ def test_a_perfect_score_has_room_below_it(n_rows):
     truth = np.arange(n_rows) % 2
     estimates = class_estimates(truth, np.eye(2)[truth])
     numbers = np.random.default_rng(0).normal(size=n_rows)
-    estimates |= intervals.number_estimates(Resampler(np.arange(n_rows)), numbers, numbers)
+    estimates |= estimate_scores(numbers, numbers)
     assert all(e.score.low < e.score.high for e in estimates.values())
     # With no error in n rows, the error rate may still be about 3 / n.
     assert 2 / n_rows < 1 - estimates["accuracy"].score.low < 5 / n_rows
@@ -88,7 +84,7 @@ def test_intervals_of_numbers_cover_and_noise_is_rarely_a_success():
     for seed in range(150):
         rng = np.random.default_rng(seed)
         truth, guess = rng.normal(size=(2, 60))
-        estimates = intervals.number_estimates(Resampler(np.arange(60)), truth, 0.2 * guess)
+        estimates = estimate_scores(truth, 0.2 * guess)
         score = estimates["rmse"].score
         covered.append(score.low <= np.hypot(1, 0.2) <= score.high)
         successes.append(estimates["rmse"].beats_baseline)
@@ -100,3 +96,52 @@ def test_intervals_of_numbers_cover_and_noise_is_rarely_a_success():
 def test_a_score_shows_only_the_digits_it_supports():
     assert str(Score(0.97202, 0.9301, 0.9911, 0.6)) == "0.97 (95% interval 0.93 to 0.99)"
     assert str(Score(47123.4, 45410.0, 48990.1, 1e5)) == "47,100 (95% interval 45,400 to 49,000)"
+
+
+def test_weights_count_in_every_score_and_baseline_as_repeated_rows_do():
+    truth, probabilities = noisy_classes(90, 3, 1.0)
+    rng = np.random.default_rng(1)
+    weights, numbers = rng.integers(4, size=90), rng.normal(size=(2, 90))
+    rows = np.repeat(np.arange(90), weights)
+    for columns in [(truth, probabilities.argmax(axis=1), probabilities), numbers]:
+        weighted = estimate_scores(*columns, weights=1e-3 * weights)
+        repeated = estimate_scores(*(column[rows] for column in columns), units=rows)
+        assert list(weighted) == list(repeated)
+        for name, estimate in weighted.items():
+            found, expected = estimate.score, repeated[name].score
+            assert (found.value, found.baseline) == pytest.approx(
+                (expected.value, expected.baseline)
+            )
+            assert vars(found) == pytest.approx(vars(expected), abs=0.02), name
+
+
+def test_an_estimate_does_not_depend_on_which_others_are_made():
+    truth, probabilities = noisy_classes(200, 2, 1.0)
+    columns = truth, probabilities.argmax(axis=1), probabilities
+    for name, estimate in estimate_scores(*columns).items():
+        assert estimate_scores(*columns, only=[METRICS[name]]) == {name: estimate}
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision"])
+def test_the_slopes_of_an_area_are_its_derivatives(name):
+    rng, area = np.random.default_rng(0), METRICS[name].formula
+    weights = rng.uniform(0.5, 2, (2, 12))
+
+    def ranking(weights):
+        return Ranking(None, *weights.cumsum(axis=1), None)
+
+    nudges = 1e-6 * np.eye(24).reshape(24, 2, 12)
+    rises = [area.area(ranking(weights + nudge)) - area.area(ranking(weights)) for nudge in nudges]
+    assert np.ravel(area.slopes(ranking(weights))) == pytest.approx(
+        np.divide(rises, 1e-6), abs=1e-6
+    )
+
+
+@pytest.mark.parametrize("n_rows", [1, 2, 3, 7])
+def test_a_few_rows_of_one_class_or_value_give_finite_estimates(n_rows):
+    ones, chances = np.ones(n_rows), np.tile([0.3, 0.7], (n_rows, 1))
+    estimates = estimate_scores(ones, ones, chances, positive=1) | estimate_scores(ones, 2 * ones)
+    assert {"accuracy", "log_loss", "rmse"} <= set(estimates) - {"roc_auc", "r2"} == set(estimates)
+    for name, estimate in estimates.items():
+        assert np.isfinite(list(vars(estimate.score).values())).all(), name
+        assert not estimate.beats_baseline, name

@@ -1,0 +1,128 @@
+"""Metrics that give each row a loss: errors of numbers, and log loss."""
+
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, replace
+
+import numpy as np
+
+from tenfold.metrics import formulas
+from tenfold.metrics.metric import Conventions, Formula, RowMean
+from tenfold.metrics.resampling import Estimate, Sample
+from tenfold.results.assessment import Score
+from tenfold.runtime.arrays import Array, Floats
+
+# With no failure in n units, up to 3 / n of all units may still fail.
+_RULE_OF_THREE = 3
+
+
+class LogLoss(RowMean):
+    """The baseline gives each class its share of the rows."""
+
+    judges = "probabilities"
+
+    def mean(self, truth: Array, outputs: Array, weights: Floats | None) -> Floats:
+        return formulas.log_loss(truth, outputs, weights)
+
+    def estimate(self, sample: Sample) -> Estimate:
+        truth, weights = sample.truth, sample.weights
+        of_truth = sample.probabilities[np.arange(len(truth)), truth]
+        losses = -np.log(np.maximum(of_truth, np.finfo(np.float64).eps))
+        shares = np.bincount(truth, weights)[truth] / weights.sum()
+        return _mean_loss(sample, losses, -np.log(shares), worst=np.log(2))
+
+
+@dataclass(frozen=True)
+class MeanError(RowMean):
+    """The mean `loss` of the errors, `shown` on some scale. The baseline is `best_constant`."""
+
+    loss: np.ufunc
+    best_constant: Callable[[Floats, Floats], Floats]
+    shown: np.ufunc = np.positive
+
+    def mean(self, truth: Array, outputs: Array, weights: Floats | None) -> Floats:
+        errors = _errors(truth, outputs)
+        return formulas.row_mean(self.loss(errors, out=errors), weights, axis=-2)
+
+    def finish(
+        self, mean: Floats, truth: Array, weights: Floats | None, rules: Conventions
+    ) -> Floats:
+        return self.shown(mean).mean(axis=-1)
+
+    def estimate(self, sample: Sample) -> Estimate:
+        unit, errors, worst = _scaled_errors(sample)
+        rival = (sample.truth - self.best_constant(sample.truth, sample.weights)) / unit
+        found = _mean_loss(sample, self.loss(errors), self.loss(rival), worst)
+        in_units = self.shown(astuple(found.score)) * self.shown(self.loss(unit))
+        return replace(found, score=Score(*in_units.tolist()))
+
+
+class RSquared(RowMean):
+    def mean(self, truth: Array, outputs: Array, weights: Floats | None) -> Floats:
+        truth = _columns(truth)
+        return formulas.mse(truth, outputs.reshape(-1, *truth.shape), weights)
+
+    def finish(
+        self, mean: Floats, truth: Array, weights: Floats | None, rules: Conventions
+    ) -> Floats:
+        shares = formulas.explained_share(mean, _columns(truth), weights, rules.force_finite)
+        return shares.mean(axis=-1)
+
+    def estimate(self, sample: Sample) -> Estimate | None:
+        truth, weights = sample.truth, sample.weights
+        if not formulas.variance(truth[:, None], weights)[0] > 0:
+            return None
+        unit, errors, worst = _scaled_errors(sample)
+        deviations = (truth - formulas.row_mean(truth, weights)) / unit
+        unexplained = float(formulas.row_mean(errors**2, weights))
+        least, most = sample.ratio_interval(errors**2, deviations**2)
+        most = max(most, unexplained + _RULE_OF_THREE * worst / sample.effective_units)
+        score = Score(1 - unexplained, float(1 - most), float(1 - max(least, 0.0)), 0.0)
+        return Estimate(score, score.low > 0)
+
+
+class ExplainedVariance(Formula):
+    def score(
+        self, truth: Array, outputs: Array, weights: Floats | None, rules: Conventions
+    ) -> Floats:
+        unexplained = formulas.variance(_errors(truth, outputs), weights)
+        return RSquared().finish(unexplained, truth, weights, rules)
+
+
+class MaxError(Formula):
+    def score(
+        self, truth: Array, outputs: Array, weights: Floats | None, rules: Conventions
+    ) -> Floats:
+        if truth.size > len(truth):
+            raise ValueError("The largest error is defined for one target only.")
+        return formulas.max_error(_columns(truth), outputs.reshape(len(outputs), -1, 1))[:, 0]
+
+
+def _columns(truth: Array) -> Floats:
+    return np.asarray(truth, dtype=np.float64).reshape(len(truth), -1)
+
+
+def _errors(truth: Array, outputs: Array) -> Floats:
+    """Return shape (n_candidates, n_rows, n_targets)."""
+    truth = _columns(truth)
+    return outputs.reshape(len(outputs), *truth.shape) - truth
+
+
+def _scaled_errors(sample: Sample) -> tuple[float, Floats, float]:
+    """Return the truth's spread, the errors in that unit, and the loss of errors not yet met."""
+    errors = np.abs(sample.predicted - sample.truth)
+    deviations = np.abs(sample.truth - formulas.row_mean(sample.truth, sample.weights))
+    unit = float(np.sqrt(formulas.row_mean(deviations**2, sample.weights)) or errors.max() or 1.0)
+    # Only an exact fit needs room for unseen errors; any other has residuals to go by.
+    is_exact = errors.max() <= 1e-7 * deviations.max() or not errors.std()
+    return unit, errors / unit, float(is_exact)
+
+
+def _mean_loss(sample: Sample, losses: Floats, rival: Floats, worst: float) -> Estimate:
+    """`worst` is the loss that rows of a kind not met in the test set are allowed."""
+    value, baseline = (float(formulas.row_mean(x, sample.weights)) for x in (losses, rival))
+    ones = np.ones(len(losses))
+    low, high = sample.ratio_interval(losses, ones)
+    high = max(high, value + _RULE_OF_THREE * worst / sample.effective_units)
+    least_gain, _ = sample.ratio_interval(rival - losses, ones)
+    score = Score(value, float(max(low, 0.0)), float(high), baseline)
+    return Estimate(score, bool(least_gain > 0 and sample.n_blocks > 1))
