@@ -44,7 +44,7 @@ def test_an_edit_is_noticed(tmp_path):
 
 
 def test_a_model_too_large_for_memory_is_refused_before_it_is_unpacked(monkeypatch):
-    monkeypatch.setattr(archive.psutil, "virtual_memory", lambda: SimpleNamespace(available=3000))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=3000))
     with pytest.raises(tenfold.ModelFileError, match="too much to load"):
         tenfold.load(BLEND)
 

@@ -82,7 +82,7 @@ def test_constants_go_and_options_overrule():
         [("id", True), ("tick", False)],
         [],
     )
-    with pytest.raises(InputError, match="both --drop and --include"):
+    with pytest.raises(InputError, match="both drop= and include="):
         choose_columns(table, include=["id"], drop=["id"])
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from tenfold.runtime.arrays import Array
 from tenfold.runtime.errors import ModelFileError
+from tenfold.runtime.memory import available_memory
 from tenfold.runtime.version import __version__
 
 FORMAT = "tenfold-model"
@@ -57,7 +57,7 @@ def _unpack(path: Path) -> dict[str, bytes]:
         entries = archive.infolist()
         size = sum(entry.file_size for entry in entries)
         # Loading holds the bytes, the arrays and their checked copies at once.
-        room = psutil.virtual_memory().available // 3
+        room = available_memory() // 3
         if size > room or archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
             raise ModelFileError(f"it unpacks to {size / 1e6:,.0f} MB, too much to load here")
         # Other methods unpack a whole stream at once, whatever size the entry claims.

@@ -13,10 +13,10 @@ from tenfold.tables.formats.sources import all_cells, cell_batches
 from tenfold.tables.layout.matching import by_name, by_position, check_alignment, renamed
 from tenfold.tables.names import find_name
 from tenfold.tables.options import ReadOptions
-from tenfold.tables.schema import UNSEEN, Column
+from tenfold.tables.schema import MISSING, NO_VALUE, UNSEEN, Column
 from tenfold.tables.table import Cells, Table
 from tenfold.tables.values.categories import match_levels, recode
-from tenfold.tables.values.cells import MISSING, NO_VALUE, as_text, without
+from tenfold.tables.values.cells import as_text, without
 from tenfold.tables.values.labels import missing_target
 from tenfold.tables.values.readings import Readings, ValueReader, as_scale, unreadable
 from tenfold.tables.values.styles import STYLE_OPTIONS, settle
@@ -31,6 +31,7 @@ def conform(
     *,
     target: Column | None = None,
     extra: Iterable[str] = (),
+    allow_blank: Iterable[str] = (),
 ) -> Table:
     """Read `columns` by name, with their stored kinds and formats.
 
@@ -49,6 +50,7 @@ def conform_batches(
     *,
     target: Column | None = None,
     extra: Iterable[str] = (),
+    allow_blank: Iterable[str] = (),
     on_progress: Callable[[float], object] | None = None,
 ) -> Iterator[Table]:
     """Do as `conform` in batches, holding only a few of a text or Parquet file's at a time.

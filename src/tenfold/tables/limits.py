@@ -1,9 +1,9 @@
 """How large a table may be."""
 
 import polars as pl
-import psutil
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.memory import available_memory
 from tenfold.runtime.wording import quoted
 from tenfold.tables.table import Cells
 
@@ -32,7 +32,7 @@ def check_cell_length(text: pl.Series, cells: Cells) -> None:
 
 
 def check_memory(needed: float) -> None:
-    available = psutil.virtual_memory().available
+    available = available_memory()
     if needed > available:
         raise InputError(
             f"Unpacked, the table needs about {needed / 1e9:,.1f} GB of memory, and "

@@ -47,14 +47,23 @@ def distinct_names(header: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def as_names(names: str | Iterable[str] | None) -> list[str]:
-    """Take one column name, any collection of them, or None."""
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
+def as_names(names: object) -> list[str]:
+    """Take one column name, any collection of them, or None. A frame's names may be numbers."""
+    if names is None:
+        return []
+    if isinstance(names, Iterable) and not isinstance(names, str):
+        return list(map(as_name, names))
+    return [as_name(names)]
 
 
-def find_name(name: str, names: Collection[str]) -> str:
+def as_name(name: object) -> str:
+    """Spell a frame's column label, which is a tuple if its header has several levels."""
+    return " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+
+
+def find_name(name: object, names: Collection[str]) -> str:
     """Return the column that `name` means, forgiving case and spaces, or suggest one."""
-    name = str(name)
+    name = as_name(name)
     if name in names:
         return name
     matches = [other for other in names if name_key(other) == name_key(name)]

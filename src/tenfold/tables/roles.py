@@ -8,6 +8,7 @@ import polars as pl
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.names import as_names, find_name
 from tenfold.tables.table import Table
@@ -22,18 +23,26 @@ def choose_columns(
     *,
     drop: Iterable[str] = (),
     include: Iterable[str] = (),
+    only: Iterable[str] | None = None,
     reserved: Iterable[str] = (),
 ) -> tuple[list[ColumnUse], list[Finding]]:
     """Say how each column is used, leaving out identifiers, row numbers and constants.
 
-    `drop` and `include` overrule that. `reserved` columns (target, groups, time) are not listed.
+    `drop` and `include` overrule that, and `only` names all the columns to use.
+    `reserved` columns (target, groups, time) are not listed.
     """
     # Asking to drop an index column that reading has already skipped is no mistake.
     noticed = [name for finding in table.findings for name in finding.columns]
     dropped = _find(drop, dict.fromkeys([*table.columns, *noticed]))
     included, set_aside = _find(include, table.columns), _find(reserved, table.columns)
-    if both := dropped & included:
-        raise InputError(f"{quoted(min(both))} is given to both --drop and --include. Choose one.")
+    wanted = _find(_split(only, table.columns), table.columns)
+    for keyword, kept in (("include", included), ("only", wanted)):
+        if both := dropped & kept:
+            raise InputError(
+                f"{quoted(min(both))} is given to both {option('drop')} and {option(keyword)}. "
+                "Choose one."
+            )
+    included |= wanted
     names = [name for name in table.columns if name not in set_aside]
 
     @cache
@@ -46,7 +55,8 @@ def choose_columns(
         missing = values.null_count()
         distinct = values.n_unique() - (missing > 0)
         role, code, reason = str(kind), "", None
-        if name in dropped or name in included:
+        unwanted = "drop" if name in dropped else "only" if wanted and name not in included else ""
+        if unwanted or name in included:
             pass
         elif distinct == 0 or (distinct == 1 and not missing):
             role, code = "constant", "constant_column"
@@ -57,11 +67,20 @@ def choose_columns(
         elif reason := identifier_reason(table, name, distinct, distinct_rows):
             role, code = "identifier", "id_column"
         if reason:
-            message = f"Left out {quoted(name)}, which {reason}. To use it, pass --include."
+            message = (
+                f"Left out {quoted(name)}, which {reason}. To use it, pass {option('include')}."
+            )
             findings.append(Finding(code, message, (name,)))
-        note = "left out with --drop" if name in dropped else reason or ""
+        note = f"left out with {option(unwanted)}" if unwanted else reason or ""
         uses.append(ColumnUse(name, role, not note, missing, distinct, note))
     return uses, findings
+
+
+def _split(only: Iterable[str] | None, among: Collection[str]) -> list[str]:
+    """Take "a,b" for two names, unless a column is called that."""
+    return [
+        part for name in as_names(only) for part in ([name] if name in among else name.split(","))
+    ]
 
 
 def _find(names: Iterable[str], among: Collection[str]) -> set[str]:

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from tenfold.results.finding import Finding
-from tenfold.runtime.arrays import Array, Ints
+from tenfold.runtime.arrays import Array, Bools, Ints
 from tenfold.tables.names import find_name
-from tenfold.tables.schema import Column
+from tenfold.tables.schema import MISSING, Column
 
 # The columns that a caller will look for, each with its kind if that is known.
 Expected = Mapping[str, str | None]
@@ -46,8 +46,8 @@ class Table:
     """A typed frame, with its columns' descriptions and what was noticed in reading it.
 
     `cells` holds the same rows as they were typed (a frame's or Parquet's keep their own types).
-    `row_numbers` are lines or sheet rows of the file, or a frame's positions from 1. `rows_read`
-    includes the rows left out for want of a target. `unnamed` columns had no name in the source.
+    `row_numbers` are positions among the source's records, from 1. `rows_read` includes the rows
+    left out for want of a target. `unnamed` columns had no name in the source.
     """
 
     frame: pl.DataFrame
@@ -57,6 +57,22 @@ class Table:
     findings: tuple[Finding, ...]
     rows_read: int
     unnamed: frozenset[str] = frozenset()
+
+    @property
+    def blank(self) -> Bools:
+        """Mark the records with nothing in any cell, which keep their place and get no answer."""
+        rows = np.arange(self.frame.height)
+        for column in self.frame:
+            if not len(rows := rows[column.gather(rows).is_null().to_numpy()]):
+                break
+        blank = np.zeros(self.frame.height, dtype=bool)
+        for column in self.cells if len(rows) else ():
+            # R and pandas number even an empty row.
+            if column.name not in self.unnamed:
+                text = column.gather(rows).cast(pl.String).str.strip_chars()
+                rows = rows[text.is_in(MISSING).fill_null(True).to_numpy()]
+        blank[rows] = True
+        return blank
 
     def find(self, name: str) -> str:
         """Return the column that a user means by `name`."""

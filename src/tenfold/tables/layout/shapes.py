@@ -8,7 +8,7 @@ import polars as pl
 
 from tenfold.runtime.arrays import Ints
 from tenfold.tables.layout.grid import Record
-from tenfold.tables.values.cells import NO_VALUE
+from tenfold.tables.schema import NO_VALUE
 from tenfold.tables.values.dates import look_like_dates
 from tenfold.tables.values.numbers import look_like_numbers
 

@@ -1,12 +1,17 @@
 """Decide from all of a column's cells whether it holds numbers, dates, categories or text."""
 
+from datetime import datetime, timedelta
+from typing import Any
+
 import polars as pl
 
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed, quoted
-from tenfold.tables.values.cells import MISSING, NO_VALUE, as_text, without
+from tenfold.tables.schema import MISSING, NO_VALUE, Column
+from tenfold.tables.values.cells import as_text, without
+from tenfold.tables.values.clocks import spell_duration, spell_time
 from tenfold.tables.values.dates import look_like_dates
-from tenfold.tables.values.numbers import look_like_numbers
+from tenfold.tables.values.numbers import look_like_numbers, spell_number
 from tenfold.tables.values.readings import Readings, ValueReader
 
 _SAMPLE = 1000
@@ -15,6 +20,22 @@ _FEW_VALUES = 10
 # Scripts without spaces have a word to about every two characters.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Khmer}\p{Lao}\p{Myanmar}"
 _WORD = rf"[{_UNSPACED}]{{1,2}}|\p{{L}}[^\s{_UNSPACED}]*"
+
+
+def spell(column: Column, value: Any) -> str:
+    """Write a typed value in its column's own form. A date may be given as seconds since 1970."""
+    if value is None or value != value:
+        return "missing"
+    if column.kind == "date":
+        moment = (
+            value if isinstance(value, datetime) else datetime(1970, 1, 1) + timedelta(0, value)
+        )
+        return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+    if column.kind != "number":
+        return str(value).strip()
+    if column.form:
+        return {"time": spell_time, "duration": spell_duration}[column.form](value)
+    return spell_number(value, column.units[0] if column.units else "")
 
 
 def read_declared(kind: str, cells: pl.Series, reader: ValueReader) -> Readings:

@@ -6,7 +6,8 @@ from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.limits import MAX_CLASSES
-from tenfold.tables.values.cells import MISSING, NO_VALUE, as_text, without
+from tenfold.tables.schema import MISSING, NO_VALUE
+from tenfold.tables.values.cells import as_text, without
 from tenfold.tables.values.identifiers import is_id_name
 from tenfold.tables.values.readings import Readings
 

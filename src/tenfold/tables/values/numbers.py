@@ -61,6 +61,20 @@ def parse_numbers(text: pl.Series, decimal: str) -> pl.Series:
     return finite(narrowed(text).to_frame().select(parsed.alias(text.name)).to_series())
 
 
+def spell_number(value: float, unit: str) -> str:
+    """Write a number to six digits or its whole part, with its unit.
+
+    >>> [spell_number(*pair) for pair in [(91, "kg"), (-56.7e6, "$"), (0.125, "%"), (2024, "")]]
+    ['91 kg', '-$56,700,000', '12.5%', '2024']
+    """
+    size = abs(100 * value if unit == "%" else value)
+    digits = f"{size:,.0f}" if 1e5 <= size < 1e15 else f"{size:{',' if size >= 1e4 else ''}.6g}"
+    sign = "-" if value < 0 else ""
+    if unit.endswith(tuple("$€£¥₹")):
+        return f"{sign}{unit}{digits}"
+    return f"{sign}{digits}{'' if unit in ('', '%') else ' '}{unit}"
+
+
 def finite(values: pl.Series) -> pl.Series:
     if math.isfinite(values.sum()):
         return values

@@ -11,9 +11,9 @@ import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.wording import counted, listed, quoted
-from tenfold.tables.schema import DATE_ORDERS, DECIMALS
+from tenfold.tables.schema import DATE_ORDERS, DECIMALS, NO_VALUE
 from tenfold.tables.table import Cells
-from tenfold.tables.values.cells import NO_VALUE, as_date, as_number, as_text, without
+from tenfold.tables.values.cells import as_date, as_number, as_text, without
 from tenfold.tables.values.dates import parse_dates
 from tenfold.tables.values.numbers import finite, parse_numbers, units_of
 

@@ -13,11 +13,11 @@ from tenfold.runtime.wording import listed, quoted
 from tenfold.tables.limits import check_cell_length
 from tenfold.tables.names import find_name, position_of
 from tenfold.tables.options import ReadOptions
-from tenfold.tables.schema import Column
+from tenfold.tables.schema import MISSING, Column
 from tenfold.tables.table import Cells, Table
 from tenfold.tables.values import labels
 from tenfold.tables.values.categories import learn_levels, order_levels
-from tenfold.tables.values.cells import MISSING, as_text, without
+from tenfold.tables.values.cells import as_text, without
 from tenfold.tables.values.kinds import is_text, read_declared, recognise
 from tenfold.tables.values.readings import Readings, ValueReader, span_of, unreadable
 from tenfold.tables.values.styles import settle

@@ -1,0 +1,30 @@
+"""How much memory this process may still take."""
+
+from pathlib import Path
+
+import psutil
+
+_GROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+# For cgroups v2 and v1: the folder, the limit, the usage, and the part of it that is only cache.
+_VERSIONS = [
+    ("", "memory.max", "memory.current", "inactive_file"),
+    ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+]
+
+
+def available_memory() -> int:
+    """Return the bytes free on the machine, or fewer under a container's or a job's limit."""
+    room = [psutil.virtual_memory().available]
+    lines = _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []
+    own = [Path(line.split(":", 2)[-1].lstrip("/")) for line in lines]
+    for group in {Path(), *own, *(parent for path in own for parent in path.parents)}:
+        for root, limit, usage, cache in _VERSIONS:
+            folder = _GROUPS / root / group
+            try:
+                free = int((folder / limit).read_text()) - int((folder / usage).read_text())
+                counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+            except (OSError, ValueError):  # There is no such group, or its limit is "max".
+                continue
+            room.append(free + int(counts.get(cache, 0)))
+    return max(min(room), 0)
