@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
 
 import tenfold
-from tenfold.base.state import State, Storable, describe
+from tenfold.inference.form import Form
+from tenfold.inference.storage.records import describe, restore
 
 
 @cache
@@ -19,8 +20,9 @@ def r_values():
     return json.loads((Path(__file__).parent / "r_values.json").read_text(encoding="utf-8"))
 
 
-def round_trip(step):
-    return State(describe(step)).restore(Storable)
+def round_trip(estimator):
+    """Return the fitted form, as it comes back from a model file."""
+    return restore(Form, describe(estimator.fitted_form()))
 
 
 def assert_sweep_matches_fits(estimator, settings, X, y, queries, methods, atol=1e-9, **fit_params):

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from tenfold.features.polynomials import OrthogonalPolynomials as OrthogonalPolynomials
     from tenfold.features.text import CountVectorizer as CountVectorizer
     from tenfold.features.text import TfidfVectorizer as TfidfVectorizer
+    from tenfold.inference.model import Model as Model
+    from tenfold.inference.model import load as load
     from tenfold.models.bayes import BernoulliNB as BernoulliNB
     from tenfold.models.bayes import CategoricalNB as CategoricalNB
     from tenfold.models.bayes import GaussianNB as GaussianNB
@@ -50,8 +52,6 @@ if TYPE_CHECKING:
     from tenfold.workflows.evaluate import evaluate as evaluate
     from tenfold.workflows.explore import explore as explore
     from tenfold.workflows.fit import fit as fit
-    from tenfold.workflows.model import Model as Model
-    from tenfold.workflows.model import load as load
     from tenfold.workflows.reduce import reduce as reduce
     from tenfold.workflows.study import Study as Study
 
@@ -90,7 +90,7 @@ _EXPORTS = {
     "workflows.evaluate": ["evaluate"],
     "workflows.explore": ["explore"],
     "workflows.fit": ["fit"],
-    "workflows.model": ["Model", "load"],
+    "inference.model": ["Model", "load"],
     "workflows.reduce": ["reduce"],
     "workflows.study": ["Study"],
 }

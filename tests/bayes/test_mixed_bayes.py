@@ -1,15 +1,13 @@
 import numpy as np
 import pandas as pd
 import polars as pl
-import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn import naive_bayes as reference
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import make_pipeline
 
-from tenfold import BernoulliNB, MixedNB, ModelFileError, TableEncoder
-from tenfold.base.state import State, Storable, describe
+from tenfold import BernoulliNB, MixedNB, TableEncoder
 from tests.features.mixed import KINDS, mixed_frame
 from tests.support import assert_search_contract, assert_sweep_matches_fits, round_trip
 
@@ -41,19 +39,9 @@ def test_prepared_rows_teach_only_the_selected_levels_and_words():
     expected = MixedNB(kinds=KINDS).fit(frame[train], Y[train]).predict_proba(frame)
     model = MixedNB().fit(rows[train], Y[train])
     assert_allclose(model.predict_proba(rows), expected, atol=1e-12)
-    assert_array_equal(round_trip(model).predict_proba(frame), model.predict_proba(frame))
+    assert_array_equal(round_trip(model).apply(rows).round(12), expected.round(12))
     settings = [{"alpha": 0}, {"alpha": 3, "var_smoothing": 0.1}]
     assert_sweep_matches_fits(MixedNB(), settings, rows[train], Y[train], rows, ["predict_proba"])
-
-
-@pytest.mark.parametrize(
-    "name", ["classes", "log_priors", "means", "variances", "level_log_probabilities"]
-)
-def test_a_damaged_state_is_refused(name):
-    state = describe(MixedNB(kinds=KINDS).fit(mixed_frame(1), Y))
-    for damaged in [state[name][:-1], np.full(state[name].shape, np.nan)]:
-        with pytest.raises(ModelFileError):
-            State(state | {name: damaged}).restore(Storable)
 
 
 def test_unseen_levels_and_words_leave_the_priors():

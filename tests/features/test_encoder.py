@@ -14,8 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import estimator_checks
 
-from tenfold import ModelFileError, TableEncoder
-from tenfold.base.state import State, Storable, describe
+from tenfold import TableEncoder
 from tenfold.features.encoder import estimator, numbers
 from tenfold.tables.schema import UNSEEN
 from tests.features.mixed import KINDS, mixed_frame
@@ -67,7 +66,7 @@ def test_output_name_checks(check):
 @pytest.mark.parametrize("missing", ["impute", "keep"])
 def test_numbers_match_scikit_learns_imputer_and_scalers(scale, scaler, missing, monkeypatch):
     monkeypatch.setattr(numbers, "CELLS_PER_BLOCK", 700)
-    monkeypatch.setattr(estimator, "CELLS_PER_BLOCK", 700)
+    monkeypatch.setattr("tenfold.inference.encoder.table.CELLS_PER_BLOCK", 700)
     rng = np.random.default_rng(0)
     X = rng.lognormal(size=(600, 5)) * [1, 10, 1e-5, 1e6, -3]
     X[:, 1:][rng.random((600, 4)) < 0.2] = np.nan
@@ -212,10 +211,11 @@ def test_prepared_rows_learn_from_the_selected_rows_alone(options):
     assert_array_equal(fitted, dense(alone.transform(frame[train])))
     expected = dense(alone.transform(frame[valid]))
     assert expected.shape[1] == len(set(encoder.get_feature_names_out()))
-    for model in [encoder, round_trip(encoder), pickle.loads(pickle.dumps(encoder))]:
+    for model in [encoder, pickle.loads(pickle.dumps(encoder))]:
         assert_array_equal(dense(model.transform(rows[valid])), expected)
         assert_array_equal(dense(model.transform(frame[valid])), expected)
         assert_array_equal(model.get_feature_names_out(), alone.get_feature_names_out())
+    assert_array_equal(dense(round_trip(encoder).apply(rows[valid])), expected)
     always_dense = clone(encoder).set_params(sparse=False).fit(frame[train])
     assert_array_equal(always_dense.transform(frame[valid]), expected)
 
@@ -259,23 +259,3 @@ def test_real_passengers_need_no_declarations(data_dir):
 def test_a_bad_parameter_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))[:4]):
         TableEncoder(**options).fit(pl.DataFrame({"x": [1.0, 2.0]}))
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda state: state["columns"].pop(0),
-        lambda state: state["columns"].append(state["columns"][0]),
-        lambda state: state["numbers"]["unit"].fill(0),
-        lambda state: state["categories"]["codes"].fill(5),
-        lambda state: state["words"][0].update(columns=["x"]),
-        lambda state: state["words"][0].update(idf=np.ones(1)),
-        lambda state: state["words"][0].update(longest=10**6),
-        lambda state: state["words"][0].update(terms=["a"] * len(state["words"][0]["terms"])),
-    ],
-)
-def test_a_damaged_state_is_refused(damage):
-    state = describe(TableEncoder(kinds=KINDS).fit(mixed_frame(0)))
-    damage(state)
-    with pytest.raises(ModelFileError):
-        State(state).restore(Storable)

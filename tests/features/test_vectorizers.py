@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction import text as reference
 
 from tenfold import CountVectorizer, TfidfVectorizer
-from tenfold.features.text import corpus
+from tenfold.inference.text import corpus
 from tests.support import r_values
 
 PHRASE = "the of a I Cat cats dog_1 42 7 naïve Über мир Ωμέγα don't x-ray 😀 run . , \t \n"

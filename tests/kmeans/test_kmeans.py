@@ -9,10 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from tenfold import KMeans, ModelFileError
-from tenfold.base.state import State
+from tenfold import KMeans
 from tenfold.models.kmeans import seeding
-from tests.support import round_trip
 
 LAYOUTS = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
 RANDOM_START = "a start is drawn by row position, so repeated rows give another one"
@@ -176,17 +174,6 @@ def test_a_bad_parameter_is_named(options, message):
 def test_overflow_is_an_error_and_not_a_wrong_answer():
     with pytest.raises(ValueError, match="overflow"):
         KMeans(2, random_state=0).fit(np.array([[1.0], [2.0], [8.0], [9.0]]) * 1e200)
-
-
-def test_a_stored_model_predicts_the_same_and_checks_its_input():
-    X = np.random.default_rng(0).normal(size=(50, 3))
-    model = KMeans(4, random_state=0).fit(X)
-
-    assert_array_equal(round_trip(model).predict(X), model.labels_)
-    with pytest.raises(ValueError, match="features"):
-        round_trip(model).predict(X[:, :2])
-    with pytest.raises(ModelFileError):
-        KMeans.from_state(State({"centres": np.zeros((0, 3))}))
 
 
 class TestDask:

@@ -3,16 +3,15 @@
 import dask.array as da
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tenfold
-from tenfold.base.state import State, Storable, describe
 from tenfold.base.sweep import Scaling
-from tests.support import assert_search_contract, round_trip
+from tests.support import assert_search_contract
 
 REGRESSORS = [
     tenfold.LinearRegression(),
@@ -104,24 +103,3 @@ def test_a_dask_array_is_read_once_and_gives_the_answer_in_memory(data, model):
 def test_the_others_refuse_a_dask_array(data, step):
     with pytest.raises(TypeError, match="Dask"):
         clone(step).fit(da.from_array(data[0]), data[1] > 0)
-
-
-@pytest.mark.parametrize("step", STORABLE, ids=repr)
-@pytest.mark.parametrize("cuts", [[0], [-1, 1]], ids=["two values", "three values"])
-def test_a_restored_step_answers_alike_and_checks_the_width(data, step, cuts):
-    X, y = data
-    step = clone(step).fit(X, np.digitize(y, cuts))
-    restored = round_trip(step)
-    assert_array_equal(outputs(restored, X), outputs(step, X))
-    with pytest.raises(ValueError, match="features"):
-        outputs(restored, X[:, 1:])
-
-
-@pytest.mark.parametrize("step", [step for step in STORABLE if not hasattr(step, "trim")], ids=repr)
-def test_a_damaged_state_is_refused(data, step):
-    state = describe(clone(step).fit(data[0], data[1] > 0))
-    for name, value in state.items():
-        damages = [None, value[:0], value * np.nan] if isinstance(value, np.ndarray) else [None]
-        for damage in damages:
-            with pytest.raises(tenfold.ModelFileError):
-                State({**state, name: damage}).restore(Storable)

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import sklearn.neighbors
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import KFold, cross_val_score
@@ -10,8 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tenfold import KNeighborsClassifier, KNeighborsRegressor
-from tenfold.base.state import State, Storable, describe
-from tests.support import assert_search_contract, assert_sweep_matches_fits, r_values, round_trip
+from tests.support import assert_search_contract, assert_sweep_matches_fits, r_values
 
 BOTH = [KNeighborsClassifier, KNeighborsRegressor]
 
@@ -102,41 +100,6 @@ def test_search_contract(learner, metric):
     assert_search_contract(
         learner(metric=metric), grid, X, y, cv=KFold(3, shuffle=True, random_state=0)
     )
-
-
-@pytest.mark.parametrize("learner", BOTH)
-@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("metric", [{"p": 1}, {"p": np.inf}, {"metric": "cosine"}], ids=str)
-def test_a_stored_model_predicts_the_same(learner, layout, metric):
-    rng = np.random.default_rng(0)
-    X = layout(rng.normal(size=(60, 300)) * (rng.random((60, 300)) < 0.05))
-    model = learner(3, weights="distance", feature_weights=rng.random(300), **metric)
-    model.fit(X[:40], rng.choice([0, 2, 3], 40))
-
-    restored = round_trip(model)
-
-    assert_array_equal(restored.predict(X), model.predict(X))
-    with pytest.raises(ValueError, match="300 features"):
-        restored.predict(X[:, :5])
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        {"n_neighbors": 7},
-        {"labels": np.arange(5)},
-        {"rows": np.zeros((6, 3))},
-        {"rows": np.full((6, 2), np.nan)},
-        {"feature_weights": np.array([1.0, -1.0])},
-        {"p": 0.0},
-        {"metric": "precomputed"},
-    ],
-    ids=lambda damage: next(iter(damage)),
-)
-def test_a_damaged_state_is_refused(damage):
-    state = describe(KNeighborsClassifier().fit(np.arange(12).reshape(6, 2), np.arange(6) % 2))
-    with pytest.raises(ValueError, match=next(iter(damage))):
-        State(state | damage).restore(Storable)
 
 
 @pytest.mark.parametrize(

@@ -9,29 +9,36 @@ import pytest
 from tenfold.runtime.arrays import readonly
 from tenfold.runtime.jit import kernel
 
-CALLER = """
+KERNELS = """
+import numpy as np
 from tenfold.runtime.jit import kernel
-from callee import inner
+from sample.constants import SIZE
 
 @kernel
-def outer():
-    return inner()
+def answer():
+    return len(np.zeros(SIZE))
 """
-CALLEE = """
-from tenfold.runtime.jit import kernel
-
-@kernel
-def inner():
-    return {}
+PROGRAM = (
+    "from sample.kernels import answer; print(answer(), sum(answer.stats.cache_hits.values()))"
+)
+# Makes every write fail half way, as on a full disk.
+FULL_DISK = """
+import pathlib
+def fail(path, content):
+    with path.open("wb") as file:
+        file.write(content[:100])
+    raise OSError(28, "No space left on device")
+pathlib.Path.write_bytes = fail
 """
-PROGRAM = "from caller import outer; print(outer(), sum(outer.stats.cache_hits.values()))"
 
 
-def run(path, **variables):
+def run(path, before="", home=None):
     """Return the kernel's answer, and whether it came from the cache."""
-    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    environment = {**inherited, "PYTHONPATH": os.pathsep.join([str(path), *sys.path]), **variables}
-    command = [sys.executable, "-B", "-c", PROGRAM]
+    home = str(home or path / "home")
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    environment |= {"PYTHONPATH": os.pathsep.join([str(path), *sys.path])}
+    environment |= {"HOME": home, "XDG_CACHE_HOME": home}
+    command = [sys.executable, "-B", "-c", f"{before}\n{PROGRAM}"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     answer, hits = map(int, done.stdout.split())
@@ -40,34 +47,47 @@ def run(path, **variables):
 
 @pytest.fixture
 def package(tmp_path):
-    (tmp_path / "caller.py").write_text(CALLER)
-    (tmp_path / "callee.py").write_text(CALLEE.format(1))
-    return tmp_path
+    (tmp_path / "sample").mkdir()
+    for name, text in {"__init__": "", "kernels": KERNELS, "constants": "SIZE = 1"}.items():
+        (tmp_path / "sample" / f"{name}.py").write_text(text)
+    return tmp_path / "sample"
 
 
-def test_the_cache_serves_until_a_callee_changes_or_it_is_damaged(package):
-    assert run(package) == (1, False)
-    assert run(package) == (1, True)
-    (package / "callee.py").write_text(CALLEE.format(22))
-    assert run(package) == (22, False)
-    for index in package.rglob("*.nbi"):
-        index.write_bytes(b"")
-    assert run(package) == (22, False)
-    assert run(package) == (22, True)
+def test_the_cache_serves_until_any_file_changes_or_it_is_damaged(package):
+    assert run(package.parent) == (1, False)
+    assert run(package.parent) == (1, True)
+    (package / "constants.py").write_text("SIZE = 2")
+    assert run(package.parent) == (2, False)
+    (code,) = package.glob("__pycache__/kernels-*/*")
+    code.write_bytes(code.read_bytes()[:-200] + bytes(200))
+    assert run(package.parent) == (2, False)
+    assert run(package.parent) == (2, True)
 
 
-@pytest.mark.parametrize("form", ["folder", "code.zip", "code.pyz"])
+def test_another_compiler_compiles_again(package):
+    assert run(package.parent) == (1, False)
+    assert run(package.parent, "import numba, llvmlite; llvmlite.__version__ += '.1'") == (1, False)
+
+
+def test_a_failed_write_leaves_nothing_stale_and_a_read_only_cache_is_used(package):
+    assert run(package.parent) == (1, False)
+    assert run(package.parent, FULL_DISK) == (1, True)
+    (package / "constants.py").write_text("SIZE = 2")
+    assert run(package.parent, FULL_DISK) == (2, False)
+    assert run(package.parent) == (2, False)
+
+
+@pytest.mark.parametrize("form", ["folder", "code.zip"])
 def test_kernels_run_with_nowhere_to_cache(package, form):
     # A file in a folder's place blocks even the superuser.
     (package / "__pycache__").touch()
-    path = package
+    path = package.parent
     if form != "folder":
-        path = package / form
+        path = package.parent / form
         with zipfile.ZipFile(path, "w") as archive:
-            for name in ("caller.py", "callee.py"):
-                archive.write(package / name, name)
-    blocked = str(package / "__pycache__")
-    assert run(path, HOME=blocked, XDG_CACHE_HOME=blocked) == (1, False)
+            for source in package.glob("*.py"):
+                archive.write(source, f"sample/{source.name}")
+    assert run(path, home=package / "__pycache__") == (1, False)
 
 
 @kernel

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 
-from tenfold.base.sweep import CannotShare, PreparedRows, values_of
+from tenfold.base.sweep import CannotShare, values_of
+from tenfold.runtime.arrays import PreparedRows
 
 calls = Counter()
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import tenfold
-from tenfold.store import archive
+from tenfold.inference.storage import archive
 from tests.store.test_released import MODELS, SAVED
 
 BLEND = SAVED / "format-1" / "two-blend.tenfold"
@@ -31,7 +31,7 @@ def repacked(path, change):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    path = repacked(tmp_path / "m", lambda manifest, _: manifest.update(format_version=2))
+    path = repacked(tmp_path / "m", lambda manifest, _: manifest.update(format_version=3))
     with pytest.raises(tenfold.ModelFileError, match="Upgrade"):
         tenfold.load(path)
 
@@ -109,7 +109,7 @@ def fuzz(model, path, rounds, seed=0):
     """Return how many altered copies, each with a valid checksum, were refused."""
     rng, refused, rows = np.random.default_rng(seed), 0, tenfold.read_table(SAVED / "rows.csv")
     for _ in range(rounds):
-        values = archive.read_archive(model)
+        values = archive.read_archive(model)[0]
         spots = list(places(values))
         weights = np.array([8.0 if isinstance(h[k], np.ndarray) else 1.0 for h, k in spots])
         holder, key = spots[rng.choice(len(spots), p=weights / weights.sum())]
@@ -125,4 +125,11 @@ def fuzz(model, path, rounds, seed=0):
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: path.stem)
 def test_altered_values_are_refused_or_harmless(model, tmp_path):
+    tenfold.load(model).save(tmp_path / "current")
+    assert fuzz(tmp_path / "current", tmp_path / "m", rounds=25) > 0
+
+
+@pytest.mark.parametrize("model", MODELS[::3], ids=lambda path: path.stem)
+def test_altered_values_are_refused_or_harmless_through_a_migration(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(archive, "FORMAT_VERSION", archive.read_archive(model)[1])
     assert fuzz(model, tmp_path / "m", rounds=25) > 0

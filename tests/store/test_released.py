@@ -1,10 +1,8 @@
 """Models saved in each format, with their predictions. These files are never written again."""
 
-import json
 import os
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import polars as pl
@@ -12,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import tenfold
-from tenfold.base.state import Storable
+from tenfold.inference.storage.records import FORMS, describe
 
 SAVED = Path(__file__).parent / "saved"
 MODELS = sorted(SAVED.glob("format-*/*.tenfold"))
@@ -28,21 +26,36 @@ def test_a_saved_model_predicts_as_it_did(model):
     assert_frame_equal(outputs, expected(model).cast(outputs.schema), rel_tol=1e-7, abs_tol=1e-9)
 
 
-def kinds_in(value):
+def forms_in(value):
     if isinstance(value, dict):
-        yield value.get("kind")
+        yield value.get("form")
         value = list(value.values())
     for item in value if isinstance(value, list) else []:
-        yield from kinds_in(item)
+        yield from forms_in(item)
 
 
-def test_every_kind_of_step_has_a_saved_model():
-    tenfold.load(MODELS[0])
-    manifests = [json.loads(zipfile.ZipFile(model).read("manifest.json")) for model in MODELS]
-    own = {
-        kind for kind, step in Storable.registry.items() if step.__module__.startswith("tenfold.")
-    }
-    assert own <= set(kinds_in(manifests))
+def test_every_form_has_a_saved_model():
+    assert set(FORMS) <= set(forms_in([describe(tenfold.load(model)) for model in MODELS]))
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_model_is_whole_when_saved_again(model, tmp_path):
+    tenfold.load(model).save(tmp_path / "again")
+    outputs = tenfold.load(tmp_path / "again").predict_frame(SAVED / "rows.csv")
+    assert outputs.equals(tenfold.load(model).predict_frame(SAVED / "rows.csv"))
+
+
+def test_loading_and_predicting_import_no_training_code():
+    program = (
+        "import sys, tenfold\n"
+        "for path in sys.argv[2:]: tenfold.load(path).predict(sys.argv[1])\n"
+        "print(*sys.modules)"
+    )
+    command = [sys.executable, "-c", program, SAVED / "rows.csv", *MODELS]
+    modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    heavy = ("sklearn", "tenfold.models", "tenfold.features", "tenfold.search", "tenfold.workflows")
+    assert "tenfold.inference.trees.sums" in modules
+    assert not [name for name in modules if name.startswith(heavy)]
 
 
 def test_labels_survive_a_locale_that_cannot_spell_them(tmp_path):

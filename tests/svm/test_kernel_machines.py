@@ -11,8 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tenfold
 from tenfold import SVC, SVR
-from tenfold.base.state import State, Storable, describe
-from tenfold.models.layout import dense
+from tenfold.base.matrices import dense
 from tests.support import assert_search_contract, assert_sweep_matches_fits, round_trip
 
 # Two solvers run to TIGHT agree to CLOSE, which also covers float32 kernel values.
@@ -188,45 +187,12 @@ def test_search_contract(learner, scoring, kernel):
     assert_search_contract(learner(kernel=kernel, tol=TIGHT), grid, X, y, CLOSE, scoring=scoring)
 
 
-@pytest.mark.parametrize("learner", [SVC, SVR])
-@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly", "sigmoid"])
-@pytest.mark.parametrize("data", [blobs(2), blobs(4), wide_and_sparse()], ids=["2", "4", "sparse"])
-def test_a_stored_model_predicts_the_same(learner, kernel, data):
-    X, y = data
-    model = learner(kernel=kernel).fit(X, y)
-
-    restored = round_trip(model)
-
-    for method in ["predict"] + ["decision_function"] * (learner is SVC):
-        assert_array_equal(getattr(restored, method)(X), getattr(model, method)(X))
-    with pytest.raises(ValueError, match="features"):
-        restored.predict(X[:, :2])
-
-
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 @pytest.mark.parametrize("data", [blobs(2), wide_and_sparse()], ids=["dense", "sparse"])
 def test_a_regressor_without_support_vectors_is_constant(kernel, data):
     X, _ = data
     model = round_trip(SVR(kernel=kernel).fit(X, np.full(X.shape[0], 7.0)))
-    assert_array_equal(model.predict(X), 7.0)
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        {"classes": np.arange(4)},
-        {"classes": np.arange(1)},
-        {"vectors": np.zeros((2, 4))},
-        {"coefs": np.zeros((3, 1))},
-        {"intercepts": np.full(3, np.nan)},
-        {"kernel": "precomputed"},
-        {"gamma": -1.0},
-    ],
-    ids=lambda damage: next(iter(damage)),
-)
-def test_a_damaged_state_is_refused(damage):
-    with pytest.raises(ValueError, match="in model"):
-        State(describe(SVC().fit(*blobs(3))) | damage).restore(Storable)
+    assert_array_equal(model.apply(X), 7.0)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tenfold import LinearSVC
-from tenfold.base.state import State, Storable, describe
-from tests.support import assert_search_contract, assert_sweep_matches_fits, round_trip
+from tests.support import assert_search_contract, assert_sweep_matches_fits
 
 OBJECTIVES = [{}, {"loss": "hinge"}, {"penalty": "l1"}]
 TIGHT = {"tol": 1e-8, "max_iter": 100_000}
@@ -93,16 +92,6 @@ def test_a_hopeless_fit_ends_and_suggests_scaling():
     X, y = tall()
     with pytest.warns(ConvergenceWarning, match="Scale"):
         assert LinearSVC(loss="hinge").fit(1e4 * X, y).n_iter_ == 1000
-
-
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_a_stored_model_predicts_the_same_and_is_checked(n_classes):
-    X, y = wide(n_classes)
-    model = LinearSVC().fit(X, y)
-
-    assert_array_equal(round_trip(model).decision_function(X), model.decision_function(X))
-    with pytest.raises(ValueError, match="coefs"):
-        State(describe(model) | {"classes": np.arange(4)}).restore(Storable)
 
 
 @pytest.mark.parametrize(

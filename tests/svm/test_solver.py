@@ -13,7 +13,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 
 from tenfold import SVC, SVR
-from tenfold.models.svm.functions import Kernel
+from tenfold.inference.svm.functions import Kernel
 from tenfold.runtime.threads import using_threads
 
 pytestmark = pytest.mark.filterwarnings("error")

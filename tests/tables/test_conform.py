@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 
 from tenfold import InputError, ModelFileError
-from tenfold.base.state import State
+from tenfold.inference.storage.records import describe, restore
 from tenfold.tables.conform import conform, conform_batches
-from tenfold.tables.reading import ReadOptions, read
+from tenfold.tables.options import ReadOptions
+from tenfold.tables.reading import read
 from tenfold.tables.schema import UNSEEN, Column
 
 TRAINING = """grade;sex;day;cost;y
@@ -23,7 +24,7 @@ x;male;30/07/2024;1.500;007
 def model(save):
     """The trained columns and the target, as they come back from a model file."""
     table = read(save(TRAINING, "train.csv"), target="y")
-    *columns, target = (Column.from_state(State(c.to_state())) for c in table.columns.values())
+    *columns, target = (restore(Column, describe(c)) for c in table.columns.values())
     assert [*columns, target] == list(table.columns.values())
     return columns, target
 
@@ -129,4 +130,4 @@ def test_bare_messages_suit_a_model_trained_on_labelled_ones(save):
 
 def test_a_stored_column_with_repeated_levels_is_refused():
     with pytest.raises(ModelFileError, match="repeated"):
-        Column.from_state(State(Column("x", "category", ("a", "a")).to_state()))
+        restore(Column, describe(Column("x", "category", ("a", "a"))))

@@ -1,7 +1,6 @@
 """What all seven estimators promise: scikit-learn's API, exact sharing and safe storage."""
 
 import threading
-from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -24,9 +23,8 @@ from tenfold import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from tenfold.base.state import State, Storable, describe
 from tenfold.runtime.threads import using_threads
-from tests.support import assert_search_contract, assert_sweep_matches_fits, round_trip
+from tests.support import assert_search_contract, assert_sweep_matches_fits
 
 MIXED = {"categorical_features": [0], "random_state": 0}
 TREE_GRID = {"max_depth": [1, 4, None], "min_samples_split": [2, 0.1], "ccp_alpha": [0, 0.01]}
@@ -168,7 +166,7 @@ def test_text_categories_are_matched_by_name_in_any_frame(kind, chosen):
     model = kind(max_leaf_nodes=2, categorical_features=chosen).fit(training, y)
 
     assert_array_equal(model.predict(queries).round(2), [1, 5, 5, 5])
-    assert_array_equal(round_trip(model).predict(queries.rows()).round(2), [1, 5, 5, 5])
+    assert_array_equal(model.predict(queries.rows()).round(2), [1, 5, 5, 5])
 
 
 @pytest.mark.parametrize(
@@ -230,45 +228,3 @@ def test_sparse_rows_are_not_changed():
 
     assert_array_equal(model.predict([[5], [0], [1]]), [5, 0, 1])
     assert_array_equal(X.indices, [2, 0, 0])
-
-
-@each_model
-def test_a_stored_model_predicts_the_same(model):
-    X, y = problem(model)
-    model = clone(model).fit(X[:180], y[:180])
-
-    restored = round_trip(round_trip(model))
-
-    assert_array_equal(answers(restored, X), answers(model, X))
-    with pytest.raises(ValueError, match="features"):
-        restored.predict(X[:, :3])
-
-
-@each_model
-@pytest.mark.parametrize(
-    ("field", "value"),
-    [
-        ("left", 0),
-        ("left", 10**6),
-        ("feature", 5),
-        ("subset", 10**6),
-        ("value", 10**6),
-        ("sizes", 0),
-    ],
-)
-def test_a_stored_index_that_leads_astray_is_refused(model, field, value):
-    stored = describe(clone(model).fit(*problem(model)))
-    stored["trees"][field] = np.append(stored["trees"][field][:-1].astype(int), value)
-
-    with pytest.raises(tenfold.ModelFileError):
-        State(stored).restore(Storable)
-
-
-def test_a_stored_cycle_is_refused():
-    stored = describe(DecisionTreeRegressor().fit([[0], [1], [2], [3]], [0, 1, 5, 6]))
-    looping = deepcopy(stored)
-    looping["trees"]["left"][-1] = 1
-
-    State(stored).restore(Storable)
-    with pytest.raises(tenfold.ModelFileError, match="after its parent"):
-        State(looping).restore(Storable)

@@ -5,10 +5,9 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 from sklearn.utils import assert_all_finite
 
-from tenfold.runtime.arrays import Bools, Floats, Matrix
+from tenfold.base.matrices import exact_mean, shift_full_columns
+from tenfold.runtime.arrays import EPSILON, Bools, Floats, Matrix
 from tenfold.runtime.threads import check_cancelled
-
-EPSILON = float(np.finfo(np.float64).eps)
 
 
 class OverflowedSquares(ValueError):
@@ -30,29 +29,6 @@ def require_finite(statistics: Floats, X: Matrix) -> None:
         )
 
 
-def shift_full_columns(X: Matrix, weights: Floats) -> tuple[Matrix, Floats]:
-    """Centre the columns of sparse `X` that are over half full. Return the rows and the shift.
-
-    Any other column has a mean below its deviation, which can be taken off later without
-    cancelling. The number of stored values at most doubles.
-    """
-    X = sparse.csr_array(X)
-    shares = weights / weights.sum()
-    filled = np.bincount(X.indices, np.repeat(shares, np.diff(X.indptr)), X.shape[1])
-    full = np.flatnonzero(filled > 0.5)
-    shift = np.zeros(X.shape[1])
-    if not full.size:
-        return X, shift
-    columns = X[:, full].toarray()
-    shift[full] = _exact_mean(columns, shares)
-    return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(shift[None]), shift
-
-
-def _exact_mean(X: Floats, shares: Floats) -> Floats:
-    rough = shares @ X
-    return rough + shares @ (X - rough)
-
-
 class CentredRows(LinearOperator):
     """The matrix sqrt(weights) * (X - mean), for solvers that only multiply by it.
 
@@ -72,7 +48,7 @@ class CentredRows(LinearOperator):
                 rows, shift = shift_full_columns(X, weights)
                 rest = shares @ rows
             elif centre:
-                shift = _exact_mean(X, shares)
+                shift = exact_mean(X, shares)
                 rows = X - shift
                 rest = shares @ rows
             rows = sparse.csr_array(rows) if sparse.issparse(rows) else rows

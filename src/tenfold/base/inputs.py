@@ -6,10 +6,12 @@ from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy import sparse
+from sklearn import get_config
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 
-from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
 Choice = TypeVar("Choice")
 
@@ -93,3 +95,9 @@ def refuse_dask(estimator: Any, X: Any) -> None:
             "Pass X.compute() if it fits, or use a linear model, naive Bayes, PCA or KMeans, "
             "which read a Dask array block by block."
         )
+
+
+def as_sparse_output(X: Matrix) -> Matrix:
+    """Return CSR of the kind, matrix or array, that scikit-learn is configured to hand out."""
+    as_array = get_config()["sparse_interface"] == "sparray"
+    return sparse.csr_array(X) if as_array else sparse.csr_matrix(X)

@@ -12,7 +12,7 @@ from typing import Any, Literal, Protocol, Self, TypeAlias, TypeVar, runtime_che
 
 from sklearn.base import clone
 
-from tenfold.runtime.arrays import Array, Floats, Matrix
+from tenfold.runtime.arrays import Array, Floats, Matrix, PreparedRows
 
 Estimator = TypeVar("Estimator")
 
@@ -68,20 +68,6 @@ class SweepsTransform(Protocol):
         self, X: Matrix, y: Array | None, queries: Matrix, settings: Sequence[Setting]
     ) -> Iterator[tuple[Matrix, Matrix]]:
         """Yield `fit_transform(X, y)` and `transform(queries)` for each setting in turn."""
-
-
-class PreparedRows:
-    """Work done once for all folds because it cannot leak: tokens, parsed cells, an ordering.
-
-    The estimator that made it accepts it, and any selection of its rows, wherever it takes `X`.
-    """
-
-    def __len__(self) -> int:
-        raise NotImplementedError
-
-    def __getitem__(self, rows: Any) -> Self:
-        """Select rows by an array of positions, which may repeat and come in any order."""
-        raise NotImplementedError
 
 
 @runtime_checkable

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tenfold.results.finding import Finding
-from tenfold.workflows.progress import Progress
+from tenfold.results.progress import Progress
 
 # Markup, emoji codes and highlighting are off, so that users' text stays text.
 out = Console(markup=False, emoji=False, highlight=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from tenfold.cli import console
-from tenfold.workflows.progress import Progress
+from tenfold.results.progress import Progress
 
 if TYPE_CHECKING:
     from tenfold.workflows.outcome import Outcome

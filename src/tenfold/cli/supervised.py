@@ -10,7 +10,7 @@ from typer import Option
 from tenfold.cli import console
 from tenfold.cli.options import Data, Force, Jobs, Out, Quiet, SavedModel, Seed, reads_data
 from tenfold.cli.running import run
-from tenfold.workflows.progress import Progress
+from tenfold.results.progress import Progress
 
 if TYPE_CHECKING:
     from tenfold.workflows.study import Study
@@ -134,9 +134,9 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Apply a saved model to new rows."""
+    from tenfold.inference.model import load
     from tenfold.runtime.threads import using_threads
     from tenfold.tables.writing import write_rows
-    from tenfold.workflows.model import load
 
     loaded = load(model)
     # A bar would be drawn over rows that are printed to the same terminal.
@@ -171,8 +171,8 @@ def evaluate(
 ) -> None:
     """Score a saved model on newly labelled rows."""
     from tenfold.cli.results import show_evaluation
+    from tenfold.inference.model import MODEL_FILE
     from tenfold.workflows.evaluate import Evaluation, evaluate
-    from tenfold.workflows.model import MODEL_FILE
 
     def work(progress: Progress) -> Evaluation:
         return evaluate(

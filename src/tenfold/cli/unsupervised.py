@@ -8,7 +8,7 @@ from typer import Option
 import tenfold
 from tenfold.cli.options import Data, Force, Jobs, Out, Quiet, Seed, reads_data
 from tenfold.cli.running import run
-from tenfold.workflows.progress import Progress
+from tenfold.results.progress import Progress
 
 Scale = Annotated[Literal["z", "minmax", "none"], Option(help="How to scale numbers first.")]
 

@@ -1,6 +1,7 @@
 """Principal component analysis."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self, cast
 
@@ -10,10 +11,8 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tenfold.base.centring import EPSILON, shift_full_columns
 from tenfold.base.inputs import check_choice, is_dask
 from tenfold.base.moments import Factor
-from tenfold.base.state import State, Storable
 from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import Setting, values_of
 from tenfold.features.spectrum import (
@@ -22,13 +21,14 @@ from tenfold.features.spectrum import (
     most_likely_count,
     spectrum_of_factor,
 )
+from tenfold.inference.linear import Projection, spreads
 from tenfold.runtime.arrays import Array, Floats, Matrix
-from tenfold.runtime.threads import row_blocks, thread_map, using_threads
+from tenfold.runtime.threads import using_threads
 
 _ROWS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
-class PCA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Project rows on the orthogonal axes along which they vary most.
 
     Parameters and attributes are those of scikit-learn's `PCA`. `n_components` is a count, a
@@ -42,8 +42,6 @@ class PCA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     >>> PCA().fit(X).explained_variance_ratio_
     array([0.8, 0.2])
     """
-
-    stored_as = "pca"
 
     def __init__(
         self,
@@ -111,34 +109,19 @@ class PCA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if is_dask(X):
             return lazily(self.transform, X)
         X = validate_data(self, X, reset=False, **_ROWS)
-        return self._finished(self._project(X), X.dtype)
+        return self.fitted_form().apply(X).astype(X.dtype, copy=False)
 
     def _project(self, X: Matrix) -> Floats:
-        axes, mean = self.components_.T, self.mean_
-        if sparse.issparse(X):
-            rows, shift = shift_full_columns(X, np.ones(X.shape[0]))
-            scores = rows @ axes - (mean - shift) @ axes
-        else:
-            # BLAS rounds one column differently, so ties would differ between a sweep and a fit.
-            padded = np.c_[axes, np.zeros(len(mean))] if axes.shape[1] == 1 else axes
-            padded = np.asfortranarray(padded)
-            scores = np.empty((len(X), padded.shape[1]))
-            blocks = row_blocks(len(X), max(256, 2**17 // len(mean)))
-            thread_map(lambda rows: np.matmul(X[rows] - mean, padded, out=scores[rows]), blocks)
-            scores = scores[:, : axes.shape[1]]
-        # Along an axis without variance, rounding noise would pass for a feature further on.
-        for axis in np.flatnonzero(self.explained_variance_ == 0):
-            spread = np.sqrt(self.explained_variance_[0])
-            noise = 1e-11 * spread + 8 * EPSILON * (np.abs(mean) @ np.abs(axes[:, axis]))
-            scores[np.abs(scores[:, axis]) <= noise, axis] = 0.0
-        return scores
+        return replace(self.fitted_form(), whiten=False).apply(X)
+
+    def fitted_form(self) -> Projection:
+        return Projection(self.mean_, self.components_, self.explained_variance_, bool(self.whiten))
 
     def _finished(self, scores: Floats, dtype: Any) -> Floats:
         scores = scores[:, : self.n_components_]
-        return (scores / self._spreads() if self.whiten else scores).astype(dtype, copy=False)
-
-    def _spreads(self) -> Floats:
-        return np.sqrt(np.where(self.explained_variance_ > 0, self.explained_variance_, 1.0))
+        return (scores / spreads(self.explained_variance_) if self.whiten else scores).astype(
+            dtype, copy=False
+        )
 
     def inverse_transform(self, X: Matrix) -> Floats:
         """Return the rows, in the original columns, that have these scores."""
@@ -150,7 +133,7 @@ class PCA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             raise ValueError(
                 f"X has {X.shape[1]} columns; give one for each of {self.n_components_} components."
             )
-        scores = X * self._spreads() if self.whiten else X
+        scores = X * spreads(self.explained_variance_) if self.whiten else X
         return (scores @ self.components_ + self.mean_).astype(X.dtype, copy=False)
 
     def get_covariance(self) -> Floats:
@@ -213,30 +196,6 @@ class PCA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            "mean": self.mean_,
-            "components": self.components_,
-            "variances": self.explained_variance_,
-            "shares": self.explained_variance_ratio_,
-            "noise_variance": float(self.noise_variance_),
-            "whiten": bool(self.whiten),
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        components = state.floats("components", (None, None))
-        count, width = components.shape
-        state.require(0 < count <= width, "the number of components is out of range")
-        model = cls(count, whiten=state.flag("whiten"))
-        model.components_, model.n_components_, model.n_features_in_ = components, count, width
-        model.mean_ = state.floats("mean", (width,))
-        model.explained_variance_ = state.floats("variances", (count,))
-        state.require(np.all(model.explained_variance_ >= 0), "a variance is negative")
-        model.explained_variance_ratio_ = state.floats("shares", (count,))
-        model.noise_variance_ = state.number("noise_variance", 0)
-        return model
 
 
 def _spectrum_for(X: Matrix, requests: Sequence[Any]) -> Spectrum:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse, special
 from scipy.sparse.linalg import svds
 
-from tenfold.base.centring import EPSILON, CentredRows
+from tenfold.base.centring import CentredRows
 from tenfold.base.moments import CrossProducts, Factor, is_narrow
-from tenfold.runtime.arrays import Floats, Matrix
+from tenfold.runtime.arrays import EPSILON, Floats, Matrix
 
 # Cross-products give a variance to eight digits if it is at least this share of the largest.
 _TRUSTED = 1e-8

@@ -1,6 +1,7 @@
 """Names for the arrays that pass between modules, and the one layout that kernels take."""
 
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -12,6 +13,22 @@ Bools: TypeAlias = NDArray[np.bool_]
 # A dense array, a SciPy sparse matrix or a frame: whatever an estimator takes as X.
 Matrix: TypeAlias = Any
 
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+class PreparedRows:
+    """Work done once for all folds because it cannot leak: tokens, parsed cells, an ordering.
+
+    The estimator that made it accepts it, and any selection of its rows, wherever it takes `X`.
+    """
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def __getitem__(self, rows: Any) -> Self:
+        """Select rows by an array of positions, which may repeat and come in any order."""
+        raise NotImplementedError
+
 
 def readonly(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
     """Return a read-only, C-ordered view, copying only if the type or layout differs.
@@ -22,3 +39,7 @@ def readonly(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
     view = np.ascontiguousarray(values, dtype=dtype).view()
     view.flags.writeable = False
     return view
+
+
+def object_array(items: Sequence[Any]) -> Array:
+    return np.fromiter(items, object, len(items))

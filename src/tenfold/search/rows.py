@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import _safe_indexing  # Public and documented, despite its name.
 
-from tenfold.base.sweep import PreparedRows
-from tenfold.runtime.arrays import Array, Ints, Matrix
+from tenfold.runtime.arrays import Array, Ints, Matrix, PreparedRows
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
-from typing import Any, Literal, Self, get_args
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
 
 import numpy as np
 import polars as pl
 
-from tenfold.base.state import State
 from tenfold.runtime.arrays import Array
+from tenfold.runtime.errors import ModelFileError
 
 Kind = Literal["number", "category", "text", "date"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -105,28 +105,6 @@ class Column:
             return pl.Enum(self.levels)
         return {"number": pl.Float64(), "text": pl.String(), "date": pl.Datetime("us")}[self.kind]
 
-    def to_state(self) -> dict[str, Any]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {**values, "levels": list(self.levels)}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        levels = tuple(state.texts("levels"))
-        state.require(len({*levels, UNSEEN}) == len(levels) + 1, "a level is repeated")
-        low, high = (state.number(name) if state.has(name) else None for name in ("low", "high"))
-        width, position = (
-            state.integer(name) if state.has(name) else None
-            for name in ("table_width", "target_position")
-        )
-        return cls(
-            name=state.text("name"),
-            kind=state.choice("kind", KINDS),
-            levels=levels,
-            ordered=state.flag("ordered"),
-            decimal=state.choice("decimal", (*DECIMALS, None)),
-            date_order=state.choice("date_order", (*DATE_ORDERS, None)),
-            low=low,
-            high=high,
-            table_width=width,
-            target_position=position,
-        )
+    def check(self) -> None:
+        if len({*self.levels, UNSEEN}) != len(self.levels) + 1:
+            raise ModelFileError("a level is repeated")

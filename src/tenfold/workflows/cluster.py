@@ -10,10 +10,13 @@ import numpy as np
 import polars as pl
 
 from tenfold.features.pca import PCA
+from tenfold.inference.model import MODEL_FILE, Model
+from tenfold.inference.unsupervised import Clusters
 from tenfold.models.kmeans import KMeans
 from tenfold.models.kmeans.rows import as_rows
 from tenfold.results.clustering import Cluster, ClusterResult, Trial
 from tenfold.results.finding import Finding
+from tenfold.results.progress import Progress
 from tenfold.results.reduction import RowMap
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.errors import InputError
@@ -22,12 +25,9 @@ from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.runtime.wording import counted, listed
 from tenfold.tables.writing import write_rows
-from tenfold.workflows.model import MODEL_FILE, Model
 from tenfold.workflows.outcome import Outcome
-from tenfold.workflows.progress import Progress
 from tenfold.workflows.provenance import provenance
 from tenfold.workflows.unsupervised import choosing, profiles
-from tenfold.workflows.unsupervised.predictors import ClusterPredictor
 from tenfold.workflows.unsupervised.source import Source, draw_rows, open_source
 from tenfold.workflows.unsupervised.space import Space, check_scale, used_part
 
@@ -251,5 +251,5 @@ def cluster(
             findings=source.findings,
             provenance=provenance("cluster", data, options | reading, seed),
             frame=frame,
-            model=Model(tuple(columns), ClusterPredictor(space, kmeans)),
+            model=Model(space.layout.columns, Clusters(space.coordinates, kmeans.cluster_centers_)),
         )

@@ -5,8 +5,8 @@ from dataclasses import replace
 import polars as pl
 from sklearn.datasets import load_breast_cancer
 
+from tenfold.results.progress import Progress
 from tenfold.workflows.fit import fit
-from tenfold.workflows.progress import Progress
 from tenfold.workflows.study import Study
 
 

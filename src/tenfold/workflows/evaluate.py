@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tenfold.inference.model import Model, load
 from tenfold.results.assessment import EvaluationResult, Score
 from tenfold.results.finding import Finding
+from tenfold.results.progress import Progress
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import using_threads
@@ -14,14 +16,11 @@ from tenfold.runtime.wording import quoted
 from tenfold.tables.conform import conform
 from tenfold.tables.options import ReadOptions
 from tenfold.workflows.checks import class_findings
-from tenfold.workflows.model import Model, load
 from tenfold.workflows.outcome import Outcome
-from tenfold.workflows.progress import Progress
 from tenfold.workflows.provenance import provenance
 from tenfold.workflows.study import Study
 from tenfold.workflows.supervised.assess import assess, worst_mistakes
 from tenfold.workflows.supervised.copies import copies_findings
-from tenfold.workflows.supervised.predictor import SupervisedPredictor
 from tenfold.workflows.supervised.problem import Rows, target_values
 from tenfold.workflows.supervised.units import find_units
 from tenfold.workflows.supervised.verdict import assessment_findings, assessment_summary, verdict
@@ -84,11 +83,9 @@ def evaluate(
     model = model.model if isinstance(model, Study) else model
     origin = provenance("evaluate", data, {"group": group, **reading}, seed, model)
     model = model if isinstance(model, Model) else load(model)
-    predictor = model.predictor
-    if not isinstance(predictor, SupervisedPredictor):
-        raise InputError("This model has no target to score. Use `tenfold predict` to apply it.")
+    predictor = model.supervised
     model.check_column_options(drop, include)
-    target, names = predictor.objective.target, [column.name for column in model.columns]
+    target, names = predictor.target, [column.name for column in model.columns]
 
     with using_threads(jobs):
         progress.stage("Reading")
@@ -114,7 +111,7 @@ def evaluate(
         for finding in findings:
             progress.notice(finding)
         progress.stage("Scoring")
-        assessment = assess(predictor, rows, seed)
+        assessment = assess(model, rows, seed)
 
     assessment = replace(assessment, mistakes=worst_mistakes(assessment, table, names))
     caveat = "This holds only if the model was not trained on these rows."

@@ -11,6 +11,7 @@ import polars as pl
 from tenfold.results.columns import ColumnUse
 from tenfold.results.exploration import ExploreResult, Repeats, TargetView, Twins
 from tenfold.results.finding import Finding
+from tenfold.results.progress import Progress
 from tenfold.results.summaries import NumberSummary, Summary
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
@@ -20,7 +21,6 @@ from tenfold.runtime.wording import counted, quoted
 from tenfold.tables import describe
 from tenfold.tables.names import as_names
 from tenfold.workflows.outcome import Outcome
-from tenfold.workflows.progress import Progress
 from tenfold.workflows.provenance import provenance
 from tenfold.workflows.unsupervised import relations
 from tenfold.workflows.unsupervised.source import (

@@ -7,9 +7,11 @@ from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
+from tenfold.inference.model import Model
 from tenfold.results.assessment import Assessment
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
+from tenfold.results.progress import Progress
 from tenfold.results.study import FitResult
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
@@ -23,8 +25,6 @@ from tenfold.tables.reading import read
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 from tenfold.workflows.checks import class_findings, group_findings
-from tenfold.workflows.model import Model
-from tenfold.workflows.progress import Progress
 from tenfold.workflows.provenance import provenance
 from tenfold.workflows.study import Study
 from tenfold.workflows.supervised.assess import assess, worst_mistakes
@@ -39,7 +39,6 @@ from tenfold.workflows.supervised.partition import (
     partition,
 )
 from tenfold.workflows.supervised.plan import Shape
-from tenfold.workflows.supervised.predictor import SupervisedPredictor
 from tenfold.workflows.supervised.problem import Problem
 from tenfold.workflows.supervised.verdict import assessment_findings, verdict
 
@@ -143,7 +142,7 @@ def fit(
     telling = [importance.column for importance in insights.importances]
     mistakes = worst_mistakes(run.assessment, split.test.table, telling)
     result = FitResult(
-        verdict=verdict(run.assessment, final.title, leaks.suspects, without_suspects),
+        verdict=verdict(run.assessment, final.supervised.title, leaks.suspects, without_suspects),
         columns=uses,
         rows=split.counts(table.rows_read, len(run.problem.folds)),
         leaderboard=run.contest.leaderboard,
@@ -154,7 +153,7 @@ def fit(
         provenance=origin,
         without_suspects=without_suspects,
     )
-    return Study(result, Model(columns, final), Model(columns, run.predictor))
+    return Study(result, final, run.predictor)
 
 
 def _non_default(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -202,7 +201,7 @@ def _read_test(
 class _Run:
     problem: Problem
     contest: Contest
-    predictor: SupervisedPredictor
+    predictor: Model
     assessment: Assessment
     findings: list[Finding]
 

@@ -10,7 +10,11 @@ import numpy as np
 import polars as pl
 
 from tenfold.features.pca import PCA
+from tenfold.inference.linear import Projection
+from tenfold.inference.model import MODEL_FILE, Model
+from tenfold.inference.unsupervised import Components
 from tenfold.results.finding import Finding
+from tenfold.results.progress import Progress
 from tenfold.results.reduction import ReduceResult, RowMap, ScoreCurve
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
@@ -19,11 +23,8 @@ from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.writing import write_rows
-from tenfold.workflows.model import MODEL_FILE, Model
 from tenfold.workflows.outcome import Outcome
-from tenfold.workflows.progress import Progress
 from tenfold.workflows.provenance import provenance
-from tenfold.workflows.unsupervised.predictors import ComponentPredictor
 from tenfold.workflows.unsupervised.source import Source, as_numbers, draw_rows, open_source
 from tenfold.workflows.unsupervised.space import Space, check_scale, used_part
 
@@ -260,12 +261,12 @@ def reduce(
         spectrum, variances = pca.explained_variance_ratio_, pca.explained_variance_
         kept = _count_to_keep(request, spectrum, points.shape, ica=method == "ica")
         rank, loadings = int(np.count_nonzero(spectrum)), pca.components_[:kept]
-        predictor = ComponentPredictor(space, pca.mean_, loadings)
-        scores, explained = predictor.scores(points), variances[:kept]
+        predictor = Components(space.coordinates, Projection(pca.mean_, loadings))
+        scores, explained = predictor.projection.apply(points), variances[:kept]
         if method == "ica":
             unmixing, loadings = _unmix(pca, scores, source, seed)
-            predictor = ComponentPredictor(space, pca.mean_, unmixing)
-            scores, explained = predictor.scores(points), (loadings**2).sum(axis=1)
+            predictor = Components(space.coordinates, Projection(pca.mean_, unmixing))
+            scores, explained = predictor.projection.apply(points), (loadings**2).sum(axis=1)
 
         shares = explained / variances.sum()
         verdict, curve = _headline(method, shares, rows.width, points.shape[1]), None
@@ -276,7 +277,7 @@ def reduce(
     by_feature = variances[:, None] * pca.components_**2
     lost, whole = by_feature[kept:].sum(axis=0), by_feature.sum(axis=0)
     carried = [name for name in source.table.cells.columns if name not in rows]
-    frame = source.beside(carried, predictor.named(scores))
+    frame = source.beside(carried, predictor.outputs(scores))
     return Reduction(
         rows=rows.height,
         method=method,
@@ -296,5 +297,5 @@ def reduce(
         findings=source.findings,
         provenance=provenance("reduce", data, options, seed),
         frame=frame,
-        model=Model(tuple(columns), predictor),
+        model=Model(space.layout.columns, predictor),
     )

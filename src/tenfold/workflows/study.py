@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from tenfold.inference.model import MODEL_FILE, Model
 from tenfold.results.assessment import Assessment, Score
 from tenfold.results.finding import Finding
 from tenfold.results.study import FitResult, Insights
-from tenfold.workflows.model import MODEL_FILE, Model
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.supervised.verdict import assessment_summary
 

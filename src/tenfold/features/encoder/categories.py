@@ -1,120 +1,112 @@
-"""Encodes the nominal columns of a table, one-hot or as codes."""
+"""Learns which levels get codes, and what each says about the target."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
-from typing import Any, Self
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
+import polars as pl
 
-from tenfold.base.state import State
-from tenfold.features.encoder.layout import Layout
-from tenfold.features.encoder.outputs import Output
-from tenfold.features.encoder.rows import TableRows
-from tenfold.runtime.arrays import Floats, Ints, Matrix
+from tenfold.inference.encoder.categories import Categories, TargetMeans
+from tenfold.inference.encoder.layout import Layout
+from tenfold.inference.encoder.rows import TableRows
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.tables.schema import Column
 
 MOST_CODES = 255
+_PARTS = 5
+_MOST_CLASSES = 8
 
 
-def marked(places: Ints, width: int) -> Matrix:
-    """Return CSR rows with a 1 in each of their `places` that is not negative."""
-    present = places >= 0
-    starts = np.concatenate([[0], np.cumsum(np.count_nonzero(present, axis=1))])
-    starts = starts.astype(np.int32 if places.size < 2**31 else np.int64)
-    return sparse.csr_array((np.ones(starts[-1]), places[present], starts), (len(places), width))
+def fit_categories(rows: TableRows, most: int, fewest_rows: int, one_hot: bool) -> Categories:
+    """The levels seen take codes in order, merged rare ones the next, and one-hot gaps the last."""
+    layout = rows.layout
+    counts = np.bincount(rows.slots[rows.rows].ravel(), minlength=layout.slot_starts[-1])
+    nominal = np.flatnonzero([not column.ordered for column in layout.categories])
+    codes, first = np.full(len(counts), -1, np.int32), 0
+    most = most if one_hot else min(most, MOST_CODES)
+    for position in nominal.tolist():
+        start, stop = layout.slot_starts[position:][:2].tolist()
+        unseen, missing = stop - 2, stop - 1
+        seen = start + np.flatnonzero(counts[start:missing])
+        common = seen[(counts[seen] >= fewest_rows) & (seen != unseen)]
+        if len(common) + (len(common) < len(seen)) > most:
+            common = np.sort(common[np.argsort(-counts[common], kind="stable")[: most - 1]])
+        codes[seen] = first + len(common)
+        codes[common] = first + np.arange(len(common))
+        if one_hot:
+            first += len(common) + (len(common) < len(seen))
+            if counts[missing]:
+                codes[missing], first = first, first + 1
+    return Categories(one_hot, nominal, codes)
 
 
-@dataclass(frozen=True)
-class Categories:
-    """`codes` holds each slot's code within its column, or -1 for a slot with none.
+def fit_target_means(rows: TableRows, y: Array, columns: Ints) -> tuple[TargetMeans, Floats]:
+    """Return the means, and the training rows' own, each learned from other rows only.
 
-    The levels seen in training take codes in order, merged rare levels share the next, and under
-    one-hot encoding missing values take the last. Ordered columns are numbers and have no codes.
+    A level's mean is drawn towards that of all rows, the more so the fewer rows it has and the
+    less the levels differ.
+
+    References
+    ----------
+    Micci-Barreca (2001), A preprocessing scheme for high-cardinality categorical attributes.
     """
+    targets, slots = _standard_targets(y), rows.slots[rows.rows][:, columns]
+    units = rows.rows if rows.units is None else rows.units[rows.rows]
+    part = (units.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)).astype(int)
+    part %= _PARTS
+    table = np.zeros((rows.layout.slot_starts[-1], targets.shape[1] + 1))
+    crossed = np.empty((*slots.shape, table.shape[1]))
+    for place, column in enumerate(columns.tolist()):
+        start, stop = rows.layout.slot_starts[column:][:2].tolist()
+        levels, size = slots[:, place] - start, stop - start
+        cells = part * size + levels
+        totals = np.stack(
+            [np.bincount(cells, own, _PARTS * size) for own in (*targets.T, np.ones(len(y)))], -1
+        ).reshape(_PARTS, size, -1)
+        whole = totals.sum(axis=0)
+        prior = _prior_rows(whole[:, :-1], whole[:, -1:])
+        table[start:stop] = _shrunken(whole, prior, 1.0)
+        others = _shrunken(whole - totals, prior, _PARTS / (_PARTS - 1))
+        crossed[:, place] = others[part, levels]
+    return TargetMeans(columns, table), crossed.reshape(len(y), -1)
 
-    layout: Layout
-    one_hot: bool
-    codes: Ints
 
-    @classmethod
-    def fit(cls, rows: TableRows, most: int, fewest_rows: int, *, one_hot: bool) -> Self:
-        layout = rows.layout
-        counts = np.bincount(rows.slots[rows.rows].ravel(), minlength=layout.slot_starts[-1])
-        codes = np.full(len(counts), -1, np.int32)
-        most = most if one_hot else min(most, MOST_CODES)
-        for column, start in zip(layout.categories, layout.slot_starts.tolist(), strict=False):
-            if column.ordered:
-                continue
-            unseen = start + len(column.levels)
-            seen = common = start + np.flatnonzero(counts[start:unseen])
-            if fewest_rows > 1 or len(seen) > most:
-                common = seen[counts[seen] >= fewest_rows]
-                if len(common) + (len(common) < len(seen)) > most:
-                    ranked = np.argsort(-counts[common], kind="stable")
-                    common = np.sort(common[ranked[: most - 1]])
-                codes[seen] = len(common)
-            codes[common] = np.arange(len(common))
-            if one_hot and counts[unseen + 1]:
-                codes[unseen + 1] = len(common) + (len(common) < len(seen))
-        return cls(layout, one_hot, codes)
+def _standard_targets(y: Array) -> Floats:
+    """Return z-scores of a number, or of whether a row is in each of the commonest classes."""
+    if y.dtype.kind == "f":
+        targets = y[:, None]
+    else:
+        classes, counts = np.unique(y, return_counts=True)
+        chosen = np.argsort(-counts, kind="stable")[: 1 if len(classes) == 2 else _MOST_CLASSES]
+        targets = 1.0 * (y[:, None] == classes[chosen])
+    spreads = targets.std(axis=0)
+    return (targets - targets.mean(axis=0)) / np.where(spreads > 0, spreads, 1.0)
 
-    @cached_property
-    def _nominal(self) -> Ints:
-        return np.flatnonzero([not column.ordered for column in self.layout.categories])
 
-    @cached_property
-    def _places(self) -> Ints:
-        """Each slot's column in the one-hot matrix, or -1."""
-        starts = self.layout.slot_starts
-        widths = np.maximum.reduceat(self.codes, starts[:-1]) + 1
-        offsets = np.repeat(np.cumsum(widths) - widths, np.diff(starts))
-        return np.where(self.codes >= 0, self.codes + offsets, -1).astype(np.int32)
+def _prior_rows(sums: Floats, counts: Floats) -> Floats:
+    """Return the variance within levels over that between them, by the method of moments."""
+    n_rows, n_levels = counts.sum(), np.count_nonzero(counts)
+    explained = (sums**2 / np.maximum(counts, 1)).sum(axis=0)
+    within = np.maximum(n_rows - explained, 0) / max(n_rows - n_levels, 1)
+    between = (explained - (n_levels - 1) * within) / max(n_rows - (counts**2).sum() / n_rows, 1)
+    return np.maximum(within / np.maximum(between, 1e-3), 1e-3)
 
-    @cached_property
-    def width(self) -> int:
-        return int(self._places.max(initial=-1)) + 1 if self.one_hot else len(self._nominal)
 
-    def write(self, rows: TableRows, out: Floats) -> None:
-        """Fill `out`, which holds zeros."""
-        slots = rows.slots[rows.rows]
-        if self.one_hot:
-            places = self._places[slots]
-            present = places >= 0
-            out[np.nonzero(present)[0], places[present]] = 1.0
-        else:
-            out[:] = np.where(self.codes >= 0, self.codes, np.nan)[slots[:, self._nominal]]
+def _shrunken(totals: Floats, prior: Floats, growth: float) -> Floats:
+    sums, counts = totals[..., :-1], totals[..., -1:]
+    # A tenth of the logarithm keeps the count from ruling distances.
+    return np.concatenate([sums / (counts + prior), np.log1p(growth * counts) / 10], axis=-1)
 
-    def sparse_rows(self, rows: TableRows) -> Matrix:
-        if self.one_hot:
-            return marked(self._places[rows.slots[rows.rows]], self.width)
-        codes = np.empty((len(rows), self.width))
-        self.write(rows, codes)
-        return sparse.csr_array(codes)
 
-    def outputs(self) -> list[Output]:
-        outputs = []
-        bounds = pairwise(self.layout.slot_starts)
-        for column, (start, stop) in zip(self.layout.categories, bounds, strict=True):
-            name, codes = column.name, self.codes[start:stop].tolist()
-            if not self.one_hot:
-                outputs += [] if column.ordered else [Output(name, name, "code")]
-                continue
-            labels: dict[int, str] = {}
-            for level, code in zip(column.levels, codes, strict=False):
-                labels[code] = f"{name} = (other)" if code in labels else f"{name} = {level}"
-            outputs += [Output(labels[k], name, "category") for k in sorted(labels) if k >= 0]
-            if codes[-1] >= 0:
-                outputs.append(Output(f"{name} missing", name, "indicator"))
-        return outputs
+def common_levels(frame: pl.DataFrame, columns: Sequence[Column]) -> Layout:
+    """Lay the columns out without any level that only one row holds, so no model can reveal it."""
 
-    def to_state(self) -> dict[str, Any]:
-        return {"one_hot": self.one_hot, "codes": self.codes}
+    def pruned(column: Column) -> Column:
+        if column.kind != "category" or column.ordered:
+            return column
+        cells = frame[column.name].drop_nulls()
+        counts = np.bincount(cells.to_physical(), minlength=len(column.levels))
+        return replace(column, levels=tuple(itertools.compress(column.levels, counts > 1)))
 
-    @classmethod
-    def from_state(cls, state: State, layout: Layout) -> Self:
-        one_hot, n_slots = state.flag("one_hot"), int(layout.slot_starts[-1])
-        codes = state.integers("codes", (n_slots,), -1, n_slots if one_hot else MOST_CODES - 1)
-        categories = cls(layout, one_hot, codes.astype(np.int32))
-        state.require(len(categories.outputs()) == categories.width, "the codes have gaps")
-        return categories
+    return Layout(tuple(map(pruned, columns)))

@@ -1,33 +1,33 @@
 """The encoder itself."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
-import scipy.sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from tenfold.base.inputs import check_choice, check_integer
-from tenfold.base.state import State, Storable
-from tenfold.features.encoder.categories import Categories
+from tenfold.base.inputs import as_sparse_output, check_choice, check_integer, check_number
+from tenfold.features.encoder.categories import fit_categories, fit_target_means
 from tenfold.features.encoder.frames import Kinds, Ordered
-from tenfold.features.encoder.layout import CALENDAR, CYCLES
-from tenfold.features.encoder.numbers import CELLS_PER_BLOCK, SCALES, Numbers
-from tenfold.features.encoder.outputs import Output
-from tenfold.features.encoder.rows import ReadsTables, TableRows
-from tenfold.features.encoder.words import Words
-from tenfold.features.text.analysis import Analysis, check_ngram_range
-from tenfold.features.text.bags import Weighting, as_configured, object_array
-from tenfold.features.text.vocabulary import choose_terms, inverse_frequency
-from tenfold.runtime.arrays import Array, Floats, Matrix
-from tenfold.runtime.threads import check_cancelled, row_blocks
+from tenfold.features.encoder.numbers import fit_numbers
+from tenfold.features.encoder.reading import ReadsTables
+from tenfold.features.text.documents import check_ngram_range
+from tenfold.features.text.selection import choose_terms, inverse_frequency
+from tenfold.inference.encoder.categories import TargetMeans
+from tenfold.inference.encoder.layout import CALENDAR, CYCLES, Output
+from tenfold.inference.encoder.numbers import Scale
+from tenfold.inference.encoder.rows import TableRows
+from tenfold.inference.encoder.table import Encoder
+from tenfold.inference.encoder.words import Words, bags_of
+from tenfold.inference.text.analysis import STEMMERS, Analysis
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, object_array
 
 # With more cells than this (400 MB), a matrix that is nine tenths zeros is kept sparse.
 _MOST_DENSE_CELLS = 50_000_000
 
 
-class TableEncoder(ReadsTables, Storable, TransformerMixin, BaseEstimator):
+class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
     """Turn a frame of numbers, categories, dates and free text into one matrix.
 
     The output holds the numbers (ordered categories and dates among them), their indicators of
@@ -68,12 +68,18 @@ class TableEncoder(ReadsTables, Storable, TransformerMixin, BaseEstimator):
         Leave out terms found in fewer rows.
     join_text
         Take all text columns as one document, with one vocabulary.
+    target_means
+        A nominal column with more levels than this also gives each level's shrunken mean of `y`
+        (classes, unless it holds floats) and its count, ahead of the numbers. `fit_transform`
+        takes each row's from other rows, so it differs from `transform`.
+    clip
+        Hold a number within this many widths of its training range, on either side.
 
     Attributes
     ----------
     sources_, roles_
         Each output column's input column, and whether it is a "number", "indicator", "category",
-        "code" or "word".
+        "code", "mean" or "word".
     skipped_
         The text columns that held no term to count.
 
@@ -89,8 +95,6 @@ class TableEncoder(ReadsTables, Storable, TransformerMixin, BaseEstimator):
     >>> encoder.get_feature_names_out().tolist()
     ['age', 'age missing', 'sex = f', 'sex = m']
     """
-
-    stored_as = "table_encoder"
 
     def __init__(
         self,
@@ -111,6 +115,8 @@ class TableEncoder(ReadsTables, Storable, TransformerMixin, BaseEstimator):
         stemmer: str | None = None,
         min_df: float = 1,
         join_text: bool = False,
+        target_means: int | None = None,
+        clip: float | None = None,
     ) -> None:
         self.scale = scale
         self.categories = categories
@@ -128,82 +134,87 @@ class TableEncoder(ReadsTables, Storable, TransformerMixin, BaseEstimator):
         self.stemmer = stemmer
         self.min_df = min_df
         self.join_text = join_text
+        self.target_means = target_means
+        self.clip = clip
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        scale = check_choice("scale", self.scale, SCALES)
+        self._fit(self.prepare_rows(X), y)
+        return self
+
+    def _fit(self, rows: TableRows, y: Any) -> Floats | None:
+        """Return the rows' own target means, if there are any."""
+        scale = check_choice("scale", self.scale, get_args(Scale))
         one_hot = check_choice("categories", self.categories, ["onehot", "codes"]) == "onehot"
         impute = check_choice("missing", self.missing, ["impute", "keep"]) == "impute"
         may_be_sparse = check_choice("sparse", self.sparse, ["auto", False]) == "auto"
         most = check_integer("max_categories", self.max_categories, 2)
         fewest_rows = check_integer("min_frequency", self.min_frequency)
-        rows = self.prepare_rows(X)
+        clip = None if self.clip is None else check_number("clip", self.clip)
         if not len(rows):
             raise ValueError("There are no rows to learn from.")
 
-        self._words = list(self._fit_words(rows))
-        self._numbers = Numbers.fit(rows, scale, CYCLES if one_hot else CALENDAR, impute=impute)
-        self._categories = Categories.fit(rows, most, fewest_rows, one_hot=one_hot)
-        width = self._numbers.width + self._categories.width
-        filled = self._numbers.width + len(rows.layout.categories)
+        words = tuple(self._fit_words(rows))
+        numbers = fit_numbers(rows, scale, CYCLES if one_hot else CALENDAR, impute, clip)
+        categories = fit_categories(rows, most, fewest_rows, one_hot)
+        means, own_means = self._fit_means(rows, y, categories.columns)
+        width, filled = numbers.width + categories.width, numbers.width + len(categories.columns)
         is_hollow = len(rows) * width > _MOST_DENSE_CELLS and 10 * filled < width
-        self._is_sparse = may_be_sparse and (bool(self._words) or is_hollow)
+        is_sparse = may_be_sparse and (bool(words) or is_hollow)
+        self._form = Encoder(numbers, categories, words, is_sparse, means)
         self._adopt(rows.layout, rows.given_names)
-        return self
+        return own_means
+
+    def _fit_means(
+        self, rows: TableRows, y: Any, nominal: Ints
+    ) -> tuple[TargetMeans, Floats] | tuple[None, None]:
+        if self.target_means is None:
+            return None, None
+        if y is None or np.shape(y) != (len(rows),):
+            raise ValueError("target_means needs y, with one value for each row.")
+        sizes = np.diff(rows.layout.slot_starts)[nominal] - 2
+        columns = nominal[sizes > check_integer("target_means", self.target_means, 0)]
+        return fit_target_means(rows, np.asarray(y), columns) if len(columns) else (None, None)
 
     def _fit_words(self, rows: TableRows) -> Iterator[Words]:
         weighted = check_choice("text", self.text, ["tfidf", "counts"]) == "tfidf"
         limit = None if self.max_words is None else check_integer("max_words", self.max_words)
         analyzer = check_choice("analyzer", self.analyzer, ["word", "char", "both"])
-        analyses = []
+        ways: list[tuple[Any, tuple[int, int], str | None]] = []
         if analyzer != "char":
             lengths = check_ngram_range("ngram_range", self.ngram_range)
-            analyses.append(Analysis("word", lengths, stemmer=self.stemmer))
+            ways.append(("word", lengths, check_choice("stemmer", self.stemmer, STEMMERS)))
         if analyzer != "word":
             lengths = check_ngram_range("char_ngram_range", self.char_ngram_range)
-            analyses.append(Analysis("char_wb", lengths))
+            ways.append(("char_wb", lengths, None))
         texts = rows.layout.texts
         for columns in [tuple(texts)] if self.join_text and texts else zip(texts):
-            for analysis in analyses:
-                bags = rows.bags(columns, analysis)
+            for way, lengths, stemmer in ways:
+                bags = bags_of(rows, columns, Analysis(way, lengths, stemmer=stemmer))
                 vocabulary = choose_terms(bags, min_df=self.min_df, limit=limit)
                 if len(vocabulary):
                     idf = inverse_frequency(bags.frequencies[0][vocabulary.kept], len(rows))
-                    tfidf = Weighting(sublinear=True, idf=idf, norm="l2")
-                    yield Words(columns, analysis, vocabulary, tfidf if weighted else Weighting())
+                    yield Words(
+                        columns, vocabulary, idf if weighted else None, way, lengths, stemmer
+                    )
 
     def fit_transform(self, X: Any, y: Any = None) -> Matrix:
         rows = self.prepare_rows(X)
-        return self.fit(rows)._encode(rows)
+        return self._encode(rows, self._fit(rows, y))
 
     def transform(self, X: Any) -> Matrix:
         check_is_fitted(self)
         return self._encode(self._rows_like_training(X))
 
-    def _encode(self, rows: TableRows) -> Matrix:
-        numbers, categories = self._numbers, self._categories
-        words = [part.sparse_rows(rows) for part in self._words]
-        if self._is_sparse:
-            blocks = []
-            if numbers.width:
-                blocks.append(scipy.sparse.csr_array(_written(rows, [numbers], numbers.width)))
-            if categories.width:
-                blocks.insert(int(categories.one_hot), categories.sparse_rows(rows))
-            blocks += words
-            return as_configured(blocks[0] if len(blocks) == 1 else scipy.sparse.hstack(blocks))
-        start = numbers.width + categories.width
-        parts = [numbers, categories] if categories.one_hot else [categories, numbers]
-        matrix = _written(rows, parts, max(1, start + sum(block.shape[1] for block in words)))
-        for block in map(scipy.sparse.coo_array, words):
-            matrix[block.row, start + block.col] = block.data
-            start += block.shape[1]
-        return matrix
+    def _encode(self, rows: TableRows, means: Floats | None = None) -> Matrix:
+        matrix = self._form.apply(rows, means)
+        return as_sparse_output(matrix) if self._form.is_sparse else matrix
+
+    def fitted_form(self) -> Encoder:
+        return self._form
 
     def _outputs(self) -> list[Output]:
         check_is_fitted(self)
-        numbers, categories = self._numbers.outputs(self._layout), self._categories.outputs()
-        outputs = numbers + categories if self._categories.one_hot else categories + numbers
-        outputs += [output for part in self._words for output in part.outputs()]
-        return outputs or [Output("(nothing to encode)", self._layout.names[0], "indicator")]
+        return self._form.outputs(self._layout)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return a readable name for each output column."""
@@ -232,47 +243,10 @@ class TableEncoder(ReadsTables, Storable, TransformerMixin, BaseEstimator):
     @property
     def skipped_(self) -> list[str]:
         check_is_fitted(self)
-        counted = {name for part in self._words for name in part.columns}
+        counted = {name for part in self._form.words for name in part.columns}
         return [name for name in self._layout.texts if name not in counted]
-
-    def to_state(self) -> dict[str, Any]:
-        check_is_fitted(self)
-        return {
-            **self._table_state(),
-            "numbers": self._numbers.to_state(self._layout),
-            "categories": self._categories.to_state(),
-            "words": [part.to_state() for part in self._words],
-            "sparse": self._is_sparse,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        encoder = cls()
-        layout = encoder._restore_table(state)
-        encoder._numbers = Numbers.from_state(state.part("numbers"), layout)
-        encoder._categories = Categories.from_state(state.part("categories"), layout)
-        encoder._words = [Words.from_state(part, layout) for part in state.parts("words")]
-        has_columns = bool(encoder._words or encoder._categories.width)
-        encoder._is_sparse = state.flag("sparse") and has_columns
-        encoder.scale = encoder._numbers.scale
-        encoder.missing = "impute" if encoder._numbers.impute else "keep"
-        encoder.categories = "onehot" if encoder._categories.one_hot else "codes"
-        return encoder
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _written(rows: TableRows, parts: list[Any], width: int) -> Floats:
-    """Return these parts side by side, written one cache-sized block of rows at a time."""
-    matrix = np.zeros((len(rows), width))
-    for block in row_blocks(len(rows), max(256, CELLS_PER_BLOCK // width)):
-        check_cancelled()
-        chosen, start = rows[block], 0
-        for part in parts:
-            if part.width:
-                part.write(chosen, matrix[block, start : start + part.width])
-                start += part.width
-    return matrix

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from sklearn.utils import check_array
 
+from tenfold.inference.encoder.layout import Columns
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.warning_log import warn
 from tenfold.tables.conform import conform
@@ -18,7 +19,6 @@ from tenfold.tables.schema import UNSEEN, Column, Kind
 from tenfold.tables.table import Table
 from tenfold.tables.values.cells import as_text
 
-Columns = tuple[Column, ...]
 Kinds = Mapping[str, str] | None
 # The names of the ordered columns, or each name with its levels from low to high.
 Ordered = Collection[str] | Mapping[str, Sequence[str]] | None

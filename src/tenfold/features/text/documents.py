@@ -8,9 +8,9 @@ from typing import Any
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from tenfold.base.inputs import check_choice, refuse_dask
-from tenfold.features.text.analysis import Analysis, check_ngram_range, spelled_out
-from tenfold.features.text.corpus import Corpus
+from tenfold.base.inputs import check_choice, check_integer, refuse_dask
+from tenfold.inference.text.analysis import ANALYZERS, STEMMERS, Analysis, spelled_out
+from tenfold.inference.text.corpus import Corpus
 from tenfold.runtime.warning_log import warn
 
 # scikit-learn's default, which here selects the tokeniser for whole words in any script.
@@ -107,6 +107,12 @@ class ReadsDocuments:
                 raise ValueError(
                     "More than 1 capturing group in token pattern: write the others as (?:...)."
                 )
+        if not callable(self.analyzer):
+            check_choice("analyzer", self.analyzer, ANALYZERS, advice="Or pass a function.")
+        if not callable(self.strip_accents):
+            check_choice("strip_accents", self.strip_accents, [None, "ascii", "unicode"])
+        if check_choice("stemmer", self.stemmer, STEMMERS) and self.analyzer != "word":
+            raise ValueError('A stemmer works on words: use analyzer="word", or stemmer=None.')
         return Analysis(
             analyzer=self.analyzer,
             ngram_range=check_ngram_range("ngram_range", self.ngram_range or (1, 1)),
@@ -139,3 +145,10 @@ class ReadsDocuments:
                     f"Your stop_words may be inconsistent with your preprocessing: they split "
                     f"into {strays}, which are not stop words. Add those to the list.",
                 )
+
+
+def check_ngram_range(name: str, value: Any) -> tuple[int, int]:
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise ValueError(f"{name} must be (shortest, longest), such as (1, 2), got {value!r}.")
+    shortest = check_integer(f"The lower end of {name}", value[0])
+    return shortest, check_integer(f"The upper end of {name}", value[1], shortest)

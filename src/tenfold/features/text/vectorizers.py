@@ -11,11 +11,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array, metadata_routing
 from sklearn.utils.validation import check_is_fitted
 
-from tenfold.base.inputs import check_choice, check_integer
+from tenfold.base.inputs import as_sparse_output, check_choice, check_integer
 from tenfold.base.sweep import CannotShare, Setting
-from tenfold.features.text.bags import Bags, Weighting, as_configured
 from tenfold.features.text.documents import WHOLE_WORDS, ReadsDocuments
-from tenfold.features.text.vocabulary import Vocabulary, choose_terms, inverse_frequency
+from tenfold.features.text.selection import choose_terms, inverse_frequency
+from tenfold.inference.text.bags import NORMS, Bags, Weighting
+from tenfold.inference.text.vocabulary import Vocabulary
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.warning_log import warn
 
@@ -193,7 +194,7 @@ class CountVectorizer(ReadsDocuments, BaseEstimator):
     def _matrix(self, bags: Bags) -> Matrix:
         matrix = self._vocabulary.matrix(bags, self._weighting())
         matrix.data = matrix.data.astype(self._output_type(), copy=False)
-        return as_configured(matrix)
+        return as_sparse_output(matrix)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_vocabulary")
@@ -296,7 +297,12 @@ class TfidfVectorizer(CountVectorizer):
         if self.use_idf and not hasattr(self, "idf_"):
             raise NotFittedError("The TF-IDF weights are learned from documents: call fit first.")
         idf = self.idf_ if self.use_idf else None
-        return Weighting(self._flag("binary"), self._flag("sublinear_tf"), idf, self.norm)
+        return Weighting(
+            self._flag("binary"),
+            self._flag("sublinear_tf"),
+            idf,
+            check_choice("norm", self.norm, NORMS),
+        )
 
     def _output_type(self) -> Any:
         return np.dtype(np.float32 if np.dtype(self.dtype) == np.float32 else np.float64)

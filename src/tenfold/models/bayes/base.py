@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tenfold.base.inputs import is_dask
 from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import CannotShare, Method, Predictions, Scaling, Setting
+from tenfold.inference.bayes import with_priors
 from tenfold.models.bayes.labels import Labels
 from tenfold.models.bayes.summary import ClassSummary
 from tenfold.runtime.arrays import Array, Floats, Matrix
@@ -140,13 +141,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return answer(self._queries(X))
 
     def _scores(self, rows: Any) -> Floats:
-        scores = self._log_likelihood(rows)
-        # The priors must survive beside a huge log likelihood that all classes share.
-        if scores.min() < -1e6:
-            best = scores[:, self.class_log_prior_ > -np.inf].max(axis=1, keepdims=True)
-            with np.errstate(invalid="ignore"):
-                scores = np.where(best > -np.inf, scores - best, 0.0)
-        return scores + self.class_log_prior_
+        return with_priors(self._log_likelihood(rows), self.class_log_prior_)
 
     def sweep(
         self,

@@ -1,15 +1,13 @@
 """Tables of counts by class, their smoothing, and the likelihoods that follow."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from tenfold.base.state import Shape, State
-from tenfold.features.encoder.categories import marked
+from tenfold.inference.bayes import one_hot
 from tenfold.models.bayes.labels import Labels
-from tenfold.runtime.arrays import Bools, Floats, Ints, Matrix
+from tenfold.runtime.arrays import Bools, Floats, Ints
 
 _MOST_CELLS = 50_000_000
 
@@ -49,12 +47,6 @@ class LevelCounts:
         return type(self)(table, sizes)
 
 
-def one_hot(codes: Ints, sizes: Ints) -> Matrix:
-    """Return CSR rows that mark each code's level. A code outside its column's range marks none."""
-    is_known = (codes >= 0) & (codes < sizes)
-    return marked(np.where(is_known, codes + _starts(sizes), -1).astype(np.int32), sizes.sum())
-
-
 @np.errstate(over="ignore", divide="ignore", invalid="ignore")
 def log_shares(
     counts: Floats, alpha: float | Floats, sizes: Ints, counted: Bools | None = None
@@ -79,31 +71,6 @@ def log_shares(
     shares = np.log(smoothed, out=smoothed)
     shares -= np.repeat(np.log(totals), sizes, axis=1)
     return shares if counted is None else np.where(counted, shares, 0.0)
-
-
-def sum_of_logs(add_up: Callable[[Floats], Floats], table: Floats) -> Floats:
-    """Return `add_up(table)`, a linear function of log probabilities, taking 0 * log 0 as 0.
-
-    Classes lie along the first axis of `table`. What no class allows drops out.
-    """
-    if table.min(initial=0.0) > -np.inf:
-        return add_up(table)
-    impossible = np.isneginf(table)
-    total = add_up(np.where(impossible, 0.0, table))
-    total[add_up((impossible & ~impossible.all(axis=0)).astype(float)) > 0] = -np.inf
-    return total
-
-
-def count_likelihood(X: Matrix, table: Floats) -> Floats:
-    """Return the log likelihood of rows of counts, shape (n_rows, n_classes)."""
-    return sum_of_logs(lambda logs: X @ logs.T, table)
-
-
-def stored_logs(state: State, name: str, shape: Shape) -> Floats:
-    logs = state.floats(name, shape, finite=False)
-    is_log = np.isneginf(logs) | (np.abs(logs) < 1e4)
-    state.require(is_log.all(), f"{name} should hold logarithms of probabilities")
-    return logs
 
 
 def _starts(sizes: Ints) -> Ints:

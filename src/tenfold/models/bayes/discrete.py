@@ -7,17 +7,10 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from tenfold.base.inputs import check_choice, check_number
+from tenfold.inference.bayes import count_likelihood, one_hot, refuse_infinity, sum_of_logs
 from tenfold.models.bayes.base import NaiveBayes
-from tenfold.models.bayes.counts import (
-    Counts,
-    LevelCounts,
-    count_likelihood,
-    log_shares,
-    one_hot,
-    sum_of_logs,
-)
+from tenfold.models.bayes.counts import Counts, LevelCounts, log_shares
 from tenfold.models.bayes.labels import Labels
-from tenfold.models.bayes.moments import refuse_infinity
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.warning_log import warn
 

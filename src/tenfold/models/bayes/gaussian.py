@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.utils import check_array
 
 from tenfold.base.inputs import check_number
+from tenfold.inference.bayes import log_density
 from tenfold.models.bayes.base import NaiveBayes
 from tenfold.models.bayes.labels import Labels
-from tenfold.models.bayes.moments import Moments, log_density
+from tenfold.models.bayes.moments import Moments
 from tenfold.runtime.arrays import Floats, Matrix
 
 

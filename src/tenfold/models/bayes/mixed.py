@@ -4,41 +4,39 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
-from tenfold.base.inputs import check_number
-from tenfold.base.state import State, Storable
+from tenfold.base.inputs import check_integer, check_number
 from tenfold.features.encoder.frames import Kinds, Ordered, infer_columns
-from tenfold.features.encoder.layout import Layout
-from tenfold.features.encoder.rows import ReadsTables, TableRows, named_frame, rows_like
-from tenfold.features.text.analysis import Analysis
-from tenfold.features.text.bags import Bags, Weighting
-from tenfold.features.text.vocabulary import Vocabulary
-from tenfold.models.bayes.counts import (
-    LevelCounts,
-    count_likelihood,
-    log_shares,
-    one_hot,
-    stored_logs,
-)
+from tenfold.features.encoder.reading import ReadsTables, named_frame, rows_like
+from tenfold.inference.bayes import BayesTables, WordTable, numbers_and_codes
+from tenfold.inference.encoder.layout import Layout
+from tenfold.inference.encoder.rows import TableRows
+from tenfold.inference.encoder.words import Words, bags_of
+from tenfold.inference.text.analysis import Analysis
+from tenfold.inference.text.bags import Bags, Weighting
+from tenfold.inference.text.vocabulary import Vocabulary
+from tenfold.models.bayes.counts import LevelCounts, log_shares
 from tenfold.models.bayes.gaussian import NormalColumns
 from tenfold.models.bayes.labels import Labels
-from tenfold.models.bayes.moments import Moments, log_density
+from tenfold.models.bayes.moments import Moments
 from tenfold.models.bayes.summary import ClassSummary
-from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.arrays import Array, Floats
 
 _WORDS = Analysis()
 
 
 @dataclass(frozen=True)
 class _WordCounts:
+    """Each term's count in each class and, in the table's last row, how many rows hold it."""
+
     terms: Array
     table: Floats
 
     @classmethod
     def of(cls, bags: Bags, labels: Labels) -> Self:
         width = len(bags.terms)
-        return cls(bags.terms, labels.sums(bags.matrix(np.arange(width), width, Weighting())))
+        by_class = labels.sums(bags.matrix(np.arange(width), width, Weighting()))
+        return cls(bags.terms, np.vstack([by_class, bags.frequencies[0]]))
 
     def merge(self, other: Self) -> Self:
         if self.terms is other.terms:
@@ -71,32 +69,13 @@ class _TableStatistics:
         )
 
 
-@dataclass(frozen=True)
-class _Values:
-    """Rows as the three kinds of likelihood read them. Words are counted when they are needed."""
-
-    rows: TableRows
-    numbers: Floats
-    codes: Ints
-
-    @classmethod
-    def of(cls, rows: TableRows) -> Self:
-        numbers = np.ascontiguousarray(rows.measured(_numeric(rows.layout)).T)
-        codes = rows.slots[rows.rows] - rows.layout.slot_starts[:-1]
-        return cls(rows, numbers, np.where(codes < _levels(rows.layout), codes, -1))
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.rows), len(self.rows.layout.columns)
-
-
-class MixedNB(ReadsTables, Storable, NormalColumns):
+class MixedNB(ReadsTables, NormalColumns):
     """Naive Bayes on a frame, with the likelihood that suits each column.
 
     Numbers and dates are normal as in `GaussianNB`, categories (ordered ones too) are counted as
     in `CategoricalNB`, and each text column is a bag of words as in `MultinomialNB`. A missing
-    value, or a level or word that training did not show, drops out of the product. `kinds` and
-    `ordered` are those of `TableEncoder`, whose prepared rows this model also takes.
+    value, or a level or word that training did not show, drops out of the product. `min_df`,
+    `kinds` and `ordered` are those of `TableEncoder`, whose prepared rows this model also takes.
 
     Examples
     --------
@@ -107,39 +86,39 @@ class MixedNB(ReadsTables, Storable, NormalColumns):
     array([[0.2, 0.8]])
     """
 
-    stored_as = "mixed_bayes"
-
     def __init__(
         self,
         *,
         alpha: float = 1.0,
         var_smoothing: float = 1e-9,
         priors: Any = None,
+        min_df: int = 1,
         kinds: Kinds = None,
         ordered: Ordered = None,
     ) -> None:
         self.alpha = alpha
         self.var_smoothing = var_smoothing
         self.priors = priors
+        self.min_df = min_df
         self.kinds = kinds
         self.ordered = ordered
 
     def sweepable(self) -> frozenset[str]:
         return frozenset({"alpha", "var_smoothing", "priors"})
 
-    def _checked(self, X: Any) -> _Values:
-        return _Values.of(self.prepare_rows(X))
+    def _checked(self, X: Any) -> TableRows:
+        return self.prepare_rows(X)
 
     def _match_columns(self, X: Any, *, reset: bool) -> None:
         """Do nothing: columns are matched by name as they are read."""
 
-    def _queries(self, X: Any) -> _Values:
-        return _Values.of(self._rows_like_training(X))
+    def _queries(self, X: Any) -> TableRows:
+        return self._rows_like_training(X)
 
-    def _sweep_queries(self, summary: ClassSummary, queries: Any) -> _Values:
+    def _sweep_queries(self, summary: ClassSummary, queries: Any) -> TableRows:
         table = summary.statistics
         by_name = table.given_names is not None
-        return _Values.of(rows_like(self, queries, table.layout, by_name=by_name))
+        return rows_like(self, queries, table.layout, by_name=by_name)
 
     def _more_rows(self, X: Any) -> TableRows:
         layout, by_name = self._layout, hasattr(self, "feature_names_in_")
@@ -151,14 +130,15 @@ class MixedNB(ReadsTables, Storable, NormalColumns):
             layout = layout.extended(Layout(infer_columns(frame, kinds, None)[1]))
         return rows_like(self, X, layout, by_name=by_name)
 
-    def _statistics(self, rows: _Values, labels: Labels) -> _TableStatistics:
-        table, layout = rows.rows, rows.rows.layout
+    def _statistics(self, rows: TableRows, labels: Labels) -> _TableStatistics:
+        numbers, codes, sizes = numbers_and_codes(rows)
+        texts = rows.layout.texts
         return _TableStatistics(
-            layout,
-            table.given_names,
-            Moments.of(rows.numbers, labels),
-            LevelCounts.of(rows.codes, _levels(layout), labels),
-            {name: _WordCounts.of(table.bags((name,), _WORDS), labels) for name in layout.texts},
+            rows.layout,
+            rows.given_names,
+            Moments.of(numbers, labels),
+            LevelCounts.of(codes, sizes, labels),
+            {name: _WordCounts.of(bags_of(rows, (name,), _WORDS), labels) for name in texts},
         )
 
     def _learn(self, statistics: _TableStatistics) -> None:
@@ -166,63 +146,19 @@ class MixedNB(ReadsTables, Storable, NormalColumns):
         self._adopt(statistics.layout, statistics.given_names)
         levels = statistics.levels
         sizes = levels.sizes[levels.sizes > 0]
-        self._level_logs = log_shares(levels.table, alpha, sizes, levels.table.sum(axis=0) > 0)
-        self._words = {}
+        of_levels = log_shares(levels.table, alpha, sizes, levels.table.sum(axis=0) > 0)
+        texts, min_df = [], check_integer("min_df", self.min_df)
         for name, counts in statistics.words.items():
-            if len(seen := np.flatnonzero(counts.table.any(axis=0))):
-                logs = log_shares(counts.table.take(seen, axis=1), alpha, np.array([len(seen)]))
-                self._words[name] = Vocabulary(counts.terms, seen), logs
+            by_class, in_rows = counts.table[:-1], counts.table[-1]
+            if len(seen := np.flatnonzero(by_class.any(axis=0) & (in_rows >= min_df))):
+                logs = log_shares(by_class.take(seen, axis=1), alpha, np.array([len(seen)]))
+                texts.append(WordTable(Words((name,), Vocabulary(counts.terms, seen)), logs))
         self._learn_numbers(statistics.numbers)
+        normal = self.theta_, self.var_
+        self._form = BayesTables(self.class_log_prior_, *normal, of_levels, tuple(texts))
 
-    def _log_likelihood(self, rows: _Values) -> Floats:
-        total = log_density(rows.numbers, self.theta_, self.var_)
-        if self._level_logs.size:
-            total += count_likelihood(one_hot(rows.codes, _levels(self._layout)), self._level_logs)
-        for name, (vocabulary, logs) in self._words.items():
-            counts = vocabulary.matrix(rows.rows.bags((name,), _WORDS), Weighting())
-            total += count_likelihood(counts, logs)
-        return total
+    def _log_likelihood(self, rows: TableRows) -> Floats:
+        return self._form.log_likelihood(rows)
 
-    def to_state(self) -> dict[str, Any]:
-        check_is_fitted(self)
-        words = [
-            {"column": name, "terms": vocabulary.terms.tolist(), "log_probabilities": logs}
-            for name, (vocabulary, logs) in self._words.items()
-        ]
-        return {
-            "classes": self.classes_,
-            "log_priors": self.class_log_prior_,
-            "means": self.theta_,
-            "variances": self.var_,
-            **self._table_state(),
-            "level_log_probabilities": self._level_logs,
-            "words": words,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = cls()
-        model.classes_ = state.integers("classes", (None,))
-        model.class_log_prior_ = stored_logs(state, "log_priors", model.classes_.shape)
-        state.require(np.isfinite(model.class_log_prior_).any(), "no class is possible")
-        layout, n_classes = model._restore_table(state), len(model.classes_)
-        model.theta_ = state.floats("means", (n_classes, len(_numeric(layout))))
-        model.var_ = state.floats("variances", model.theta_.shape)
-        state.require(np.all(model.var_ >= 0), "a variance is negative")
-        shape = n_classes, int(_levels(layout).sum())
-        model._level_logs = stored_logs(state, "level_log_probabilities", shape)
-        model._words = {}
-        for part in state.parts("words"):
-            vocabulary = Vocabulary.from_state(part)
-            logs = stored_logs(part, "log_probabilities", (n_classes, len(vocabulary)))
-            model._words[part.choice("column", layout.texts)] = vocabulary, logs
-        return model
-
-
-def _numeric(layout: Layout) -> Ints:
-    """Return the measures that are numbers or whole dates."""
-    return np.flatnonzero([not part and not column.ordered for column, part in layout.measures])
-
-
-def _levels(layout: Layout) -> Ints:
-    return np.diff(layout.slot_starts) - 2
+    def fitted_form(self) -> BayesTables:
+        return self._form

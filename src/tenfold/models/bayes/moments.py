@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
+from tenfold.inference.bayes import refuse_infinity
 from tenfold.models.bayes.labels import Labels
-from tenfold.runtime.arrays import Floats, Ints, readonly
+from tenfold.runtime.arrays import EPSILON, Floats, Ints, readonly
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.threads import row_blocks, thread_map
 
 _CELLS_PER_BLOCK = 1 << 20
-_EPSILON = np.finfo(np.float64).eps
 _SMALLEST_VARIANCE = 1e-270
 # A class with less than this share of a column's variance does not vary there. It is given the
 # second share of the variance within classes.
@@ -83,7 +83,7 @@ class Moments:
         no value in a column takes that of all classes.
         """
         mean, variance = self.pooled()
-        is_seen, rounding = self.weight > 0, 4 * _EPSILON * np.abs(mean)
+        is_seen, rounding = self.weight > 0, 4 * EPSILON * np.abs(mean)
         means = np.where(is_seen, self.mean, mean)
         varies = np.sqrt(variance) > rounding
         vanishes = (variance < _SMALLEST_VARIANCE) & (np.ptp(means, axis=0) > 2 * rounding)
@@ -93,35 +93,13 @@ class Moments:
                 "floating point. Rescale the column, for example with TableEncoder."
             )
         # Even without smoothing, a class whose values are all equal needs a finite density.
-        added = np.where(varies, max(smoothing, _EPSILON**2) * variance, 0.0)
+        added = np.where(varies, max(smoothing, EPSILON**2) * variance, 0.0)
         own = np.where(is_seen, _share(self.squares, self.weight), variance)
         if smoothing:
             # Otherwise its density is a spike, and a few such columns outvote all the others.
             within = _share(self.squares.sum(axis=0), self.weight.sum(axis=0))
             own = np.where(own < _FLAT * variance, np.maximum(own, _FLAT_STAND_IN * within), own)
         return means, np.where(varies, own + added, 0.0), added
-
-
-def log_density(X: Floats, means: Floats, variances: Floats) -> Floats:
-    """Return the log density of each row under each class, shape (n_rows, n_classes).
-
-    Missing values, and columns of variance 0, add nothing.
-    """
-    used = variances > 0
-    spread = np.sqrt(2 * np.where(used, variances, 1.0))
-    model = readonly(means), used / spread, used * np.log(np.sqrt(np.pi) * spread)
-    densities = np.empty((len(X), len(means)))
-    blocks = row_blocks(len(X), max(16, _CELLS_PER_BLOCK // max(1, means.size)))
-    thread_map(lambda rows: _log_density(readonly(X[rows]), *model, densities[rows]), blocks)
-    if not np.isfinite(densities).all():
-        refuse_infinity(X)
-        densities[np.isnan(densities)] = -np.inf
-    return densities
-
-
-def refuse_infinity(values: Floats) -> None:
-    if np.isinf(values).any():
-        raise ValueError("Input X contains infinity. Replace it with NaN to treat it as missing.")
 
 
 def _share(part: Floats, whole: Floats) -> Floats:
@@ -148,16 +126,3 @@ def _add_deviations(
             deviation = X[row, column] - origin[code, column]
             sums[code, column] += weight * deviation
             squares[code, column] += weight * deviation * deviation
-
-
-@kernel(reorder=True, allocates=False)
-def _log_density(X: Floats, means: Floats, gains: Floats, log_norms: Floats, out: Floats) -> None:
-    for row in range(len(X)):
-        for code in range(len(means)):
-            total = 0.0
-            for column in range(X.shape[1]):
-                value = X[row, column]
-                distance = (value - means[code, column]) * gains[code, column]
-                term = distance * distance + log_norms[code, column]
-                total += term if value == value else 0.0
-            out[row, code] = -total

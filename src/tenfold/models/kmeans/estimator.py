@@ -18,7 +18,6 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.inputs import check_choice, check_integer, check_number, check_weights, is_dask
-from tenfold.base.state import State, Storable
 from tenfold.base.streaming import in_row_blocks, lazily
 from tenfold.models.kmeans import seeding
 from tenfold.models.kmeans.assignment import Assignment
@@ -40,9 +39,7 @@ def _mean_variance(rows: Rows) -> float:
     return float(spread.mean() / len(mean))
 
 
-class KMeans(
-    Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
-):
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """Find centres that minimise the weighted sum of squared distances to the nearest one.
 
     Takes dense rows, sparse rows or a Dask array, with scikit-learn's parameters. The result has
@@ -71,8 +68,6 @@ class KMeans(
     >>> sorted(model.cluster_centers_.ravel().tolist()), model.inertia_
     ([0.5, 10.5], 1.0)
     """
-
-    stored_as = "kmeans"
 
     def __init__(
         self,
@@ -253,14 +248,3 @@ class KMeans(
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-    def to_state(self) -> dict[str, Any]:
-        return {"centres": self.cluster_centers_}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        centres = state.floats("centres", (None, None))
-        state.require(centres.size > 0, "there are no centres")
-        model = cls(len(centres))
-        model.cluster_centers_, model.n_features_in_ = centres, centres.shape[1]
-        return model

@@ -153,8 +153,6 @@ class Lasso(ElasticNet):
     array([1.5, 0. ])
     """
 
-    stored_as = "lasso"
-
     def __init__(
         self,
         alpha: float = 1.0,

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tenfold.base.centring import is_constant, require_finite, shift_full_columns
+from tenfold.base.centring import is_constant, require_finite
+from tenfold.base.matrices import shift_full_columns
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 

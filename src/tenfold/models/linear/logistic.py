@@ -20,8 +20,8 @@ from tenfold.base.inputs import (
     encode_classes,
     refuse_dask,
 )
-from tenfold.base.state import State
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.inference.links import both_classes, respond
 from tenfold.models.linear.descent import Penalty, Stopping
 from tenfold.models.linear.log_loss import LogLoss
 from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queries, stacked_scores
@@ -47,7 +47,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
     array([0, 0, 0, 1, 1, 1])
     """
 
-    stored_as = "logistic"
+    _link = "softmax"
 
     def __init__(
         self,
@@ -103,13 +103,10 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         return self.classes_[positions]
 
     def predict_proba(self, X: Matrix) -> Floats:
-        return _probabilities(self._scores(X))
+        return respond("softmax", self._scores(X))
 
     def predict_log_proba(self, X: Matrix) -> Floats:
-        scores = self._scores(X)
-        if scores.shape[1] == 1:
-            return special.log_expit(scores * [-1, 1])
-        return special.log_softmax(scores, axis=1)
+        return special.log_softmax(both_classes(self._scores(X)), axis=1)
 
     def sparsify(self) -> Self:
         """Hold `coef_` as a sparse matrix, which saves memory after a strong L1 penalty."""
@@ -141,7 +138,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
             scores = stacked_scores(check_queries(queries), coef, intercept).swapaxes(1, 2)
         outputs: dict[Method, Callable[[Floats], Array]] = {
             "predict": _most_probable,
-            "predict_proba": _probabilities,
+            "predict_proba": lambda scores: respond("softmax", scores),
             "decision_function": lambda scores: scores[..., 0] if coef.shape[1] == 1 else scores,
         }
         return {method: outputs[method](scores) for method in methods}
@@ -232,17 +229,6 @@ class LogisticRegression(ClassifierMixin, LinearModel):
             intercept -= intercept.mean(axis=1, keepdims=True)
         return np.ascontiguousarray(coef), intercept, n_iter
 
-    def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "classes": self.classes_}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = super().from_state(state)
-        state.require(len(model.coef_) != 2, "two classes take one row of coefficients")
-        model.classes_ = state.integers("classes", (max(2, len(model.coef_)),))
-        state.require(np.all(np.diff(model.classes_) > 0), "the classes are out of order")
-        return model
-
 
 def _warn(message: str) -> None:
     warn(message, ConvergenceWarning)
@@ -250,9 +236,3 @@ def _warn(message: str) -> None:
 
 def _most_probable(scores: Floats) -> Array:
     return (scores[..., 0] > 0).astype(np.intp) if scores.shape[-1] == 1 else scores.argmax(axis=-1)
-
-
-def _probabilities(scores: Floats) -> Floats:
-    if scores.shape[-1] == 1:
-        return special.expit(scores * [-1, 1])
-    return special.softmax(scores, axis=-1)

@@ -1,6 +1,6 @@
-"""What the linear models share: scores from coefficients, and their stored form."""
+"""What the linear models share: scores from coefficients."""
 
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -8,23 +8,30 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tenfold.base.state import State, Storable
+from tenfold.inference.linear import Linear
+from tenfold.inference.links import Link
 from tenfold.runtime.arrays import Floats, Matrix
 
 # NaN and infinity are left to the pass that computes the rows' statistics, which reveals them.
 UNCHECKED_ROWS = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
 
 
-class LinearModel(Storable, BaseEstimator):
+class LinearModel(BaseEstimator):
     """An estimator whose scores are `X @ coef_.T + intercept_`."""
 
     coef_: Any
     intercept_: Any
+    _link: ClassVar[Link] = "identity"
 
     def _scores(self, X: Matrix) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, accept_sparse=["csr", "csc"], reset=False)
-        return X @ self._dense_coef().T + self.intercept_
+        scores = self.fitted_form().scores(X)
+        return scores[:, 0] if self.coef_.ndim == 1 else scores
+
+    def fitted_form(self) -> Linear:
+        coefficients = np.atleast_2d(self._dense_coef())
+        return Linear(coefficients, self.intercept_ + np.zeros(len(coefficients)), self._link)
 
     def _dense_coef(self) -> Floats:
         return self.coef_.toarray() if sparse.issparse(self.coef_) else np.asarray(self.coef_)
@@ -33,19 +40,6 @@ class LinearModel(Storable, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-    def to_state(self) -> dict[str, Any]:
-        coef = np.atleast_2d(self._dense_coef())
-        return {"coefficients": coef, "intercepts": self.intercept_ + np.zeros(len(coef))}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = cls()
-        model.coef_ = state.floats("coefficients", (None, None))
-        state.require(model.coef_.size > 0, "there are no coefficients")
-        model.intercept_ = state.floats("intercepts", (len(model.coef_),))
-        model.n_features_in_ = model.coef_.shape[1]
-        return model
 
 
 def stacked_scores(queries: Matrix, coef: Floats, intercept: Floats) -> Floats:

@@ -7,9 +7,8 @@ from scipy import linalg
 from scipy.sparse.csgraph import connected_components
 from sklearn.utils import check_array
 
-from tenfold.base.centring import EPSILON
 from tenfold.base.moments import Factor
-from tenfold.runtime.arrays import Floats, Ints, Matrix
+from tenfold.runtime.arrays import EPSILON, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
 
 # A column takes part in a dependence if the null space reaches it by more than this.

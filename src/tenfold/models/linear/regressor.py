@@ -12,7 +12,6 @@ from sklearn.utils.validation import validate_data
 from tenfold.base.centring import CentredRows
 from tenfold.base.inputs import check_choice, check_weights, is_dask
 from tenfold.base.moments import CrossProducts, Moments, is_narrow
-from tenfold.base.state import State
 from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import CannotShare, Method, Predictions, Scaling, Setting
 from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queries, stacked_scores
@@ -174,13 +173,6 @@ class SquaredErrorRegressor(MultiOutputMixin, Regressor, LinearModel):
     ) -> Predictions:
         scores = stacked_scores(queries, solutions.coef, solutions.intercept)
         return {"predict": scores[:, 0] if self._is_flat(target_shape) else scores.swapaxes(1, 2)}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = super().from_state(state)
-        if len(model.coef_) == 1:
-            model.coef_, model.intercept_ = model.coef_[0], model.intercept_[0]
-        return model
 
 
 def _block_weights(weights: Floats | None, n_rows: int) -> Floats | None:

@@ -70,7 +70,6 @@ class Ridge(SquaredErrorRegressor):
     array([1.])
     """
 
-    stored_as = "ridge"
     _full_moments = Factor
 
     def __init__(

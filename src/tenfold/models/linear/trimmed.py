@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_regressor
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_X_y, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.inputs import check_integer, check_number, refuse_dask
-from tenfold.base.state import State, Storable
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.inference.form import Form
 from tenfold.models.linear.least_squares import LinearRegression
 from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Bools, Floats, Matrix
@@ -22,7 +22,7 @@ from tenfold.runtime.warning_log import warn
 _ROWS = {"accept_sparse": "csr", "ensure_all_finite": False}
 
 
-class TrimmedRegressor(Storable, MetaEstimatorMixin, Regressor, BaseEstimator):
+class TrimmedRegressor(MetaEstimatorMixin, Regressor, BaseEstimator):
     """Fit, set aside the rows with the largest residuals, and refit until that set is stable.
 
     Every round ranks all the rows afresh, so the share set aside does not compound and a row can
@@ -59,8 +59,6 @@ class TrimmedRegressor(Storable, MetaEstimatorMixin, Regressor, BaseEstimator):
     (array([3]), array([2.]))
     """
 
-    stored_as = "trimmed"
-
     def __init__(self, estimator: Any = None, trim: float = 0.1, *, max_iter: int = 100) -> None:
         self.estimator = estimator
         self.trim = trim
@@ -80,6 +78,9 @@ class TrimmedRegressor(Storable, MetaEstimatorMixin, Regressor, BaseEstimator):
     def predict(self, X: Matrix) -> Floats:
         check_is_fitted(self)
         return self.estimator_.predict(validate_data(self, X, reset=False, **_ROWS))
+
+    def fitted_form(self) -> Form:
+        return self.estimator_.fitted_form()
 
     def sweepable(self) -> frozenset[str]:
         # Other parameters lead to other rows from the first round on, so they share nothing.
@@ -133,20 +134,6 @@ class TrimmedRegressor(Storable, MetaEstimatorMixin, Regressor, BaseEstimator):
         tags.input_tags.sparse = inner.input_tags.sparse
         tags.input_tags.allow_nan = inner.input_tags.allow_nan
         return tags
-
-    def to_state(self) -> dict[str, Any]:
-        return {"estimator": self.estimator_}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        inner: Any = state.part("estimator").restore(Storable)
-        state.require(
-            isinstance(inner, BaseEstimator) and is_regressor(inner),
-            "the estimator is no regressor",
-        )
-        model = cls()
-        model.estimator_, model.n_features_in_ = inner, inner.n_features_in_
-        return model
 
 
 def _smallest(values: Floats, count: int) -> Bools:

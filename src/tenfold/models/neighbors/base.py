@@ -10,20 +10,19 @@ from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.neighbors import VALID_METRICS
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from tenfold.base.inputs import check_choice, check_integer, check_number, refuse_dask
-from tenfold.base.state import State, Storable
-from tenfold.base.sweep import CannotShare, Setting, values_of
-from tenfold.models.layout import as_sparse_output
-from tenfold.models.neighbors.search import (
-    MetricScan,
-    Neighbours,
-    Search,
-    in_blocks,
-    search_precomputed,
-    search_space,
+from tenfold.base.inputs import (
+    as_sparse_output,
+    check_choice,
+    check_integer,
+    check_number,
+    refuse_dask,
 )
-from tenfold.models.neighbors.space import Space
-from tenfold.models.neighbors.votes import weigh
+from tenfold.base.sweep import CannotShare, Setting, values_of
+from tenfold.inference.neighbors.nearest import NearestRows
+from tenfold.inference.neighbors.search import Neighbours, Search, in_blocks, search_space
+from tenfold.inference.neighbors.space import Space
+from tenfold.inference.neighbors.votes import weigh
+from tenfold.models.neighbors.other_metrics import MetricScan, search_precomputed
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
 _POWERS = {"manhattan": 1.0, "cityblock": 1.0, "l1": 1.0, "euclidean": 2.0, "l2": 2.0}
@@ -33,7 +32,7 @@ _METRICS = sorted({*VALID_METRICS["brute"], *_POWERS, "p"})
 _RULES = ("uniform", "distance")
 
 
-class KNeighbors(MultiOutputMixin, BaseEstimator, Storable):
+class KNeighbors(MultiOutputMixin, BaseEstimator):
     """Finds neighbours. Subclasses say what to learn from `y` and how neighbours vote."""
 
     def __init__(
@@ -204,33 +203,21 @@ class KNeighbors(MultiOutputMixin, BaseEstimator, Storable):
             raise CannotShare
         return type(self)(**self.get_params(deep=False)).fit(X, y)
 
-    def to_state(self) -> dict[str, Any]:
-        if self._power is None or callable(self.weights):
-            raise TypeError("Only Minkowski and cosine distances with named weights can be stored.")
-        metric = "minkowski" if self._power < math.inf else "chebyshev"
-        return {
-            "rows": self._rows,
-            "n_neighbors": self.n_neighbors,
-            "weights": self.weights or "uniform",
-            "metric": "cosine" if self.metric == "cosine" else metric,
-            "p": self._power if self._power < math.inf else 2.0,
-            "feature_weights": self._column_weights,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        feature_weights = state.floats("feature_weights", (None,))
-        rows = state.matrix("rows", (None, len(feature_weights)))
-        model = cls(
-            state.integer("n_neighbors", 1, rows.shape[0]),
-            weights=state.choice("weights", _RULES),
-            metric=state.choice("metric", ("minkowski", "chebyshev", "cosine")),
-            p=state.number("p"),
-            feature_weights=feature_weights,
+    def _form_with(self, targets: Array, n_classes: int) -> NearestRows:
+        if self._power is None or callable(self.weights) or targets.ndim > 1:
+            raise TypeError(
+                "Only one output, a Minkowski or cosine distance and named weights can be saved."
+            )
+        return NearestRows(
+            rows=self._rows,
+            targets=targets.astype(np.float64),
+            n_classes=n_classes,
+            k=self.n_neighbors,
+            weights=self.weights or "uniform",
+            p=self._power if self._power < math.inf else None,
+            cosine=self.metric == "cosine",
+            column_weights=self._column_weights,
         )
-        model.n_features_in_ = rows.shape[1]
-        model._index(rows)
-        return model
 
 
 def _check_rule(weights: Any) -> Any:

@@ -1,7 +1,7 @@
 """The nearest-neighbour classifier and regressor."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -9,11 +9,11 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array
 
 from tenfold.base.inputs import encode_classes
-from tenfold.base.state import State
+from tenfold.base.matrices import dense
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
-from tenfold.models.layout import dense
+from tenfold.inference.neighbors.nearest import NearestRows
+from tenfold.inference.neighbors.votes import means, tallies
 from tenfold.models.neighbors.base import KNeighbors
-from tenfold.models.neighbors.votes import means, tallies
 from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Floats, Matrix
 from tenfold.runtime.warning_log import warn
@@ -64,8 +64,6 @@ class KNeighborsClassifier(ClassifierMixin, KNeighbors):
     (array([[0.5, 0.5, 1.5]]), array([[1, 2, 0]]))
     """
 
-    stored_as = "knn_classifier"
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
@@ -110,6 +108,10 @@ class KNeighborsClassifier(ClassifierMixin, KNeighbors):
             raise CannotShare
         return self._fitted_copy(X, y, sample_weight)._vote(queries, settings, methods)[0]
 
+    def fitted_form(self) -> NearestRows:
+        labels = [labels for _, labels in self._outputs]
+        return self._form_with(np.array(labels) if labels[1:] else labels[0], len(self.classes_))
+
     def _vote(
         self, X: Matrix, settings: Sequence[Setting], methods: Collection[Method]
     ) -> list[Predictions]:
@@ -133,18 +135,6 @@ class KNeighborsClassifier(ClassifierMixin, KNeighbors):
             results.append(result)
         return results
 
-    def to_state(self) -> dict[str, Any]:
-        if self.outputs_2d_:
-            raise TypeError("Only a classifier with one output can be stored.")
-        classes, labels = self._outputs[0]
-        return {**super().to_state(), "labels": classes[labels]}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = super().from_state(state)
-        model._learn_targets(state.integers("labels", (model.n_samples_fit_,)))
-        return model
-
 
 class KNeighborsRegressor(Regressor, KNeighbors):
     """Predict the weighted mean target of the k nearest training rows.
@@ -157,8 +147,6 @@ class KNeighborsRegressor(Regressor, KNeighbors):
     >>> model.predict([[1], [4]])
     array([2., 8.])
     """
-
-    stored_as = "knn_regressor"
 
     def _learn_targets(self, y: Array) -> None:
         self._targets = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
@@ -179,6 +167,9 @@ class KNeighborsRegressor(Regressor, KNeighbors):
         """Answer for every k and weighting from one search for the largest k."""
         return {"predict": self._fitted_copy(X, y, sample_weight)._average(queries, settings)}
 
+    def fitted_form(self) -> NearestRows:
+        return self._form_with(self._targets, 0)
+
     def _average(self, X: Matrix, settings: Sequence[Setting]) -> Floats:
         answers: dict[int, Floats] = {}
         for positions, ks, rows, weights in self._ballots(X, settings):
@@ -186,14 +177,3 @@ class KNeighborsRegressor(Regressor, KNeighbors):
             answers.update(zip(positions, means(columns[rows], weights, ks), strict=True))
         stacked = np.stack([answers[position] for position in range(len(settings))])
         return stacked if self._targets.ndim == 2 else stacked[:, :, 0]
-
-    def to_state(self) -> dict[str, Any]:
-        if self._targets.ndim == 2:
-            raise TypeError("Only a regressor with one output can be stored.")
-        return {**super().to_state(), "targets": self._targets}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = super().from_state(state)
-        model._targets = state.floats("targets", (model.n_samples_fit_,))
-        return model

@@ -1,7 +1,8 @@
 """What SVC and SVR share: checks, and training every machine under every setting."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,13 +11,18 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tenfold.base.inputs import check_choice, check_integer, check_number, refuse_dask
-from tenfold.base.state import Storable
+from tenfold.base.inputs import (
+    as_sparse_output,
+    check_choice,
+    check_integer,
+    check_number,
+    refuse_dask,
+)
+from tenfold.base.matrices import dense, suitable_layout
 from tenfold.base.sweep import Setting, values_of
-from tenfold.models.layout import as_sparse_output, dense, suitable_layout
-from tenfold.models.svm.functions import FORMULAS, Kernel
-from tenfold.models.svm.machines import Machines
-from tenfold.models.svm.points import Embedding, Measures, Points, Table
+from tenfold.inference.svm.functions import FORMULAS, Kernel
+from tenfold.inference.svm.machines import Machines
+from tenfold.inference.svm.points import Embedding, Measures, Points, Table, centre_of
 from tenfold.models.svm.solver import Limits, Solution, solve_path
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import thread_map
@@ -43,7 +49,7 @@ class Trained(NamedTuple):
     solutions: list[Solution]
 
 
-class KernelMachine(BaseEstimator, Storable):
+class KernelMachine(BaseEstimator):
     """Trains and stores machines. Subclasses pose the tasks and read the machines' values."""
 
     kernel: Any
@@ -69,6 +75,11 @@ class KernelMachine(BaseEstimator, Storable):
         check_is_fitted(self)
         planes = self._machines.planes()
         return as_sparse_output(planes) if sparse.issparse(self.support_vectors_) else planes
+
+    def fitted_form(self) -> Machines:
+        if self.kernel not in FORMULAS:
+            raise TypeError("A machine with a precomputed or callable kernel cannot be saved.")
+        return replace(self._machines, support=np.empty(0, np.intp))
 
     def _training_rows(self, X: Matrix, y: Any, **options: Any) -> tuple[Matrix, Array]:
         """Return checked rows, or the kernel matrix if the kernel is not one of our formulas."""
@@ -166,7 +177,7 @@ class KernelMachine(BaseEstimator, Storable):
         for index, (kernel, positions) in enumerate(kernels.items()):
             solutions = [paths[index][step] for step in range(len(positions)) for paths in solved]
             _warn_if_unfinished(solutions)
-            trained.append(Trained(positions, Machines.collect(kernel, X, solutions), solutions))
+            trained.append(Trained(positions, _collect(kernel, X, solutions), solutions))
         return trained
 
     def _keep(self, X: Matrix, trained: Trained, order: Ints, dual_coef: Floats) -> None:
@@ -177,14 +188,6 @@ class KernelMachine(BaseEstimator, Storable):
         self.support_vectors_ = X[self.support_] if self.kernel in FORMULAS else np.empty((0, 0))
         self.dual_coef_ = as_sparse_output(dual_coef) if sparse.issparse(X) else dual_coef
         self.fit_status_ = int(not all(solution.converged for solution in trained.solutions))
-
-    @classmethod
-    def _restored(cls, machines: Machines) -> Self:
-        name, gamma, degree, coef0 = machines.kernel
-        model = cls(kernel=name, gamma=gamma, degree=degree, coef0=coef0)
-        model._machines, model.n_features_in_ = machines, machines.vectors.shape[1]
-        model.support_vectors_, model.intercept_ = machines.vectors, machines.intercepts
-        return model
 
 
 def _length(rows: Any) -> int:
@@ -228,3 +231,19 @@ def _warn_if_unfinished(solutions: Sequence[Solution]) -> None:
             "StandardScaler does; or lower C, or raise max_iter.",
             ConvergenceWarning,
         )
+
+
+def _collect(kernel: Kernel, X: Matrix, solutions: Sequence[Solution]) -> Machines:
+    rows = np.concatenate([solution.support for solution in solutions])
+    used = np.bincount(rows, minlength=X.shape[0]) > 0
+    support, columns = np.flatnonzero(used), np.cumsum(used)[rows] - 1
+    values = np.concatenate([solution.coefs for solution in solutions])
+    starts = np.cumsum([0, *(len(solution.support) for solution in solutions)])
+    coefs = sparse.csr_array((values, columns, starts), shape=(len(solutions), len(support)))
+    vectors = np.empty((0, 0)) if kernel.name == "precomputed" else suitable_layout(X[support])
+    intercepts = np.array([solution.intercept for solution in solutions])
+    machines = Machines(kernel, vectors, coefs, intercepts, support)
+    if kernel.name == "linear":
+        # The solver saw centred rows.
+        intercepts -= machines.planes() @ centre_of(X)
+    return machines

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tenfold.models.svm.functions import Kernel
-from tenfold.models.svm.points import Measures
+from tenfold.inference.svm.functions import Kernel
+from tenfold.inference.svm.points import Measures
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 

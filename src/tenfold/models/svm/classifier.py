@@ -9,10 +9,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_choice, check_weights, encode_classes
-from tenfold.base.state import State
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
+from tenfold.inference.svm.machines import Machines, tournament
 from tenfold.models.svm.base import KernelMachine, Task, Trained
-from tenfold.models.svm.machines import Machines
 from tenfold.models.svm.weights import class_weights, require_two_classes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
@@ -69,8 +68,6 @@ class SVC(ClassifierMixin, KernelMachine):
     >>> model.support_, model.decision_function([[2.5]])
     (array([1, 2], dtype=int32), array([0.5]))
     """
-
-    stored_as = "svc"
 
     def __init__(
         self,
@@ -183,7 +180,7 @@ class SVC(ClassifierMixin, KernelMachine):
             if n_classes == 2:
                 return {"predict": (values > 0).astype(np.intp), "decision_function": values}
             values = values.reshape(-1, n_classes * (n_classes - 1) // 2, values.shape[1])
-            wins, scores = _tournament(values, n_classes)
+            wins, scores = tournament(values, n_classes)
             outputs: Predictions = {
                 "predict": (scores if self.break_ties else wins).argmax(axis=1),
                 "decision_function": (values if by_pair else scores).swapaxes(1, 2),
@@ -192,23 +189,6 @@ class SVC(ClassifierMixin, KernelMachine):
 
         blocks = machines.evaluate(queries, read)
         return {name: np.concatenate([block[name] for block in blocks], axis=1) for name in methods}
-
-    def to_state(self) -> dict[str, Any]:
-        return {
-            **self._machines.to_state(),
-            "classes": self.classes_,
-            "decision_function_shape": self.decision_function_shape,
-            "break_ties": bool(self.break_ties),
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        classes = state.integers("classes", (None,))
-        state.require(len(classes) > 1, "there are too few classes")
-        model = cls._restored(Machines.from_state(state, len(classes) * (len(classes) - 1) // 2))
-        model.classes_, model.break_ties = classes, state.flag("break_ties")
-        model.decision_function_shape = state.choice("decision_function_shape", _SHAPES)
-        return model
 
 
 def _pairs(labels: Ints, weights: Floats) -> list[Task]:
@@ -221,18 +201,3 @@ def _pairs(labels: Ints, weights: Floats) -> list[Task]:
         reach = np.array([positive, ~positive]) * weights[rows]
         tasks.append(Task(rows, 2.0 * positive - 1, reach))
     return tasks
-
-
-def _tournament(values: Floats, n_classes: int) -> tuple[Floats, Floats]:
-    """Turn values (n_settings, n_pairs, n) into wins and scores (n_settings, n_classes, n)."""
-    wins, margins = np.zeros((2, len(values), n_classes, values.shape[2]))
-    start = 0
-    for first in range(n_classes - 1):
-        against_later = values[:, start : start + n_classes - 1 - first]
-        start += n_classes - 1 - first
-        won = against_later >= 0
-        wins[:, first] += won.sum(axis=1)
-        wins[:, first + 1 :] += ~won
-        margins[:, first] += against_later.sum(axis=1)
-        margins[:, first + 1 :] -= against_later
-    return wins, wins + margins / (3 * (np.abs(margins) + 1))

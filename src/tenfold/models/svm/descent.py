@@ -8,7 +8,7 @@ large-scale linear SVM, ICML.
 
 import numpy as np
 
-from tenfold.models.layout import Compressed
+from tenfold.base.matrices import Compressed
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.threads import check_cancelled

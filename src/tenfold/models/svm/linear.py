@@ -11,6 +11,7 @@ from sklearn.utils.extmath import row_norms
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.inputs import (
+    as_sparse_output,
     check_choice,
     check_integer,
     check_number,
@@ -18,11 +19,11 @@ from tenfold.base.inputs import (
     encode_classes,
     refuse_dask,
 )
-from tenfold.base.state import State, Storable
+from tenfold.base.matrices import compressed, dense, suitable_layout
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting, values_of
-from tenfold.models.layout import as_sparse_output, compressed, dense, suitable_layout
+from tenfold.inference.linear import Linear
+from tenfold.inference.svm.points import beside
 from tenfold.models.svm.descent import DualDescent
-from tenfold.models.svm.points import beside
 from tenfold.models.svm.primal import NARROW, Fit, least_absolute, newton
 from tenfold.models.svm.weights import class_weights, require_two_classes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
@@ -33,7 +34,7 @@ from tenfold.runtime.warning_log import warn
 _PATIENCE = 60
 
 
-class LinearSVC(ClassifierMixin, BaseEstimator, Storable):
+class LinearSVC(ClassifierMixin, BaseEstimator):
     """A linear support vector classifier for many rows or many columns, such as TF-IDF.
 
     Minimise penalty(w) + C sum_i weight_i loss(1 - y_i w.x_i). As in scikit-learn, the intercept
@@ -71,8 +72,6 @@ class LinearSVC(ClassifierMixin, BaseEstimator, Storable):
     >>> model.coef_, model.predict([[0.3]])
     (array([[0.8]]), array(['yes'], dtype='<U3'))
     """
-
-    stored_as = "linear_svc"
 
     def __init__(
         self,
@@ -122,6 +121,9 @@ class LinearSVC(ClassifierMixin, BaseEstimator, Storable):
         """Return the classes, shape (n_queries,)."""
         winners = _winners(self.decision_function(X))
         return self.classes_[winners]
+
+    def fitted_form(self) -> Linear:
+        return Linear(dense(self.coef_), self.intercept_)
 
     def sparsify(self) -> Self:
         """Hold `coef_` as a sparse matrix, which saves memory after an L1 penalty."""
@@ -204,20 +206,6 @@ class LinearSVC(ClassifierMixin, BaseEstimator, Storable):
         planes = np.array([[machine[step][0] for machine in fits] for step in order])
         return planes[:, :, :-1].copy(), constant * planes[:, :, -1]
 
-    def to_state(self) -> dict[str, Any]:
-        return {"classes": self.classes_, "coefs": dense(self.coef_), "intercepts": self.intercept_}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = cls()
-        model.classes_ = state.integers("classes", (None,))
-        state.require(len(model.classes_) > 1, "there are too few classes")
-        n_machines = 1 if len(model.classes_) == 2 else len(model.classes_)
-        model.coef_ = state.floats("coefs", (n_machines, None))
-        model.intercept_ = state.floats("intercepts", (n_machines,))
-        model.n_features_in_ = model.coef_.shape[1]
-        return model
-
 
 class _Path:
     """Picks the solver for these rows, and runs it along rising costs."""
@@ -268,7 +256,7 @@ class _Path:
 
 
 def _scores(queries: Matrix, coefs: Matrix, intercepts: Floats) -> Floats:
-    scores = dense(queries @ coefs.T) + intercepts
+    scores = Linear(dense(coefs), intercepts).apply(queries)
     return scores[:, 0] if scores.shape[1] == 1 else scores
 
 

@@ -7,11 +7,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_number, check_weights
-from tenfold.base.state import State
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.inference.svm.machines import Machines
 from tenfold.models.scoring import Regressor
 from tenfold.models.svm.base import KernelMachine, Task, Trained
-from tenfold.models.svm.machines import Machines
 from tenfold.runtime.arrays import Array, Floats, Matrix
 
 
@@ -27,8 +26,6 @@ class SVR(Regressor, KernelMachine):
     >>> model.coef_, model.predict([[3]])
     (array([[1.]]), array([4.]))
     """
-
-    stored_as = "svr"
 
     def __init__(
         self,
@@ -100,13 +97,6 @@ class SVR(Regressor, KernelMachine):
         reach = np.ones((2, len(y))) * (1.0 if weights is None else weights)
         task = Task(np.arange(len(y)), y.astype(np.float64), reach)
         return X, self._train(X, [task], settings, epsilons)
-
-    def to_state(self) -> dict[str, Any]:
-        return self._machines.to_state()
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls._restored(Machines.from_state(state, 1))
 
 
 def _values(machines: Machines, queries: Matrix) -> Floats:

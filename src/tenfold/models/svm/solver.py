@@ -18,10 +18,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tenfold.inference.svm.functions import Kernel
+from tenfold.inference.svm.points import Measures
 from tenfold.models.svm import smo
 from tenfold.models.svm.cache import RowCache
-from tenfold.models.svm.functions import Kernel
-from tenfold.models.svm.points import Measures
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.threads import check_cancelled, row_blocks
 

@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin, clone
 from sklearn.metrics import accuracy_score
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
 
 from tenfold.base.inputs import check_integer, check_number, check_weights, encode_classes
-from tenfold.base.state import State
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.inference.links import softmax
+from tenfold.inference.trees.nodes import Trees
+from tenfold.inference.trees.sums import TreeSum, voting
 from tenfold.models.trees import pruning
-from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.rows import TreeModel, TreeRows, draw_seeds, seed_of
 from tenfold.models.trees.single import DecisionTreeClassifier
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
@@ -44,8 +43,6 @@ class AdaBoostClassifier(ClassifierMixin, TreeModel):
     >>> AdaBoostClassifier().fit(X, [0, 0, 0, 1, 1, 1, 0, 0, 0]).predict([[1], [4], [7]])
     array([0, 1, 0])
     """
-
-    stored_as = "adaboost_classifier"
 
     def __init__(
         self,
@@ -114,7 +111,8 @@ class AdaBoostClassifier(ClassifierMixin, TreeModel):
         if self._trees is None:
             self.__dict__["estimators_"] = learners
         self.estimator_weights_, self.estimator_errors_ = votes, errors
-        self._count_ballots()
+        if self._trees is not None:
+            self._ballots = self._tree_sum().trees
         return self
 
     def _tree_learner(self, rows: TreeRows, y: Array) -> Learn:
@@ -141,18 +139,10 @@ class AdaBoostClassifier(ClassifierMixin, TreeModel):
 
         return learn
 
-    def _count_ballots(self) -> None:
-        """Make trees whose leaves hold their tree's vote for one class, so that votes just add."""
-        if self._trees is not None:
-            nodes, votes = self._trees.nodes.copy(), self.estimator_weights_[: len(self._trees)]
-            chosen = self._trees.values.argmax(axis=1)[nodes["value"]]
-            ballots, nodes["value"] = np.unique(
-                self._trees.owners() * self.n_classes_ + chosen, return_inverse=True
-            )
-            owners, chosen = np.divmod(ballots, self.n_classes_)
-            values = np.zeros((len(ballots), self.n_classes_))
-            values[np.arange(len(ballots)), chosen] = votes[owners]
-            self._ballots = replace(self._trees, nodes=nodes, values=values)
+    def _tree_sum(self) -> TreeSum:
+        if self._trees is None:
+            raise TypeError("AdaBoost can be saved only over tenfold's DecisionTreeClassifier.")
+        return voting(self._trees, self.n_features_in_, self.estimator_weights_[: len(self._trees)])
 
     @cached_property
     def estimators_(self) -> list[Any]:
@@ -192,7 +182,7 @@ class AdaBoostClassifier(ClassifierMixin, TreeModel):
         others = max(self.n_classes_ - 1, 1)
         margins = (self.n_classes_ * shares - 1) / others
         if method == "predict_proba":
-            return softmax(margins / others, axis=-1)
+            return softmax(margins / others)
         return margins[..., 1] - margins[..., 0] if self.n_classes_ == 2 else margins
 
     def _final(self, method: Method, X: Matrix) -> Array:
@@ -248,27 +238,3 @@ class AdaBoostClassifier(ClassifierMixin, TreeModel):
         model = clone(self).set_params(n_estimators=max(wanted)).fit(X, y, sample_weight)
         shares = np.stack(list(model._stages(queries, counts.tolist())))[positions]
         return {method: model._output(method, shares) for method in methods}
-
-    def to_state(self) -> dict[str, Any]:
-        if self._trees is None:
-            raise TypeError("AdaBoost can be saved only over tenfold's DecisionTreeClassifier.")
-        votes = self.estimator_weights_[: len(self._trees)]
-        trees = self._trees.to_state()
-        return {
-            **self._describe_columns(),
-            "classes": self.classes_,
-            "votes": votes,
-            "trees": trees,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = cls._with_columns(state)
-        model.classes_ = state.integers("classes", (None,))
-        model.n_classes_ = width = len(model.classes_)
-        state.require(width > 0, "there are no classes")
-        model._trees = trees = Trees.from_state(state.part("trees"), model.n_features_in_, width)
-        model.estimator_weights_ = votes = state.floats("votes", (len(trees),))
-        state.require(np.all((votes > 0) & (votes < 1e290)), "a vote is out of range")
-        model._count_ballots()
-        return model

@@ -6,12 +6,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tenfold.base.state import State
-from tenfold.models.trees.walking import MAX_CATEGORIES
+from tenfold.inference.trees.walking import MAX_CATEGORIES, SUBSET_BYTES
 from tenfold.runtime.arrays import Array, Floats, Matrix
+from tenfold.runtime.primitives import step
 
 # The sorted categories, numbers or text, of each column that has them.
 Levels: TypeAlias = Mapping[int, Array]
+# Where a category goes at a split that is being chosen.
+RIGHT, LEFT, ABSENT = range(3)
 
 
 def categorical_columns(X: Matrix, chosen: Any) -> list[int]:
@@ -80,19 +82,11 @@ def encode(cells: Array, levels: Array) -> Floats:
     return np.where(levels[nearest] == cells, nearest, np.nan)
 
 
-def describe_levels(levels: Levels) -> list[dict[str, Any]]:
-    return [
-        {"column": column, **({"texts": own.tolist()} if own.dtype == object else {"numbers": own})}
-        for column, own in levels.items()
-    ]
-
-
-def restore_levels(parts: list[State], n_features: int) -> Levels:
-    levels = {}
-    for part in parts:
-        is_text = part.has("texts")
-        own = np.array(part.texts("texts"), object) if is_text else part.floats("numbers", (None,))
-        is_sorted = len(own) <= MAX_CATEGORIES and np.all(own[:-1] < own[1:])
-        part.require(is_sorted, "the categories are too many or out of order")
-        levels[part.integer("column", high=n_features - 1)] = own
-    return levels
+@step
+def write_subset(categories: Floats, sides: Array, node: Any, subset: Array) -> None:
+    """Set the bits of the categories that go left. Any other goes the way of missing values."""
+    for byte in range(SUBSET_BYTES):
+        subset[byte] = 255 * node["missing_left"]
+    for i in range(len(categories)):
+        if sides[i] != ABSENT and sides[i] != node["missing_left"]:
+            subset[int(categories[i]) >> 3] ^= 1 << (int(categories[i]) & 7)

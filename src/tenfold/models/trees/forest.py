@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_integer
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.inference.trees.nodes import Trees
 from tenfold.models.trees import pruning
 from tenfold.models.trees.exact.bootstrap import Bootstrap, balancing
 from tenfold.models.trees.exact.grower import LIMITS, Grower
 from tenfold.models.trees.exact.model import ExactClassifier, ExactModel, ExactRegressor
-from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.rows import draw_seeds, seed_of
 from tenfold.models.trees.single import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
@@ -159,7 +159,7 @@ class RandomForest(ExactModel):
     def estimators_(self) -> list[DecisionTree]:
         """The fitted trees, as views of the forest's arrays."""
         template = self.estimator_
-        seeds = getattr(self, "_seeds", np.zeros(len(self._trees), int)).tolist()
+        seeds = self._seeds.tolist()
         return [
             template._as_member(self, self._trees.part(position, position + 1), seed)
             for position, seed in enumerate(seeds)
@@ -211,7 +211,6 @@ class RandomForestClassifier(ExactClassifier, RandomForest):
     array([False,  True])
     """
 
-    stored_as = "forest_classifier"
     _tree_type = DecisionTreeClassifier
 
     def __init__(
@@ -274,7 +273,6 @@ class RandomForestRegressor(ExactRegressor, RandomForest):
     array([0., 3.])
     """
 
-    stored_as = "forest_regressor"
     _tree_type = DecisionTreeRegressor
 
     def __init__(

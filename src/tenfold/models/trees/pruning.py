@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tenfold.models.trees.nodes import IMPURITY, ROWS, WEIGHT, Trees
+from tenfold.inference.trees.nodes import IMPURITY, ROWS, WEIGHT, Trees
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints
 from tenfold.runtime.jit import kernel
 

@@ -13,11 +13,10 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.inputs import check_integer, refuse_dask
-from tenfold.base.state import State, Storable
-from tenfold.base.sweep import PreparedRows
+from tenfold.inference.trees.sums import TreeSum
 from tenfold.models.trees import categories
 from tenfold.models.trees.columns import Columns, rank_columns, select_rows
-from tenfold.runtime.arrays import Array, Bools, Floats, Ints, Matrix
+from tenfold.runtime.arrays import Array, Bools, Floats, Ints, Matrix, PreparedRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +56,7 @@ class TreeRows(PreparedRows):
         return self.ranked if self.chosen is None else select_rows(self.ranked, self.chosen)
 
 
-class TreeModel(BaseEstimator, Storable):
+class TreeModel(BaseEstimator):
     """An estimator that takes numbers, gaps and categories, or rows that it has prepared."""
 
     # Boosting takes infinities and no sparse matrix, as in scikit-learn; the others, the reverse.
@@ -187,16 +186,13 @@ class TreeModel(BaseEstimator, Storable):
                 f"{size} of at least {n_fitted}."
             )
 
-    def _describe_columns(self) -> dict[str, Any]:
-        levels = categories.describe_levels(self._levels)
-        return {"n_features": self.n_features_in_, "categories": levels}
+    def _tree_sum(self) -> TreeSum:
+        raise NotImplementedError
 
-    @classmethod
-    def _with_columns(cls, state: State) -> Self:
-        model = cls()
-        model.n_features_in_ = state.integer("n_features", 1)
-        model._levels = categories.restore_levels(state.parts("categories"), model.n_features_in_)
-        return model
+    def fitted_form(self) -> TreeSum:
+        if any(own.tolist() != list(range(len(own))) for own in self._levels.values()):
+            raise TypeError("A saved tree reads categories as the codes 0, 1, 2 and so on.")
+        return self._tree_sum()
 
 
 def check_magnitudes(y: Array, weights: Floats | None) -> None:

@@ -12,10 +12,10 @@ from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.sweep import Method, Predictions, Setting
+from tenfold.inference.trees.nodes import Trees
 from tenfold.models.trees import pruning
 from tenfold.models.trees.exact.grower import LIMITS, feature_count
 from tenfold.models.trees.exact.model import ExactClassifier, ExactModel, ExactRegressor
-from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.rows import seed_of
 from tenfold.models.trees.view import Tree
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
@@ -43,8 +43,6 @@ class DecisionTree(ExactModel):
         return self
 
     def _adopt(self, trees: Trees) -> None:
-        if len(trees) != 1:
-            raise ValueError(f"A decision tree is one tree, not {len(trees)}.")
         self._trees = trees
         self.tree_ = Tree(trees, self.n_features_in_, self._widths, self._levels)
 
@@ -150,7 +148,6 @@ class DecisionTreeClassifier(ExactClassifier, DecisionTree):
         go, 100% (3 rows)
     """
 
-    stored_as = "tree_classifier"
     __metadata_request__predict_proba: ClassVar = {"check_input": UNUSED}
 
     def __init__(
@@ -201,8 +198,6 @@ class DecisionTreeRegressor(ExactRegressor, DecisionTree):
     else:
         8.5 (2 rows)
     """
-
-    stored_as = "tree_regressor"
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from tenfold.models.trees.nodes import IMPURITY, ROWS, WEIGHT, Trees
+from tenfold.inference.trees.nodes import IMPURITY, ROWS, WEIGHT, Trees
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
 NO_CHILD = -1

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tenfold.inference.model import Model
 from tenfold.metrics.estimates import estimate_scores
 from tenfold.results.assessment import Assessment, Mistake
 from tenfold.runtime.arrays import Array
 from tenfold.tables.table import Table
-from tenfold.workflows.supervised.predictor import SupervisedPredictor
+from tenfold.workflows.supervised.objective import Objective
 from tenfold.workflows.supervised.problem import Rows
 
 _MISTAKES_SHOWN = 10
@@ -42,18 +43,16 @@ def worst_mistakes(assessment: Assessment, table: Table, columns: Sequence[str])
     ]
 
 
-def assess(
-    predictor: SupervisedPredictor, rows: Rows, seed: int, in_time_order: bool = False
-) -> Assessment:
-    objective, truth = predictor.objective, rows.y
-    answers = predictor.answers(rows.table.frame)
+def assess(model: Model, rows: Rows, seed: int, in_time_order: bool = False) -> Assessment:
+    predictor, objective, truth = model.supervised, Objective.of(model), rows.y
+    answers = model.answers(rows.table.frame)
     n_units = int(rows.units.max()) + 1
     coverage = None
-    if predictor.bands is None:
+    if predictor.intervals is None:
         predicted: Array = objective.labels_of(answers, predictor.threshold)
     else:
         predicted = answers
-        low, high = predictor.bands.around(answers)
+        low, high = predictor.intervals.around(answers)
         coverage = float(np.mean((low <= truth) & (truth <= high)))
     estimates = estimate_scores(
         truth,

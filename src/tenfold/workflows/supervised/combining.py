@@ -9,14 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from tenfold.base.sweep import PreparedRows
-from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.inference.ensemble import Calibration, Ensemble, TargetScale
+from tenfold.inference.model import Model
+from tenfold.inference.predictors import Supervised
+from tenfold.runtime.arrays import Array, Floats, Ints, PreparedRows
 from tenfold.runtime.threads import thread_map
-from tenfold.workflows.supervised.calibration import Calibrator
-from tenfold.workflows.supervised.member import Member, TargetScale
-from tenfold.workflows.supervised.predictor import SupervisedPredictor
+from tenfold.workflows.supervised.calibration import fit_calibration
+from tenfold.workflows.supervised.member import member_of
 from tenfold.workflows.supervised.problem import Problem, Rows
-from tenfold.workflows.supervised.residuals import ResidualBands
+from tenfold.workflows.supervised.residuals import fit_intervals
 from tenfold.workflows.supervised.splitting import thin_rows
 from tenfold.workflows.supervised.tuning import Trial
 
@@ -55,24 +56,24 @@ class Mix:
     """Tuned candidates with all that turns their raw output into one answer."""
 
     trials: list[Trial]
-    finishes: list[Calibrator | TargetScale]
+    finishes: list[Calibration | TargetScale]
     weights: list[float]
     threshold: float | None
 
     def answers(self, rows: Ints) -> Floats:
         members = zip(self.trials, self.finishes, self.weights, strict=True)
-        return np.sum([weight * finish(t.raw[rows]) for t, finish, weight in members], axis=0)
+        return np.sum([weight * finish.apply(t.raw[rows]) for t, finish, weight in members], axis=0)
 
 
 def _learn_mix(trials: list[Trial], problem: Problem, rows: Ints, held_out: int) -> Mix:
     objective, y = problem.objective, problem.rows.y[problem.validated]
 
-    def finish(trial: Trial) -> Calibrator | TargetScale:
+    def finish(trial: Trial) -> Calibration | TargetScale:
         if (scale := trial.runner.scale) is not None:
             return scale
         if held_out not in trial.calibrators:
             form = trial.runner.gives_probabilities
-            fitted = Calibrator.fit(trial.raw[rows], y[rows], objective.n_classes, form)
+            fitted = fit_calibration(trial.raw[rows], y[rows], objective.n_classes, form)
             trial.calibrators[held_out] = fitted
         return trial.calibrators[held_out]
 
@@ -81,7 +82,7 @@ def _learn_mix(trials: list[Trial], problem: Problem, rows: Ints, held_out: int)
         return Mix(trials, finishes, [1.0], None)
     # An even sample: weights and thresholds depend on the classes' true shares.
     sample = thin_rows(rows, _MAX_ROWS, None, problem.seed)
-    answers = np.stack([f(t.raw[sample]) for t, f in zip(trials, finishes, strict=True)])
+    answers = np.stack([f.apply(t.raw[sample]) for t, f in zip(trials, finishes, strict=True)])
     weights = blend_weights(answers, y[sample])
     threshold = objective.best_threshold(y[sample], np.tensordot(weights, answers, 1))
     kept = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
@@ -104,17 +105,27 @@ class Contender:
         trials = self.mix.trials
         return f"blend of {len(trials)} models" if trials[1:] else trials[0].candidate.full_title
 
-    def predictor(self, problem: Problem, rows: Rows, group: str | None) -> SupervisedPredictor:
+    def predictor(self, problem: Problem, rows: Rows, group: str | None) -> Model:
         """Fit the members on `rows`. What was learned out of fold stays as it is."""
         mix, objective = self.mix, problem.objective
         prepared = problem.prepared if rows is problem.rows else problem.prepare(rows)
         fitted = thread_map(lambda trial: fit_trial(trial, prepared, rows.y), mix.trials)
         members = [
-            Member.of(*parts) for parts in zip(fitted, mix.finishes, mix.weights, strict=True)
+            member_of(*parts) for parts in zip(fitted, mix.finishes, mix.weights, strict=True)
         ]
         y = problem.rows.y[problem.validated]
-        bands = None if objective.n_classes else ResidualBands.fit(y, self.answers)
-        return SupervisedPredictor(self.title, objective, members, mix.threshold, bands, group)
+        bands = None if objective.n_classes else fit_intervals(y, self.answers)
+        predictor = Supervised(
+            self.title,
+            objective.target,
+            objective.metric,
+            Ensemble(tuple(members)),
+            objective.positive,
+            mix.threshold,
+            bands,
+            group,
+        )
+        return Model(problem.columns, predictor)
 
 
 def fit_trial(trial: Trial, prepared: PreparedRows, y: Array) -> Pipeline:

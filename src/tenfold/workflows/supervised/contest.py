@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from tenfold.results.progress import Progress
 from tenfold.results.study import Entry
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import quoted
-from tenfold.workflows.progress import Progress
 from tenfold.workflows.supervised.candidates import BLEND, FAMILIES
 from tenfold.workflows.supervised.combining import Contender, contend
 from tenfold.workflows.supervised.plan import EFFORTS, Shape, Skipped

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from tenfold.inference.model import Model
 from tenfold.results.study import Importance
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.threads import thread_map
 from tenfold.workflows.supervised.contest import standard_error
-from tenfold.workflows.supervised.predictor import SupervisedPredictor
+from tenfold.workflows.supervised.objective import Objective
 from tenfold.workflows.supervised.problem import Rows
 from tenfold.workflows.supervised.splitting import thin_rows
 
@@ -19,7 +20,7 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 def permutation_importance(
-    predictor: SupervisedPredictor,
+    predictor: Model,
     test: Rows,
     columns: Sequence[str],
     strengths: Mapping[str, float],
@@ -29,7 +30,7 @@ def permutation_importance(
 
     In a very wide table, only the columns with the greatest `strengths` alone are tried.
     """
-    objective, rng = predictor.objective, np.random.default_rng(seed)
+    objective, rng = Objective.of(predictor), np.random.default_rng(seed)
     tried = sorted(columns, key=lambda name: -strengths.get(name, 0.0))[:_MAX_COLUMNS]
     # Predicting many classes costs several times more for each row.
     budget = min(_ROWS_PREDICTED // len(tried) // (3 if objective.n_classes > 10 else 1), 3_000)
@@ -41,7 +42,7 @@ def permutation_importance(
     def scores(frames: list[pl.DataFrame]) -> Floats:
         answers = predictor.answers(pl.concat(frames))
         stack = answers.reshape(len(frames), len(y), *answers.shape[1:])
-        return objective.score(y, objective.outputs(stack, predictor.threshold))
+        return objective.score(y, objective.outputs(stack, predictor.supervised.threshold))
 
     def shuffled_scores(names: Sequence[str]) -> Floats:
         return scores([frame.with_columns(frame[n].gather(o)) for n in names for o in orders])

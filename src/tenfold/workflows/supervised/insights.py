@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from tenfold.inference.model import Model
 from tenfold.results.study import Insights
 from tenfold.workflows.supervised.contest import Contest
 from tenfold.workflows.supervised.curves import learning_curve, setting_curve
 from tenfold.workflows.supervised.importance import dispensable, permutation_importance
-from tenfold.workflows.supervised.predictor import SupervisedPredictor
 from tenfold.workflows.supervised.problem import Problem, Rows
 from tenfold.workflows.supervised.readable import linear_terms, small_tree
 
@@ -14,7 +14,7 @@ from tenfold.workflows.supervised.readable import linear_terms, small_tree
 def gather_insights(
     problem: Problem,
     contest: Contest,
-    predictor: SupervisedPredictor,
+    predictor: Model,
     test: Rows,
     strengths: Mapping[str, float],
 ) -> Insights:

@@ -1,11 +1,12 @@
 """What a model is judged by: the task, the metric and the positive class."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from tenfold.base.state import State
+from tenfold.inference.model import Model
+from tenfold.inference.predictors import decide
 from tenfold.metrics.choice import choose_metric
 from tenfold.metrics.positive import positive_class
 from tenfold.metrics.table import METRICS, metric_named
@@ -67,11 +68,13 @@ class Objective:
     def tunes_threshold(self) -> bool:
         return self.n_classes == 2 and METRICS[self.metric].stand_in is not None
 
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        predictor = model.supervised
+        return cls(predictor.target, predictor.metric, predictor.positive)
+
     def labels_of(self, probabilities: Floats, threshold: float | None = None) -> Ints:
-        if threshold is None or self.positive is None:
-            return probabilities.argmax(axis=-1)
-        is_positive = probabilities[..., self.positive] >= threshold
-        return np.where(is_positive, self.positive, 1 - self.positive)
+        return decide(probabilities, self.positive, threshold)
 
     def outputs(self, answers: Floats, threshold: float | None = None) -> Array:
         """Return what the metric judges: the answers themselves, or the labels that they give."""
@@ -132,16 +135,3 @@ class Objective:
         scores = np.nan_to_num(self.score(y, labels), nan=-1)
         best = cuts[scores == scores.max()]
         return float(best[len(best) // 2])
-
-    def to_state(self) -> dict[str, Any]:
-        return {"target": self.target.to_state(), "metric": self.metric, "positive": self.positive}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        target = Column.from_state(state.part("target"))
-        is_classes = target.kind == "category" and len(target.levels) > 1
-        is_numbers = target.kind == "number" and not target.levels
-        state.require(is_classes or is_numbers, "the target is neither classes nor numbers")
-        positive = state.integer("positive", high=1) if len(target.levels) == 2 else None
-        metric = cls.choose(target, np.zeros(1), state.text("metric"), None).metric
-        return cls(target, metric, positive)

@@ -8,9 +8,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from tenfold.base.sweep import PreparedRows
 from tenfold.features.encoder import TableEncoder
-from tenfold.runtime.arrays import Array, Ints
+from tenfold.runtime.arrays import Array, Ints, PreparedRows
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 from tenfold.workflows.supervised.copies import renumber

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from tenfold.inference.ensemble import Calibration, TargetScale, per_class
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.search.engine import predict_folds
-from tenfold.workflows.supervised.calibration import Calibrator, per_class
-from tenfold.workflows.supervised.member import TargetScale, raw_method
+from tenfold.workflows.supervised.calibration import fit_calibration
+from tenfold.workflows.supervised.member import raw_method, target_scale
 from tenfold.workflows.supervised.plan import Candidate, full_name
 from tenfold.workflows.supervised.problem import Problem
 from tenfold.workflows.supervised.splitting import Fold, thin_rows
@@ -40,14 +41,16 @@ class Runner:
     def scale(self) -> TargetScale | None:
         if self.problem.objective.n_classes:
             return None
-        return TargetScale.fit(self.problem.rows.y, self.candidate.log_target)
+        return target_scale(self.problem.rows.y, self.candidate.log_target)
 
     @property
     def gives_probabilities(self) -> bool:
         return hasattr(self.candidate.steps[-1][1], "predict_proba")
 
     def target(self, y: Array) -> Array:
-        return y if (scale := self.scale) is None else scale.apply(y)
+        if (scale := self.scale) is None:
+            return y
+        return ((y if scale.ceiling is None else np.log(y)) - scale.shift) / scale.scale
 
     def run(
         self,
@@ -72,24 +75,25 @@ class Runner:
         if len(errors) == len(settings):
             raise FitFailed(errors[0].strip().splitlines()[-1])
         raw = [np.asarray(result.outputs[method], dtype=np.float64) for result in results]
+        raw = [x.reshape(*x.shape[:2], -1) for x in raw]
         for outputs in raw:
             outputs[list(errors)] = np.nan
         if problem.objective.n_classes:
             seen = np.unique(problem.rows.y)
             n_classes = problem.objective.n_classes
-            raw = [
-                per_class(x, seen, n_classes, self.gives_probabilities, stacked=True) for x in raw
-            ]
+            raw = [per_class(x, seen, n_classes, self.gives_probabilities) for x in raw]
         return raw
 
     def rough_answers(self, raw: Floats, y: Array) -> Floats:
         """Turn a stack of raw outputs into answers that are good enough to rank settings."""
         objective = self.problem.objective
         if (scale := self.scale) is not None:
-            return scale(raw)
+            return scale.apply(raw)
         if objective.metric == "log_loss":
             n_classes, form = objective.n_classes, self.gives_probabilities
-            return np.stack([Calibrator.fit(x, y, n_classes, form)(x) for x in np.nan_to_num(raw)])
+            return np.stack(
+                [fit_calibration(x, y, n_classes, form).apply(x) for x in np.nan_to_num(raw)]
+            )
         return raw if self.gives_probabilities else softmax(np.arcsinh(raw), axis=-1)
 
     def scores(self, outputs: Sequence[Floats], rows: Sequence[Ints]) -> Floats:
@@ -163,7 +167,7 @@ class Trial:
     profile: Profile
     seconds: float
     note: str
-    calibrators: dict[int, Calibrator] = field(default_factory=dict)
+    calibrators: dict[int, Calibration] = field(default_factory=dict)
 
     @property
     def candidate(self) -> Candidate:

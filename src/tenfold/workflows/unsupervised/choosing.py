@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tenfold.base.matrices import dense
 from tenfold.models.kmeans import KMeans
 from tenfold.models.kmeans.rows import as_rows
 from tenfold.results.clustering import Trial
+from tenfold.results.progress import Progress
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.threads import thread_map
-from tenfold.workflows.progress import Progress
 from tenfold.workflows.unsupervised.references import References, Shape
-from tenfold.workflows.unsupervised.space import Space, dense
+from tenfold.workflows.unsupervised.space import Space
 
 _STARTS = 3
 _SHAPES: tuple[Shape, ...] = ("box", "box", "blob", "blob", "blob")

@@ -20,9 +20,10 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 from sklearn.preprocessing import normalize
 
+from tenfold.base.matrices import dense
 from tenfold.runtime.arrays import Floats, Matrix
 from tenfold.tables.describe import FEW_VALUES
-from tenfold.workflows.unsupervised.space import Space, dense
+from tenfold.workflows.unsupervised.space import Space
 
 Shape = Literal["box", "blob"]
 

@@ -9,11 +9,11 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from tenfold.features.pca import PCA
 from tenfold.metrics import accuracy_score, r2_score
 from tenfold.models.linear import LogisticRegression, Ridge
+from tenfold.results.progress import Progress
 from tenfold.results.reduction import ScoreCurve
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.warning_log import held_warnings
-from tenfold.workflows.progress import Progress
 from tenfold.workflows.unsupervised.source import as_numbers, draw_rows
 from tenfold.workflows.unsupervised.space import Space
 

@@ -11,14 +11,15 @@ import polars as pl
 
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
+from tenfold.results.progress import Progress
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import counted, listed
 from tenfold.tables.describe import spell_date
-from tenfold.tables.reading import ReadOptions, read
+from tenfold.tables.options import ReadOptions
+from tenfold.tables.reading import read
 from tenfold.tables.roles import choose_columns
 from tenfold.tables.table import Table
-from tenfold.workflows.progress import Progress
 
 
 @dataclass(frozen=True)

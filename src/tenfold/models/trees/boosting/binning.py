@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.models.trees.columns import Columns, Exceptions, find_exceptions
-from tenfold.models.trees.primitives import TABLE_WIDTH
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints
+from tenfold.runtime.primitives import TABLE_WIDTH
 from tenfold.runtime.threads import thread_map
 
 # The histograms of this many features are filled in one pass over the rows.

@@ -3,13 +3,12 @@
 import math
 from typing import NamedTuple
 
-from tenfold.models.trees.primitives import step
+from tenfold.inference.links import LARGEST_EXPONENT
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.jit import kernel
+from tenfold.runtime.primitives import SERIES_64, fast_exp, step
 
 SQUARED, PINBALL, POISSON, GAMMA, LOGISTIC, SOFTMAX = range(6)
-# Keeps exp finite and above zero.
-LARGEST_EXPONENT = 700.0
 
 
 class Objective(NamedTuple):
@@ -36,7 +35,7 @@ def derive(objective: Objective, start: int, stop: int) -> None:
         _derive_softmax(objective, y, weights, hessians, start, stop)
     elif kind == LOGISTIC:
         for i in range(len(y)):
-            odds = _decay(abs(scores[i]))
+            odds = fast_exp(-abs(scores[i]), SERIES_64)
             likelier = 1 / (1 + odds)
             gradients[i] = weights[i] * ((likelier if scores[i] > 0 else odds * likelier) - y[i])
             hessians[i] = weights[i] * odds * likelier * likelier
@@ -65,7 +64,7 @@ def _derive_softmax(
     for label in range(n_classes):
         scores, odds = objective.scores[label][start:stop], objective.gradients[label][start:stop]
         for i in range(len(y)):
-            odds[i] = _decay(spare[i] - scores[i])
+            odds[i] = fast_exp(scores[i] - spare[i], SERIES_64)
     for label in range(n_classes):
         odds = objective.gradients[label][start:stop]
         for i in range(len(y)):
@@ -77,17 +76,3 @@ def _derive_softmax(
             share = gradients[i] / spare[i]
             gradients[i] = weights[i] * (share - (label == y[i]))
             hessians[i] = weights[i] * share * (1 - share)
-
-
-@step
-def _decay(x: float) -> float:
-    """Return exp(-x) within 1e-13 for x of 0 or more, in a form that vectorises.
-
-    It is a short series for exp(-x / 256), raised to the power 256.
-    """
-    small, power = (x if x < 64 else 64.0) / -256, 1.0
-    for term in range(7, 0, -1):
-        power = 1 + power * small * (1 / term)
-    for _ in range(8):
-        power *= power
-    return power

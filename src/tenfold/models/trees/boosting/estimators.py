@@ -1,14 +1,13 @@
 """Histogram gradient boosting for classes and for numbers."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 
 from tenfold.base.inputs import check_choice, check_number, check_weights, encode_classes
-from tenfold.base.state import State
 from tenfold.base.sweep import Method
 from tenfold.models.scoring import Regressor
 from tenfold.models.trees.boosting.losses import Gamma, Logistic, Loss, Pinball, Poisson, Softmax
@@ -28,8 +27,6 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
     >>> HistGradientBoostingClassifier(max_iter=20).fit(X, y).predict([[10], [50], [90]])
     array([0, 1, 2])
     """
-
-    stored_as = "boosting_classifier"
 
     def __init__(
         self,
@@ -98,17 +95,6 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
     def staged_decision_function(self, X: Matrix) -> Iterator[Floats]:
         return (self._output("decision_function", scores) for scores in self._stages(X))
 
-    def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "classes": self.classes_}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        classes = state.integers("classes", (None,))
-        state.require(len(classes) > 0, "there are no classes")
-        model = cls._with_trees(state, 1 if len(classes) == 2 else len(classes))
-        model._set_classes(classes)
-        return model
-
 
 class HistGradientBoostingRegressor(Regressor, Boosting):
     """Boosted trees for a number, with scikit-learn's parameters and fitted attributes.
@@ -123,8 +109,6 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
     >>> model.predict([[10], [90]]).round(2)
     array([2., 6.])
     """
-
-    stored_as = "boosting_regressor"
 
     def __init__(
         self,
@@ -169,13 +153,3 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
             raise ValueError("loss='gamma' needs targets above 0.")
         self._loss = losses[name]
         return y, weights
-
-    def to_state(self) -> dict[str, Any]:
-        link = "log" if isinstance(self._loss, Poisson) else "identity"
-        return {**super().to_state(), "link": link}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = cls._with_trees(state, 1)
-        model._loss = Poisson() if state.choice("link", ["identity", "log"]) == "log" else Loss()
-        return model

@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.models.trees.boosting.binning import GROUP, ByRow
-from tenfold.models.trees.primitives import (
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.jit import kernel
+from tenfold.runtime.primitives import (
     add_triple,
     add_triple_at,
     lowest_bit,
@@ -22,8 +24,6 @@ from tenfold.models.trees.primitives import (
     step,
     unsigned,
 )
-from tenfold.runtime.arrays import Array, Floats, Ints
-from tenfold.runtime.jit import kernel
 
 # The columns of a histogram.
 GRADIENT, HESSIAN, COUNT = range(3)

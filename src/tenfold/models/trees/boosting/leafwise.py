@@ -22,10 +22,10 @@ from tenfold.models.trees.boosting.histograms import (
     row_cost,
     score,
 )
-from tenfold.models.trees.primitives import draw_below, scramble, signed, step, unsigned, zero_table
-from tenfold.models.trees.walking import ABSENT, LEFT, RIGHT, write_subset
+from tenfold.models.trees.categories import ABSENT, LEFT, RIGHT, write_subset
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
+from tenfold.runtime.primitives import draw_below, scramble, signed, step, unsigned, zero_table
 
 # Why the kernel returned. For a large histogram it stops so that threads can fill it.
 DONE, PAUSED, NEEDS_HISTOGRAM = range(3)

@@ -6,8 +6,8 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
+from tenfold.inference.links import Link, respond
 from tenfold.models.trees.boosting import derivatives
-from tenfold.models.trees.boosting.derivatives import LARGEST_EXPONENT
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.threads import row_blocks, thread_map
 
@@ -29,6 +29,7 @@ class Loss:
     """Half the squared error. Other losses override what differs."""
 
     kind: ClassVar[int] = derivatives.SQUARED
+    link: ClassVar[Link] = "identity"
 
     def slopes(self) -> tuple[float, float]:
         return 0.0, 0.0
@@ -51,7 +52,7 @@ class Loss:
 
     def response(self, scores: Floats) -> Floats:
         """Apply the inverse link to scores of shape (..., n_trees_per_round, n_rows)."""
-        return scores[..., 0, :]
+        return respond(self.link, scores[..., 0, :])
 
 
 @dataclass(frozen=True)
@@ -78,15 +79,13 @@ class Pinball(Loss):
 
 class Poisson(Loss):
     kind = derivatives.POISSON
+    link = "log"
 
     def start(self, y: Array, weights: Floats | None) -> Floats:
         return np.log(super().start(y, weights))
 
     def by_row(self, y: Array, scores: Floats) -> Floats:
         return self.response(scores) - y * scores[0]
-
-    def response(self, scores: Floats) -> Floats:
-        return np.exp(np.clip(scores[..., 0, :], -LARGEST_EXPONENT, LARGEST_EXPONENT))
 
 
 class Gamma(Poisson):
@@ -102,6 +101,7 @@ class Softmax(Loss):
 
     n_classes: int
     kind = derivatives.SOFTMAX
+    link = "softmax"
 
     def start(self, y: Array, weights: Floats | None) -> Floats:
         totals = np.bincount(y, weights, minlength=self.n_classes)
@@ -115,8 +115,9 @@ class Softmax(Loss):
 
     def response(self, scores: Floats) -> Floats:
         """Return probabilities, shape (..., n_rows, n_classes)."""
-        odds = np.exp(scores - scores.max(axis=-2, keepdims=True))
-        return np.ascontiguousarray(np.swapaxes(odds / odds.sum(axis=-2, keepdims=True), -1, -2))
+        shares = respond(self.link, np.swapaxes(scores, -1, -2))
+        # With a single class, its one score is no log odds.
+        return np.ascontiguousarray(shares) if self.n_classes > 1 else np.ones_like(shares[..., :1])
 
 
 class Logistic(Softmax):
@@ -129,6 +130,3 @@ class Logistic(Softmax):
 
     def by_row(self, y: Array, scores: Floats) -> Floats:
         return np.log1p(np.exp(-np.abs(scores[0]))) + np.maximum(scores[0], 0) - y * scores[0]
-
-    def response(self, scores: Floats) -> Floats:
-        return super().response(np.concatenate([np.zeros_like(scores), scores], axis=-2))

@@ -11,16 +11,16 @@ from sklearn.metrics import check_scoring
 from sklearn.utils.validation import column_or_1d
 
 from tenfold.base.inputs import check_choice, check_integer, check_number, check_weights
-from tenfold.base.state import State
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.inference.trees.nodes import Trees
+from tenfold.inference.trees.sums import TreeSum
+from tenfold.inference.trees.walking import MAX_CATEGORIES
 from tenfold.models.trees.boosting.binning import bin_columns
 from tenfold.models.trees.boosting.histograms import Rules
 from tenfold.models.trees.boosting.losses import Loss, Pinball
 from tenfold.models.trees.boosting.rounds import Booster
 from tenfold.models.trees.boosting.stopping import Watched, has_stalled, set_aside
-from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.rows import TreeModel, TreeRows, check_magnitudes, draw_seeds, seed_of
-from tenfold.models.trees.walking import MAX_CATEGORIES
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
 
@@ -223,10 +223,12 @@ class Boosting(TreeModel):
     def _first_scores(self, n_rows: int) -> Floats:
         return np.repeat(self._baseline[:, None], n_rows, axis=1)
 
+    def _tree_sum(self, trees: Trees | None = None) -> TreeSum:
+        trees = self._trees if trees is None else trees
+        return TreeSum(trees, self.n_features_in_, self._baseline, link=self._loss.link)
+
     def _add_up(self, trees: Trees, X: Matrix) -> Floats:
-        scores = self._first_scores(len(X))
-        trees.add_to(scores[..., None], X)
-        return scores
+        return np.ascontiguousarray(self._tree_sum(trees).scores(X).T)
 
     def _scores(self, X: Matrix) -> Floats:
         X = self._query_rows(X)
@@ -270,18 +272,3 @@ class Boosting(TreeModel):
         rounds, positions = np.unique(np.minimum(counts, model.n_iter_), return_inverse=True)
         scores = np.stack(list(model._stages(queries, rounds.tolist())))[positions]
         return {method: model._output(method, scores) for method in methods}
-
-    def to_state(self) -> dict[str, Any]:
-        trees = self._trees.to_state()
-        return {**self._describe_columns(), "baseline": self._baseline, "trees": trees}
-
-    @classmethod
-    def _with_trees(cls, state: State, per_round: int) -> Self:
-        model = cls._with_columns(state)
-        model._baseline = state.floats("baseline", (per_round,))
-        model._trees = trees = Trees.from_state(state.part("trees"), model.n_features_in_, 1)
-        state.require(len(trees) % per_round == 0, "the last round is incomplete")
-        largest = max(np.abs(trees.values).max(), np.abs(model._baseline).max())
-        state.require(largest < 1e307 / (1 + len(trees)), "the scores could overflow")
-        model.n_trees_per_iteration_ = per_round
-        return model

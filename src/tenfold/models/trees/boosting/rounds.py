@@ -4,6 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from tenfold.inference.trees.nodes import Trees
+from tenfold.inference.trees.walking import NODE, SUBSET_BYTES
 from tenfold.models.trees.boosting.binning import Binned
 from tenfold.models.trees.boosting.derivatives import Objective, derive
 from tenfold.models.trees.boosting.histograms import Rules, fill_histogram
@@ -16,8 +18,6 @@ from tenfold.models.trees.boosting.leafwise import (
     new_work,
 )
 from tenfold.models.trees.boosting.losses import Loss, blocks_of, map_blocks
-from tenfold.models.trees.nodes import Trees
-from tenfold.models.trees.walking import NODE, SUBSET_BYTES
 from tenfold.runtime.arrays import Array, Floats, Ints, readonly
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_count, thread_map
 

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from tenfold.base.inputs import check_integer, check_number
-from tenfold.models.trees.primitives import draw_below, draw_share, scramble
 from tenfold.runtime.arrays import Array, Floats, Ints, readonly
 from tenfold.runtime.jit import kernel
+from tenfold.runtime.primitives import draw_below, draw_share, scramble
 from tenfold.runtime.threads import check_cancelled
 
 _DRAWS_PER_CALL = 200_000

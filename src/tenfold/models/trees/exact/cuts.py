@@ -10,8 +10,8 @@ import math
 from typing import Any
 
 from tenfold.models.trees.exact.records import AMOUNT, COLUMN, MASS, SIZE, Rules
-from tenfold.models.trees.primitives import TABLE_WIDTH, add_triple, step, unsigned
 from tenfold.runtime.arrays import Array, Floats
+from tenfold.runtime.primitives import TABLE_WIDTH, add_triple, step, unsigned
 
 # A later split must win by this share of the node's impurity, so that rounding breaks no tie.
 MARGIN = 1e-11

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from tenfold.base.inputs import check_choice, check_integer, check_number
+from tenfold.inference.trees.nodes import Trees
+from tenfold.inference.trees.walking import NODE, SUBSET_BYTES
 from tenfold.models.trees.columns import Columns, Exceptions, select_rows
 from tenfold.models.trees.exact.growing import MEMBERS, Work, grow, new_work
 from tenfold.models.trees.exact.records import Output, Rules, Task
-from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.pruning import Limits
 from tenfold.models.trees.rows import TreeRows
-from tenfold.models.trees.walking import NODE, SUBSET_BYTES
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints, readonly
 from tenfold.runtime.threads import check_cancelled, thread_map
 

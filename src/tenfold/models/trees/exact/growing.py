@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tenfold.inference.trees.nodes import IMPURITY, ROWS, WEIGHT
+from tenfold.inference.trees.walking import MAX_CATEGORIES
+from tenfold.models.trees.categories import ABSENT, LEFT, write_subset
 from tenfold.models.trees.columns import Columns, Exceptions
 from tenfold.models.trees.exact.cuts import (
     cut_scalar,
@@ -26,8 +29,9 @@ from tenfold.models.trees.exact.records import (
     Task,
     add_node,
 )
-from tenfold.models.trees.nodes import IMPURITY, ROWS, WEIGHT
-from tenfold.models.trees.primitives import (
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.jit import kernel
+from tenfold.runtime.primitives import (
     draw_below,
     midpoint,
     scramble,
@@ -36,9 +40,6 @@ from tenfold.models.trees.primitives import (
     unsigned,
     zero_table,
 )
-from tenfold.models.trees.walking import ABSENT, LEFT, MAX_CATEGORIES, write_subset
-from tenfold.runtime.arrays import Array, Floats, Ints
-from tenfold.runtime.jit import kernel
 
 # Cells to visit before returning to Python: about ten milliseconds.
 _BUDGET = 2_000_000

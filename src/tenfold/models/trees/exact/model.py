@@ -1,7 +1,7 @@
 """What a single tree and a forest share: targets going in, and mean leaf values coming out."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, MultiOutputMixin
@@ -9,12 +9,12 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_weights, encode_classes
-from tenfold.base.state import State
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
+from tenfold.inference.trees.nodes import Trees
+from tenfold.inference.trees.sums import TreeSum
 from tenfold.models.scoring import Regressor
 from tenfold.models.trees.exact.grower import Grower, read_limits, read_rules
 from tenfold.models.trees.exact.records import Rules
-from tenfold.models.trees.nodes import Trees
 from tenfold.models.trees.pruning import Limits
 from tenfold.models.trees.rows import TreeModel, TreeRows, check_magnitudes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
@@ -50,11 +50,13 @@ class ExactModel(MultiOutputMixin, TreeModel):
     ) -> tuple[Floats, Floats | None]:
         raise NotImplementedError
 
+    def _tree_sum(self) -> TreeSum:
+        nothing = np.zeros(self._trees.values.shape[1])
+        return TreeSum(self._trees, self.n_features_in_, nothing, len(self._trees))
+
     def _mean_value(self, X: Matrix) -> Floats:
         X = self._query_rows(X)
-        totals = np.zeros((1, X.shape[0], self._trees.values.shape[1]))
-        self._trees.add_to(totals, X, getattr(self, "n_jobs", None))
-        return totals[0] / len(self._trees)
+        return self._tree_sum().scores(X, getattr(self, "n_jobs", None))
 
     def _as_predictions(self, values: Sequence[Floats], methods: Collection[Method]) -> Predictions:
         raise NotImplementedError
@@ -70,14 +72,8 @@ class ExactModel(MultiOutputMixin, TreeModel):
         listed = [own.tolist() for own in classes] if self.n_outputs_ > 1 else list(classes)
         return super()._layout(), self.n_outputs_, listed
 
-    def _adopt(self, trees: Trees) -> None:
-        self._trees = trees
-
     def _set_widths(self, widths: Ints) -> None:
         self._widths, self.n_outputs_ = widths, len(widths)
-
-    def to_state(self) -> dict[str, Any]:
-        return {**self._describe_columns(), "trees": self._trees.to_state()}
 
 
 class ExactClassifier(ClassifierMixin, ExactModel):
@@ -138,24 +134,6 @@ class ExactClassifier(ClassifierMixin, ExactModel):
         shares = np.stack(values)
         return {own: shares.argmax(axis=2) if own == "predict" else shares for own in methods}
 
-    def to_state(self) -> dict[str, Any]:
-        classes = self.classes_ if self.n_outputs_ > 1 else [self.classes_]
-        return {**super().to_state(), "outputs": [{"classes": own} for own in classes]}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model = cls._with_columns(state)
-        classes = [part.integers("classes", (None,)) for part in state.parts("outputs")]
-        state.require(len(classes) > 0 and all(map(len, classes)), "there are no classes")
-        model._set_classes(classes)
-        width = int(model._widths.sum())
-        trees = Trees.from_state(state.part("trees"), model.n_features_in_, width)
-        totals = np.add.reduceat(trees.values, model._first_columns(), axis=1)
-        are_shares = np.all(trees.values >= 0) and np.allclose(totals, 1.0)
-        state.require(are_shares, "a leaf's class shares do not add up to 1")
-        model._adopt(trees)
-        return model
-
 
 class ExactRegressor(Regressor, ExactModel):
     def _read_targets(
@@ -175,14 +153,3 @@ class ExactRegressor(Regressor, ExactModel):
     def _as_predictions(self, values: Sequence[Floats], methods: Collection[Method]) -> Predictions:
         means = np.stack(values)
         return {"predict": means[..., 0] if self.n_outputs_ == 1 else means}
-
-    def to_state(self) -> dict[str, Any]:
-        return {**super().to_state(), "n_outputs": self.n_outputs_}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        model, width = cls._with_columns(state), state.integer("n_outputs", 1)
-        trees = Trees.from_state(state.part("trees"), model.n_features_in_, width)
-        model._set_widths(np.ones(width, np.int64))
-        model._adopt(trees)
-        return model

@@ -7,7 +7,8 @@ empty, but there are never many more of them than rows.
 import numpy as np
 
 from tenfold.models.trees.exact.records import AMOUNT, COLUMN, MASS, SIZE
-from tenfold.models.trees.primitives import (
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.primitives import (
     LANES,
     add_triple,
     count_bits,
@@ -19,7 +20,6 @@ from tenfold.models.trees.primitives import (
     step,
     unsigned,
 )
-from tenfold.runtime.arrays import Array, Floats, Ints
 
 
 @step

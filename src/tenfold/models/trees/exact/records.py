@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenfold.models.trees.primitives import step
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints
+from tenfold.runtime.primitives import step
 
 # The columns of an item, which stands for a row of the open node: how many rows it counts as, its
 # weight, and then for each output an amount and the column of the node's totals that it adds to.

@@ -1,0 +1,1 @@
+"""Fitted forms, and the model that predicts with them. Nothing here learns."""

@@ -1,0 +1,1 @@
+"""From a table's typed columns to one matrix."""

@@ -1,0 +1,52 @@
+"""A table turned into arrays once, for every family and fold to select rows from."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from tenfold.inference.encoder.layout import Layout
+from tenfold.runtime.arrays import Array, Floats, Ints, PreparedRows
+
+
+@dataclass(frozen=True, eq=False)
+class TableRows(PreparedRows):
+    """The selected `rows` of a table, whose other fields describe all of its rows.
+
+    `given_names` are the column names as the user spelled them, if there were any. Rows with
+    one number in `units` belong together. `corpora` keeps the text once it is tokenised.
+    """
+
+    layout: Layout
+    given_names: Array | None
+    frame: pl.DataFrame
+    numbers: Floats
+    slots: Ints
+    rows: Ints
+    units: Ints | None = None
+    corpora: dict[tuple[str, ...], Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, layout: Layout, given_names: Array | None = None) -> Self:
+        arrays = layout.numbers(frame), layout.slots(frame), np.arange(frame.height)
+        return cls(layout, given_names, frame, *arrays)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, rows=self.rows[rows])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.layout.columns)
+
+    def measured(self, measures: Ints) -> Floats:
+        """Return a copy of these measures of the selected rows, shape (n_measures, n_rows)."""
+        values = np.empty((len(measures), len(self)))
+        if len(measures) == len(self.numbers) and (np.diff(measures) > 0).all():
+            return self.numbers.take(self.rows, axis=1, out=values, mode="clip")
+        for position, measure in enumerate(measures.tolist()):
+            self.numbers[measure].take(self.rows, out=values[position], mode="clip")
+        return values

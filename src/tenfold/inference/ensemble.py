@@ -1,0 +1,118 @@
+"""Weighted members, each a chain of forms whose output is turned into an answer.
+
+An answer is a row of class probabilities, or a number in the target's units.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tenfold.inference.encoder.rows import TableRows
+from tenfold.inference.form import Form, require, require_shape
+from tenfold.inference.links import softmax
+from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.errors import InputError
+
+# Stands for an infinite decision value, such as that of a class that the learner never saw.
+_CERTAIN = 30.0
+
+
+def per_class(scores: Floats, seen: Ints, n_classes: int, are_probabilities: bool) -> Floats:
+    """Give every class a column, also where the learner has one for two or has not `seen` it."""
+    if scores.shape[-1] == 1 < len(seen):
+        scores = np.concatenate([-scores, scores], axis=-1)
+    if len(seen) < n_classes:
+        known = scores
+        scores = np.full((*known.shape[:-1], n_classes), 0.0 if are_probabilities else -np.inf)
+        scores[..., seen] = known
+    if are_probabilities:
+        return scores
+    return np.where(np.isinf(scores), np.sign(scores) * _CERTAIN, scores)
+
+
+def calibration_terms(scores: Floats, are_probabilities: bool) -> tuple[Floats, Floats]:
+    """Return two rising functions of each score."""
+    if are_probabilities:
+        # The first follows a well calibrated model. The second keeps the order of extreme
+        # probabilities, such as naive Bayes gives, without believing them.
+        return np.log(scores + 1e-3), np.arcsinh(np.log(scores + 1e-300))
+    return scores, np.arcsinh(scores)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration(Form):
+    """p = softmax(slopes . terms(score) + bias), which extends Platt scaling to many classes."""
+
+    are_probabilities: bool
+    slopes: Floats
+    biases: Floats
+
+    def check(self) -> None:
+        require_shape((2,), slopes=self.slopes)
+        require_shape((None,), biases=self.biases)
+
+    def apply(self, rows: Floats) -> Floats:
+        first, second = calibration_terms(rows, self.are_probabilities)
+        return softmax(first * self.slopes[0] + second * self.slopes[1] + self.biases)
+
+
+@dataclass(frozen=True)
+class TargetScale(Form):
+    """Learners see (y - shift) / scale, so that one grid suits any units.
+
+    With a `ceiling` they see the same of log y, which that bounds.
+    """
+
+    shift: float
+    scale: float
+    ceiling: float | None = None
+
+    def apply(self, rows: Floats) -> Floats:
+        y = rows[..., 0] * self.scale + self.shift
+        return y if self.ceiling is None else np.exp(np.minimum(y, self.ceiling))
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """`classes` are those that the last of the `steps` learned from."""
+
+    steps: tuple[Form, ...]
+    finish: Calibration | TargetScale
+    weight: float
+    classes: Ints | None = None
+
+    def answers(self, rows: Any) -> Floats:
+        for step in self.steps:
+            rows = step.apply(rows)
+        if isinstance(self.finish, Calibration) and self.classes is not None:
+            n_classes = len(self.finish.biases)
+            rows = per_class(rows, self.classes, n_classes, self.finish.are_probabilities)
+        return self.finish.apply(rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble(Form):
+    """Each member's number is held within `limits`, so that one odd row gets no wild answer."""
+
+    members: tuple[Member, ...]
+    limits: tuple[float, float] | None = None
+
+    def check(self) -> None:
+        weights = [member.weight for member in self.members]
+        require(abs(sum(weights) - 1) < 1e-9 and min(weights) >= 0, "the weights do not sum to 1")
+
+    @np.errstate(over="ignore", invalid="ignore", divide="ignore")
+    def apply(self, rows: TableRows) -> Floats:
+        try:
+            total: Any = 0.0
+            for member in self.members:
+                answers = member.answers(rows)
+                total += member.weight * (answers.clip(*self.limits) if self.limits else answers)
+            require(np.isfinite(total).all(), "a prediction is not finite")
+        except ValueError as error:  # One step's output overflowed, and the next refused it.
+            raise InputError(
+                "Some rows hold numbers so far beyond the training data that no prediction can be "
+                "computed. Check the file's units."
+            ) from error
+        return total

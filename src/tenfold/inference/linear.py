@@ -1,0 +1,86 @@
+"""Linear maps: a learner's coefficients, a projection, and a choice of columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from tenfold.base.matrices import shift_full_columns
+from tenfold.inference.form import Form, require, require_shape
+from tenfold.inference.links import Link, respond
+from tenfold.runtime.arrays import EPSILON, Floats, Ints, Matrix
+from tenfold.runtime.threads import row_blocks, thread_map
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Form):
+    """Rows times `coefficients`, shape (n_outputs, n_inputs), plus `intercepts`."""
+
+    coefficients: Floats
+    intercepts: Floats
+    link: Link = "identity"
+
+    def check(self) -> None:
+        require_shape((len(self.intercepts), None), coefficients=self.coefficients)
+        require(self.intercepts.ndim == 1 and self.coefficients.size > 0, "there are no terms")
+
+    def scores(self, rows: Matrix) -> Floats:
+        return rows @ self.coefficients.T + self.intercepts
+
+    def apply(self, rows: Matrix) -> Floats:
+        return respond(self.link, self.scores(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Projection(Form):
+    """Rows less `mean`, along each of `axes`. Principal axes come with their `variances`."""
+
+    mean: Floats
+    axes: Floats
+    variances: Floats | None = None
+    whiten: bool = False
+
+    def check(self) -> None:
+        require_shape((None, None), axes=self.axes)
+        require_shape(self.axes.shape[1:], mean=self.mean)
+        require(self.axes.size > 0, "there are no components")
+        if self.variances is not None:
+            require_shape(self.axes.shape[:1], variances=self.variances)
+            require(np.all(self.variances >= 0), "a variance is negative")
+
+    def apply(self, rows: Matrix) -> Floats:
+        axes, mean = self.axes.T, self.mean
+        if sparse.issparse(rows):
+            rows, shift = shift_full_columns(rows, np.ones(rows.shape[0]))
+            scores = rows @ axes - (mean - shift) @ axes
+        else:
+            # BLAS rounds one column differently, so ties would differ between a sweep and a fit.
+            padded = np.c_[axes, np.zeros(len(mean))] if axes.shape[1] == 1 else axes
+            padded = np.asfortranarray(padded)
+            scores = np.empty((len(rows), padded.shape[1]))
+            blocks = row_blocks(len(rows), max(256, 2**17 // len(mean)))
+            thread_map(lambda part: np.matmul(rows[part] - mean, padded, out=scores[part]), blocks)
+            scores = scores[:, : axes.shape[1]]
+        if self.variances is None:
+            return scores
+        # Along an axis without variance, rounding noise would pass for a feature further on.
+        for axis in np.flatnonzero(self.variances == 0):
+            rounding = 8 * EPSILON * (np.abs(mean) @ np.abs(axes[:, axis]))
+            is_noise = np.abs(scores[:, axis]) <= 1e-11 * np.sqrt(self.variances[0]) + rounding
+            scores[is_noise, axis] = 0.0
+        return scores / spreads(self.variances) if self.whiten else scores
+
+
+def spreads(variances: Floats) -> Floats:
+    return np.sqrt(np.where(variances > 0, variances, 1.0))
+
+
+@dataclass(frozen=True, eq=False)
+class Subset(Form):
+    columns: Ints
+
+    def check(self) -> None:
+        require_shape((None,), columns=self.columns)
+
+    def apply(self, rows: Matrix) -> Matrix:
+        return rows[:, self.columns]

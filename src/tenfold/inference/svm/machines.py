@@ -1,0 +1,129 @@
+"""Fitted machines that share their support vectors, and their values on new rows."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from tenfold.base.matrices import Compressed, compressed, dense
+from tenfold.inference.form import Form, require, require_shape
+from tenfold.inference.svm.functions import FORMULAS, Kernel
+from tenfold.inference.svm.points import Embedding, Points, centre_of, centred
+from tenfold.runtime.arrays import Floats, Ints, Matrix, readonly
+from tenfold.runtime.jit import kernel
+from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
+
+Result = TypeVar("Result")
+_BLOCK_QUERIES = 256
+_TILE_VECTORS = 384
+_BLOCK_VALUES = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Machines(Form):
+    """Machine m gives sum_s coefs[m, s] K(vectors[s], x) + intercepts[m]. `coefs` is sparse.
+
+    Several machines are one for each pair of classes. `support` holds the vectors' training rows,
+    which a precomputed kernel needs.
+    """
+
+    kernel: Kernel
+    vectors: Matrix
+    coefs: Matrix
+    intercepts: Floats
+    support: Ints
+
+    def check(self) -> None:
+        require_shape((None,), intercepts=self.intercepts)
+        require_shape((len(self.intercepts), self.vectors.shape[0]), coefs=self.coefs)
+        is_known = self.kernel.name in FORMULAS and self.kernel.gamma >= 0 <= self.kernel.degree
+        require(is_known and sparse.issparse(self.coefs), "the kernel is unknown")
+        require(math.comb(self._n_classes, 2) == len(self.intercepts), "a machine is missing")
+
+    @property
+    def _n_classes(self) -> int:
+        return math.isqrt(2 * len(self.intercepts)) + 1
+
+    def apply(self, rows: Matrix) -> Floats:
+        """Return the one machine's value, or each class's score in the `tournament`."""
+        require_shape((None, self.vectors.shape[1]), rows=rows)
+
+        def scores(values: Floats) -> Floats:
+            return values if len(values) == 1 else tournament(values[None], self._n_classes)[1][0]
+
+        return np.hstack(self.evaluate(rows, scores)).T
+
+    def planes(self) -> Matrix:
+        """Return each machine's column weights under a linear kernel."""
+        # Coefficients sum to zero, so centring changes nothing but the rounding.
+        return self.coefs @ centred(self.vectors, centre_of(self.vectors))
+
+    def evaluate(self, queries: Matrix, finish: Callable[[Floats], Result]) -> list[Result]:
+        """Pass the values (n_machines, n) of each block of n queries through `finish`."""
+        size = min(max(1, _BLOCK_VALUES // len(self.intercepts)), _BLOCK_QUERIES)
+
+        def evaluate_block(block: slice) -> Result:
+            values = self._expand(queries[block]) + self.intercepts[:, None]
+            if not np.isfinite(values).all():
+                raise ValueError("The kernel overflows on these rows. Check them for huge values.")
+            return finish(values)
+
+        return thread_map(evaluate_block, row_blocks(queries.shape[0], size))
+
+    @cached_property
+    def _planes(self) -> Matrix:
+        return self.planes()
+
+    @cached_property
+    def _embedded(self) -> tuple[Embedding, Points, Compressed]:
+        embed = Embedding(self.vectors, self.kernel)
+        return embed, embed(self.vectors), compressed(self.coefs)
+
+    def _expand(self, queries: Matrix) -> Floats:
+        if self.kernel.name == "precomputed":
+            return self.coefs @ queries[:, self.support].T
+        if self.kernel.name == "linear":
+            return dense(self._planes @ queries.T)
+        embed, points, coefs = self._embedded
+        placed, cursors = embed(queries), coefs[2][:-1].copy()
+        totals = np.zeros((len(cursors), queries.shape[0]))
+        # Few queries take longer tiles, so that each call still has enough to do.
+        length = _TILE_VECTORS * max(_BLOCK_QUERIES // queries.shape[0], 1)
+        for tile in row_blocks(self.vectors.shape[0], length):
+            check_cancelled()
+            values = self.kernel.apply(points.against(tile, placed, slice(None)))
+            _accumulate(coefs, cursors, readonly(values), tile.start, totals)
+        return totals
+
+
+def tournament(values: Floats, n_classes: int) -> tuple[Floats, Floats]:
+    """Turn values (n_settings, n_pairs, n) into wins and scores (n_settings, n_classes, n)."""
+    wins, margins = np.zeros((2, len(values), n_classes, values.shape[2]))
+    start = 0
+    for first in range(n_classes - 1):
+        against_later = values[:, start : start + n_classes - 1 - first]
+        start += n_classes - 1 - first
+        won = against_later >= 0
+        wins[:, first] += won.sum(axis=1)
+        wins[:, first + 1 :] += ~won
+        margins[:, first] += against_later.sum(axis=1)
+        margins[:, first + 1 :] -= against_later
+    return wins, wins + margins / (3 * (np.abs(margins) + 1))
+
+
+@kernel(reorder=True, allocates=False)
+def _accumulate(coefs: Compressed, cursors: Ints, tile: Floats, first: int, totals: Floats) -> None:
+    """Add the terms of the vectors from `first` on; `cursors` hold each machine's next term."""
+    values, vectors, starts = coefs
+    for machine in range(len(cursors)):
+        cursor, total = cursors[machine], totals[machine]
+        while cursor < starts[machine + 1] and vectors[cursor] < first + len(tile):
+            coef, row = values[cursor], tile[vectors[cursor] - first]
+            for query in range(len(total)):
+                total[query] += coef * row[query]
+            cursor += 1
+        cursors[machine] = cursor

@@ -1,1 +1,0 @@
-"""A fitted model to and from its file."""
