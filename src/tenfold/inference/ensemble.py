@@ -102,6 +102,10 @@ class Ensemble(Form):
         weights = [member.weight for member in self.members]
         require(abs(sum(weights) - 1) < 1e-9 and min(weights) >= 0, "the weights do not sum to 1")
 
+    @property
+    def holds_rows(self) -> bool:
+        return any(step.holds_rows for member in self.members for step in member.steps)
+
     @np.errstate(over="ignore", invalid="ignore", divide="ignore")
     def apply(self, rows: TableRows) -> Floats:
         try:

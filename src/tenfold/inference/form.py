@@ -14,6 +14,11 @@ Unbounded: TypeAlias = Annotated[Floats, "unbounded"]
 class Form:
     """A subclass is a frozen dataclass, and has a line in `storage.records.FORMS`."""
 
+    @property
+    def holds_rows(self) -> bool:
+        """Whether training rows can be read back from the form."""
+        return False
+
     def check(self) -> None:
         """Refuse any shape or index that a kernel would trust. A model file can hold anything."""
 

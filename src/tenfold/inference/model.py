@@ -65,6 +65,11 @@ class Model:
         )
         self.predictor.outputs(self.answers(blank))
 
+    @property
+    def holds_rows(self) -> bool:
+        """Whether the model keeps training rows, as nearest neighbours and support vectors do."""
+        return self.predictor.holds_rows
+
     @cached_property
     def layout(self) -> Layout:
         return Layout(self.columns)

@@ -49,6 +49,10 @@ class Supervised(Predictor):
         require(0 <= (self.threshold or 0) <= 1, "the threshold is no probability")
 
     @property
+    def holds_rows(self) -> bool:
+        return self.ensemble.holds_rows
+
+    @property
     def n_classes(self) -> int:
         return len(self.target.levels)
 

@@ -30,6 +30,8 @@ class NearestRows(Form):
     cosine: bool
     column_weights: Floats
 
+    holds_rows = True
+
     def check(self) -> None:
         require_shape((None, None), rows=self.rows)
         require_shape(self.rows.shape[:1], targets=self.targets)

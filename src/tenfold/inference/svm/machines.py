@@ -37,6 +37,8 @@ class Machines(Form):
     intercepts: Floats
     support: Ints
 
+    holds_rows = True
+
     def check(self) -> None:
         require_shape((None,), intercepts=self.intercepts)
         require_shape((len(self.intercepts), self.vectors.shape[0]), coefs=self.coefs)
