@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn import metrics
 
 from tenfold.metrics.estimates import estimate_scores
-from tenfold.metrics.formulas import Ranking
+from tenfold.metrics.formulas import RankedRows
 from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import Score
 from tests.support import r_values
@@ -128,7 +128,7 @@ def test_the_slopes_of_an_area_are_its_derivatives(name):
     weights = rng.uniform(0.5, 2, (2, 12))
 
     def ranking(weights):
-        return Ranking(None, *weights.cumsum(axis=1), None)
+        return RankedRows(None, *weights.cumsum(axis=1), None)
 
     nudges = 1e-6 * np.eye(24).reshape(24, 2, 12)
     rises = [area.area(ranking(weights + nudge)) - area.area(ranking(weights)) for nudge in nudges]
@@ -145,3 +145,22 @@ def test_a_few_rows_of_one_class_or_value_give_finite_estimates(n_rows):
     for name, estimate in estimates.items():
         assert np.isfinite(list(vars(estimate.score).values())).all(), name
         assert not estimate.beats_baseline, name
+
+
+@pytest.mark.parametrize("shape", [stats.t(3), stats.lognorm(1)], ids=["t", "lognormal"])
+def test_intervals_hold_under_long_tails(shape):
+    rng, held = np.random.default_rng(0), []
+    for seed in range(300):
+        signal, errors = rng.normal(size=75), (shape.rvs(75, rng) - shape.mean()) / shape.std()
+        estimates = estimate_scores(signal + errors, signal, seed=seed)
+        rmse, r2 = estimates["rmse"].score, estimates["r2"].score
+        held.append([rmse.low < 1 < rmse.high, r2.low < 0.5 < r2.high])
+    # The bootstrap alone holds 83%.
+    assert np.mean(held, axis=0).min() > 0.9
+
+
+def test_normal_errors_are_not_given_room_for_a_long_tail():
+    errors = np.random.default_rng(0).normal(size=(30, 200))
+    scores = [estimate_scores(row, np.zeros(200))["rmse"].score for row in errors]
+    by_theory = 2 * 1.96 / np.sqrt(2 * 200)
+    assert np.median([score.high - score.low for score in scores]) < 1.15 * by_theory

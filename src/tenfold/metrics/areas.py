@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tenfold.metrics import formulas
-from tenfold.metrics.formulas import Ranking
+from tenfold.metrics.formulas import RankedRows
 from tenfold.metrics.metric import Conventions, Formula
 from tenfold.metrics.resampling import N_DRAWS, Estimate, Sample
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints
@@ -22,8 +22,8 @@ from tenfold.runtime.arrays import Array, Bools, Floats, Ints
 class Area(Formula):
     """Chance scores 0.5, or else the share of positives. `when_forced` is for `force_finite`."""
 
-    area: Callable[[Ranking], Floats]
-    slopes: Callable[[Ranking], tuple[Floats, Floats]]
+    area: Callable[[RankedRows], Floats]
+    slopes: Callable[[RankedRows], tuple[Floats, Floats]]
     chance_is_share: bool = False
     when_forced: float = np.nan
     judges = "probabilities"
@@ -84,11 +84,11 @@ class Area(Formula):
         return sample.estimate(value, draws, baseline, baseline_draws)
 
 
-def _rank(is_positive: Bools, scores: Floats, weights: Floats) -> tuple[Ranking, Ints]:
+def _rank(is_positive: Bools, scores: Floats, weights: Floats) -> tuple[RankedRows, Ints]:
     """Rank the distinct scores with an empty rank on each side, and give each row's rank."""
     distinct, ranks = np.unique(-scores, return_inverse=True)
     ranks, size = 2 * ranks + 1, 2 * len(distinct) + 1
     hits, alarms = (
         np.bincount(ranks, weights * rows, size).cumsum() for rows in (is_positive, ~is_positive)
     )
-    return Ranking(-np.arange(size, dtype=np.float64), hits, alarms, np.ones(size, bool)), ranks
+    return RankedRows(-np.arange(size, dtype=np.float64), hits, alarms, np.ones(size, bool)), ranks

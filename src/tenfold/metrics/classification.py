@@ -18,7 +18,7 @@ from tenfold.metrics.positive import positive_class
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.warning_log import warn
 
-Average: TypeAlias = Literal["binary", "micro", "macro", "weighted"] | None
+RateAverage: TypeAlias = Literal["binary", "micro", "macro", "weighted"] | None
 
 
 def confusion_matrix(
@@ -159,7 +159,7 @@ def _class_rate(name: str, formula: formulas.Rate, summary: str) -> Callable[...
         *,
         labels: ArrayLike | None = None,
         pos_label: Any = None,
-        average: Average = "binary",
+        average: RateAverage = "binary",
         sample_weight: ArrayLike | None = None,
         zero_division: float | Literal["warn"] = "warn",
     ) -> float | Floats:

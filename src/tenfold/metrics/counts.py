@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tenfold.metrics import formulas
-from tenfold.metrics.formulas import Tally, ratio
+from tenfold.metrics.formulas import ClassCounts, ratio
 from tenfold.metrics.metric import Conventions, Formula, RowMean
 from tenfold.metrics.resampling import N_DRAWS, Estimate, Sample
 from tenfold.runtime.arrays import Array, Floats
@@ -21,10 +21,10 @@ class Counted(Formula):
     judges = "labels"
     floor = 0.0
 
-    def of_counts(self, counts: Tally, rules: Conventions) -> Floats:
+    def of_counts(self, counts: ClassCounts, rules: Conventions) -> Floats:
         raise NotImplementedError
 
-    def in_test(self, counts: Tally, rules: Conventions) -> Floats:
+    def in_test(self, counts: ClassCounts, rules: Conventions) -> Floats:
         return self.of_counts(counts, rules)
 
     def score(
@@ -40,7 +40,7 @@ class Counted(Formula):
         if np.isnan(value):
             return None
 
-        def always(label: int, tally: Tally) -> Floats:
+        def always(label: int, tally: ClassCounts) -> Floats:
             chosen = np.arange(sample.n_classes) == label
             constant = replace(tally, hits=tally.actual * chosen, predicted=tally.total * chosen)
             return np.nan_to_num(self.in_test(constant, rules))
@@ -55,7 +55,7 @@ class Accuracy(RowMean, Counted):
     def mean(self, truth: Array, outputs: Array, weights: Floats | None) -> Floats:
         return formulas.accuracy(truth, outputs, weights)
 
-    def of_counts(self, counts: Tally, rules: Conventions) -> Floats:
+    def of_counts(self, counts: ClassCounts, rules: Conventions) -> Floats:
         return ratio(counts.hits.sum(axis=-1), counts.total[..., 0])
 
 
@@ -63,10 +63,10 @@ class Accuracy(RowMean, Counted):
 class Agreement(Counted):
     """One number for the whole matrix."""
 
-    formula: Callable[[Tally], Floats]
+    formula: Callable[[ClassCounts], Floats]
     floor: float = 0.0
 
-    def of_counts(self, counts: Tally, rules: Conventions) -> Floats:
+    def of_counts(self, counts: ClassCounts, rules: Conventions) -> Floats:
         return self.formula(counts)
 
 
@@ -78,17 +78,17 @@ class ClassRate(Counted):
     without_cases: float = np.nan
     is_by_class = True
 
-    def of_counts(self, counts: Tally, rules: Conventions) -> Floats:
+    def of_counts(self, counts: ClassCounts, rules: Conventions) -> Floats:
         parts = self.rate(counts)
         if average := rules.averaging(counts.hits.shape[-1]):
             return formulas.average_rate(parts, counts.actual, counts.seen, average, 0.0)
         return ratio(*parts, 0.0 if rules.force_finite else np.nan)[..., rules.one_class]
 
-    def in_test(self, counts: Tally, rules: Conventions) -> Floats:
+    def in_test(self, counts: ClassCounts, rules: Conventions) -> Floats:
         return np.nan_to_num(self.of_counts(counts, rules), nan=self.without_cases)
 
 
-def _tallies(sample: Sample) -> tuple[Tally, Tally]:
+def _tallies(sample: Sample) -> tuple[ClassCounts, ClassCounts]:
     """Return the counts of the test rows, and their draws."""
     truth, predicted, n_classes = sample.truth, sample.predicted, sample.n_classes
     counts = formulas.tally(truth, predicted, n_classes, sample.weights)
@@ -107,4 +107,4 @@ def _tallies(sample: Sample) -> tuple[Tally, Tally]:
     )
     hits += right
     seen = np.broadcast_to(counts.seen, hits.shape)
-    return counts, Tally(hits, hits + missed + wrong, hits + alarms + mistaken, seen)
+    return counts, ClassCounts(hits, hits + missed + wrong, hits + alarms + mistaken, seen)

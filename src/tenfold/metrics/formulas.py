@@ -34,7 +34,7 @@ def row_mean(values: Array, weights: Floats | None, axis: int = -1) -> Floats:
 
 
 @dataclass(frozen=True)
-class Tally:
+class ClassCounts:
     """The diagonal and margins of confusion matrices, each shaped (..., n_classes)."""
 
     hits: Floats
@@ -47,7 +47,7 @@ class Tally:
         return self.actual.sum(axis=-1, keepdims=True)
 
 
-def tally(truth: Ints, predicted: Ints, n_classes: int, weights: Floats | None) -> Tally:
+def tally(truth: Ints, predicted: Ints, n_classes: int, weights: Floats | None) -> ClassCounts:
     """Count predictions of shape (..., n_rows) against the truth; both are class positions."""
     shape = (*predicted.shape[:-1], n_classes)
     size = int(np.prod(shape))
@@ -58,7 +58,7 @@ def tally(truth: Ints, predicted: Ints, n_classes: int, weights: Floats | None) 
         return np.bincount(cells.ravel(), flat, size).reshape(shape).astype(np.float64)
 
     right, times_predicted = predicted == truth, count(None)
-    return Tally(
+    return ClassCounts(
         hits=count(right if weights is None else right * weights),
         actual=np.broadcast_to(np.bincount(truth, weights, n_classes).astype(np.float64), shape),
         predicted=times_predicted if weights is None else count(weights),
@@ -70,11 +70,11 @@ def accuracy(truth: Ints, predicted: Ints, weights: Floats | None) -> Floats:
     return row_mean(predicted == truth, weights)
 
 
-def balanced_accuracy(counts: Tally) -> Floats:
+def balanced_accuracy(counts: ClassCounts) -> Floats:
     return ratio(*recall(counts), 0.0).sum(axis=-1) / (counts.actual > 0).sum(axis=-1)
 
 
-def kappa(counts: Tally) -> Floats:
+def kappa(counts: ClassCounts) -> Floats:
     total = counts.total[..., 0]
     by_chance = (counts.actual * (counts.total - counts.predicted)).sum(axis=-1) / total
     one_class = (counts.actual + counts.predicted > 0).sum(axis=-1) == 1
@@ -86,26 +86,26 @@ def chance_corrected(disagreement: Floats, by_chance: Floats) -> Floats:
 
 
 # A rate gives each class's numerator and denominator, so that classes can be pooled.
-Rate: TypeAlias = Callable[[Tally], tuple[Floats, Floats]]
+Rate: TypeAlias = Callable[[ClassCounts], tuple[Floats, Floats]]
 
 
-def precision(counts: Tally) -> tuple[Floats, Floats]:
+def precision(counts: ClassCounts) -> tuple[Floats, Floats]:
     return counts.hits, counts.predicted
 
 
-def recall(counts: Tally) -> tuple[Floats, Floats]:
+def recall(counts: ClassCounts) -> tuple[Floats, Floats]:
     return counts.hits, counts.actual
 
 
-def f1(counts: Tally) -> tuple[Floats, Floats]:
+def f1(counts: ClassCounts) -> tuple[Floats, Floats]:
     return 2 * counts.hits, counts.actual + counts.predicted
 
 
-def false_positive_rate(counts: Tally) -> tuple[Floats, Floats]:
+def false_positive_rate(counts: ClassCounts) -> tuple[Floats, Floats]:
     return counts.predicted - counts.hits, counts.total - counts.actual
 
 
-def specificity(counts: Tally) -> tuple[Floats, Floats]:
+def specificity(counts: ClassCounts) -> tuple[Floats, Floats]:
     false_alarms, negatives = false_positive_rate(counts)
     return negatives - false_alarms, negatives
 
@@ -126,7 +126,7 @@ def average_rate(
 
 
 @dataclass(frozen=True)
-class Ranking:
+class RankedRows:
     """Rows by falling score, with the weight of each kind of row that scores at least as high."""
 
     scores: Floats
@@ -135,7 +135,7 @@ class Ranking:
     last_of_tie: Bools
 
 
-def rank(is_positive: Bools, scores: Floats, weights: Floats | None) -> Ranking:
+def rank(is_positive: Bools, scores: Floats, weights: Floats | None) -> RankedRows:
     order = np.argsort(-scores, axis=-1)
     scores = np.take_along_axis(scores, order, axis=-1)
     last_of_tie = np.ones(scores.shape, dtype=bool)
@@ -147,26 +147,28 @@ def rank(is_positive: Bools, scores: Floats, weights: Floats | None) -> Ranking:
         backwards = np.where(last_of_tie, totals, np.inf)[..., ::-1]
         return np.minimum.accumulate(backwards, axis=-1)[..., ::-1]
 
-    return Ranking(scores, running_weight(is_positive), running_weight(~is_positive), last_of_tie)
+    return RankedRows(
+        scores, running_weight(is_positive), running_weight(~is_positive), last_of_tie
+    )
 
 
-def roc_auc(ranking: Ranking) -> Floats:
+def roc_auc(ranking: RankedRows) -> Floats:
     hits, alarms = ranking.true_positives, ranking.false_positives
     heights = hits - np.diff(hits, axis=-1, prepend=0) / 2
     area = (np.diff(alarms, axis=-1, prepend=0) * heights).sum(axis=-1)
     return ratio(area, hits[..., -1] * alarms[..., -1])
 
 
-def precisions(ranking: Ranking) -> Floats:
+def precisions(ranking: RankedRows) -> Floats:
     return ratio(ranking.true_positives, ranking.true_positives + ranking.false_positives, 0.0)
 
 
-def average_precision(ranking: Ranking) -> Floats:
+def average_precision(ranking: RankedRows) -> Floats:
     gains = np.diff(ranking.true_positives, axis=-1, prepend=0)
     return ratio((gains * precisions(ranking)).sum(axis=-1), ranking.true_positives[..., -1])
 
 
-def roc_auc_slopes(ranking: Ranking) -> tuple[Floats, Floats]:
+def roc_auc_slopes(ranking: RankedRows) -> tuple[Floats, Floats]:
     """Return the derivatives by the weight of a positive row, and of a negative, at each rank."""
     hits, alarms, area = ranking.true_positives, ranking.false_positives, roc_auc(ranking)
     beaten = 1 - (alarms - np.diff(alarms, prepend=0) / 2) / alarms[-1]
@@ -174,7 +176,7 @@ def roc_auc_slopes(ranking: Ranking) -> tuple[Floats, Floats]:
     return (beaten - area) / hits[-1], (beaten_by - area) / alarms[-1]
 
 
-def average_precision_slopes(ranking: Ranking) -> tuple[Floats, Floats]:
+def average_precision_slopes(ranking: RankedRows) -> tuple[Floats, Floats]:
     """As `roc_auc_slopes`. A row also changes the precision at every positive row below it."""
     hits, precise = ranking.true_positives, precisions(ranking)
     called = hits + ranking.false_positives
@@ -185,7 +187,7 @@ def average_precision_slopes(ranking: Ranking) -> tuple[Floats, Floats]:
 
 
 def one_against_rest(
-    area: Callable[[Ranking], Floats],
+    area: Callable[[RankedRows], Floats],
     truth: Ints,
     scores: Floats,
     weights: Floats | None,

@@ -13,9 +13,12 @@ from tenfold.runtime.arrays import Array, Floats
 
 # With no failure in n units, up to 3 / n of all units may still fail.
 _RULE_OF_THREE = 3
+# Under a long tail, intervals leave room for one error this many times the largest that was seen.
+# It is about the least that covers lognormal and Student's t errors; see benchmarks/intervals.py.
+_BEYOND_LARGEST = 3.0
 
 
-class LogLoss(RowMean):
+class MeanLogLoss(RowMean):
     """The baseline gives each class its share of the rows."""
 
     judges = "probabilities"
@@ -51,7 +54,8 @@ class MeanError(RowMean):
     def estimate(self, sample: Sample) -> Estimate:
         unit, errors, worst = _scaled_errors(sample)
         rival = (sample.truth - self.best_constant(sample.truth, sample.weights)) / unit
-        found = _mean_loss(sample, self.loss(errors), self.loss(rival), worst)
+        unseen = _unseen_loss(sample, errors, self.loss)
+        found = _mean_loss(sample, self.loss(errors), self.loss(rival), worst, unseen)
         in_units = self.shown(astuple(found.score)) * self.shown(self.loss(unit))
         return replace(found, score=Score(*in_units.tolist()))
 
@@ -75,6 +79,9 @@ class RSquared(RowMean):
         deviations = (truth - formulas.row_mean(truth, weights)) / unit
         unexplained = float(formulas.row_mean(errors**2, weights))
         least, most = sample.ratio_interval(errors**2, deviations**2)
+        # An unseen large error would add to the variance of the truth as well.
+        unseen = _unseen_loss(sample, errors, np.square)
+        most = max(most, (most + unseen) / (1 + unseen))
         most = max(most, unexplained + _RULE_OF_THREE * worst / sample.effective_units)
         score = Score(1 - unexplained, float(1 - most), float(1 - max(least, 0.0)), 0.0)
         return Estimate(score, score.low > 0)
@@ -109,20 +116,45 @@ def _errors(truth: Array, outputs: Array) -> Floats:
 
 def _scaled_errors(sample: Sample) -> tuple[float, Floats, float]:
     """Return the truth's spread, the errors in that unit, and the loss of errors not yet met."""
-    errors = np.abs(sample.predicted - sample.truth)
+    errors = sample.predicted - sample.truth
+    sizes = np.abs(errors)
     deviations = np.abs(sample.truth - formulas.row_mean(sample.truth, sample.weights))
-    unit = float(np.sqrt(formulas.row_mean(deviations**2, sample.weights)) or errors.max() or 1.0)
+    unit = float(np.sqrt(formulas.row_mean(deviations**2, sample.weights)) or sizes.max() or 1.0)
     # Only an exact fit needs room for unseen errors; any other has residuals to go by.
-    is_exact = errors.max() <= 1e-7 * deviations.max() or not errors.std()
+    is_exact = sizes.max() <= 1e-7 * deviations.max() or not sizes.std()
     return unit, errors / unit, float(is_exact)
 
 
-def _mean_loss(sample: Sample, losses: Floats, rival: Floats, worst: float) -> Estimate:
+def _unseen_loss(sample: Sample, errors: Floats, loss: np.ufunc) -> float:
+    """Return how much a rare large error, which the test rows happen to lack, would add to a mean.
+
+    No bootstrap can know of such errors, and under a long tail most test sets lack them. The room
+    is given in so far as the errors are more skewed or long-tailed than normal ones, by the
+    statistic of Jarque and Bera (1980).
+    """
+    weights = sample.weights
+    centred = errors - formulas.row_mean(errors, weights)
+    spread = np.sqrt(formulas.row_mean(centred**2, weights))
+    if not spread > 0:
+        return 0.0
+    squares = np.square(centred / spread)
+    skew, kurtosis = (formulas.row_mean(squares * x, weights) for x in (centred / spread, squares))
+    statistic = sample.effective_units / 6 * (skew**2 + max(kurtosis - 3, 0) ** 2 / 4)
+    losses = loss(errors)
+    largest = np.bincount(
+        sample.units, weights * (losses - formulas.row_mean(losses, weights))
+    ).max()
+    return float(-np.expm1(-statistic / 4) * loss(_BEYOND_LARGEST) * largest / weights.sum())
+
+
+def _mean_loss(
+    sample: Sample, losses: Floats, rival: Floats, worst: float, unseen: float = 0.0
+) -> Estimate:
     """`worst` is the loss that rows of a kind not met in the test set are allowed."""
     value, baseline = (float(formulas.row_mean(x, sample.weights)) for x in (losses, rival))
     ones = np.ones(len(losses))
     low, high = sample.ratio_interval(losses, ones)
-    high = max(high, value + _RULE_OF_THREE * worst / sample.effective_units)
+    high = max(high + unseen, value + _RULE_OF_THREE * worst / sample.effective_units)
     least_gain, _ = sample.ratio_interval(rival - losses, ones)
     score = Score(value, float(max(low, 0.0)), float(high), baseline)
     return Estimate(score, bool(least_gain > 0 and sample.n_blocks > 1))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from tenfold.base.inputs import check_choice, check_number, check_weights
 from tenfold.metrics import formulas
-from tenfold.metrics.formulas import Ranking, ratio
+from tenfold.metrics.formulas import RankedRows, ratio
 from tenfold.metrics.inputs import (
     check_labels,
     check_numbers,
@@ -21,7 +21,7 @@ from tenfold.metrics.positive import affirmative_class
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.warning_log import warn
 
-Average: TypeAlias = Literal["micro", "macro", "weighted"] | None
+AreaAverage: TypeAlias = Literal["micro", "macro", "weighted"] | None
 
 
 def roc_curve(
@@ -83,7 +83,7 @@ def roc_auc_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
     *,
-    average: Average = "macro",
+    average: AreaAverage = "macro",
     sample_weight: ArrayLike | None = None,
     max_fpr: float | None = None,
     multi_class: Literal["raise", "ovr", "ovo"] = "raise",
@@ -131,7 +131,7 @@ def average_precision_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
     *,
-    average: Average = "macro",
+    average: AreaAverage = "macro",
     pos_label: Any = None,
     sample_weight: ArrayLike | None = None,
 ) -> Any:
@@ -195,7 +195,7 @@ def _check_two_classes(classes: Array) -> None:
 
 def _rank_positive(
     y_true: ArrayLike, y_score: ArrayLike, pos_label: Any, sample_weight: ArrayLike | None
-) -> Ranking:
+) -> RankedRows:
     truth, scores, weights = _checked(y_true, y_score, sample_weight)
     if scores.ndim != 1:
         raise ValueError("Give one score for each row: the column of the positive class.")
@@ -227,11 +227,11 @@ def _columns_of(truth: Array, labels: ArrayLike | None, n_columns: int) -> Ints:
 
 
 def _against_rest(
-    area: Callable[[Ranking], Floats],
+    area: Callable[[RankedRows], Floats],
     truth: Ints,
     scores: Floats,
     weights: Floats | None,
-    average: Average,
+    average: AreaAverage,
 ) -> Any:
     check_choice("average", average, ["micro", "macro", "weighted", None])
     if average == "micro":

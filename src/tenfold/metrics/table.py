@@ -11,7 +11,7 @@ import numpy as np
 from tenfold.metrics import formulas
 from tenfold.metrics.areas import Area
 from tenfold.metrics.counts import Accuracy, Agreement, ClassRate
-from tenfold.metrics.losses import ExplainedVariance, LogLoss, MaxError, MeanError, RSquared
+from tenfold.metrics.losses import ExplainedVariance, MaxError, MeanError, MeanLogLoss, RSquared
 from tenfold.metrics.metric import Formula, Metric
 
 
@@ -101,7 +101,7 @@ _ENTRIES = [
     Metric(
         "log_loss",
         "log loss",
-        LogLoss(),
+        MeanLogLoss(),
         "The penalty for probability put on wrong classes.",
         sign=-1,
         needs_variety=False,
