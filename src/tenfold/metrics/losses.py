@@ -139,7 +139,7 @@ def _unseen_loss(sample: Sample, errors: Floats, loss: np.ufunc) -> float:
         return 0.0
     squares = np.square(centred / spread)
     skew, kurtosis = (formulas.row_mean(squares * x, weights) for x in (centred / spread, squares))
-    statistic = sample.effective_units / 6 * (skew**2 + max(kurtosis - 3, 0) ** 2 / 4)
+    statistic = sample.effective_units / 6 * (skew**2 + np.maximum(kurtosis - 3, 0) ** 2 / 4)
     losses = loss(errors)
     largest = np.bincount(
         sample.units, weights * (losses - formulas.row_mean(losses, weights))

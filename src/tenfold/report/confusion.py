@@ -54,7 +54,7 @@ def _rates(counts: Array) -> dict[str, Floats]:
     """Return each class's rates from confusion matrices shaped (..., n_classes, n_classes)."""
     actual, predicted = counts.sum(axis=-1), counts.sum(axis=-2)
     hits = np.diagonal(counts, axis1=-2, axis2=-1)
-    tally = formulas.Tally(hits, actual, predicted, actual + predicted > 0)
+    tally = formulas.ClassCounts(hits, actual, predicted, actual + predicted > 0)
     rates = (formulas.precision, formulas.recall, formulas.f1)
     return {rate.__name__: ratio(*rate(tally)) for rate in rates}
 
