@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tenfold.cli import console, supervised, unsupervised
+from tenfold.cli import console, predict, supervised, unsupervised
 from tenfold.cli.flags import Flags
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import spelled_by
@@ -15,7 +15,7 @@ from tenfold.runtime.version import __version__
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(supervised.demo)
 app.command()(supervised.fit)
-app.command()(supervised.predict)
+app.command()(predict.predict)
 app.command()(supervised.evaluate)
 app.command()(unsupervised.explore)
 app.command()(unsupervised.cluster)

@@ -18,6 +18,7 @@ from tenfold.inference.records import PlainRecords, as_records, as_table
 from tenfold.inference.storage.archive import read_archive, write_archive
 from tenfold.inference.storage.migrations import migrated
 from tenfold.inference.storage.records import describe, restore
+from tenfold.inference.summaries import Summaries
 from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
 from tenfold.runtime.arrays import Array, Floats
@@ -51,6 +52,7 @@ class Model:
 
     columns: tuple[Column, ...]
     predictor: Predictor
+    summaries: Summaries | None = None
 
     def __repr__(self) -> str:
         return (

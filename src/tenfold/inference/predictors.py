@@ -19,6 +19,10 @@ class Predictor(Form):
     def predictions(self, answers: Array) -> Array:
         return answers
 
+    def as_numbers(self, answers: Array) -> Floats:
+        """Return the answers as columns whose means describe many rows."""
+        return answers if answers.ndim == 2 else answers[:, None]
+
     def outputs(self, answers: Array) -> pl.DataFrame:
         """Return the columns that the command `predict` writes."""
         raise NotImplementedError
@@ -29,6 +33,7 @@ class Supervised(Predictor):
     """`positive` is the position of one of two classes, which is predicted from `threshold` up.
 
     `group` names the column whose rows belong together, which `evaluate` needs for intervals.
+    `importances` say how much the model leans on each of its columns.
     """
 
     title: str
@@ -39,6 +44,7 @@ class Supervised(Predictor):
     threshold: float | None = None
     intervals: Intervals | None = None
     group: str | None = None
+    importances: tuple[float, ...] = ()
 
     def check(self) -> None:
         is_classes = self.target.kind == "category" and self.n_classes > 1

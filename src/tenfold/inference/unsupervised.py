@@ -65,6 +65,9 @@ class Clusters(Predictor):
         search = Scan(Space(self.centres, 2.0, np.ones(self.centres.shape[1])))
         return in_blocks(search, self.coordinates.apply(rows), 1, None)[1][:, 0] + 1
 
+    def as_numbers(self, answers: Ints) -> Floats:
+        return np.eye(len(self.centres))[answers - 1]
+
     def outputs(self, answers: Ints) -> pl.DataFrame:
         return pl.DataFrame({"cluster": answers})
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from tenfold.features.pca import PCA
 from tenfold.inference.model import MODEL_FILE, Model
+from tenfold.inference.summarising import with_summaries
 from tenfold.inference.unsupervised import Clusters
 from tenfold.models.kmeans import KMeans
 from tenfold.models.kmeans.rows import as_rows
@@ -234,6 +235,7 @@ def cluster(
         frame = source.beside(source.table.cells.columns, pl.DataFrame({"cluster": labels + 1}))
         if not any(other.beats_chance for other in trials):
             source.findings.append(Finding("no_real_clusters", verdict[0], serious=True))
+        model = Model(space.layout.columns, Clusters(space.coordinates, kmeans.cluster_centers_))
         return Clustering(
             rows=rows.height,
             k=trial.k,
@@ -251,5 +253,5 @@ def cluster(
             findings=source.findings,
             provenance=provenance("cluster", data, options | reading, seed),
             frame=frame,
-            model=Model(space.layout.columns, Clusters(space.coordinates, kmeans.cluster_centers_)),
+            model=with_summaries(model, rows, answers=labels + 1),
         )

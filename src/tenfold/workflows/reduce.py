@@ -12,6 +12,7 @@ import polars as pl
 from tenfold.features.pca import PCA
 from tenfold.inference.linear import Projection
 from tenfold.inference.model import MODEL_FILE, Model
+from tenfold.inference.summarising import with_summaries
 from tenfold.inference.unsupervised import Components
 from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
@@ -297,5 +298,5 @@ def reduce(
         findings=source.findings,
         provenance=provenance("reduce", data, options, seed),
         frame=frame,
-        model=Model(space.layout.columns, predictor),
+        model=with_summaries(Model(space.layout.columns, predictor), rows, answers=scores),
     )

@@ -123,7 +123,9 @@ class Layout:
         """Return each cell's slot, shape (n_rows, n_categories)."""
         slots = np.empty((frame.height, len(self.categories)), np.int32)
         for position, column in enumerate(self.categories):
-            slots[:, position] = self.slot_starts[position] + _codes(frame[column.name], column)
+            slots[:, position] = self.slot_starts[position] + level_codes(
+                frame[column.name], column
+            )
         return slots
 
     def numbers(self, frame: pl.DataFrame) -> Floats:
@@ -150,7 +152,7 @@ class Layout:
         return np.array(measures)
 
 
-def _codes(cells: pl.Series, column: Column) -> Ints:
+def level_codes(cells: pl.Series, column: Column) -> Ints:
     assert isinstance(cells.dtype, pl.Enum)
     unseen, labels = len(column.levels), cells.dtype.categories.to_list()
     code_of = {level: code for code, level in enumerate(column.levels)}
@@ -160,7 +162,7 @@ def _codes(cells: pl.Series, column: Column) -> Ints:
 
 def _amounts(cells: pl.Series, column: Column) -> Floats:
     if column.kind == "category":
-        codes = _codes(cells, column)
+        codes = level_codes(cells, column)
         return np.where(codes < len(column.levels), codes, np.nan)
     if column.kind == "date":
         cells = cells.cast(pl.Datetime("us")).to_physical()

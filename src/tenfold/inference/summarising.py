@@ -1,0 +1,151 @@
+"""Reduces rows to the summaries that a model keeps, and puts new rows into the same bins."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from tenfold.inference.encoder.layout import level_codes
+from tenfold.inference.model import Model
+from tenfold.inference.summaries import Histogram, Summaries, WordCounts
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.tables.schema import Column
+
+_MOST_ROWS, _MOST_TEXTS, _MOST_BINS, _MOST_WORDS = 20_000, 4_000, 50, 500
+# A wide table gets fewer rows and bins.
+_MOST_CELLS, _MOST_BINS_IN_ALL = 2_000_000, 100_000
+# A word or a bin of fewer rows would tell of one of them.
+_FEWEST_ROWS = 3
+# Keeps the sample apart from any that the user draws with a small seed.
+_SALT = 0x5A11E5
+
+
+def with_summaries(
+    model: Model,
+    typed: pl.DataFrame,
+    weights: Floats | None = None,
+    *,
+    answers: Array | None = None,
+    units: Ints | None = None,
+) -> Model:
+    """Return the model with summaries of the rows that it learned from.
+
+    `answers` should be out of fold, as a model's own to these rows are not like those to new
+    ones. They may be for only some of the rows. Rows with one number in `units` belong together.
+    """
+    n_columns = len(model.columns)
+    chosen = _sample(typed.height, int(np.clip(_MOST_CELLS // n_columns, 1000, _MOST_ROWS)))
+    sample = typed if len(chosen) == typed.height else typed[chosen]
+    weights = np.ones(len(chosen)) if weights is None else weights[chosen]
+    weights = weights / weights.sum() if weights.any() else np.full(len(chosen), 1 / len(chosen))
+    units = None if units is None else np.unique(units[chosen], return_inverse=True)[1]
+    n_bins = int(np.clip(_MOST_BINS_IN_ALL // n_columns, 4, _MOST_BINS))
+
+    histograms, inflations, texts = [], [], []
+    for column in model.columns:
+        cells = sample[column.name]
+        values = as_amounts(cells, column)
+        uppers = _uppers(values, column, n_bins)
+        bins = bins_of(values, uppers)
+        histograms.append(_histogram(column, values, uppers, bins, weights))
+        inflations.append(_inflation(bins, units))
+        if column.kind == "text":
+            texts.append(_commonest_words(cells[_sample(len(cells), _MOST_TEXTS)], column))
+
+    answers = model.answers(sample[_sample(len(sample), 5000)]) if answers is None else answers
+    scores = model.predictor.as_numbers(answers[_sample(len(answers), _MOST_ROWS)])
+    unit = np.abs(scores).max(axis=0) + 1e-300  # Squares of any target stay finite.
+    summaries = Summaries(
+        np.cumsum([0, *(len(own.counts) for own in histograms)]),
+        **dict(
+            zip(Histogram._fields, map(np.concatenate, zip(*histograms, strict=True)), strict=True)
+        ),
+        inflations=np.array(inflations),
+        texts=tuple(texts),
+        n_answers=float(len(scores)),
+        answer_means=(scores / unit).mean(axis=0) * unit,
+        answer_spreads=(scores / unit).std(axis=0) * unit,
+    )
+    return replace(model, summaries=summaries)
+
+
+def _sample(n_rows: int, most: int) -> Ints:
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng([_SALT, n_rows]).choice(n_rows, most, replace=False))
+
+
+def as_amounts(cells: pl.Series, column: Column) -> Floats:
+    """Return numbers, seconds, the positions of levels or the lengths of texts; NaN if missing."""
+    if column.kind == "category":
+        codes = level_codes(cells, column)
+        return np.where(codes > len(column.levels), np.nan, codes)
+    if column.kind == "date":
+        cells = cells.dt.epoch("us") / 1e6
+    elif column.kind == "text":
+        cells = cells.str.len_chars().cast(pl.Float64)
+    values = cells.to_numpy()
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def bins_of(values: Floats, uppers: Floats) -> Ints:
+    """NaN sorts after the infinite end of the last bin of values, and so falls into its own."""
+    return uppers.searchsorted(values)
+
+
+def _uppers(values: Floats, column: Column, n_bins: int) -> Floats:
+    """Cut between distinct values, into bins of about equal counts. A common value has its own."""
+    if column.kind == "category":
+        return np.array([*range(len(column.levels)), np.inf, np.nan])
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    total, below = counts.sum(), counts.cumsum()
+    n_bins = max(min(n_bins, total // (_FEWEST_ROWS + 1)), 2)
+    places = (below - counts / 2) * n_bins // total
+    (ends,) = (places[1:] != places[:-1]).nonzero()
+    sizes = below[ends] - np.concatenate([[0], below[ends]])[:-1]
+    ends = ends[np.minimum(sizes, total - below[ends]) >= _FEWEST_ROWS]
+    return np.concatenate([distinct[ends] / 2 + distinct[ends + 1] / 2, [np.inf, np.nan]])
+
+
+def _histogram(
+    column: Column, values: Floats, uppers: Floats, bins: Ints, weights: Floats
+) -> Histogram:
+    size = len(uppers)
+    counts = np.bincount(bins, minlength=size)
+    shares = np.bincount(bins, weights, size).astype(np.float64)
+    if column.kind == "category":
+        return Histogram(np.append(np.arange(size - 1), np.nan), uppers, counts, shares)
+    # Measured from one of its own values, a bin of equal values has exactly that mean.
+    typical = np.full(size, np.nan)
+    typical[bins] = values
+    if column.kind == "date":
+        # A mean would fall at an hour or on a weekday that the column may never hold.
+        return Histogram(typical // 3600 * 3600, uppers, counts, shares)
+    within = np.where(shares[bins] > 0, weights / (shares[bins] + 1e-300), 1 / counts[bins])
+    means = typical + np.bincount(bins, within * (values - typical[bins]), size)
+    return Histogram(means, uppers, counts, shares)
+
+
+def _inflation(bins: Ints, units: Ints | None) -> float:
+    """Return the design effect: how much more a mean varies than one of independent rows."""
+    if units is None:
+        return 1.0
+    apart = bins - bins.mean()
+    return max(1.0, float((np.bincount(units, apart) ** 2).sum() / (apart @ apart or 1.0)))
+
+
+def count_words(texts: pl.Series, column: Column) -> tuple[Array, Ints]:
+    """Return the words or tags that occur, and the number of texts that hold each."""
+    from tenfold.inference.text.analysis import Analysis  # Numba is slow to import.
+    from tenfold.inference.text.corpus import count_terms
+
+    analysis = Analysis(lambda cell: cell.split(";")) if column.form == "tags" else Analysis()
+    bags = count_terms(texts.to_list(), analysis)
+    return bags.terms, bags.frequencies[0]
+
+
+def _commonest_words(cells: pl.Series, column: Column) -> WordCounts:
+    texts = cells.drop_nulls()
+    words, counts = count_words(texts, column)
+    kept = np.argsort(-counts, kind="stable")[: min((counts >= _FEWEST_ROWS).sum(), _MOST_WORDS)]
+    return WordCounts(column.name, tuple(words[kept]), counts[kept], len(texts), len(words))
