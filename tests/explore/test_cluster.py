@@ -54,7 +54,7 @@ def test_silhouettes_are_scikit_learns():
 
 
 def test_clusters_are_described_in_the_original_units(iris):
-    found = tenfold.cluster(iris, k=3, drop=["species"], scale="minmax")
+    found = tenfold.cluster(iris, k=3, by=["species"], scale="minmax")
 
     values = iris.drop("species").to_numpy()
     scaled = (values - values.min(axis=0)) / np.ptp(values, axis=0)
@@ -73,6 +73,27 @@ def test_clusters_are_described_in_the_original_units(iris):
     assert "low Petal.Length" in setosa.description
     nearest = cdist(scaled, scaled[:50].mean(axis=0, keepdims=True)).argmin()
     assert next(iter(setosa.typical)) == nearest + 1
+
+
+def test_by_summarises_columns_that_had_no_part_in_the_clusters():
+    rng = np.random.default_rng(0)
+    far = np.arange(200) >= 120
+    inputs = pl.DataFrame({"x": 9 * far + rng.normal(size=200)})
+    outcomes = {
+        "left": np.where(rng.random(200) < 0.2 + 0.6 * far, "yes", "no"),
+        "spent": np.where(np.arange(200) % 9, 1000 * rng.random(200), np.nan),
+        "joined": np.where(far, "2024-03-05", "2021-07-09"),
+    }
+
+    found = tenfold.cluster(inputs.with_columns(**outcomes), k=2, by=list(outcomes))
+
+    assert_array_equal(found.labels, tenfold.cluster(inputs, k=2).labels)
+    left, spent, joined = found.by
+    assert left.clusters[1]["yes"] == np.mean(outcomes["left"][far] == "yes")
+    assert spent.clusters[0]["median"] == np.nanmedian(outcomes["spent"][~far])
+    assert [summary["mean"] for summary in joined.clusters] == ["2021-07-09", "2024-03-05"]
+    assert spent.explained < 0.03 < left.explained
+    assert "2024-03-05" in found.report()
 
 
 def test_topics_are_found_and_named_by_their_words(tmp_path):
@@ -120,14 +141,19 @@ def test_threads_change_nothing_and_a_sample_is_declared():
 @pytest.mark.parametrize(
     ("columns", "options", "remedy"),
     [
-        ({"x": [0.5, 0.5, 1.5, 1.5]}, {"k": 3}, "Give --k 2 or less"),
-        ({"x": [0.5, 1.5, 1.5, None]}, {"k": 3}, "Give --k 2 or less"),
+        ({"x": [0.5, 0.5, 1.5, 1.5]}, {"k": 3}, "Give k=2 or less"),
+        ({"x": [0.5, 1.5, 1.5, None]}, {"k": 3}, "Give k=2 or less"),
         ({"x": [0.5, 1.5]}, {"k": 1}, "from 2"),
         ({"x": [0.5, 1.5]}, {"scale": "log"}, "z, minmax or none"),
-        ({"x": [0.5, 0.5]}, {}, "--include"),
+        ({"x": [0.5, 0.5]}, {}, "include="),
         ({"x": [0.5, 0.5, None]}, {}, "column that varies"),
-        ({"x": [0.5, 1.5]}, {"drop": ["x"]}, "--drop fewer"),
-        ({"x": [0.5, 1e200]}, {"scale": "none"}, "Use --scale z"),
+        ({"x": [0.5, 1.5]}, {"drop": ["x"]}, "drop fewer"),
+        ({"x": [0.5, 1e200]}, {"scale": "none"}, "Use scale='z'"),
+        (
+            {"x": np.arange(300) / 7, "t": [f"t{i // 2}" for i in range(300)]},
+            {"by": "t"},
+            "150 diff",
+        ),
         ({"x": [0.5]}, {}, "at least 2 rows"),
     ],
 )

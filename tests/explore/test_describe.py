@@ -119,3 +119,10 @@ def test_dates_give_their_span():
 
     assert (summary.first, summary.last) == ("2024-02-01", "2024-03-01 12:00:00")
     assert summary.span_days == 29.5
+
+
+def test_the_rare_value_of_a_yes_or_no_column_is_no_outlier():
+    flags = (np.arange(200) < 9).astype(float)
+
+    assert describe.describe_numbers(flags).boxplot.outliers == 0
+    assert describe.describe_numbers(np.append(flags, 7.0)).boxplot.outliers == 10

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.decomposition import FastICA
 
 import tenfold
 from tests.support import r_values
@@ -52,6 +53,28 @@ def test_ica_recovers_mixed_signals_and_its_model_repeats_them(tmp_path):
 
     assert np.abs(np.corrcoef(found.scores.T, signals.T)[:2, 2:]).max(axis=0).min() > 0.99
     assert_allclose(tenfold.load(found.save(tmp_path / "out")).predict(frame), found.scores)
+
+
+def test_ica_finds_scikit_learns_components():
+    rng = np.random.default_rng(0)
+    mixed = rng.laplace(size=(3000, 4)) @ rng.normal(size=(4, 4))
+
+    ours = tenfold.reduce(pl.DataFrame(mixed), components=4, method="ica").scores
+
+    theirs = FastICA(random_state=0).fit_transform(mixed)
+    assert np.abs(np.corrcoef(ours.T, theirs.T)[:4, 4:]).max(axis=0).min() > 0.9999
+
+
+def test_text_is_not_blown_up_into_hundreds_of_components_unless_asked():
+    rng = np.random.default_rng(0)
+    words = [f"w{a}{b}" for a in "abcdefghijklmno" for b in "abcdefghij"]
+    frame = pl.DataFrame({"text": [" ".join(rng.choice(words, 9)) for _ in range(400)]})
+
+    found = tenfold.reduce(frame)
+
+    assert found.n_components == 30
+    assert "components=0.95" in found.findings[-1].message
+    assert tenfold.reduce(frame, components=0.95).n_components > 100
 
 
 def test_a_target_scores_the_components_without_entering_them(iris, tmp_path):

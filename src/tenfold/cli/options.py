@@ -29,6 +29,10 @@ Out = Annotated[
     Path | None,
     Option(metavar="DIR", help="Folder for the results; by default a new <data>-<command>."),
 ]
+Only = Annotated[str | None, Option(metavar="A,B,C", help="Use these inputs and no others.")]
+Copy = Annotated[
+    list[str] | None, Option(metavar="COLUMN", help="Name the rows in the outputs by this column.")
+]
 
 Sheet = Annotated[str | None, _reading("Excel sheet; by default the first with a table.", "NAME")]
 Separator = Annotated[str | None, _reading("What separates fields, such as ';' or tab.", "CHAR")]

@@ -6,20 +6,26 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 import tenfold
-from tenfold.cli.options import Data, Force, Jobs, Out, Quiet, Seed, reads_data
+from tenfold.cli.options import Copy, Data, Force, Jobs, Only, Out, Quiet, Seed, reads_data
 from tenfold.cli.running import run
 from tenfold.results.progress import Progress
 
-Scale = Annotated[Literal["z", "minmax", "none"], Option(help="How to scale numbers first.")]
+ScaleOption = Annotated[Literal["z", "minmax", "none"], Option(help="How to scale numbers first.")]
 
 
 def _run(
-    command: str, data: Path, out: Path | None, quiet: bool, force: bool, options: dict[str, Any]
+    command: str,
+    data: Path,
+    out: Path | None,
+    quiet: bool,
+    force: bool,
+    reading: dict[str, Any],
+    **options: Any,
 ) -> None:
     from tenfold.cli.unsupervised_results import SHOW  # It brings NumPy, which --help must not.
 
     def work(progress: Progress) -> Any:
-        return getattr(tenfold, command)(data, progress=progress, **options)
+        return getattr(tenfold, command)(data, progress=progress, **options, **reading)
 
     run(command, data, out, work, SHOW[command], quiet=quiet, force=force)
 
@@ -33,6 +39,8 @@ def explore(
     quantiles: Annotated[
         str | None, Option(metavar="SHARES", help="Quantiles to add; by default 0.05,0.95.")
     ] = None,
+    only: Only = None,
+    copy: Copy = None,
     out: Out = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -42,8 +50,7 @@ def explore(
     reading: dict[str, Any],
 ) -> None:
     """Describe each column, and how the columns go together."""
-    options = {"target": target, "quantiles": quantiles, "seed": seed, "jobs": jobs, **reading}
-    _run("explore", data, out, quiet, force, options)
+    _run("explore", **locals())
 
 
 @reads_data
@@ -52,7 +59,13 @@ def cluster(
     k: Annotated[
         int | None, Option("--k", metavar="N", help="How many; by default the best from 2 to 12.")
     ] = None,
-    scale: Scale = "z",
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Leave it out, and summarise it for each cluster."),
+    ] = None,
+    scale: ScaleOption = "z",
+    only: Only = None,
+    copy: Copy = None,
     out: Out = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -62,23 +75,25 @@ def cluster(
     reading: dict[str, Any],
 ) -> None:
     """Group similar rows with k-means, and describe each group."""
-    options = {"k": k, "scale": scale, "seed": seed, "jobs": jobs, **reading}
-    _run("cluster", data, out, quiet, force, options)
+    _run("cluster", **locals())
 
 
 @reads_data
 def reduce(
     data: Data,
     components: Annotated[
-        str, Option(metavar="COUNT_OR_SHARE", help="How many, or the share of variance to keep.")
-    ] = "0.95",
+        str | None,
+        Option(metavar="COUNT_OR_SHARE", help="How many, or a share of variance; by default 0.95."),
+    ] = None,
     method: Annotated[
         Literal["pca", "ica"], Option(help="Principal or independent components.")
     ] = "pca",
-    scale: Scale = "z",
+    scale: ScaleOption = "z",
     target: Annotated[
         str | None, Option(metavar="COLUMN", help="Colour the map by it, and score the components.")
     ] = None,
+    only: Only = None,
+    copy: Copy = None,
     out: Out = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -88,6 +103,4 @@ def reduce(
     reading: dict[str, Any],
 ) -> None:
     """Replace many columns by a few components, with PCA or ICA."""
-    choices = {"components": components, "method": method, "scale": scale, "target": target}
-    options: dict[str, Any] = {**choices, "seed": seed, "jobs": jobs, **reading}
-    _run("reduce", data, out, quiet, force, options)
+    _run("reduce", **locals())

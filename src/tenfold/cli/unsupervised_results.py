@@ -7,10 +7,11 @@ from tenfold.cli.console import print_table, say
 from tenfold.plots.style import shorten
 from tenfold.report.explore import contents
 from tenfold.report.page import count, number, percent
+from tenfold.report.structure import breakdown_table
 from tenfold.results.clustering import ClusterResult
 from tenfold.results.exploration import ExploreResult, TargetView
 from tenfold.results.reduction import ReduceResult
-from tenfold.results.summaries import NumberSummary, Summary
+from tenfold.results.summaries import ColumnSummary, NumberSummary
 
 
 def _table(
@@ -30,7 +31,7 @@ def _table(
         say(f"... and {count(len(rows) - limit)} more.", "dim")
 
 
-def _show_numbers(summaries: dict[str, Summary]) -> None:
+def _show_numbers(summaries: dict[str, ColumnSummary]) -> None:
     numbers = {shorten(n, 24): s for n, s in summaries.items() if isinstance(s, NumberSummary)}
     if not numbers:
         return
@@ -79,7 +80,12 @@ def show_exploration(result: ExploreResult) -> None:
         ]
         for use in result.columns
     ]
-    _table("", ["Column", "Kind", "Missing", "Distinct", "Contents"], rows, ["Missing", "Distinct"])
+    _table(
+        "",
+        ["Column", "Described", "Missing", "Distinct", "Contents"],
+        rows,
+        ["Missing", "Distinct"],
+    )
     _show_numbers(result.summaries)
     pairs = [
         [shorten(pair.first, 30), shorten(pair.second, 30), number(round(pair.correlation, 3))]
@@ -109,6 +115,9 @@ def show_clustering(result: ClusterResult) -> None:
         for cluster in result.clusters
     ]
     _table("", [*headers, "What sets it apart"], rows, headers)
+    for breakdown in result.by:
+        headers, *cells = breakdown_table(breakdown, most_levels=5)
+        _table(f"{shorten(breakdown.column)} in each cluster", headers, cells, headers)
     headers = ["k", "Spread left", "Silhouette", "By chance"]
     rows = [
         [

@@ -10,7 +10,7 @@ from scipy.optimize import isotonic_regression
 
 from tenfold.plots.distributions import scatter
 from tenfold.plots.style import BLUE, FAINT, INK, MUTED, ORANGE, axes, label, legend
-from tenfold.results.clustering import Trial
+from tenfold.results.clustering import CountTrial
 from tenfold.results.reduction import RowMap, ScoreCurve
 from tenfold.runtime.arrays import Floats, Ints
 
@@ -36,7 +36,9 @@ def _percentages(ax: Axes, top: float | None = None) -> None:
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
 
 
-def elbow(trials: Sequence[Trial], chosen: int | None = None, *, ax: Axes | None = None) -> Axes:
+def elbow(
+    trials: Sequence[CountTrial], chosen: int | None = None, *, ax: Axes | None = None
+) -> Axes:
     """Draw the share of the spread that is left inside the clusters, for each number of them."""
     ax = axes(ax, "Clusters", "Spread left")
     _curve(ax, [1, *(t.k for t in trials)], [1, *(t.spread_left for t in trials)], chosen)
@@ -45,7 +47,7 @@ def elbow(trials: Sequence[Trial], chosen: int | None = None, *, ax: Axes | None
 
 
 def silhouette(
-    trials: Sequence[Trial], chosen: int | None = None, *, ax: Axes | None = None
+    trials: Sequence[CountTrial], chosen: int | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """Draw the mean silhouette for each number of clusters, beside what chance reaches."""
     ax = axes(ax, "Clusters", "Silhouette")

@@ -10,10 +10,10 @@ from tenfold.plots.style import PALETTE, shorten
 from tenfold.report.page import count, percent, render
 from tenfold.report.svg import svg
 from tenfold.results.columns import ColumnUse
-from tenfold.results.exploration import ExploreResult, Link, Pair
+from tenfold.results.exploration import CorrelatedPair, ExploreResult, TargetRelation
 from tenfold.results.summaries import CategorySummary, DateSummary, NumberSummary, TextSummary
 
-Kind = TypeVar("Kind")
+Described = TypeVar("Described")
 
 _MOST_PICTURES = 30
 _MOST_IN_MATRIX = 20
@@ -36,7 +36,7 @@ def contents(result: ExploreResult, use: ColumnUse) -> str:
     return f"about {count(round(summary.mean_words), 'word')}: {words}"
 
 
-def _of_kind(result: ExploreResult, kind: type[Kind]) -> dict[str, Kind]:
+def _of_kind(result: ExploreResult, kind: type[Described]) -> dict[str, Described]:
     """Return the summaries of one kind; of many, those that say most about a target first."""
     names = list(result.summaries)
     if result.target and len(names) > _MOST_PICTURES:
@@ -56,7 +56,7 @@ def _matrix(result: ExploreResult) -> Markup | None:
     return svg(correlation_matrix, part, names, size=(max(side, 3.8), side))
 
 
-def _scatter(result: ExploreResult, pair: Pair) -> Markup:
+def _scatter(result: ExploreResult, pair: CorrelatedPair) -> Markup:
     colours: dict[str, Any] = {}
     if result.target and 0 < len(result.target.classes) <= len(PALETTE):
         colours["colour_by"] = result.sample[result.target.name]
@@ -66,7 +66,7 @@ def _scatter(result: ExploreResult, pair: Pair) -> Markup:
     return svg(scatter, *values, names, n_rows=result.rows, size=(3.9, 3.1), **colours)
 
 
-def _against_target(result: ExploreResult, link: Link) -> Markup | None:
+def _against_target(result: ExploreResult, link: TargetRelation) -> Markup | None:
     assert result.target
     target = result.target.name
     if link.shares:

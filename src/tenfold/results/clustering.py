@@ -9,7 +9,7 @@ from tenfold.results.reduction import RowMap
 
 
 @dataclass(frozen=True)
-class Trial:
+class CountTrial:
     """One number of clusters, tried on a sample of rows.
 
     `spread_left` is the inertia as a share of that of one cluster. `by_chance` is the widest
@@ -28,7 +28,7 @@ class Trait:
     """How a cluster differs in one column: a number's or date's mean, or a `level`'s share.
 
     `effect` is the difference from all rows in their standard deviations. A column that is not
-    `used` describes the cluster without having shaped it.
+    `used`, as one given to `by`, describes the cluster without having shaped it.
     """
 
     column: str
@@ -47,7 +47,7 @@ class Trait:
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ClusterProfile:
     """`traits` and `words` come strongest first. `typical` maps row numbers to their cells."""
 
     number: int
@@ -64,6 +64,21 @@ class Cluster:
         return ", ".join([*phrases[:3], *self.words[: 3 if phrases else 6]]) or "close to average"
 
 
+@dataclass(frozen=True)
+class Breakdown:
+    """A column that took no part in the clustering, in each cluster and in all rows.
+
+    A summary holds the share of each level, or else the mean and the median. `explained` is the
+    share of the column's uncertainty or variance that the clusters remove, beyond chance.
+    """
+
+    column: str
+    has_levels: bool
+    clusters: list[dict[str, float | str]]
+    overall: dict[str, float | str]
+    explained: float
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class ClusterResult:
     """`structure` judges the `k` clusters. Silhouettes and trials come from `sampled` rows."""
@@ -74,8 +89,9 @@ class ClusterResult:
     verdict: list[str]
     silhouette: float
     variance_explained: float
-    clusters: list[Cluster]
-    trials: list[Trial]
+    clusters: list[ClusterProfile]
+    by: list[Breakdown]
+    trials: list[CountTrial]
     elbow: int
     sampled: int
     row_map: RowMap

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from tenfold.results.columns import ColumnUse, Provenance
 from tenfold.results.finding import Finding
-from tenfold.results.summaries import Box, Summary
+from tenfold.results.summaries import Box, ColumnSummary
 from tenfold.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Pair:
+class CorrelatedPair:
     """Two columns of numbers, and Pearson's correlation over the rows that have both."""
 
     first: str
@@ -19,7 +19,7 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Twins:
+class NearDuplicate:
     """Two columns that say nearly the same. `how` gives the evidence."""
 
     first: str
@@ -28,15 +28,19 @@ class Twins:
 
 
 @dataclass(frozen=True)
-class Repeats:
-    """How many rows equal an earlier one, and a few of them as (row, earlier row)."""
+class RepeatedRows:
+    """How many rows equal an earlier one, and a few of them as (row, earlier row).
+
+    `names` are the same rows as they are shown, with the cells of copied columns.
+    """
 
     count: int
     examples: list[tuple[int, int]]
+    names: list[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Link:
+class TargetRelation:
     """How one column goes with the target. `strength` runs from 0 to 1.
 
     `boxes` holds the column by class, or a numeric target by the column's level. `shares` holds
@@ -56,12 +60,12 @@ class TargetView:
 
     name: str
     classes: dict[str, int]
-    ranking: list[Link]
+    ranking: list[TargetRelation]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ExploreResult:
-    """`summaries` has every column that holds a value and was not dropped.
+    """`summaries` has every column that holds a value, but for identifiers and dropped ones.
 
     `correlations` is square, over the columns in `correlated`, and `pairs` are its strongest.
     `sample` holds the same few rows of each column that a scatter plot needs.
@@ -70,12 +74,12 @@ class ExploreResult:
     rows: int
     columns: list[ColumnUse]
     first_rows: dict[str, list[str]]
-    summaries: dict[str, Summary]
+    summaries: dict[str, ColumnSummary]
     correlated: list[str]
     correlations: Floats
-    pairs: list[Pair]
-    near_duplicates: list[Twins]
-    repeated_rows: Repeats
+    pairs: list[CorrelatedPair]
+    near_duplicates: list[NearDuplicate]
+    repeated_rows: RepeatedRows
     target: TargetView | None
     sample: dict[str, Floats]
     findings: list[Finding]

@@ -1,6 +1,9 @@
 """What `reduce` found."""
 
 from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
 
 from tenfold.results.columns import ColumnUse, Provenance
 from tenfold.results.finding import Finding
@@ -19,6 +22,13 @@ class RowMap:
     n_rows: int
     colour_by: Floats | None = None
     groups: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, scores: Floats, shares: Floats, *rest: Any) -> Self:
+        """Take the first two components, or the only one, with their shares of the variance."""
+        names = [f"Component {i + 1} ({share:.0%} of variance)" for i, share in enumerate(shares)]
+        points = np.column_stack([scores[:, :2], np.zeros(len(scores))])[:, :2]
+        return cls(points, (names[0], names[1] if names[1:] else ""), *rest)
 
 
 @dataclass(frozen=True)

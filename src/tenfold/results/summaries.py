@@ -93,4 +93,4 @@ class DateSummary:
     span_days: float
 
 
-Summary = NumberSummary | CategorySummary | TextSummary | DateSummary
+ColumnSummary = NumberSummary | CategorySummary | TextSummary | DateSummary

@@ -84,7 +84,9 @@ def box_of(ordered: Floats) -> Box:
     last = len(ordered) - 1
     hinge = (last // 2) / 2
     low, median, high = _at(ordered, np.array([hinge, last / 2, last - hinge])).tolist()
-    reach = 1.5 * (high - low)
+    # The rarer value of a yes/no column is no outlier.
+    has_two_values = ordered.searchsorted(ordered[0], "right") >= ordered.searchsorted(ordered[-1])
+    reach = math.inf if has_two_values else 1.5 * (high - low)
     start, stop = ordered.searchsorted(low - reach), ordered.searchsorted(high + reach, "right")
     beyond = np.concatenate([ordered[:start], ordered[stop:]])
     shown = np.linspace(0, len(beyond) - 1, min(len(beyond), _OUTLIERS_SHOWN)).round().astype(int)

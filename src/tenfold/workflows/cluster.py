@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from sklearn import config_context
 
 from tenfold.features.pca import PCA
 from tenfold.inference.model import MODEL_FILE, Model
@@ -15,22 +16,24 @@ from tenfold.inference.summarising import with_summaries
 from tenfold.inference.unsupervised import Clusters
 from tenfold.models.kmeans import KMeans
 from tenfold.models.kmeans.rows import as_rows
-from tenfold.results.clustering import Cluster, ClusterResult, Trial
+from tenfold.results.clustering import ClusterProfile, ClusterResult, CountTrial
 from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
 from tenfold.results.reduction import RowMap
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
+from tenfold.runtime.options import option
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.runtime.wording import counted, listed
+from tenfold.tables.names import as_names
 from tenfold.tables.writing import write_rows
+from tenfold.workflows.input_table import InputTable, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import provenance
 from tenfold.workflows.unsupervised import choosing, profiles
-from tenfold.workflows.unsupervised.source import Source, draw_rows, open_source
-from tenfold.workflows.unsupervised.space import Space, check_scale, used_part
+from tenfold.workflows.unsupervised.space import Space, check_scale
 
 MOST_TRIED = 12
 MOST_CLUSTERS = 500
@@ -53,7 +56,7 @@ class Clustering(ClusterResult, Outcome):
         return self.frame["cluster"].to_numpy()
 
     def report(self) -> str:
-        from tenfold.report.cluster import cluster_report
+        from tenfold.report.structure import cluster_report
 
         return cluster_report(self)
 
@@ -66,6 +69,7 @@ class Clustering(ClusterResult, Outcome):
             "variance_explained": self.variance_explained,
             "rows": {"read": self.rows, "sampled": self.sampled},
             "clusters": [{"description": c.description, **asdict(c)} for c in self.clusters],
+            "by": [asdict(breakdown) for breakdown in self.by],
             "trials": [asdict(trial) for trial in self.trials],
             "elbow": self.elbow,
             "columns": [asdict(column) for column in self.columns],
@@ -83,8 +87,8 @@ def _check_enough_rows(k: int | None, distinct: int) -> None:
         raise InputError("All rows are alike in the columns used. Add a column that varies.")
     if k and k > distinct:
         raise InputError(
-            f"--k {k} is more than the {distinct:,} distinct rows in the columns used. "
-            f"Give --k {distinct} or less, or leave it out."
+            f"{option('k', k)} is more than the {distinct:,} distinct rows in the columns used. "
+            f"Give {option('k', distinct)} or less, or leave it out."
         )
 
 
@@ -98,8 +102,8 @@ def _fit_by_size(points: Matrix, k: int, seed: int) -> tuple[KMeans, Ints]:
 
 
 def _describe(
-    source: Source, space: Space, points: Matrix, centres: Floats, labels: Ints, widths: Floats
-) -> list[Cluster]:
+    source: InputTable, space: Space, points: Matrix, centres: Floats, labels: Ints, widths: Floats
+) -> list[ClusterProfile]:
     """`widths` holds the silhouettes of the sampled rows, and NaN for the others."""
     sizes = np.bincount(labels)
     distances = as_rows(points, near=centres).own_distances(centres, labels)
@@ -115,29 +119,28 @@ def _describe(
         width, size = float(np.nanmean(widths[members])), len(members)
         share = size / len(labels)
         clusters.append(
-            Cluster(label + 1, size, share, width, traits[label], words[label], typical)
+            ClusterProfile(label + 1, size, share, width, traits[label], words[label], typical)
         )
     return clusters
 
 
 def _row_map(points: Matrix, labels: Ints, k: int, n_rows: int) -> RowMap:
     pca = PCA(min(2, *points.shape)).fit(points)
-    places, names = np.zeros((len(labels), 2)), ["", ""]
-    places[:, : pca.n_components_] = pca.transform(points)
-    for axis, share in enumerate(pca.explained_variance_ratio_):
-        names[axis] = f"Component {axis + 1} ({share:.0%} of variance)"
     groups = tuple(str(label + 1) for label in range(k))
-    return RowMap(places, (names[0], names[1]), n_rows, labels.astype(float), groups)
+    shares = pca.explained_variance_ratio_
+    return RowMap.of(pca.transform(points), shares, n_rows, labels.astype(float), groups)
 
 
-def _structure(trial: Trial, silhouette: float) -> Literal["clear", "weak", "none"]:
+def _structure(trial: CountTrial, silhouette: float) -> Literal["clear", "weak", "none"]:
     if not trial.beats_chance:
         return "none"
     # Many columns narrow every silhouette, so a modest one is clear if it is far above chance.
     return "clear" if silhouette >= np.clip(1.25 * trial.by_chance, 0.35, 0.5) else "weak"
 
 
-def _verdict(trials: list[Trial], trial: Trial, silhouette: float, given: bool) -> list[str]:
+def _verdict(
+    trials: list[CountTrial], trial: CountTrial, silhouette: float, given: bool
+) -> list[str]:
     k, best = trial.k, choosing.choose(trials)
     digits = 3 if silhouette < 0.1 else 2
     evidence = (
@@ -156,13 +159,13 @@ def _verdict(trials: list[Trial], trial: Trial, silhouette: float, given: bool) 
     }[_structure(trial, silhouette)]
     how = [] if given else [f"No other count {tried} that beats chance scores higher."]
     if best != k:
-        how = [f"Without --k, {best} clusters would have been chosen."]
+        how = [f"Without {option('k')}, {best} clusters would have been chosen."]
     elif not given and k == MOST_TRIED:
-        how.append("That is the most that was tried, so a larger --k may fit better.")
+        how.append(f"That is the most that was tried, so a larger {option('k')} may fit better.")
     return [headline, " ".join([evidence, *how])]
 
 
-def _size_findings(clusters: list[Cluster]) -> list[Finding]:
+def _size_findings(clusters: list[ClusterProfile]) -> list[Finding]:
     if not (tiny := [c.number for c in clusters if c.share * len(clusters) < 0.02]):
         return []
     which = f"Cluster {tiny[0]} has" if len(tiny) == 1 else f"Clusters {listed(tiny)} have"
@@ -176,9 +179,12 @@ def cluster(
     data: Any,
     *,
     k: int | None = None,
+    by: Sequence[str] = (),
     scale: str = "z",
     drop: Sequence[str] = (),
     include: Sequence[str] = (),
+    only: Sequence[str] | None = None,
+    copy: Sequence[str] = (),
     seed: int = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
@@ -190,6 +196,10 @@ def cluster(
     ----------
     k
         The number of clusters; by default the best from 2 to 12.
+    by
+        Columns that take no part in the clustering, and are summarised for each cluster.
+    copy
+        Columns that name the typical rows. Otherwise no cell of an identifier is shown.
     scale
         How numbers are scaled first: "z", "minmax" or "none".
     reading
@@ -202,11 +212,18 @@ def cluster(
     """
     check_scale(scale)
     if k is not None and not (isinstance(k, Integral) and 2 <= k <= MOST_CLUSTERS):
-        raise InputError(f"--k must be a whole number from 2 to {MOST_CLUSTERS}, got {k!r}.")
-    options = {"k": k, "scale": None if scale == "z" else scale, "drop": drop, "include": include}
-    with using_threads(jobs):
-        source = open_source(data, None, drop, include, reading, progress)
-        rows, columns = used_part(source)
+        raise InputError(
+            f"{option('k')} must be a whole number from 2 to {MOST_CLUSTERS}, got {k!r}."
+        )
+    reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
+    options = {"k": k, "by": by, "scale": None if scale == "z" else scale, **reading}
+    with using_threads(jobs), config_context(transform_output="default"):
+        reserved = dict.fromkeys(as_names(by), "describes the clusters, without shaping them")
+        source = open_table(data, reading, progress, reserved=reserved)
+        outcomes = [source.table.frame[source.table.find(name)] for name in reserved]
+        for outcome in outcomes:
+            profiles.check_breakdown(outcome)
+        rows, columns = source.inputs()
         distinct = rows.hash_rows().n_unique()
         _check_enough_rows(k, distinct)
         space = Space.fit(rows, columns, scale, _MOST_WORDS)
@@ -244,14 +261,15 @@ def cluster(
             silhouette=silhouette,
             variance_explained=1 - kmeans.inertia_ / choosing.total_spread(points),
             clusters=clusters,
+            by=[profiles.breakdown(outcome, labels, trial.k) for outcome in outcomes],
             trials=trials,
             elbow=choosing.elbow_of(trials),
             sampled=len(sampled),
             row_map=_row_map(sample, labels[sampled], trial.k, rows.height),
             method=space.method(scale),
-            columns=source.uses,
+            columns=source.columns,
             findings=source.findings,
-            provenance=provenance("cluster", data, options | reading, seed),
+            provenance=provenance("cluster", data, options, seed),
             frame=frame,
             model=with_summaries(model, rows, answers=labels + 1),
         )

@@ -7,29 +7,30 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn import config_context
 
 from tenfold.results.columns import ColumnUse
-from tenfold.results.exploration import ExploreResult, Repeats, TargetView, Twins
+from tenfold.results.exploration import ExploreResult, NearDuplicate, RepeatedRows, TargetView
 from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
-from tenfold.results.summaries import NumberSummary, Summary
+from tenfold.results.summaries import ColumnSummary, NumberSummary
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
+from tenfold.runtime.options import option
 from tenfold.runtime.threads import thread_map, using_threads
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables import describe
-from tenfold.tables.names import as_names
+from tenfold.workflows.input_table import (
+    InputTable,
+    as_numbers,
+    draw_rows,
+    open_table,
+    spelled_rows,
+)
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import provenance
 from tenfold.workflows.unsupervised import relations
-from tenfold.workflows.unsupervised.source import (
-    Source,
-    as_numbers,
-    draw_rows,
-    open_source,
-    spelled_rows,
-)
 
 _SCATTER_ROWS = 600
 # A larger table of correlations stays in the result, but would swamp summary.json.
@@ -76,20 +77,13 @@ def _checked_quantiles(given: Any) -> list[float]:
             return shares
     except (TypeError, ValueError):
         pass
-    raise InputError(f"--quantiles must be shares from 0 to 1, such as 0.1,0.99, got {given!r}.")
+    raise InputError(
+        f"{option('quantiles')} must be shares from 0 to 1, such as 0.1,0.99, got {given!r}."
+    )
 
 
-def _all_columns(source: Source) -> list[ColumnUse]:
-    uses = {use.name: use for use in source.uses}
-    if name := source.target:
-        values = source.table.frame[name].drop_nulls()
-        kind, missing = source.table.columns[name].kind, source.table.frame.height - len(values)
-        uses[name] = ColumnUse(name, kind, True, missing, values.n_unique(), "the target")
-    return [uses[name] for name in source.table.columns]
-
-
-def _summarise(source: Source, names: list[str], quantiles: list[float]) -> dict[str, Summary]:
-    def summarise(name: str) -> Summary | None:
+def _summarise(source: InputTable, quantiles: list[float]) -> dict[str, ColumnSummary]:
+    def summarise(name: str) -> ColumnSummary | None:
         cells, column = source.table.frame[name], source.table.columns[name]
         source.progress.advance()
         if column.kind == "number":
@@ -98,12 +92,12 @@ def _summarise(source: Source, names: list[str], quantiles: list[float]) -> dict
             return describe.describe_categories(cells, ordered=column.ordered)
         return (describe.describe_text if column.kind == "text" else describe.describe_dates)(cells)
 
-    source.progress.stage("Describing the columns", len(names))
-    summaries = zip(names, thread_map(summarise, names), strict=True)
+    source.progress.stage("Describing the columns", len(source.shown))
+    summaries = zip(source.shown, thread_map(summarise, source.shown), strict=True)
     return {name: summary for name, summary in summaries if summary}
 
 
-def _view_target(source: Source, target: str, seed: int) -> TargetView:
+def _view_target(source: InputTable, target: str, seed: int) -> TargetView:
     from tenfold.workflows.checks import data_findings
     from tenfold.workflows.unsupervised.ranking import view_target
 
@@ -116,7 +110,9 @@ def _view_target(source: Source, target: str, seed: int) -> TargetView:
     return view_target(table.frame, source.used, target, seed)
 
 
-def _repetition_findings(source: Source, twins: list[Twins], repeats: Repeats) -> list[Finding]:
+def _repetition_findings(
+    source: InputTable, twins: list[NearDuplicate], repeats: RepeatedRows
+) -> list[Finding]:
     findings = []
     if twins:
         one = twins[0]
@@ -126,13 +122,13 @@ def _repetition_findings(source: Source, twins: list[Twins], repeats: Repeats) -
         findings.append(Finding("near_duplicate_columns", message, (one.first, one.second)))
     if repeats.count and all(finding.code != "duplicate_rows" for finding in source.findings):
         rows = "1 row repeats" if repeats.count == 1 else f"{repeats.count:,} rows repeat"
-        row, earlier = repeats.examples[0]
+        row, earlier = repeats.names[0]
         message = f"{rows} an earlier one: row {row} equals row {earlier}."
         findings.append(Finding("duplicate_rows", message))
     return findings
 
 
-def _sample(source: Source, numbers: list[str], seed: int) -> dict[str, Floats]:
+def _sample(source: InputTable, numbers: list[str], seed: int) -> dict[str, Floats]:
     """Return some rows' numbers, and their positions among the classes that occur."""
     frame = source.table.frame
     rows, columns = draw_rows(frame.height, _SCATTER_ROWS, seed), [frame[name] for name in numbers]
@@ -149,6 +145,8 @@ def explore(
     quantiles: Sequence[float] | str | None = None,
     drop: Sequence[str] = (),
     include: Sequence[str] = (),
+    only: Sequence[str] | None = None,
+    copy: Sequence[str] = (),
     seed: int = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
@@ -162,6 +160,8 @@ def explore(
         Also compare each column with this one, and check the data as `tenfold.fit` does.
     quantiles
         Shares from 0 to 1 to give for each number, beside the quartiles; by default 0.05 and 0.95.
+    copy
+        Columns that name the rows shown. Otherwise no cell of an identifier is shown.
     reading
         Options as for `tenfold.read_table`.
 
@@ -172,16 +172,14 @@ def explore(
     (4.0, 1.0)
     """
     shares = [0.05, 0.95] if quantiles is None else _checked_quantiles(quantiles)
-    given = None if quantiles is None else shares
-    options = {"target": target, "quantiles": given, "drop": drop, "include": include, **reading}
-    with using_threads(jobs):
-        source = open_source(data, target, drop, include, reading, progress)
-        table, frame, columns = source.table, source.table.frame, _all_columns(source)
-        dropped = {table.find(name) for name in as_names(drop)}
-        kept = [name for name in table.columns if name not in dropped - {source.target}]
-        if not kept:
-            raise InputError("--drop leaves no column to describe. Drop fewer.")
-        summaries = _summarise(source, kept, shares)
+    reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
+    options = {"target": target, "quantiles": None if quantiles is None else shares, **reading}
+    with using_threads(jobs), config_context(transform_output="default"):
+        source = open_table(data, reading, progress, target=target)
+        table, frame, columns = source.table, source.table.frame, source.columns
+        if not source.shown:
+            source.inputs()  # Says why nothing is left.
+        summaries = _summarise(source, shares)
 
         source.progress.stage("Comparing the columns")
         distinct = {use.name: use.distinct for use in columns if use.used}
@@ -193,10 +191,11 @@ def explore(
         correlations, counts = relations.correlate(frame, numbers)
         pairs = relations.strongest_pairs(list(numbers), correlations, counts)
         twins = relations.near_duplicates(frame, distinct, pairs)
-        repeats = relations.repeated_rows(table, list(distinct))
+        repeats = relations.repeated_rows(source, list(distinct))
         view = _view_target(source, source.target, seed) if source.target else None
         source.note(_repetition_findings(source, twins, repeats))
 
+    kept = list(dict.fromkeys([*source.copied, *source.shown]))
     first_rows = spelled_rows(table, np.arange(min(5, frame.height)), kept)
     return Exploration(
         rows=frame.height,

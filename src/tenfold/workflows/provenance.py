@@ -12,7 +12,7 @@ from tenfold.results.columns import Provenance
 from tenfold.runtime.version import __version__
 
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "polars")
-_REPEATED = ("drop", "include")
+_REPEATED = ("drop", "include", "copy", "by", "interaction")
 
 
 def _plain(value: Any) -> Any:
@@ -33,8 +33,8 @@ def _flags(options: Mapping[str, Any]) -> Iterator[str]:
     for name, value in options.items():
         if isinstance(value, Mapping):
             value_list = [f"{column}={spell(item)}" for column, item in value.items()]
-        elif name in _REPEATED and not isinstance(value, str):
-            value_list = list(value)
+        elif name in _REPEATED and isinstance(value, list | tuple | set):
+            value_list = list(map(str, value))
         else:
             value_list = [spell(value)]
         for item in value_list:

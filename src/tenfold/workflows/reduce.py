@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.linalg import polar
+from sklearn import config_context
 
 from tenfold.features.pca import PCA
 from tenfold.inference.linear import Projection
@@ -20,19 +23,22 @@ from tenfold.results.reduction import ReduceResult, RowMap, ScoreCurve
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
+from tenfold.runtime.options import option
 from tenfold.runtime.threads import using_threads
-from tenfold.runtime.warning_log import held_warnings
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.writing import write_rows
+from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import provenance
-from tenfold.workflows.unsupervised.source import Source, as_numbers, draw_rows, open_source
-from tenfold.workflows.unsupervised.space import Space, check_scale, used_part
+from tenfold.workflows.unsupervised.space import Space, check_scale
 
 DEFAULT_SHARE = 0.95
+# Words and levels spread over so many components that the output would dwarf the table.
+_MOST_BY_DEFAULT = 30
 _MOST_WORDS = 500
 _MAP_ROWS = 1500
 _ICA_CELLS = 2_000_000
+_ICA_ROUNDS = 300
 _MOST_LOADINGS_SAVED = 50_000
 
 
@@ -52,7 +58,7 @@ class Reduction(ReduceResult, Outcome):
         return self.frame[:, -self.n_components :].to_numpy()
 
     def report(self) -> str:
-        from tenfold.report.reduce import reduce_report
+        from tenfold.report.structure import reduce_report
 
         return reduce_report(self)
 
@@ -93,8 +99,8 @@ def _checked_request(components: Any) -> int | float:
     elif isinstance(components, Real) and float(components) >= 1 and components % 1 == 0:
         return int(float(components))
     raise InputError(
-        "--components must be a count such as 2, or a share of the variance such as 0.9, "
-        f"got {components!r}."
+        f"{option('components')} must be a count such as 2, or a share of the variance such as "
+        f"0.9, got {components!r}."
     )
 
 
@@ -111,34 +117,50 @@ def _count_to_keep(
     most, what = min([*limits, (rank, "directions in which the rows vary")] if ica else limits)
     if request > most:
         raise InputError(
-            f"--components {request} is more than the {most:,} {what}. "
+            f"{option('components', request)} is more than the {most:,} {what}. "
             f"Give {most} or fewer, or a share of the variance such as 0.9."
         )
     return request
 
 
-def _independent_rotation(whitened: Floats, source: Source, seed: int) -> Floats:
-    """Return the rotation under which uncorrelated components look least Gaussian."""
-    from sklearn.decomposition import FastICA
-
-    source.progress.stage("Finding independent components")
-    rows = draw_rows(len(whitened), max(_ICA_CELLS // whitened.shape[1], 5000), seed)
-    ica = FastICA(whiten=False, max_iter=300, random_state=seed)
-    with held_warnings():
-        rotation = ica.fit(whitened[rows]).components_
-    if len(rows) < len(whitened):
-        message = f"ICA learned its directions from a random {len(rows):,} rows."
-        source.note([Finding("sampled", message)])
-    if ica.n_iter_ >= ica.max_iter:
+def _limit_default(kept: int, source: InputTable) -> int:
+    most = max(_MOST_BY_DEFAULT, len(source.used))
+    if kept > most:
         message = (
-            "ICA did not settle, so another --seed would give other components. That happens "
-            "when some are close to Gaussian. Try fewer --components, or PCA."
+            f"Kept {most} components, although {DEFAULT_SHARE:.0%} of the variance takes {kept:,}. "
+            f"For them all, use {option('components', DEFAULT_SHARE)}."
         )
-        source.note([Finding("not_converged", message, serious=True)])
+        source.note([Finding("components_limited", message)])
+    return min(kept, most)
+
+
+def _independent_rotation(whitened: Floats, source: InputTable, seed: int) -> Floats:
+    """Return the rotation under which uncorrelated components look least Gaussian.
+
+    This is symmetric FastICA with the log cosh contrast (Hyvärinen 1999).
+    """
+    source.progress.stage("Finding independent components")
+    n_rows, width = whitened.shape
+    sample = whitened[draw_rows(n_rows, max(_ICA_CELLS // width, 5000), seed)]
+    if len(sample) < n_rows:
+        message = f"ICA learned its directions from a random {len(sample):,} rows."
+        source.note([Finding("sampled", message)])
+    rotation = polar(np.random.default_rng(seed).normal(size=(width, width)))[0]
+    for _ in range(_ICA_ROUNDS):
+        bent, before = np.tanh(sample @ rotation.T), rotation
+        slopes = 1 - np.einsum("ij,ij->j", bent, bent) / len(sample)
+        rotation = polar(bent.T @ sample / len(sample) - slopes[:, None] * rotation)[0]
+        if np.abs((rotation * before).sum(axis=1)).min() > 1 - 1e-4:
+            return rotation
+    message = (
+        f"ICA did not settle, so another {option('seed')} would give other components. That "
+        "happens when some are close to Gaussian. Try fewer components, or PCA."
+    )
+    source.note([Finding("not_converged", message, serious=True)])
     return rotation
 
 
-def _unmix(pca: PCA, scores: Floats, source: Source, seed: int) -> tuple[Floats, Floats]:
+def _unmix(pca: PCA, scores: Floats, source: InputTable, seed: int) -> tuple[Floats, Floats]:
     """Return ICA's unmixing matrix and loadings, largest component first."""
     deviations = np.sqrt(pca.explained_variance_[: scores.shape[1]])
     axes = pca.components_[: len(deviations)]
@@ -149,17 +171,13 @@ def _unmix(pca: PCA, scores: Floats, source: Source, seed: int) -> tuple[Floats,
     return (signs * (rotation / deviations) @ axes)[order], (signs * loadings)[order]
 
 
-def _row_map(source: Source, scores: Floats, shares: Floats, seed: int) -> RowMap:
+def _row_map(source: InputTable, scores: Floats, shares: Floats, seed: int) -> RowMap:
     rows = draw_rows(len(scores), _MAP_ROWS, seed)
-    places, names = np.zeros((len(rows), 2)), ["", ""]
-    for axis, share in enumerate(shares[:2]):
-        places[:, axis] = scores[rows, axis]
-        names[axis] = f"Component {axis + 1} ({share:.0%} of variance)"
     if source.target is None:
-        return RowMap(places, (names[0], names[1]), len(scores))
+        return RowMap.of(scores[rows], shares, len(scores))
     values = as_numbers(source.table.frame[source.target].gather(rows))
     levels = source.table.columns[source.target].levels
-    return RowMap(places, (names[0], names[1]), len(scores), values, levels)
+    return RowMap.of(scores[rows], shares, len(scores), values, levels)
 
 
 def _headline(method: str, shares: Floats, n_columns: int, n_features: int) -> list[str]:
@@ -188,36 +206,18 @@ def _curve_reading(curve: ScoreCurve, target: str) -> str:
     )
 
 
-def _score(
-    source: Source, target: str, scale: str, seed: int, kept: int, rank: int
-) -> ScoreCurve | None:
-    from tenfold.workflows.unsupervised.score_curve import FEWEST_ROWS, score_curve
-
-    def fit_space(rows: pl.DataFrame) -> Space:
-        return Space.fit(rows, columns, scale, _MOST_WORDS)
-
-    rows, columns = used_part(source)
-    curve = score_curve(
-        rows, source.table.frame[target], fit_space, kept, rank, seed, source.progress
-    )
-    if curve is None:
-        message = (
-            f"Scoring the components needs a target that varies, in {FEWEST_ROWS} rows or more."
-        )
-        source.note([Finding("no_score_curve", message, (target,))])
-    return curve
-
-
 @survives_forks
 def reduce(
     data: Any,
     *,
-    components: float | str = DEFAULT_SHARE,
+    components: float | str | None = None,
     method: str = "pca",
     scale: str = "z",
     target: str | None = None,
     drop: Sequence[str] = (),
     include: Sequence[str] = (),
+    only: Sequence[str] | None = None,
+    copy: Sequence[str] = (),
     seed: int = 0,
     jobs: int | None = None,
     progress: Progress | None = None,
@@ -229,12 +229,15 @@ def reduce(
     ----------
     components
         A count, or a share of the variance to keep: 1 is one component, and 1.0 all the variance.
+        By default 0.95, in no more components than 30 or the number of columns.
     method
         "pca", or "ica" for independent components within the same principal subspace.
     scale
         How numbers are scaled first: "z", "minmax" or "none".
     target
         A column that takes no part, but colours the map and scores the components.
+    copy
+        Inputs to keep beside the components, as the columns that were not used are.
     reading
         Options as for `tenfold.read_table`.
 
@@ -244,23 +247,22 @@ def reduce(
     1 principal component keeps 100% of the variance in 2 columns.
     """
     check_scale(scale)
-    request = _checked_request(components)
+    request = DEFAULT_SHARE if components is None else _checked_request(components)
     if method not in ("pca", "ica"):
-        raise InputError(f"--method must be pca or ica, got {method!r}.")
-    given = {"components": request, "method": method, "scale": scale}
-    options: dict[str, Any] = {
-        name: v for name, v in given.items() if v not in (DEFAULT_SHARE, "pca", "z")
-    }
-    options |= {"target": target, "drop": drop, "include": include, **reading}
-    with using_threads(jobs):
-        source = open_source(data, target, drop, include, reading, progress)
-        rows, columns = used_part(source)
+        raise InputError(f"{option('method')} must be pca or ica, got {method!r}.")
+    reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
+    given = {"components": components and request, "method": method, "scale": scale}
+    options = {name: value for name, value in given.items() if value not in ("pca", "z")}
+    with using_threads(jobs), config_context(transform_output="default"):
+        source = open_table(data, reading, progress, target=target)
+        rows, columns = source.inputs()
         source.progress.stage("Finding the components")
         space = Space.fit(rows, columns, scale, _MOST_WORDS)
         points = space.points(rows)
         pca = PCA().fit(points)
         spectrum, variances = pca.explained_variance_ratio_, pca.explained_variance_
         kept = _count_to_keep(request, spectrum, points.shape, ica=method == "ica")
+        kept = _limit_default(kept, source) if components is None else kept
         rank, loadings = int(np.count_nonzero(spectrum)), pca.components_[:kept]
         predictor = Components(space.coordinates, Projection(pca.mean_, loadings))
         scores, explained = predictor.projection.apply(points), variances[:kept]
@@ -272,12 +274,15 @@ def reduce(
         shares = explained / variances.sum()
         verdict, curve = _headline(method, shares, rows.width, points.shape[1]), None
         if source.target is not None:
-            curve = _score(source, source.target, scale, seed, kept, rank)
+            from tenfold.workflows.unsupervised.score_curve import score_curve
+
+            fit_space = partial(Space.fit, columns=columns, scale=scale, max_words=_MOST_WORDS)
+            curve = score_curve(source, source.target, fit_space, kept, rank, seed)
             verdict += [_curve_reading(curve, source.target)] if curve else []
 
     by_feature = variances[:, None] * pca.components_**2
     lost, whole = by_feature[kept:].sum(axis=0), by_feature.sum(axis=0)
-    carried = [name for name in source.table.cells.columns if name not in rows]
+    carried = [n for n in source.table.cells.columns if n not in rows or n in source.copied]
     frame = source.beside(carried, predictor.outputs(scores))
     return Reduction(
         rows=rows.height,
@@ -294,9 +299,9 @@ def reduce(
         target=source.target,
         score_curve=curve,
         preparation=space.method(scale),
-        columns=source.uses,
+        columns=source.columns,
         findings=source.findings,
-        provenance=provenance("reduce", data, options, seed),
+        provenance=provenance("reduce", data, {**options, "target": target, **reading}, seed),
         frame=frame,
         model=with_summaries(Model(space.layout.columns, predictor), rows, answers=scores),
     )

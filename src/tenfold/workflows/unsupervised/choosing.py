@@ -7,15 +7,15 @@ import numpy as np
 from tenfold.base.matrices import dense
 from tenfold.models.kmeans import KMeans
 from tenfold.models.kmeans.rows import as_rows
-from tenfold.results.clustering import Trial
+from tenfold.results.clustering import CountTrial
 from tenfold.results.progress import Progress
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.threads import thread_map
-from tenfold.workflows.unsupervised.references import References, Shape
+from tenfold.workflows.unsupervised.references import Outline, References
 from tenfold.workflows.unsupervised.space import Space
 
 _STARTS = 3
-_SHAPES: tuple[Shape, ...] = ("box", "box", "blob", "blob", "blob")
+_SHAPES: tuple[Outline, ...] = ("box", "box", "blob", "blob", "blob")
 
 
 def distances_between(points: Matrix) -> Floats:
@@ -60,7 +60,7 @@ def total_spread(points: Matrix) -> float:
 
 def try_counts(
     points: Matrix, space: Space, counts: Sequence[int], seed: int, progress: Progress
-) -> list[Trial]:
+) -> list[CountTrial]:
     """Cluster the rows, and tables like them that have no clusters, for each count."""
     n_rows = points.shape[0]
     # Chance varies more among few rows, and few rows are quick.
@@ -87,17 +87,17 @@ def try_counts(
         # Most texts share no word, so silhouettes are near 0 even where the topics are plain.
         real |= (widths > by_chance) & (1 - left > 1.2 * (1 - left_by_chance))
     columns = (left, widths, by_chance, real)
-    return [Trial(*row) for row in zip(counts, *(c.tolist() for c in columns), strict=True)]
+    return [CountTrial(*row) for row in zip(counts, *(c.tolist() for c in columns), strict=True)]
 
 
-def elbow_of(trials: Sequence[Trial]) -> int:
+def elbow_of(trials: Sequence[CountTrial]) -> int:
     """Return the count whose spread lies furthest below the line from the first to the last."""
     counts, left = np.transpose([(1, 1.0), *((trial.k, trial.spread_left) for trial in trials)])
     line = np.interp(counts, counts[[0, -1]], left[[0, -1]])
     return int(counts[1 + np.argmax((line - left)[1:])])
 
 
-def choose(trials: Sequence[Trial]) -> int:
+def choose(trials: Sequence[CountTrial]) -> int:
     """Take the widest silhouette among those that beat chance, or else the elbow."""
     real = [trial for trial in trials if trial.beats_chance]
     return max(real, key=lambda trial: trial.silhouette).k if real else elbow_of(trials)

@@ -5,14 +5,35 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from tenfold.results.clustering import Trait
+from tenfold.results.clustering import Breakdown, Trait
 from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 from tenfold.runtime.threads import thread_map
-from tenfold.workflows.unsupervised.source import Source, as_numbers, spelled_rows
+from tenfold.runtime.wording import quoted
+from tenfold.workflows.input_table import InputTable, as_numbers, spelled_rows
+from tenfold.workflows.unsupervised.ranking import uncertainty_removed, variance_removed
 from tenfold.workflows.unsupervised.space import Space
 
 MOST_TRAITS = 30
 _MOST_LEVELS = 1000
+_MOST_BY_LEVELS = 100
+
+
+def _spelled(value: float, column: pl.Series, spread: float) -> float | str:
+    """Return a number as it is, and microseconds as a date: with the time, if days are few."""
+    if column.dtype.is_float() or np.isnan(value):
+        return float(value)
+    moment = np.datetime64(int(value), "us").astype("M8[D]" if spread > 2e11 else "M8[s]")
+    return str(moment).replace("T", " ")
+
+
+def _level_counts(column: pl.Series, labels: Ints, k: int) -> tuple[list[str], Ints, Ints]:
+    """Return the levels, each row's position among them, and their counts in each cluster."""
+    levels = [*column.dtype.categories, "(missing)"]  # type: ignore[attr-defined]
+    codes = np.nan_to_num(as_numbers(column), nan=len(levels) - 1).astype(np.intp)
+    counts = np.bincount(labels * len(levels) + codes, minlength=k * len(levels))
+    return levels, codes, counts.reshape(k, -1)
 
 
 def _number_traits(column: pl.Series, labels: Ints, k: int, used: bool) -> Iterator[Trait | None]:
@@ -23,27 +44,18 @@ def _number_traits(column: pl.Series, labels: Ints, k: int, used: bool) -> Itera
     gaps, sizes = values - mean, np.bincount(labels, minlength=k)
     unit = np.abs(gaps).max(initial=0) or 1.0
     spread = unit * np.sqrt(((gaps / unit) ** 2).sum() / max(len(gaps), 1))
-
-    def spelled(value: float) -> float | str:
-        if column.dtype.is_float():
-            return float(value)
-        return str(np.datetime64(int(value), "us").astype("M8[D]" if unit > 2e11 else "M8[s]"))
-
     for size, total in zip(sizes, np.bincount(labels, gaps, k), strict=True):
         if size and spread:
             gap = total / size
-            yield Trait(
-                column.name, None, spelled(mean + gap), spelled(mean), float(gap / spread), used
-            )
+            here, overall = (_spelled(value, column, unit) for value in (mean + gap, mean))
+            yield Trait(column.name, None, here, overall, float(gap / spread), used)
         else:
             yield None
 
 
 def _level_traits(column: pl.Series, labels: Ints, k: int, used: bool) -> Iterator[Trait | None]:
     """Yield, for each cluster, the level whose share there most exceeds its share overall."""
-    levels = [*column.dtype.categories, "(missing)"]  # type: ignore[attr-defined]
-    codes = np.nan_to_num(as_numbers(column), nan=len(levels) - 1).astype(np.intp)
-    table = np.bincount(labels * len(levels) + codes, minlength=k * len(levels)).reshape(k, -1)
+    levels, codes, table = _level_counts(column, labels, k)
     overall = table.sum(axis=0) / len(codes)
     for counts in table:
         shares = counts / counts.sum()
@@ -53,8 +65,8 @@ def _level_traits(column: pl.Series, labels: Ints, k: int, used: bool) -> Iterat
         yield Trait(column.name, levels[best], here, usual, effect, used) if effect else None
 
 
-def traits_by_cluster(source: Source, labels: Ints, k: int) -> list[list[Trait]]:
-    """Return each cluster's strongest traits. Columns given to --drop are described too."""
+def traits_by_cluster(source: InputTable, labels: Ints, k: int) -> list[list[Trait]]:
+    """Return each cluster's strongest traits."""
 
     def traits_of(name: str) -> list[Trait | None]:
         column = source.table.frame[name]
@@ -64,9 +76,10 @@ def traits_by_cluster(source: Source, labels: Ints, k: int) -> list[list[Trait]]
     used = set(source.used)
     names = [
         use.name
-        for use in source.uses
-        if use.kind in ("number", "date")
-        or (use.kind == "category" and use.distinct <= _MOST_LEVELS)
+        for use in source.columns
+        if use.used
+        and use.kind != "text"
+        and (use.kind != "category" or use.distinct <= _MOST_LEVELS)
     ]
     by_column = thread_map(traits_of, names)
     found = [[traits[cluster] for traits in by_column] for cluster in range(k)]
@@ -92,7 +105,7 @@ def words_by_cluster(
 
 
 def typical_rows(
-    source: Source, members: Ints, distances: Floats, traits: list[Trait]
+    source: InputTable, members: Ints, distances: Floats, traits: list[Trait]
 ) -> dict[int, dict[str, str]]:
     """Return the three different rows nearest the centre, in the columns that tell most."""
     table = source.table
@@ -100,9 +113,44 @@ def typical_rows(
     telling = [trait.column for trait in traits if trait.used]
     chosen = set(list(dict.fromkeys([*texts[:2], *telling, *source.used]))[:7])
     names = [name for name in source.used if name in chosen]
+    shown = list(dict.fromkeys([*source.copied, *names]))
     nearest = members[np.argsort(distances, kind="stable")[:100]]
     different: dict[tuple[str, ...], int] = {}
     for row, cells in zip(nearest, spelled_rows(table, nearest, names), strict=True):
-        different.setdefault(tuple(cells), int(table.row_numbers[row]))
-    first = list(different.items())[:3]
-    return {number: dict(zip(names, cells, strict=True)) for cells, number in first}
+        different.setdefault(tuple(cells), int(row))
+    rows = np.array(list(different.values())[:3])
+    cells_of = zip(table.row_numbers[rows].tolist(), spelled_rows(table, rows, shown), strict=True)
+    return {number: dict(zip(shown, cells, strict=True)) for number, cells in cells_of}
+
+
+def check_breakdown(column: pl.Series) -> None:
+    distinct = column.drop_nulls().n_unique()
+    is_words = column.dtype == pl.String or (column.dtype == pl.Enum and distinct > _MOST_BY_LEVELS)
+    if is_words or not distinct:
+        raise InputError(
+            f"{option('by')} needs numbers, dates or at most {_MOST_BY_LEVELS} levels, and "
+            f"{quoted(column.name)} has {distinct:,} different values. Choose another column."
+        )
+
+
+def breakdown(column: pl.Series, labels: Ints, k: int) -> Breakdown:
+    summaries: list[dict[str, float | str]]
+    if has_levels := column.dtype == pl.Enum:
+        levels, codes, table = _level_counts(column, labels, k)
+        totals, explained = table.sum(axis=0), uncertainty_removed(labels, codes)
+        summaries = [
+            {levels[i]: float(counts[i] / counts.sum()) for i in np.flatnonzero(totals)}
+            for counts in (*table, totals)
+        ]
+    else:
+        present = column.is_not_null().to_numpy()
+        values, labels = as_numbers(column)[present], labels[present]
+        explained, spread = variance_removed(labels, values), np.ptp(values)
+        summaries = [
+            {
+                average.__name__: _spelled(average(part) if len(part) else np.nan, column, spread)
+                for average in (np.mean, np.median)
+            }
+            for part in (*(values[labels == label] for label in range(k)), values)
+        ]
+    return Breakdown(column.name, has_levels, summaries[:-1], summaries[-1], explained)

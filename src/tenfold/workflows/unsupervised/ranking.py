@@ -6,12 +6,13 @@ from scipy.special import entr
 
 from tenfold.features.text import CountVectorizer
 from tenfold.models.bayes import MultinomialNB
-from tenfold.results.exploration import Link, TargetView
+from tenfold.results.exploration import TargetRelation, TargetView
 from tenfold.results.summaries import Box
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.threads import thread_map
+from tenfold.search.engine import predict_folds
 from tenfold.tables.describe import box_of, describe_text, in_order, quantiles_of
-from tenfold.workflows.unsupervised.source import as_numbers, draw_rows
+from tenfold.workflows.input_table import as_numbers, draw_rows
 
 _MOST_GROUPS = 30
 _MOST_SHOWN = 10
@@ -36,16 +37,26 @@ def _levels(column: pl.Series) -> Ints:
     return np.append(0, 1 + np.minimum(ranks, _MOST_GROUPS))[codes]
 
 
-def _guesses(texts: pl.Series, classes: Ints) -> Ints:
+def dealt_folds(classes: Ints, count: int, seed: int) -> list[tuple[Ints, Ints]]:
+    """Deal each class's rows out over the folds at random, however few they are."""
+    order = np.random.default_rng(seed).permutation(len(classes))
+    numbers = np.argsort(order[np.argsort(classes[order], kind="stable")]) % count
+    return [
+        (np.flatnonzero(numbers != i), np.flatnonzero(numbers == i)) for i in np.unique(numbers)
+    ]
+
+
+def _guesses(texts: pl.Series, classes: Ints, seed: int) -> Ints:
     """Return the class that each text suggests to a model of the other rows' words."""
-    guesses, folds = np.zeros_like(classes), np.random.default_rng(0).permutation(len(classes)) % 5
+    # Folds of equal class shares keep a guess from revealing what its fold lacks.
+    guesses, folds = np.zeros_like(classes), dealt_folds(classes, 5, seed)
     try:
         counts = CountVectorizer().fit_transform(texts.fill_null("").to_list())
-        for fold in np.unique(folds):
-            model = MultinomialNB().fit(counts[folds != fold], classes[folds != fold])
-            guesses[folds == fold] = model.predict(counts[folds == fold])
+        answers = predict_folds(MultinomialNB(), [{}], counts, classes, folds, ["predict"])
     except ValueError:  # There are no words, or no other rows.
-        return np.zeros_like(classes)
+        return guesses
+    for (_, held_out), answer in zip(folds, answers, strict=True):
+        guesses[held_out] = answer.outputs["predict"][0]
     return guesses
 
 
@@ -115,7 +126,7 @@ class _Ranker:
             return variance_removed(groups, self._values[rows])
         return uncertainty_removed(groups, self._classes[rows])
 
-    def link(self, column: pl.Series) -> Link:
+    def link(self, column: pl.Series) -> TargetRelation:
         if column.dtype == pl.String:
             return self._text(column)
         if column.dtype == pl.Enum:
@@ -128,7 +139,7 @@ class _Ranker:
         # A number with a handful of values reads better as levels than as a box.
         if 0 < len(few) <= _MOST_SHOWN and column.drop_nulls().is_in(list(few)).all():
             shares = self._shares(column, {f"{v:.12g}": np.flatnonzero(values == v) for v in few})
-        return Link(column.name, self._strength(groups), boxes, shares, {})
+        return TargetRelation(column.name, self._strength(groups), boxes, shares, {})
 
     def _shares(self, column: pl.Series, rows_of: dict[str, Ints]) -> dict[str, dict[str, float]]:
         shares = {}
@@ -140,22 +151,24 @@ class _Ranker:
                 }
         return shares
 
-    def _category(self, column: pl.Series) -> Link:
+    def _category(self, column: pl.Series) -> TargetRelation:
         strength, rows_of = self._strength(_levels(column)), _rows_of(column, _MOST_SHOWN)
         if not self._is_number:
-            return Link(column.name, strength, {}, self._shares(column, rows_of), {})
+            return TargetRelation(column.name, strength, {}, self._shares(column, rows_of), {})
         rows_of["(missing)"] = column.is_null().arg_true().to_numpy()
-        return Link(column.name, strength, _boxes(self._values, rows_of), {}, {})
+        return TargetRelation(column.name, strength, _boxes(self._values, rows_of), {}, {})
 
-    def _text(self, column: pl.Series) -> Link:
+    def _text(self, column: pl.Series) -> TargetRelation:
         rows = draw_rows(len(column), _TEXT_ROWS, self._seed)
-        strength = self._strength(_guesses(column.gather(rows), self._classes[rows]), rows)
+        strength = self._strength(
+            _guesses(column.gather(rows), self._classes[rows], self._seed), rows
+        )
         words = {
             label: [word.name for word in summary.words]
             for label, members in self._rows_of.items()
             if (summary := describe_text(column.gather(members), limit=8))
         }
-        return Link(column.name, strength, {}, {}, words)
+        return TargetRelation(column.name, strength, {}, {}, words)
 
 
 def view_target(frame: pl.DataFrame, names: list[str], target: str, seed: int) -> TargetView:

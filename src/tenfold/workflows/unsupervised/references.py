@@ -25,7 +25,7 @@ from tenfold.runtime.arrays import Floats, Matrix
 from tenfold.tables.describe import FEW_VALUES
 from tenfold.workflows.unsupervised.space import Space
 
-Shape = Literal["box", "blob"]
+Outline = Literal["box", "blob"]
 
 
 def with_one_peak(ordered: Floats) -> Floats:
@@ -68,14 +68,14 @@ class References:
         for column in self._margins.T:
             column[:] = with_one_peak(column)
 
-    def _numbers(self, shape: Shape, random: np.random.Generator) -> Floats:
+    def _numbers(self, shape: Outline, random: np.random.Generator) -> Floats:
         size = (self._count, len(self._axes))
         if shape == "box":
             return random.uniform(-np.sqrt(3), np.sqrt(3), size) @ self._axes
         ranks = (random.normal(size=size) @ self._rank_axes).argsort(axis=0).argsort(axis=0)
         return np.take_along_axis(self._margins, ranks, axis=0)
 
-    def draw(self, shape: Shape, random: np.random.Generator) -> Matrix:
+    def draw(self, shape: Outline, random: np.random.Generator) -> Matrix:
         shuffled = [random.permutation(block) for block in self._categories]
         plain = np.hstack([self._numbers(shape, random), *shuffled])
         if self._words is None:

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from tenfold.results.exploration import Pair, Repeats, Twins
+from tenfold.results.exploration import CorrelatedPair, NearDuplicate, RepeatedRows
 from tenfold.results.summaries import NumberSummary
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.threads import row_blocks, thread_count, thread_map
-from tenfold.tables.table import Table
-from tenfold.workflows.unsupervised.source import draw_rows
+from tenfold.workflows.input_table import InputTable, draw_rows
 
 NEARLY = 0.98
 MOST_PAIRS = 200
@@ -65,7 +64,9 @@ def correlate(frame: pl.DataFrame, summaries: Mapping[str, NumberSummary]) -> tu
     return np.clip(correlations, -1, 1), counts
 
 
-def strongest_pairs(names: Sequence[str], correlations: Floats, counts: Floats) -> list[Pair]:
+def strongest_pairs(
+    names: Sequence[str], correlations: Floats, counts: Floats
+) -> list[CorrelatedPair]:
     enough = counts >= min(_FEWEST_SHARED, counts.max(initial=0))
     sizes = np.triu(np.abs(np.nan_to_num(correlations)) * enough, 1).ravel()
     if sizes.size > MOST_PAIRS:
@@ -73,7 +74,7 @@ def strongest_pairs(names: Sequence[str], correlations: Floats, counts: Floats) 
     places = np.flatnonzero(sizes)
     places = places[np.argsort(-sizes[places], kind="stable")[:MOST_PAIRS]]
     return [
-        Pair(names[i], names[j], float(correlations[i, j]), int(counts[i, j]))
+        CorrelatedPair(names[i], names[j], float(correlations[i, j]), int(counts[i, j]))
         for i, j in zip(*np.divmod(places, max(len(names), 1)), strict=True)
     ]
 
@@ -95,7 +96,7 @@ def _mutual_match(first: Ints, second: Ints) -> float:
     return float(((informed - blind) / np.maximum(len(first) - blind, _FEWEST_SHARED)).min())
 
 
-def _matching_columns(frame: pl.DataFrame, distinct: Mapping[str, int]) -> list[Twins]:
+def _matching_columns(frame: pl.DataFrame, distinct: Mapping[str, int]) -> list[NearDuplicate]:
     """Find categories, texts and dates that repeat another column, perhaps under other names."""
     most = min(_MOST_LEVELS, frame.height // 5)
     rows = draw_rows(frame.height, 3000, seed=0)
@@ -114,14 +115,14 @@ def _matching_columns(frame: pl.DataFrame, distinct: Mapping[str, int]) -> list[
             if (match := _mutual_match(_codes(a), _codes(b))) >= NEARLY:
                 how = f"each {'' if match == 1 else 'nearly '}determines the other"
                 left, right = sorted([first, second], key=frame.columns.index)
-                twins.append(Twins(left, right, how))
+                twins.append(NearDuplicate(left, right, how))
     varied = [name for name in distinct if name not in codes and not sample[name].dtype.is_float()]
     for place, first in enumerate(varied[:100]):
         for second in varied[place + 1 : 100]:
             if _equal_share(sample[first], sample[second]) > 0.9 and (
                 (share := _equal_share(frame[first], frame[second])) >= NEARLY
             ):
-                twins.append(Twins(first, second, f"equal in {share:.1%} of rows"))
+                twins.append(NearDuplicate(first, second, f"equal in {share:.1%} of rows"))
     return twins
 
 
@@ -131,27 +132,22 @@ def _equal_share(first: pl.Series, second: pl.Series) -> float:
 
 
 def near_duplicates(
-    frame: pl.DataFrame, distinct: Mapping[str, int], pairs: Sequence[Pair]
-) -> list[Twins]:
+    frame: pl.DataFrame, distinct: Mapping[str, int], pairs: Sequence[CorrelatedPair]
+) -> list[NearDuplicate]:
     """`distinct` counts the values of each column to compare."""
     correlated = [
-        Twins(pair.first, pair.second, f"correlation {pair.correlation:.3f}")
+        NearDuplicate(pair.first, pair.second, f"correlation {pair.correlation:.3f}")
         for pair in pairs
         if abs(pair.correlation) >= NEARLY and pair.rows >= _FEWEST_SHARED
     ]
     return [*_matching_columns(frame, distinct), *correlated][:MOST_PAIRS]
 
 
-def row_keys(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
-    """Return a 64-bit hash of each row's values in these columns."""
-    return pl.DataFrame([frame[name] for name in names]).hash_rows()
-
-
-def repeated_rows(table: Table, names: Sequence[str]) -> Repeats:
+def repeated_rows(source: InputTable, names: Sequence[str]) -> RepeatedRows:
     if not names:
-        return Repeats(0, [])
-    keys = row_keys(table.frame, names)
+        return RepeatedRows(0, [], [])
+    keys = pl.DataFrame([source.table.frame[name] for name in names]).hash_rows()
     later = (~keys.is_first_distinct()).arg_true()
-    examples = [(row, keys.index_of(keys[row]) or 0) for row in later.head(5)]
-    numbers = table.row_numbers
-    return Repeats(len(later), [(int(numbers[a]), int(numbers[b])) for a, b in examples])
+    pairs = np.array([(row, keys.index_of(keys[row])) for row in later.head(5)], dtype=int)
+    numbers = [tuple(source.table.row_numbers[pair].tolist()) for pair in pairs]
+    return RepeatedRows(len(later), numbers, [(a, b) for a, b in map(source.row_names, pairs)])

@@ -1,20 +1,24 @@
 """How well the first components predict a target, with every step learned inside the fold."""
 
 from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from tenfold.features.pca import PCA
 from tenfold.metrics import accuracy_score, r2_score
 from tenfold.models.linear import LogisticRegression, Ridge
-from tenfold.results.progress import Progress
+from tenfold.results.finding import Finding
 from tenfold.results.reduction import ScoreCurve
-from tenfold.runtime.arrays import Array, Floats, Ints
-from tenfold.runtime.threads import thread_map
+from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.warning_log import held_warnings
-from tenfold.workflows.unsupervised.source import as_numbers, draw_rows
+from tenfold.search.engine import predict_folds
+from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows
+from tenfold.workflows.unsupervised.ranking import dealt_folds
 from tenfold.workflows.unsupervised.space import Space
 
 FOLDS = 5
@@ -27,53 +31,65 @@ def _counts(most: int, kept: int) -> list[int]:
     return sorted({*map(int, ladder), min(kept, most)})
 
 
-def _score(train: Floats, y: Array, held_out: Floats, truth: Array) -> float:
-    if y.dtype.kind == "f":
-        return float(r2_score(truth, Ridge().fit(train, y).predict(held_out)))
-    if y.min() == y.max():
-        return float(np.mean(truth == y[0]))
-    return float(accuracy_score(truth, LogisticRegression().fit(train, y).predict(held_out)))
+class _Components(BaseEstimator):
+    """All components get one unit, so that a penalty does not depend on the columns' own."""
+
+    def __init__(self, fit_space: Callable[[pl.DataFrame], Space], count: int) -> None:
+        self.fit_space, self.count = fit_space, count
+
+    def fit(self, rows: pl.DataFrame, y: Any = None) -> Self:
+        self.space_ = self.fit_space(rows)
+        points = self.space_.points(rows)
+        self.pca_ = PCA(min(self.count, *points.shape)).fit(points)
+        return self
+
+    def transform(self, rows: pl.DataFrame) -> Floats:
+        unit = np.sqrt(self.pca_.explained_variance_.mean()) or 1.0
+        return self.pca_.transform(self.space_.points(rows)) / unit
 
 
 def score_curve(
-    rows: pl.DataFrame,
-    target: pl.Series,
+    source: InputTable,
+    target: str,
     fit_space: Callable[[pl.DataFrame], Space],
     kept: int,
     available: int,
     seed: int,
-    progress: Progress,
 ) -> ScoreCurve | None:
     """Return the curve up to at least `kept` components, or None if the target cannot give one."""
-    labelled = target.is_not_null().arg_true().to_numpy()
+    column = source.table.frame[target]
+    labelled = column.is_not_null().arg_true().to_numpy()
     chosen = labelled[draw_rows(len(labelled), _MOST_ROWS, seed)]
-    rows, y = rows[chosen], as_numbers(target.gather(chosen))
-    if len(y) < FEWEST_ROWS or y.min() == y.max():
-        return None
-    is_number = target.dtype.is_float()
-    y = y if is_number else y.astype(np.intp)
-    counts = _counts(min(available, max(kept, 50), len(y) * 3 // 4), kept)
-
-    def score_fold(fold: tuple[Ints, Ints]) -> list[float]:
-        train, held_out = (rows[part] for part in fold)
-        space = fit_space(train)
-        points = space.points(train)
-        pca = PCA(min(counts[-1], *points.shape)).fit(points)
-        # One unit for all components, so that the penalty does not depend on the columns' own.
-        unit = np.sqrt(pca.explained_variance_.mean()) or 1.0
-        known, new = pca.transform(points) / unit, pca.transform(space.points(held_out)) / unit
-        scores = [_score(known[:, :n], y[fold[0]], new[:, :n], y[fold[1]]) for n in counts]
-        progress.advance()
-        return scores
-
-    progress.stage("Scoring the components", FOLDS)
-    stratify = not is_number and np.bincount(y).max() >= FOLDS
-    splitter = (StratifiedKFold if stratify else KFold)(FOLDS, shuffle=True, random_state=seed)
-    with held_warnings():
-        scores = np.array(thread_map(score_fold, splitter.split(y, y)))
-    # R² is undefined on a fold whose target is constant.
-    scores = scores[np.isfinite(scores).all(axis=1)]
-    if len(scores) < 2:
+    is_number = column.dtype.is_float()
+    y: Array = as_numbers(column.gather(chosen))
+    if not is_number:
+        y = np.unique(y, return_inverse=True)[1]
+    counts, found = _counts(min(available, max(kept, 50), len(y) * 3 // 4), kept), []
+    if len(y) >= FEWEST_ROWS and y.min() < y.max():
+        source.progress.stage("Scoring the components", 1)
+        learner, score = (
+            (Ridge(), r2_score) if is_number else (LogisticRegression(), accuracy_score)
+        )
+        first = FunctionTransformer(lambda scores, count: scores[:, :count])
+        steps = {"components": _Components(fit_space, counts[-1]), "first": first, "model": learner}
+        settings = [{"first__kw_args": {"count": count}} for count in counts]
+        folds = dealt_folds(np.zeros(len(y), dtype=int) if is_number else y, FOLDS, seed)
+        with held_warnings():
+            answers = predict_folds(
+                Pipeline(list(steps.items())), settings, source.inputs()[0][chosen], y, folds,
+                ["predict"], on_fold=source.progress.advance,
+            )  # fmt: skip
+        found = [
+            [score(y[held_out], predicted) for predicted in answer.outputs["predict"]]
+            for (_, held_out), answer in zip(folds, answers, strict=True)
+            # R² is undefined on a fold whose target is constant.
+            if not answer.errors and (not is_number or np.ptp(y[held_out]))
+        ]
+    if len(scores := np.array(found)) < 2:
+        message = (
+            f"Scoring the components needs a target that varies, in {FEWEST_ROWS} rows or more."
+        )
+        source.note([Finding("no_score_curve", message, (target,))])
         return None
     means, errors = scores.mean(axis=0), scores.std(axis=0, ddof=1) / np.sqrt(len(scores))
     return ScoreCurve(

@@ -15,9 +15,9 @@ from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.unsupervised import Coordinates
 from tenfold.runtime.arrays import Array, Matrix, object_array
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
 from tenfold.tables.schema import Column
-from tenfold.workflows.unsupervised.source import Source
 
 SCALES = {
     "z": "scaled to mean 0 and standard deviation 1",
@@ -30,7 +30,7 @@ _LARGEST_UNSCALED = 1e140
 
 def check_scale(scale: str) -> None:
     if scale not in SCALES:
-        raise InputError(f"--scale must be z, minmax or none, got {scale!r}.")
+        raise InputError(f"{option('scale')} must be z, minmax or none, got {scale!r}.")
 
 
 def _is_a_coordinate(name: str, source: str, role: str) -> bool:
@@ -51,7 +51,8 @@ class Space:
     def fit(cls, rows: pl.DataFrame, columns: list[Column], scale: str, max_words: int) -> Self:
         for column in columns if scale == "none" else ():
             if max(-(column.low or 0), column.high or 0) > _LARGEST_UNSCALED:
-                raise InputError(f"{quoted(column.name)} is too large to square. Use --scale z.")
+                remedy = f"Use {option('scale', 'z')}."
+                raise InputError(f"{quoted(column.name)} is too large to square. {remedy}")
         layout = common_levels(rows, columns)
         encoder = TableEncoder(
             scale=scale,
@@ -66,7 +67,7 @@ class Space:
         if not len(kept):
             raise InputError(
                 "No column is usable: the texts share no words. If a column holds labels, "
-                "read it with --kind COLUMN=category."
+                f"read it with {option('kind', {columns[0].name: 'category'})}."
             )
         # The encoder's deviations divide by n, and the usual z-score by n - 1.
         factor = np.sqrt(1 - 1 / rows.height) if scale == "z" else 1.0
@@ -118,12 +119,3 @@ class Space:
             (self.n_words, f"Text became the TF-IDF weights of {self.n_words:,} common words."),
         ]
         return " ".join(sentence for present, sentence in parts if present)
-
-
-def used_part(source: Source) -> tuple[pl.DataFrame, list[Column]]:
-    """Return the used columns and their descriptions, or refuse a table with too little in it."""
-    if source.table.frame.height < 2:
-        raise InputError("The table needs at least 2 rows. Check the file and --header-row.")
-    source.require_columns()
-    rows = pl.DataFrame([source.table.frame[name] for name in source.used])
-    return rows, [source.table.columns[name] for name in source.used]

@@ -1,0 +1,174 @@
+"""Opening a table whose every row is wanted, and keeping private what the user has set aside."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tenfold.results.columns import ColumnUse
+from tenfold.results.finding import Finding
+from tenfold.results.progress import Progress
+from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
+from tenfold.runtime.wording import counted, listed
+from tenfold.tables.names import as_names
+from tenfold.tables.reading import ReadOptions, read
+from tenfold.tables.roles import choose_columns
+from tenfold.tables.schema import Column
+from tenfold.tables.table import Table
+from tenfold.tables.values.kinds import spell
+
+
+@dataclass(frozen=True)
+class InputTable:
+    """`used` names the inputs, and `copied` the columns that name rows in the outputs.
+
+    Only the cells of `shown` columns may reach a report or a summary: never those of identifiers
+    or dropped columns. `findings` grows as the work goes on.
+    """
+
+    table: Table
+    target: str | None
+    columns: list[ColumnUse]
+    used: list[str]
+    shown: list[str]
+    copied: list[str]
+    findings: list[Finding]
+    progress: Progress
+
+    def note(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self.findings.append(finding)
+            self.progress.notice(finding)
+
+    def inputs(self) -> tuple[pl.DataFrame, list[Column]]:
+        """Return the used columns and their descriptions, or refuse a table with too little."""
+        if self.table.frame.height < 2:
+            remedy = f"Check the file and {option('header_row')}."
+            raise InputError(f"The table needs at least 2 rows. {remedy}")
+        if not self.used:
+            left_out = listed(use.name for use in self.columns if not use.used)
+            why = f"Left out: {left_out}. Use one with {option('include')}, or drop fewer."
+            raise InputError(f"No column is usable. {why if left_out else 'Add one to the file.'}")
+        rows = pl.DataFrame([self.table.frame[name] for name in self.used])
+        return rows, [self.table.columns[name] for name in self.used]
+
+    def row_names(self, rows: Ints) -> list[str]:
+        """Name the rows at these positions by their numbers and their copied cells."""
+        cells = spelled_rows(self.table, rows, self.copied) or [[]] * len(rows)
+        return [
+            f"{number} ({', '.join(names)})" if names else str(number)
+            for number, names in zip(self.table.row_numbers[rows], cells, strict=True)
+        ]
+
+    def beside(self, names: Sequence[str], outputs: pl.DataFrame) -> pl.DataFrame:
+        """Return these columns as they were typed, then `outputs`, which keep their names."""
+        cells = []
+        for name in names:
+            column = self.table.cells[name]
+            while column.name in outputs or (column.name != name and column.name in names):
+                column = column.alias(f"{column.name}_input")
+            if column.name != name:
+                message = f"The input's own {name!r} is written as {column.name!r}."
+                self.note([Finding("renamed_column", message, (name,))])
+            cells.append(column)
+        return pl.DataFrame([*cells, *outputs])
+
+
+def _with_unlabelled_rows(labelled: Table, whole: Table, target: str) -> Table:
+    present = np.isin(whole.row_numbers, labelled.row_numbers)
+    places = pl.Series(np.cumsum(present) - 1).set(pl.Series(~present), None)
+    verb = "has" if present.size - present.sum() == 1 else "have"
+    rows = counted(int((~present).sum()), "row")
+    message = f"{rows} {verb} no {target!r}, and so no part in what is said about it."
+    return replace(
+        whole,
+        frame=whole.frame.with_columns(labelled.frame[target].gather(places)),
+        columns={**whole.columns, target: labelled.columns[target]},
+        findings=(*whole.findings, Finding("missing_target", message, (target,))),
+    )
+
+
+def _without_task_option(finding: Finding) -> Finding:
+    """These commands have no `task`, and read a target as a number through `kind`."""
+    if finding.code != "integer_classes":
+        return finding
+    name = finding.columns[0]
+    remedy = f"If they are amounts, pass {option('kind', {name: 'number'})}."
+    return replace(finding, message=f"The few numbers in {name!r} were taken as classes. {remedy}")
+
+
+def open_table(
+    data: Any,
+    options: Mapping[str, Any],
+    progress: Progress | None,
+    *,
+    target: str | None = None,
+    reserved: Mapping[str, str] | None = None,
+) -> InputTable:
+    """Read `data` under `options`: `drop`, `include`, `only`, `copy` and those of reading.
+
+    `reserved` maps the columns that are wanted, though not as inputs, to what they are for.
+    """
+    progress = progress or Progress()
+    progress.stage("Reading")
+    reading = dict(options)
+    choices = {name: reading.pop(name, ()) for name in ("drop", "include", "only")}
+    copy = as_names(reading.pop("copy", ()))
+    table = read(data, ReadOptions.of(reading), target=target)
+    roles = {table.find(name): role for name, role in (reserved or {}).items()}
+    if target is not None:
+        target = table.find(target)
+        roles[target] = "the target"
+        if table.frame.height < table.rows_read:
+            table = _with_unlabelled_rows(table, read(data, ReadOptions.of(reading)), target)
+    inputs, findings = choose_columns(table, reserved=roles, **choices)
+    uses = {use.name: use for use in inputs}
+    for name, role in roles.items():
+        values, kind = table.frame[name], table.columns[name].kind
+        distinct = values.drop_nulls().n_unique()
+        uses[name] = ColumnUse(name, kind, True, values.null_count(), distinct, role)
+    columns = [uses[name] for name in table.columns]
+    hidden = {use.name for use in columns if not use.used and use.kind != "constant"}
+    source = InputTable(
+        table=table,
+        target=target,
+        columns=columns,
+        used=[use.name for use in inputs if use.used],
+        shown=[name for name in table.columns if name not in hidden],
+        copied=list(dict.fromkeys(map(table.find, copy))),
+        findings=[],
+        progress=progress,
+    )
+    # What reading noticed in a column quotes its cells.
+    public = [finding for finding in table.findings if hidden.isdisjoint(finding.columns)]
+    source.note([*map(_without_task_option, public), *findings])
+    return source
+
+
+def draw_rows(n_rows: int, limit: int, seed: int) -> Ints:
+    """Return the positions of all rows, or of a random `limit` of them, in order."""
+    if n_rows <= limit:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(seed).choice(n_rows, limit, replace=False))
+
+
+def as_numbers(column: pl.Series) -> Floats:
+    """Return numbers, dates as microseconds, or categories as positions; NaN where missing."""
+    return column.to_physical().cast(pl.Float64).to_numpy()
+
+
+def spelled_rows(table: Table, rows: Ints, names: Sequence[str]) -> list[list[str]]:
+    """Return some cells as text, as they were typed."""
+
+    def as_typed(name: str, cell: Any) -> str:
+        if isinstance(cell, datetime):
+            return spell(table.columns[name], cell)
+        return "" if cell is None else str(cell).strip()
+
+    columns = [[as_typed(name, cell) for cell in table.cells[name].gather(rows)] for name in names]
+    return [list(row) for row in zip(*columns, strict=True)]
