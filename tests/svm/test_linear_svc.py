@@ -88,10 +88,18 @@ def test_search_contract():
     assert_search_contract(LinearSVC(**TIGHT), {"C": [0.01, 1, 100]}, *wide())
 
 
-def test_a_hopeless_fit_ends_and_suggests_scaling():
+@strict
+def test_the_hinge_converges_in_large_units():
+    X, y = tall(2)
+    large = LinearSVC(loss="hinge", fit_intercept=False).fit(1e4 * X, y)
+    plain = LinearSVC(loss="hinge", fit_intercept=False, C=1e4).fit(X, y)
+    assert_allclose(1e4 * large.coef_, plain.coef_, atol=1e-2)
+
+
+def test_an_unfinished_fit_suggests_scaling():
     X, y = tall()
     with pytest.warns(ConvergenceWarning, match="Scale"):
-        assert LinearSVC(loss="hinge").fit(1e4 * X, y).n_iter_ == 1000
+        assert LinearSVC(loss="hinge", max_iter=6).fit(1e4 * X, y).n_iter_ == 6
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ _CELLS_PER_BLOCK = 1 << 20
 _SMALLEST_VARIANCE = 1e-270
 # A class with less than this share of a column's variance does not vary there. It is given the
 # second share of the variance within classes.
-_FLAT, _FLAT_STAND_IN = 1e-9, 1e-3
+_FLAT, _FLAT_STAND_IN = 1e-16, 1e-3
 
 
 @dataclass(frozen=True)

@@ -50,9 +50,18 @@ def ridge_by_conjugate_gradients(
         direction = residual + turn * direction
         directions *= (turn * shrink**2)[:, None]
         directions += ratios[:, None] * residual
-    if size > goal:
+    coef, converged = rows.rmatmat(solutions.T).T, size <= goal
+    # Under a tiny penalty the dual solution can be so long that X'a is mostly rounding, and an
+    # unfinished one can be far worse than none. LSQR lowers the objective at every step.
+    for position in np.flatnonzero((alphas < 1e-10 * rows.squares.sum()) | (not converged)):
+        alpha, stopping = alphas[position], {"atol": tol**2, "btol": tol, "iter_lim": max_iter}
+        other = lsqr(rows, y, np.sqrt(alpha), conlim=0, **stopping)[0]
+        costs = [np.sum((y - rows @ w) ** 2) + alpha * (w @ w) for w in (coef[position], other)]
+        if not costs[0] <= costs[1]:
+            coef[position] = other
+    if not converged:
         _warn_unconverged(n_iter)
-    return rows.rmatmat(solutions.T).T, n_iter
+    return coef, n_iter
 
 
 def least_squares_by_lsqr(rows: CentredRows, y: Floats, tol: float) -> Floats:

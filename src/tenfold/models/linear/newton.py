@@ -75,8 +75,15 @@ class Minimiser:
             use_proximal = self.hessian is not None and not self.is_smooth
             last_step = self._proximal_step() if use_proximal else self._quasi_newton_steps()
             if last_step is not None:
-                return Outcome(self.point.coef + last_step, n_iter, converged=True)
+                return Outcome(self._polished(last_step), n_iter, converged=True)
         return Outcome(self.point.coef, self.stopping.max_iter, converged=False)
+
+    def _polished(self, step: Floats) -> Floats:
+        """Take the last step, unless it is so long that the curvature no longer vouches for it."""
+        coef = self.point.coef + step
+        is_short = self.loss.largest_score(step) < 1
+        is_safe = is_short or self._objective(self.loss.at(coef)) <= self.objective
+        return coef if is_safe else self.point.coef
 
     def _is_hessian_due(self, n_iter: int) -> bool:
         """Pay for a Hessian once the steps taken without it have cost about as much."""

@@ -24,7 +24,7 @@ from tenfold.base.sweep import CannotShare, Method, Predictions, Setting, values
 from tenfold.inference.linear import Linear
 from tenfold.inference.svm.points import beside
 from tenfold.models.svm.descent import DualDescent
-from tenfold.models.svm.primal import NARROW, Fit, least_absolute, newton
+from tenfold.models.svm.primal import NARROW, Fit, least_absolute, newton, rounded_hinge
 from tenfold.models.svm.weights import class_weights, require_two_classes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import thread_map
@@ -217,8 +217,8 @@ class _Path:
         self._squares = row_norms(X, squared=True)
         if not self._squares.max() < 1e150:
             raise ValueError("X is too large to work with. Scale it, as StandardScaler does.")
-        is_wide = sparse.issparse(X) or X.shape[1] > NARROW
-        descends = penalty == "l2" and (is_wide or not self._squared)
+        self._is_wide = sparse.issparse(X) or X.shape[1] > NARROW
+        descends = penalty == "l2" and (self._is_wide or not self._squared)
         self._rows = compressed(sparse.csr_array(X)) if descends else None
 
     def fits(self, signs: Floats, path: Sequence[Floats]) -> Iterator[Fit]:
@@ -244,14 +244,19 @@ class _Path:
         if self._penalty == "l1":
             return least_absolute(self._X, signs, costs, tolerance, max_iter), None
         if descent:
-            allowed = min(_PATIENCE, max_iter // 2) if self._squared else max_iter
+            # Newton's method copes with the hinge's corner only where its steps are exact.
+            is_only = self._is_wide and not self._squared
+            allowed = min(_PATIENCE if self._squared else max_iter, max_iter // 2)
+            allowed = max_iter if is_only else allowed
             passes, converged = descent.run(costs, tolerance, allowed)
             weights = descent.weights.copy()
-            if converged or not self._squared:
+            if converged or is_only:
                 return (weights, passes, converged), descent
-        weights, steps, converged = newton(
-            self._X, signs, costs, weights, tolerance, max_iter - passes
-        )
+        stopping = tolerance, max_iter - passes
+        if self._squared:
+            weights, steps, converged = newton(self._X, signs, costs, weights, *stopping)
+        else:
+            weights, steps, converged = rounded_hinge(self._X, signs, costs, *stopping)
         return (weights, passes + steps, converged), None
 
 

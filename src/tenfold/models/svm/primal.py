@@ -19,11 +19,18 @@ NARROW = 500
 
 
 def newton(
-    X: Matrix, signs: Floats, costs: Floats, weights: Floats, tolerance: float, max_iter: int
+    X: Matrix,
+    signs: Floats,
+    costs: Floats,
+    weights: Floats,
+    tolerance: float,
+    max_iter: int,
+    bend: float = np.inf,
 ) -> Fit:
     """Minimise |w|^2 / 2 + loss, which is quadratic while the same rows are inside the margin.
 
-    The duality gap is |gradient|^2 / 2; it must fall below `tolerance`^2 of the objective.
+    The duality gap is |gradient|^2 / 2; it must fall below `tolerance`^2 of the objective. Past
+    a slack of `bend`, a row's loss goes on in a straight line.
 
     References
     ----------
@@ -33,19 +40,32 @@ def newton(
     for iteration in range(max_iter):
         check_cancelled()
         slack = 1 - signs * (X @ weights)
-        inside = np.flatnonzero(slack > 0)
-        rows, curvatures = X[inside], 2 * costs[inside]
-        objective = (weights @ weights + curvatures @ slack[inside] ** 2) / 2
-        gradient = weights - (curvatures * (signs * slack)[inside]) @ rows
+        curved = np.clip(slack, 0, bend)
+        objective = weights @ weights / 2 + costs @ (curved * (2 * slack - curved))
+        gradient = weights - (2 * costs * signs * curved) @ X
         if gradient @ gradient / 2 <= tolerance**2 * objective:
             return weights, iteration, True
-        direction = -_solve_hessian(rows, curvatures, gradient)
+        inside = np.flatnonzero((slack > 0) & (slack < bend))
+        direction = -_solve_hessian(X[inside], 2 * costs[inside], gradient)
         # On columns in large units, rounding hides a gradient that small, but not the lack of gain.
         if -gradient @ direction <= 1e-15 * objective:
             return weights, iteration, True
-        length = _best_length(weights, direction, slack, signs * (X @ direction), costs)
+        length = _best_length(weights, direction, slack, signs * (X @ direction), costs, bend)
         weights = weights + length * direction
     return weights, max_iter, False
+
+
+def rounded_hinge(X: Matrix, signs: Floats, costs: Floats, tolerance: float, max_iter: int) -> Fit:
+    """Minimise |w|^2 / 2 + the plain hinge, rounding its corner less and less (Chapelle 2007)."""
+    weights, steps, bend = np.zeros(X.shape[1]), 0, 2.0
+    while True:
+        weights, more, converged = newton(
+            X, signs, costs / (2 * bend), weights, tolerance, max_iter - steps, bend
+        )
+        steps += more
+        if bend <= tolerance or not converged:
+            return weights, steps, converged
+        bend /= 4
 
 
 def _solve_hessian(rows: Matrix, curvatures: Floats, gradient: Floats) -> Floats:
@@ -71,27 +91,29 @@ def _solve_hessian(rows: Matrix, curvatures: Floats, gradient: Floats) -> Floats
 
 
 def _best_length(
-    weights: Floats, direction: Floats, slack: Floats, gains: Floats, costs: Floats
+    weights: Floats, direction: Floats, slack: Floats, gains: Floats, costs: Floats, bend: float
 ) -> float:
     """Find the lowest point along the direction, by Newton's method within a bracket."""
     low, length, high = 0.0, 1.0, np.inf
     for _ in range(50):
         left = slack - length * gains
-        pulls = 2 * costs * gains * (left > 0)
-        slope = (weights + length * direction) @ direction - pulls @ left
+        curved, pulls = np.clip(left, 0, bend), 2 * costs * gains
+        slope = (weights + length * direction) @ direction - pulls @ curved
         low, high = (length, high) if slope < 0 else (low, length)
-        step = float(-slope / (direction @ direction + pulls @ gains))
+        step = float(-slope / (direction @ direction + pulls @ (gains * (curved == left))))
         if abs(step) <= 1e-9 * length:
-            break
+            return length
         length = length + step if low < length + step < high else (low + high) / 2
-    return length
+    return low
 
 
 def least_absolute(X: Matrix, signs: Floats, costs: Floats, tolerance: float, max_iter: int) -> Fit:
     """Minimise |w|_1 + loss as w = u - v with u, v >= 0, whose bounds give exact zeros."""
     width, transposed = X.shape[1], X.T
+    # The solver's tests are absolute, so a small C must not make the whole objective small.
+    size = min(1.0, costs.sum() / 100)
     # Each column gets unit curvature, so that its units do not slow the solver.
-    scales = 1 / np.sqrt(1 + 2 * costs @ X**2)
+    scales = 1 / np.sqrt(1 + 2 * costs @ X**2 / size)
 
     def objective(parts: Floats) -> tuple[float, Floats]:
         check_cancelled()
@@ -99,7 +121,7 @@ def least_absolute(X: Matrix, signs: Floats, costs: Floats, tolerance: float, ma
         slack = np.maximum(1 - signs * (X @ (up - down)), 0.0)
         gradient = -2 * (transposed @ (costs * signs * slack))
         slopes = np.concatenate([scales * (1 + gradient), scales * (1 - gradient)])
-        return up.sum() + down.sum() + costs @ slack**2, slopes
+        return (up.sum() + down.sum() + costs @ slack**2) / size, slopes / size
 
     options = {"maxiter": max_iter, "gtol": tolerance, "ftol": 1e-4 * tolerance**2}
     result = optimize.minimize(
