@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from tenfold.search import RandomizedSearchCV as RandomizedSearchCV
     from tenfold.tables.reading import read_table as read_table
     from tenfold.workflows.cluster import cluster as cluster
+    from tenfold.workflows.effects import effects as effects
     from tenfold.workflows.evaluate import evaluate as evaluate
     from tenfold.workflows.explore import explore as explore
     from tenfold.workflows.fit import fit as fit
@@ -87,6 +88,7 @@ _EXPORTS = {
     "search": ["GridSearchCV", "RandomizedSearchCV"],
     "tables.reading": ["read_table"],
     "workflows.cluster": ["cluster"],
+    "workflows.effects": ["effects"],
     "workflows.evaluate": ["evaluate"],
     "workflows.explore": ["explore"],
     "workflows.fit": ["fit"],

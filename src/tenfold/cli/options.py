@@ -55,10 +55,10 @@ Quiet = Annotated[bool, _running("Show no progress or notices.", "--quiet")]
 Force = Annotated[bool, _running("Replace earlier results.", "--force")]
 
 
-def _assignments(option: str, example: str, given: list[str] | None) -> dict[str, str]:
+def assignments(option: str, example: str, given: list[str] | None) -> dict[str, str]:
     pairs = {}
     for text in given or []:
-        column, _, value = text.partition("=") if option == "--order" else text.rpartition("=")
+        column, _, value = text.rpartition("=") if option == "--kind" else text.partition("=")
         if not (column and value):
             raise InputError(f"{option} got {text!r}. Write it as {option} {example}.")
         pairs[column] = value
@@ -78,11 +78,11 @@ def _reading_options(
     decimal: Decimal = None,
     date_order: DateOrder = None,
 ) -> dict[str, Any]:
-    orders = _assignments("--order", "size=small,medium,large", order)
+    orders = assignments("--order", "size=small,medium,large", order)
     return {
         "drop": drop or [],
         "include": include or [],
-        "kind": _assignments("--kind", "zip=category", kind),
+        "kind": assignments("--kind", "zip=category", kind),
         "order": {name: [v.strip() for v in levels.split(",")] for name, levels in orders.items()},
         "sheet": sheet,
         "separator": separator,

@@ -18,6 +18,7 @@ from tenfold.plots.classic import (
 )
 from tenfold.plots.comparison import leaderboard, learning_curve, setting_curve
 from tenfold.plots.distributions import box_plots, correlation_matrix, distribution, scatter
+from tenfold.plots.effects import forest
 from tenfold.plots.errors import normal_quantiles, predicted_against_actual, residuals
 from tenfold.plots.insights import importances, tree, words
 from tenfold.plots.structure import (
@@ -44,6 +45,7 @@ __all__ = [
     "distribution",
     "elbow",
     "fitted_curve",
+    "forest",
     "importances",
     "leaderboard",
     "learning_curve",

@@ -14,7 +14,7 @@ from tenfold.results.progress import Progress
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
-from tenfold.runtime.wording import counted, listed
+from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.names import as_names
 from tenfold.tables.reading import ReadOptions, read
 from tenfold.tables.roles import choose_columns
@@ -44,6 +44,17 @@ class InputTable:
         for finding in findings:
             self.findings.append(finding)
             self.progress.notice(finding)
+
+    def leave_out(self, name: str, code: str, reason: str, remedy: str) -> None:
+        self.note([Finding(code, f"Left out {quoted(name)}, which {reason}. {remedy}", (name,))])
+        self.set_aside(name, reason, used=False)
+
+    def set_aside(self, name: str, note: str, *, used: bool) -> None:
+        """Take a column from the inputs. It is still `used` if it serves another purpose."""
+        self.used[:] = [other for other in self.used if other != name]
+        self.columns[:] = [
+            replace(use, used=used, note=note) if use.name == name else use for use in self.columns
+        ]
 
     def inputs(self) -> tuple[pl.DataFrame, list[Column]]:
         """Return the used columns and their descriptions, or refuse a table with too little."""

@@ -1,0 +1,1 @@
+"""Unpenalised linear, logistic and Poisson regression, with their standard errors and checks."""

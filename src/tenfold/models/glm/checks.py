@@ -1,0 +1,76 @@
+"""Tests of what a fit assumes. Those that take `rows` look at a sample, to bound their cost.
+
+References
+----------
+Koenker (1981), A note on studentizing a test for heteroscedasticity.
+Wooldridge (1990), A unified approach to robust, regression-based specification tests.
+"""
+
+import numpy as np
+from scipy import special
+
+from tenfold.models.glm.covariance import EXACTLY_FITTED, group_sums
+from tenfold.models.glm.fitting import GlmFit
+from tenfold.runtime.arrays import Floats, Ints
+
+
+def overdispersion_p(fit: GlmFit, df: float, counts: Floats | float = 1.0) -> float:
+    """Test Pearson's statistic against Poisson counts, which spread it more when small."""
+    variance = np.sum(counts * (2 + 1 / np.maximum(fit.mean, 0.05)))
+    freedom = 2 * df**2 / variance
+    return float(special.chdtrc(freedom, fit.pearson @ fit.pearson * freedom / df))
+
+
+def unequal_variance_p(fit: GlmFit, rows: Ints) -> float:
+    """Test whether squared residuals follow a column, the fit, the weights or a row's pull.
+
+    A row's pull on a coefficient is what makes unequal variance bias its standard error. The
+    smallest p-value is multiplied by the number of tests.
+    """
+    rows = rows[fit.leverage[rows] < EXACTLY_FITTED]
+    X, squares = fit.data.X[rows], fit.pearson[rows] ** 2 / (1 - fit.leverage[rows])
+    pulls = (fit.solve.whitened(X) @ fit.solve.root[1:].T) ** 2 * fit.solve.weights[rows, None]
+    suspects = np.column_stack([X, pulls, fit.linear[rows], fit.data.weights[rows]])
+    sizes = np.abs(suspects).max(axis=0)
+    varies = np.ptp(suspects, axis=0) > 1e-9 * sizes
+    if not (varies.any() and np.ptp(squares)):
+        return 1.0
+    suspects, squares = suspects[:, varies] / sizes[varies], squares / squares.max()
+    suspects -= suspects.mean(axis=0)
+    correlations = squares @ suspects / (len(rows) * squares.std() * suspects.std(axis=0))
+    return min(1.0, len(correlations) * special.chdtrc(1, len(rows) * (correlations**2).max()))
+
+
+def curvature_p(fit: GlmFit, columns: list[int], rows: Ints, groups: Ints | None) -> Floats:
+    """Test each column's line against one that may bend at its terciles, by a robust score test."""
+    X, roots = fit.data.X[rows], np.sqrt(fit.solve.weights[rows])[:, None]
+    values = X[:, columns]
+    bends = np.hstack([np.maximum(values - knot, 0) for knot in _terciles(values)])
+    both = np.column_stack([bends * roots, fit.pearson[rows]])
+    basis = fit.solve.whitened(X) * roots
+    left = both - basis @ np.linalg.lstsq(basis.T @ basis, basis.T @ both)[0]
+    # A bend that the other terms already make is rounding by now.
+    left[:, np.abs(left).max(axis=0) < 1e-7 * np.abs(both).max(axis=0)] = 0
+    scores = left[:, :-1] * left[:, -1:]
+    if groups is not None:
+        scores = group_sums(scores, groups[rows])
+    scores /= np.maximum(np.abs(scores).max(axis=0), np.finfo(float).tiny)
+    p_values = np.ones(len(columns))
+    for place in range(len(columns)):
+        pair = scores[:, place :: len(columns)]
+        solved, _, rank, _ = np.linalg.lstsq(pair.T @ pair, pair.sum(axis=0))
+        if rank:
+            p_values[place] = special.chdtrc(rank, pair.sum(axis=0) @ solved)
+    return p_values
+
+
+def _terciles(values: Floats) -> Floats:
+    """Return them for each column, among the values between its extremes, which may be heaped."""
+    inner = (column[(column > column.min()) & (column < column.max())] for column in values.T)
+    return np.transpose([np.quantile(c, [1 / 3, 2 / 3]) if len(c) else [0, 0] for c in inner])
+
+
+def cooks_distances(fit: GlmFit, scale: float, counts: Floats | float = 1.0) -> Floats:
+    """Return how far leaving each row out would move the coefficients; 0 if it alone sets one."""
+    leverage = np.where(fit.leverage < EXACTLY_FITTED, fit.leverage, 0.0) / counts
+    return fit.pearson**2 / counts * leverage / (1 - leverage) ** 2 / (fit.rank * (scale or 1.0))

@@ -1,0 +1,161 @@
+"""What a reader must know before trusting a regression's table."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from tenfold.models.glm import checks
+from tenfold.models.glm.families import BINOMIAL, GAUSSIAN
+from tenfold.models.glm.fitting import Dependence, GlmFit
+from tenfold.results.effects import CurvedRelation, ResidualRanges, RowDiagnostics, Term
+from tenfold.results.finding import Finding
+from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.options import option
+from tenfold.runtime.wording import counted, listed, quoted
+from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows
+from tenfold.workflows.regression.sample import CompleteRows, Design
+from tenfold.workflows.regression.uncertainty import Uncertainty, is_exact
+
+_SHOWN_ROWS = 1500
+_MOST_NAMED = 5
+_FEW_GROUPS = 15
+_FEW_A_TERM = 5
+
+
+def rows_to_check(fit: GlmFit) -> Ints:
+    """What is clear in the data shows in this many rows. The draw never changes."""
+    return draw_rows(len(fit.linear), max(20_000, 50 * fit.rank), seed=0)
+
+
+def dependence_findings(dependence: Dependence, terms: Sequence[Term]) -> Iterator[Finding]:
+    """`terms` are those of the matrix's columns."""
+    alone = [terms[group[0]] for group in dependence.groups if len(group) == 1]
+    if alone:
+        names = listed(term.name for term in alone)
+        message = f"No effect can be estimated for {names}: it does not vary in the rows in use."
+        yield Finding("constant_term", message, _columns(alone))
+    for group in dependence.groups:
+        if len(group) > 1:
+            names = listed(columns := _columns([terms[place] for place in group]), 10)
+            message = (
+                f"{names} are linearly dependent: some follow exactly from the others, so their "
+                "separate effects cannot be told apart and get no numbers. The other terms are "
+                f"adjusted for them. Leave one out with {option('drop')}, or merge rare levels."
+            )
+            yield Finding("dependent_columns", message, columns, serious=True)
+
+
+def _columns(terms: Sequence[Term]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(str(term.column) for term in terms))
+
+
+def fit_findings(
+    fit: GlmFit, terms: Sequence[Term], design: Design, rows: CompleteRows, errors: Uncertainty
+) -> Iterator[Finding]:
+    """`terms` are those of the fit's columns."""
+    family, y = fit.data.family, fit.data.y
+    if fit.is_firth:
+        columns = _columns([terms[place] for place in fit.separating])
+        message = (
+            f"{listed(columns)} can foretell {quoted(design.target)} exactly in "
+            "some rows (separation), so ordinary estimates would be infinite. These are Firth's "
+            "finite ones; the size of such an effect is rough."
+        )
+        yield Finding("separation", message, columns, serious=True)
+    if is_exact(fit):
+        message = (
+            f"The inputs give {quoted(design.target)} exactly, so the tests mean nothing. If one "
+            f"was computed from it, leave that out with {option('drop')}."
+        )
+        yield Finding("exact_fit", message, (design.target,), serious=True)
+    counts = np.broadcast_to(errors.counts, y.shape)
+    support, what = counts.sum(), "rows"
+    if family is BINOMIAL:
+        support, what = min(counts @ y, counts @ (1 - y)), "rows of the rarer class"
+    if support < _FEW_A_TERM * (fit.rank - 1):
+        message = (
+            f"{support:,.0f} {what} are few for {counted(fit.rank - 1, 'term')}, so the estimates "
+            f"are unsteady. Choose fewer inputs with {option('only')}."
+        )
+        yield Finding("few_rows", message, serious=family is not GAUSSIAN)
+    if rows.groups is not None and (n_groups := rows.groups.max() + 1) < _FEW_GROUPS:
+        message = (
+            f"With only {n_groups} values of {quoted(design.group)}, cluster-robust errors are "
+            "rough, and the intervals may be too narrow."
+        )
+        yield Finding("few_groups", message, (str(design.group),), serious=True)
+    if family is GAUSSIAN and y.min() == 0 and 0 < y.mean() < y.max() / 3 and np.all(y % 1 == 0):
+        message = (
+            f"{quoted(design.target)} looks like a count. For rate ratios, use "
+            f"{option('family', 'poisson')}."
+        )
+        yield Finding("count_target", message, (design.target,))
+
+
+def _range_means(by: Floats, count: int, weights: Floats, *values: Floats) -> list[Floats]:
+    """Cut rows into ranges of `by`. Return each range's weight, then the weighted means."""
+    ranges = np.unique(np.quantile(by, np.arange(1, count) / count)).searchsorted(by)
+    totals = np.bincount(ranges, weights).astype(float)
+    sums = (np.bincount(ranges, weights * each)[totals > 0] for each in values)
+    return [totals[totals > 0], *(each / totals[totals > 0] for each in sums)]
+
+
+def find_curves(
+    fit: GlmFit, terms: Sequence[Term], rows: CompleteRows, checked: Ints
+) -> list[CurvedRelation]:
+    """Return the numbers and dates whose relation clearly bends, the clearest first."""
+    places = [i for i, term in enumerate(terms) if term.per and str(term.column) in rows.frame]
+    if not places or is_exact(fit):
+        return []
+    p_values = checks.curvature_p(fit, places, checked, rows.groups)
+    weights = fit.solve.weights[checked]
+    curves = []
+    for order in np.argsort(p_values)[: np.count_nonzero(p_values * len(places) < 0.005)]:
+        place = places[order]
+        cells, x = rows.frame[str(terms[place].column)], fit.data.X[checked, place]
+        line = fit.coef[1 + place] * (x - fit.solve.centre[place])
+        parts = as_numbers(cells)[checked], line, line + fit.scores[checked] / weights
+        _, across, line, observed = _range_means(x, 12, weights, *parts)
+        curves.append(
+            CurvedRelation(cells.name, across, line, observed, cells.dtype == pl.Datetime)
+        )
+    return curves
+
+
+def curve_findings(curves: Sequence[CurvedRelation]) -> Iterator[Finding]:
+    if names := tuple(curve.column for curve in curves):
+        message = (
+            f"The relation with {listed(names)} is clearly curved, so one slope is only an "
+            "average. Use a logarithm or ranges of it, or add its square with "
+            f"{option('interaction', f'{names[0]}:{names[0]}')}."
+        )
+        yield Finding("curved_relation", message, names, serious=True)
+
+
+def residual_ranges(fit: GlmFit, errors: Uncertainty, checked: Ints) -> ResidualRanges:
+    fitted, weights = fit.mean[checked], fit.data.weights[checked]
+    variances = fit.data.family.variance(fitted) * (errors.dispersion or 1.0)
+    count = int(np.clip(np.sqrt(len(checked)), 2, 30))
+    parts = fitted, fit.data.y[checked] - fitted, variances
+    totals, fitted, residuals, variances = _range_means(fitted, count, weights, *parts)
+    return ResidualRanges(fitted, residuals, 2 * np.sqrt(variances / totals))
+
+
+def row_diagnostics(
+    source: InputTable, fit: GlmFit, rows: CompleteRows, errors: Uncertainty
+) -> RowDiagnostics:
+    """Return the most influential rows and a sample of the rest, and note any that dominate."""
+    distances = checks.cooks_distances(fit, errors.dispersion or 1.0, errors.counts)
+    top = np.argpartition(-distances, min(_MOST_NAMED, len(distances) - 1))[:_MOST_NAMED]
+    top = top[np.argsort(-distances[top], kind="stable")]
+    shown = np.r_[top, np.setdiff1d(draw_rows(len(distances), _SHOWN_ROWS, seed=0), top)]
+    names = source.row_names(rows.positions[top])
+    if (count := np.count_nonzero(distances[top] > 1)) and not is_exact(fit):
+        message = (
+            f"Row {', '.join(names[:count])} alone moves the estimates far (Cook's distance "
+            f"{distances.max():.3g}). Check it for errors."
+        )
+        source.note([Finding("influential_rows", message, serious=True)])
+    parts = fit.mean, fit.pearson, fit.leverage, distances
+    return RowDiagnostics(names, *(part[shown] for part in parts))

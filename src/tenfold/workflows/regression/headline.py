@@ -1,0 +1,76 @@
+"""The clearest effects, in sentences."""
+
+from collections.abc import Sequence
+
+from tenfold.results.effects import Term, with_interval
+from tenfold.runtime.wording import counted
+
+_MOST_SENTENCES = 3
+_FEW_ROWS = 5
+
+
+def headline(
+    terms: Sequence[Term],
+    interactions: Sequence[tuple[str, str]],
+    outcome: str,
+    ratio: str | None,
+    level: float,
+) -> list[str]:
+    """Name the clearest term of the clearest columns, and say if chance could explain them."""
+    tested = [term for term in terms[1:] if term.p_value is not None]
+    clearest: dict[str | None, Term] = {}
+    for term in sorted((t for t in tested if (t.p_value or 0) < 1 - level), key=_doubt):
+        clearest.setdefault(term.column, term)
+    if not clearest:
+        return [
+            f"No input has a clear association with {outcome}, other things equal.",
+            "That does not show there is none: the intervals say how large each could be.",
+        ]
+    shown = list(clearest.values())[:_MOST_SENTENCES]
+    sentences = [_sentence(term, terms, interactions, outcome, ratio) for term in shown]
+    closing = (
+        f"In brackets are {100 * level:g}% intervals. These are associations, with the other "
+        "inputs held equal, and need not be causes."
+    )
+    if doubtful := sum((term.p_value or 0) * len(tested) > 1 - level for term in shown):
+        which = "any of these" if doubtful == len(shown) else f"the last {doubtful}"
+        closing += (
+            f" Among {counted(len(tested), 'term')}, chance alone could give "
+            f"{'this' if len(shown) == 1 else which.removesuffix(' 1')}."
+        )
+    return [*sentences, closing]
+
+
+def _doubt(term: Term) -> tuple[bool, float, float]:
+    """A level of a few rows comes last. p-values underflow where their statistics still differ."""
+    is_rare = term.rows is not None and term.rows < _FEW_ROWS
+    return is_rare, term.p_value or 0, (term.std_error or 0) / abs(term.estimate or 1)
+
+
+def _sentence(
+    term: Term,
+    terms: Sequence[Term],
+    interactions: Sequence[tuple[str, str]],
+    outcome: str,
+    ratio: str | None,
+) -> str:
+    size, interval = with_interval(term, term.step)
+    if ratio:
+        effect = f"{size} times the {ratio} of {outcome} {interval}"
+    else:
+        effect = f"a change of {'' if size.startswith('−') else '+'}{size} in {outcome} {interval}"
+    for first, second in interactions:
+        if term.column == f"{first}:{second}":
+            what = f"The square of {first}" if first == second else f"The interaction {term.name}"
+            per = f", per {term.per}," if term.per and term.step != 1 else ""
+            return f"{what}{per} is associated with {effect}, on top of the separate terms."
+    if term.reference is None:
+        subject = f"Each {term.per} more in {term.column}"
+    else:
+        subject = f"Having {term.column} = {term.level or 1} rather than {term.reference}"
+    partners = [b if a == term.column else a for a, b in interactions if term.column in (a, b)]
+    bases = {
+        t.column: t.reference or ("its earliest" if t.unit in ("year", "day") else 0) for t in terms
+    }
+    where = " and ".join(f"{name} is {bases[name]}" for name in partners)
+    return f"{subject} is associated with {effect}{f', where {where}' if where else ''}."

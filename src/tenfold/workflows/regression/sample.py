@@ -1,0 +1,205 @@
+"""Which columns and rows a regression can use, and its outcome as numbers."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from tenfold.models.glm.families import BINOMIAL, GAUSSIAN, GLM_FAMILIES, POISSON, GlmFamily
+from tenfold.results.finding import Finding
+from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import command, option
+from tenfold.runtime.wording import counted, listed, quoted
+from tenfold.workflows.input_table import InputTable, as_numbers
+from tenfold.workflows.supervised.objective import choose_positive
+
+_FEW_LEVELS = 20
+_FEWEST_ROWS_A_LEVEL = 5
+_MOST_LEVELS = 200
+
+
+@dataclass(frozen=True)
+class Design:
+    """The columns that are no inputs: the target, and those that say how the rows count."""
+
+    target: str
+    weights: str | None
+    exposure: str | None
+    group: str | None
+
+    @classmethod
+    def of(cls, source: InputTable, roles: Mapping[str, str | None]) -> Self:
+        found = {role: source.table.find(name) for role, name in roles.items() if name is not None}
+        target = found.pop("target")
+        if twice := [role for role, name in found.items() if name == target]:
+            raise InputError(f"{option(twice[0])} cannot be the target. Choose another column.")
+        return cls(target, found.get("weights"), found.get("exposure"), found.get("group"))
+
+
+@dataclass(frozen=True)
+class CompleteRows:
+    """The rows in use, at `positions` in the table. `missing` counts the others' empty cells.
+
+    `groups` are numbered from 0.
+    """
+
+    positions: Ints
+    frame: pl.DataFrame
+    weights: Floats
+    offset: Floats
+    groups: Ints | None
+    missing: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Response:
+    """`y` is 1 for the `positive` class, if there is one."""
+
+    family: GlmFamily
+    y: Floats
+    positive: str | None = None
+
+
+def leave_out_unusable(source: InputTable, insisted: Collection[str]) -> None:
+    """Set aside the inputs that would swamp the rows with terms, or cost most of the rows."""
+    n_rows, anyway = source.table.frame.height, f"To use it anyway, pass {option('include')}."
+    for use in [use for use in source.columns if use.name in source.used]:
+        most_levels = np.clip(n_rows // _FEWEST_ROWS_A_LEVEL, _FEW_LEVELS, _MOST_LEVELS)
+        if source.table.columns[use.name].form == "tags":
+            continue
+        if use.kind == "text":
+            reason = "is free text, and so has no one effect"
+            remedy = (
+                f"If it holds labels, pass {option('kind', {use.name: 'category'})}; "
+                f"{command('fit')} can learn from its words."
+            )
+            if use.name in insisted:
+                raise InputError(f"{quoted(use.name)} {reason}. {remedy}")
+            source.leave_out(use.name, "text_column", reason, remedy)
+        elif use.name in insisted:
+            continue
+        elif 2 * use.missing > n_rows:
+            reason = f"is empty in {use.missing:,} of {n_rows:,} rows and would cost them all"
+            source.leave_out(use.name, "mostly_missing", reason, anyway)
+        elif use.kind == "category" and use.distinct > most_levels:
+            reason = f"has {use.distinct:,} levels, too many to compare"
+            remedy = f"If its rows belong together, pass {option('group', use.name)}. {anyway}"
+            source.leave_out(use.name, "many_levels", reason, remedy)
+
+
+def complete_rows(source: InputTable, design: Design) -> CompleteRows:
+    """Keep the rows that have every value and count for something."""
+    whole = source.table.frame
+    names = dict.fromkeys([*source.inputs()[0].columns, *filter(None, vars(design).values())])
+    # An empty cell of tags has none of them.
+    needed = [name for name in names if source.table.columns[name].form != "tags"]
+    missing = {name: count for name in needed if (count := whole[name].null_count())}
+    missing = dict(sorted(missing.items(), key=lambda item: -item[1]))
+    kept = np.ones(whole.height, dtype=bool)
+    for name in missing:
+        kept &= whole[name].is_not_null().to_numpy()
+    if lost := int((~kept).sum()):
+        source.note([_missing_finding(lost, whole.height, missing)])
+    amounts = {}
+    for keyword, column in (("weights", design.weights), ("exposure", design.exposure)):
+        amounts[keyword] = _amounts(source, column, keyword) if column else np.ones(len(kept))
+        if column and (zeros := int((kept & (amounts[keyword] == 0)).sum())):
+            message = f"Left out {counted(zeros, 'row')} in which {quoted(column)} is 0."
+            source.note([Finding(f"zero_{keyword}", message, (column,))])
+            kept &= amounts[keyword] > 0
+    if kept.sum() < 3:
+        raise InputError(
+            f"Only {counted(int(kept.sum()), 'row')} can be used, which is too few. Add rows, or "
+            f"leave out columns with empty cells{f' ({listed(missing)})' if missing else ''} "
+            f"with {option('drop')}."
+        )
+    positions, frame = np.flatnonzero(kept), pl.DataFrame([whole[name] for name in names])
+    return CompleteRows(
+        positions=positions,
+        frame=frame if kept.all() else frame.filter(kept),
+        weights=amounts["weights"][kept],
+        offset=np.log(amounts["exposure"][kept]),
+        groups=_group_numbers(source, design.group, positions) if design.group else None,
+        missing=missing,
+    )
+
+
+def _missing_finding(lost: int, n_rows: int, missing: dict[str, int]) -> Finding:
+    causes = [f"{quoted(name)} ({count:,})" for name, count in missing.items()]
+    message = (
+        f"Left out {lost:,} of {n_rows:,} rows for missing values in "
+        f"{', '.join(causes[:8])}{' and more' if causes[8:] else ''}."
+    )
+    if is_serious := lost > n_rows / 10:
+        message += f" The rest may not be typical; {option('drop')} of an input keeps its rows."
+    return Finding("missing_values", message, tuple(missing), is_serious)
+
+
+def _amounts(source: InputTable, name: str, keyword: str) -> Floats:
+    values = source.table.frame[name]
+    needs = f"{option(keyword)} needs a number of 0 or more in each row, and {quoted(name)}"
+    if source.table.columns[name].kind != "number":
+        raise InputError(f"{needs} does not hold numbers. Choose another column.")
+    wrong = (values < 0).fill_null(keyword == "weights")
+    if wrong.any():
+        rows = listed(source.table.row_numbers[wrong.to_numpy()].tolist())
+        raise InputError(f"{needs} has none in row {rows}. Correct those cells.")
+    return values.to_numpy()
+
+
+def _group_numbers(source: InputTable, name: str, positions: Ints) -> Ints:
+    # Long codes round to the same float, so they are compared as they were typed.
+    is_long = (source.table.columns[name].high or 0) > 2**53
+    values = (source.table.cells if is_long else source.table.frame)[name].gather(positions)
+    groups = values.rank("dense").to_numpy().astype(np.intp) - 1
+    if not groups.any():
+        raise InputError(f"{option('group', name)} has only one value. Choose another column.")
+    return groups
+
+
+def read_response(
+    rows: CompleteRows, design: Design, asked: str | None, positive: object
+) -> Response:
+    values, name = rows.frame[design.target], quoted(design.target)
+    distinct, is_number = values.n_unique(), values.dtype.is_float()
+    if distinct < 2:
+        raise InputError(f"The target {name} is the same in every row in use. Choose another.")
+    if not is_number and distinct > 2:
+        raise InputError(
+            f"The target {name} has {distinct:,} different values that are not numbers, and "
+            "effects need a number or two classes. Make a column that sets one class against "
+            f"the rest, or predict them all with {command('fit')}."
+        )
+    family = GLM_FAMILIES[asked] if asked else BINOMIAL if distinct == 2 else GAUSSIAN
+    if design.exposure:
+        if asked and family is not POISSON:
+            raise InputError(f"{option('exposure')} needs {option('family', 'poisson')}.")
+        family = POISSON
+    if family is BINOMIAL and distinct > 2:
+        raise InputError(
+            f"{option('family', 'binomial')} needs two classes, and {name} has {distinct:,} "
+            "different numbers. Leave it out, or make a column of two classes."
+        )
+    if family is BINOMIAL or not is_number or (distinct == 2 and positive is not None):
+        return _two_classes(family, values, rows.weights, positive)
+    if positive is not None:
+        raise InputError(f"{option('positive')} needs a target of two classes. Leave it out.")
+    y = as_numbers(values)
+    if family is POISSON and y.min() < 0:
+        raise InputError(
+            f"Poisson regression needs counts, and {name} has negative numbers. "
+            f"Use {option('family', 'gaussian')}."
+        )
+    return Response(family, y)
+
+
+def _two_classes(family: GlmFamily, values: pl.Series, weights: Floats, asked: object) -> Response:
+    classes = values.unique().sort()
+    labels = tuple(f"{c:.15g}" if isinstance(c, float) else str(c) for c in classes)
+    second = (values == classes[1]).to_numpy()
+    place = choose_positive(labels, second.astype(np.intp), asked)
+    assert place is not None
+    return Response(family, (second == place).astype(float), labels[place])

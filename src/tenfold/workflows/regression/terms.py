@@ -1,0 +1,192 @@
+"""Columns as the terms of a regression, in their own units."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tenfold.results.effects import Term
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import command, option
+from tenfold.runtime.threads import thread_map
+from tenfold.runtime.wording import counted, listed, quoted
+from tenfold.tables.names import name_key
+from tenfold.tables.schema import Column
+from tenfold.tables.values.kinds import spell
+from tenfold.workflows.input_table import InputTable, as_numbers
+
+MOST_TERMS = 1000
+_MOST_CELLS = 10**9
+_SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "year": 365.25 * 86_400}
+# The time of day goes round, so it has no one slope.
+_QUARTERS_OF_A_DAY = ("00:00–06:00", "06:00–12:00", "12:00–18:00", "18:00–24:00")
+
+
+@dataclass(frozen=True)
+class Regressor:
+    """A term yet to be estimated, and what makes its column. A reference level has none."""
+
+    term: Term
+    values: Callable[[], Array] | None = None
+
+
+def find_interactions(source: InputTable, asked: Any) -> list[tuple[str, str]]:
+    """Read "A:B", or a pair of names. A name may hold a colon itself."""
+    pairs, keys = {}, {name_key(name) for name in source.table.columns}
+    for given in [asked] if isinstance(asked, str) else asked or ():
+        names = list(given) if isinstance(given, list | tuple) else str(given).split(":")
+        if isinstance(given, str):
+            splits = ([":".join(names[:i]), ":".join(names[i:])] for i in range(1, len(names)))
+            names = next((two for two in splits if {*map(name_key, two)} <= keys), names)
+        if len(names) != 2:
+            example = option("interaction", "age:sex")
+            raise InputError(f"An interaction has two columns, as in {example}; got {given!r}.")
+        first, second = map(source.table.find, names)
+        pairs[frozenset((first, second))] = first, second
+    return list(pairs.values())
+
+
+def make_terms(
+    source: InputTable,
+    frame: pl.DataFrame,
+    references: Mapping[str, object],
+    interactions: Sequence[tuple[str, str]],
+) -> list[Regressor]:
+    chosen = {source.table.find(name): level for name, level in references.items()}
+    named = {"reference": chosen, "interaction": [name for pair in interactions for name in pair]}
+    for keyword, names in named.items():
+        if absent := [name for name in names if name not in source.used]:
+            raise InputError(
+                f"{option(keyword)} names {quoted(absent[0])}, which is not an input. "
+                f"The inputs are {listed(source.used, 20)}."
+            )
+
+    def terms_of(name: str) -> list[Regressor]:
+        column = source.table.columns[name]
+        if column.kind == "category":
+            return _levels(frame[name].to_physical().to_numpy(), column, chosen.get(name))
+        if column.form == "time":
+            quarters = (as_numbers(frame[name]) // 6).astype(np.intp) % 4
+            return _levels(quarters, replace(column, levels=_QUARTERS_OF_A_DAY), chosen.get(name))
+        if name in chosen:
+            raise InputError(
+                f"{quoted(name)} is no category, and so has no reference level. "
+                f"To compare its values, add {option('kind', {name: 'category'})}."
+            )
+        if column.form == "tags":
+            return _tags(frame[name], column)
+        values = as_numbers(frame[name])
+        if column.kind == "date":
+            return [_time_span(name, (values - values.min()) / 1e6, ("day", "year"))]
+        if column.form == "duration":
+            return [_time_span(name, values, ("second", "minute", "hour"))]
+        return [_number(values, column)]
+
+    by_column = dict(zip(source.used, thread_map(terms_of, source.used), strict=True))
+    sizes = {name: len(_estimated(terms)) for name, terms in by_column.items()}
+    _check_size(sizes | {f"{a}:{b}": sizes[a] * sizes[b] for a, b in interactions}, frame.height)
+    products = [_products(by_column[a], by_column[b]) for a, b in interactions]
+    return [regressor for terms in (*by_column.values(), *products) for regressor in terms]
+
+
+def design_matrix(regressors: Iterable[Regressor], n_rows: int) -> Floats:
+    makers = [regressor.values for regressor in regressors if regressor.values]
+    X = np.empty((n_rows, len(makers)), order="F")
+    thread_map(lambda place: np.copyto(X[:, place], makers[place]()), range(len(makers)))
+    return X
+
+
+def _estimated(regressors: Iterable[Regressor]) -> list[Regressor]:
+    return [regressor for regressor in regressors if regressor.values]
+
+
+def _round_step(values: Floats) -> float:
+    """Return the power of ten nearest the spread, and at least 1 for whole numbers."""
+    some = values[:: max(1, len(values) // 10_000)]
+    size = np.abs(some).max() or 1.0
+    step = 10.0 ** round(np.log10((some / size).std() * size or 1.0) - 0.2)
+    return max(step, 1.0) if np.all(some % 1 == 0) else step
+
+
+def _number(values: Floats, column: Column) -> Regressor:
+    if values.min() == 0 and values.max() == 1 and np.all(values % 1 == 0):
+        return Regressor(Term(column.name, reference="0", rows=int(values.sum())), lambda: values)
+    step, unit = _round_step(values), column.units[0] if column.units else ""
+    term = Term(
+        column.name, unit="100%" if unit == "%" else unit, step=step, per=spell(column, step)
+    )
+    return Regressor(term, lambda: values)
+
+
+def _time_span(name: str, seconds: Floats, units: Sequence[str]) -> Regressor:
+    """Measure in the longest of these units that the values span twice."""
+    unit = [units[0], *(unit for unit in units if np.ptp(seconds) >= 2 * _SECONDS_IN[unit])][-1]
+    values = seconds / _SECONDS_IN[unit]
+    step = max(_round_step(values), 1.0)
+    return Regressor(Term(name, unit=unit, step=step, per=counted(int(step), unit)), lambda: values)
+
+
+def _tags(cells: pl.Series, column: Column) -> list[Regressor]:
+    def flag(tag: str) -> Regressor:
+        has_it = tags.list.contains(tag).to_numpy()
+        return Regressor(
+            Term(column.name, tag, reference="not", rows=int(has_it.sum())), lambda: has_it
+        )
+
+    tags = cells.fill_null("").str.split(";")
+    return [flag(tag) for tag in column.levels]
+
+
+def _levels(codes: Ints, column: Column, asked: object) -> list[Regressor]:
+    counts = np.bincount(codes)
+    present = {column.levels[code]: int(code) for code in np.flatnonzero(counts)}
+    reference = next(iter(present)) if column.ordered else column.levels[counts.argmax()]
+    if asked is not None:
+        reference = str(asked).strip()
+        alike = [level for level in present if level.casefold() == reference.casefold()]
+        if reference not in present and len(alike) != 1:
+            raise InputError(
+                f"No row in use has {quoted(reference)} in {quoted(column.name)}. "
+                f"Give {option('reference')} one of {listed(present, 20)}."
+            )
+        reference = reference if reference in present else alike[0]
+
+    def compared(level: str) -> Regressor:
+        term = Term(column.name, level, rows=int(counts[present[level]]))
+        if level == reference:
+            return Regressor(replace(term, note="reference"))
+        return Regressor(replace(term, reference=reference), lambda: codes == present[level])
+
+    return [compared(level) for level in sorted(present, key=lambda level: level != reference)]
+
+
+def _products(firsts: list[Regressor], seconds: list[Regressor]) -> list[Regressor]:
+    def multiply(first: Regressor, second: Regressor) -> Regressor:
+        a, b, left, right = first.term, second.term, first.values, second.values
+        assert left and right
+        level = ":".join(level for level in (a.level, b.level) if level is not None) or None
+        per = " × ".join(filter(None, (a.per, b.per)))
+        term = Term(f"{a.column}:{b.column}", level, step=a.step * b.step, per=per)
+        return Regressor(term, lambda: left() * right())
+
+    return [multiply(*pair) for pair in product(_estimated(firsts), _estimated(seconds))]
+
+
+def _check_size(sizes: Mapping[str, int], n_rows: int) -> None:
+    count = 1 + sum(sizes.values())
+    if count == 1:
+        raise InputError("No input varies in the rows in use. Add a column that does.")
+    # A designed experiment has few terms, and may have hardly more rows.
+    most = min(max(min(n_rows - 1, 10), 2 * n_rows // 3), MOST_TERMS, _MOST_CELLS // n_rows)
+    if count > most:
+        wide = sorted((name for name in sizes if sizes[name] > 1), key=lambda name: -sizes[name])
+        causes = ", ".join(f"{quoted(name)} ({sizes[name]:,})" for name in wide[:3])
+        raise InputError(
+            f"The inputs make {count:,} terms, too many for {counted(n_rows, 'usable row')}: the "
+            f"limit is {most:,}.{f' The most come from {causes}.' if causes else ''} Choose fewer "
+            f"with {option('only')} or {option('drop')}, or predict with {command('fit')}."
+        )
