@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tenfold.cli import console, effects, predict, supervised, unsupervised
+from tenfold.cli import console, effects, export, predict, supervised, unsupervised
 from tenfold.cli.flags import Flags
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import spelled_by
@@ -18,6 +18,7 @@ app.command()(supervised.fit)
 app.command()(predict.predict)
 app.command()(supervised.evaluate)
 app.command()(effects.effects)
+app.command()(export.export)
 app.command()(unsupervised.explore)
 app.command()(unsupervised.cluster)
 app.command()(unsupervised.reduce)

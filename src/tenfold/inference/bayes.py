@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tenfold.base.matrices import marked
+from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.encoder.table import TextForm
 from tenfold.inference.form import Form, Unbounded, require, require_shape
@@ -56,10 +57,13 @@ class BayesTables(Form):
         return softmax(with_priors(self.log_likelihood(rows), self.log_priors))
 
 
+def plain_measures(layout: Layout) -> Ints:
+    return np.flatnonzero([not part and not column.ordered for column, part in layout.measures])
+
+
 def numbers_and_codes(rows: TableRows) -> tuple[Floats, Ints, Ints]:
     """Return the numbers and whole dates, each category's codes, and its number of levels."""
-    layout = rows.layout
-    plain = np.flatnonzero([not part and not column.ordered for column, part in layout.measures])
+    layout, plain = rows.layout, plain_measures(rows.layout)
     codes = rows.slots[rows.rows] - layout.slot_starts[:-1]
     return np.ascontiguousarray(rows.measured(plain).T), codes, np.diff(layout.slot_starts) - 2
 

@@ -15,7 +15,7 @@ from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 
 # Stands for an infinite decision value, such as that of a class that the learner never saw.
-_CERTAIN = 30.0
+CERTAIN = 30.0
 
 
 def per_class(scores: Floats, seen: Ints, n_classes: int, are_probabilities: bool) -> Floats:
@@ -28,7 +28,7 @@ def per_class(scores: Floats, seen: Ints, n_classes: int, are_probabilities: boo
         scores[..., seen] = known
     if are_probabilities:
         return scores
-    return np.where(np.isinf(scores), np.sign(scores) * _CERTAIN, scores)
+    return np.where(np.isinf(scores), np.sign(scores) * CERTAIN, scores)
 
 
 def calibration_terms(scores: Floats, are_probabilities: bool) -> tuple[Floats, Floats]:

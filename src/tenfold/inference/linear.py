@@ -1,6 +1,7 @@
 """Linear maps: a learner's coefficients, a projection, and a choice of columns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -48,6 +49,13 @@ class Projection(Form):
             require_shape(self.axes.shape[:1], variances=self.variances)
             require(np.all(self.variances >= 0), "a variance is negative")
 
+    @cached_property
+    def noise(self) -> Floats:
+        """Along an axis without variance, scores up to this would pass for a feature further on."""
+        assert self.variances is not None
+        rounding = 8 * EPSILON * (np.abs(self.axes) @ np.abs(self.mean))
+        return np.where(self.variances == 0, 1e-11 * np.sqrt(self.variances[0]) + rounding, 0.0)
+
     def apply(self, rows: Matrix) -> Floats:
         axes, mean = self.axes.T, self.mean
         if sparse.issparse(rows):
@@ -63,11 +71,8 @@ class Projection(Form):
             scores = scores[:, : axes.shape[1]]
         if self.variances is None:
             return scores
-        # Along an axis without variance, rounding noise would pass for a feature further on.
         for axis in np.flatnonzero(self.variances == 0):
-            rounding = 8 * EPSILON * (np.abs(mean) @ np.abs(axes[:, axis]))
-            is_noise = np.abs(scores[:, axis]) <= 1e-11 * np.sqrt(self.variances[0]) + rounding
-            scores[is_noise, axis] = 0.0
+            scores[np.abs(scores[:, axis]) <= self.noise[axis], axis] = 0.0
         return scores / spreads(self.variances) if self.whiten else scores
 
 

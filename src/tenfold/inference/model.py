@@ -23,6 +23,7 @@ from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.errors import InputError, ModelFileError
+from tenfold.runtime.extras import import_extra
 from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.options import command, option
 from tenfold.runtime.warning_log import warn
@@ -180,6 +181,16 @@ class Model:
         """Write the model file. `force` replaces an existing one."""
         with atomic_file(path, force) as draft:
             write_archive(draft, describe(self))
+
+    def to_onnx(
+        self, path: str | os.PathLike[str], with_rows: bool = False, force: bool = False
+    ) -> None:
+        """Write the whole model as an ONNX graph. `with_rows` allows one that `holds_rows`."""
+        import_extra("onnx", "Exporting a model")
+        from tenfold.inference.onnx.export import to_onnx
+
+        with atomic_file(path, force) as draft:
+            draft.write_bytes(to_onnx(self.layout, self.predictor, with_rows=with_rows))
 
 
 def _beside_copies(outputs: pl.DataFrame, table: Table, copy: Sequence[str]) -> pl.DataFrame:

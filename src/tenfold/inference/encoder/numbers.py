@@ -14,7 +14,7 @@ from tenfold.runtime.arrays import Bools, Floats, Ints
 Scale = Literal["z", "minmax", "robust", "none"]
 CELLS_PER_BLOCK = 1 << 18
 # A new value any number of times the training range away still has a finite square.
-_LARGEST = 1e100
+LARGEST = 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +75,6 @@ def reduce_values(values: Floats, centre: Floats, unit: Floats, scale: str) -> N
     values *= 0.5
     values -= 0.5 * centre[:, None]
     values /= unit[:, None]
-    np.clip(values, -_LARGEST, _LARGEST, out=values)
+    np.clip(values, -LARGEST, LARGEST, out=values)
     if scale == "robust":
         np.arcsinh(values, out=values)

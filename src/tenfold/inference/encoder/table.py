@@ -35,7 +35,7 @@ class Encoder(Form):
     means: TargetMeans | None = None
 
     @property
-    def _parts(self) -> list[Numbers | Categories | TargetMeans]:
+    def parts(self) -> list[Numbers | Categories | TargetMeans]:
         numbers = [self.means, self.numbers] if self.means else [self.numbers]
         one_hot = self.categories.one_hot
         parts = [*numbers, self.categories] if one_hot else [self.categories, *numbers]
@@ -43,7 +43,7 @@ class Encoder(Form):
 
     def apply(self, rows: TableRows, means: Floats | None = None) -> Matrix:
         """`means` take the place of the stored ones, for the rows that those were learned from."""
-        parts, blocks = self._parts, [part.apply(rows) for part in self.words]
+        parts, blocks = self.parts, [part.apply(rows) for part in self.words]
         if self.is_sparse and self.categories.one_hot and self.categories.width:
             places = self.categories.codes[rows.slots[rows.rows]]
             blocks.insert(0, marked(places, parts.pop().width))
@@ -68,6 +68,6 @@ class Encoder(Form):
         return matrix
 
     def outputs(self, layout: Layout) -> list[Output]:
-        outputs = [output for part in self._parts for output in part.outputs(layout)]
+        outputs = [output for part in self.parts for output in part.outputs(layout)]
         outputs += [output for part in self.words for output in part.outputs()]
         return outputs or [Output("(nothing to encode)", layout.names[0], "indicator")]

@@ -44,10 +44,10 @@ class Machines(Form):
         require_shape((len(self.intercepts), self.vectors.shape[0]), coefs=self.coefs)
         is_known = self.kernel.name in FORMULAS and self.kernel.gamma >= 0 <= self.kernel.degree
         require(is_known and sparse.issparse(self.coefs), "the kernel is unknown")
-        require(math.comb(self._n_classes, 2) == len(self.intercepts), "a machine is missing")
+        require(math.comb(self.n_classes, 2) == len(self.intercepts), "a machine is missing")
 
     @property
-    def _n_classes(self) -> int:
+    def n_classes(self) -> int:
         return math.isqrt(2 * len(self.intercepts)) + 1
 
     def apply(self, rows: Matrix) -> Floats:
@@ -55,7 +55,7 @@ class Machines(Form):
         require_shape((None, self.vectors.shape[1]), rows=rows)
 
         def scores(values: Floats) -> Floats:
-            return values if len(values) == 1 else tournament(values[None], self._n_classes)[1][0]
+            return values if len(values) == 1 else tournament(values[None], self.n_classes)[1][0]
 
         return np.hstack(self.evaluate(rows, scores)).T
 
