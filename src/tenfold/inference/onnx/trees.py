@@ -51,16 +51,22 @@ def _walk(trees: Trees, rows: Tensor, n_targets: int, chosen: Ints, weights: Flo
     leaves, numbers[is_leaf] = np.unique(keys, return_inverse=True)
 
     tests, is_negated = _tests(splits, trees.subsets)
-    true, false = np.where(is_negated, right, left), np.where(is_negated, left, right)
+    children = np.where(is_negated, [right, left], [left, right])
+    ids, are_leaves = numbers[children], is_leaf[children].astype(np.int64)
+
+    # Older ONNX Runtimes misread a root whose children have one number, so a leaf gets a copy.
+    alike = tree_roots[ids[0, tree_roots] == ids[1, tree_roots]]
+    copied, copies = ids[0, alike], len(leaves) + np.arange(len(alike))
+    ids[are_leaves[1, alike], alike], leaves = copies, np.r_[leaves, leaves[copied]]
     return rows.op(
         "TreeEnsemble",
         domain=ML,
         n_targets=n_targets,
         tree_roots=tree_roots,
-        nodes_truenodeids=numbers[true],
-        nodes_trueleafs=is_leaf[true].astype(np.int64),
-        nodes_falsenodeids=numbers[false],
-        nodes_falseleafs=is_leaf[false].astype(np.int64),
+        nodes_truenodeids=ids[0],
+        nodes_trueleafs=are_leaves[0],
+        nodes_falsenodeids=ids[1],
+        nodes_falseleafs=are_leaves[1],
         leaf_targetids=leaves % n_targets,
         leaf_weights=weights[leaves // n_targets],
         **tests,

@@ -1,0 +1,136 @@
+"""Whole models leave through `tenfold export`, or are refused with the way out."""
+
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tenfold
+from tenfold.runtime.errors import InputError
+from tests.export.running import answers, assert_agrees, session_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Unseen levels and far values.
+
+ROOT = Path(__file__).parents[2]
+SAVED = ROOT / "tests" / "store" / "saved"
+LASSO = SAVED / "format-1" / "price-lasso.tenfold"
+ROWS = pl.read_csv(SAVED / "rows.csv", try_parse_dates=True)
+FAMILIES = ["linear", "bayes", "knn", "svm", "tree", "forest", "adaboost", "boosting"]
+
+
+def fit(frame, target, **options):
+    return tenfold.fit(frame, target, effort="quick", **options).model
+
+
+def export(*arguments, folder):
+    command = [sys.executable, "-m", "tenfold", "export", *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    return done.returncode, " ".join((done.stdout + done.stderr).split())
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("format-*/*.tenfold")), ids=lambda p: p.stem)
+def test_a_saved_model_agrees_unless_it_reads_text(path, tmp_path):
+    model = tenfold.load(path)
+    if "note" not in model.layout.texts:
+        assert_agrees(model, ROWS, tmp_path)
+        return
+    with pytest.raises(InputError, match=r"free text.*'note'.*drop=\['note'\]"):
+        model.to_onnx(tmp_path / "model.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_family_agrees_on_a_real_table(family, data_dir, tmp_path):
+    frame = pl.read_csv(data_dir / "suite" / "credit_data.csv.gz").drop(pl.first())
+    model = fit(frame.head(600), "Status", models=[family])
+    unseen = pl.col("Home").replace("rent", "houseboat")
+    assert_agrees(model, frame.tail(1000).with_columns(unseen), tmp_path)
+
+
+@pytest.mark.parametrize("command", [tenfold.cluster, tenfold.reduce])
+def test_a_model_without_a_target_agrees(command, tmp_path):
+    assert_agrees(command(ROWS.select("size", "weight", "colour", "day")).model, ROWS, tmp_path)
+
+
+def test_a_code_for_a_missing_number_is_missing(tmp_path):
+    model = tenfold.load(LASSO)
+    coded = replace(model, columns=tuple(replace(c, missing_codes=(-99.0,)) for c in model.columns))
+    rows = pl.DataFrame({"size": [-99.0, None, -98.0], "weight": 1.0})
+    found = answers(session_of(coded, tmp_path), rows)["prediction"]
+    assert found[0] == found[1] != found[2]
+
+
+@pytest.mark.parametrize("family", ["knn", "svm"])
+def test_training_rows_leave_only_when_asked(family, tmp_path):
+    fit(ROWS.select("size", "colour", "two"), "two", models=[family]).save(tmp_path / "saved")
+
+    code, message = export("saved", "--out", "model.onnx", folder=tmp_path)
+
+    assert code == 2
+    assert re.search("holds training rows.* --with-rows .* --shareable", message)
+    assert [path.name for path in tmp_path.iterdir()] == ["saved"]
+    assert export("saved", "--out", "model.onnx", "--with-rows", folder=tmp_path)[0] == 0
+
+
+def test_a_file_is_replaced_only_when_asked_and_the_model_never(tmp_path):
+    (out := tmp_path / "model.onnx").write_text("mine")
+    (saved := tmp_path / "model.tenfold").write_bytes(LASSO.read_bytes())
+
+    assert export(".", "--out", out, folder=tmp_path)[0] == 2
+    assert out.read_text() == "mine"
+    assert export(".", "--out", saved, "--force", folder=tmp_path)[0] == 2
+    assert saved.read_bytes() == LASSO.read_bytes()
+    assert export(".", "--out", out, "--force", folder=tmp_path)[0] == 0
+    assert b"tenfold" in out.read_bytes()
+
+
+def test_columns_may_have_any_name_but_an_output_s(tmp_path):
+    def renamed(*names):
+        columns = (replace(c, name=name) for c, name in zip(model.columns, names, strict=True))
+        return replace(model, columns=tuple(columns))
+
+    model = tenfold.load(LASSO)
+    assert_agrees(
+        renamed("_3", "größe (m)"), ROWS.select(_3="size", **{"größe (m)": "weight"}), tmp_path
+    )
+    with pytest.raises(InputError, match="'prediction' has the name of an output"):
+        renamed("prediction", "weight").to_onnx(tmp_path / "clash.onnx")
+
+
+def test_without_the_extra_the_message_has_the_install_command(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(InputError, match="pip install onnx"):
+        tenfold.load(LASSO).to_onnx(tmp_path / "model.onnx")
+
+
+def test_predicting_does_not_import_onnx():
+    program = "import sys, tenfold.cli.main; tenfold.load(sys.argv[1]); print(*sys.modules)"
+    assert b"onnx" not in subprocess.check_output([sys.executable, "-c", program, LASSO])
+
+
+def test_the_manual_s_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    contract = rng.choice(["Month-to-month", "Two year"], 200)
+    leaves = (contract != "Two year") ^ (rng.random(200) < 0.1)
+    frame = {
+        "tenure": rng.uniform(0, 70, 200),
+        "Contract": contract,
+        "Churn": np.where(leaves, "Yes", "No"),
+    }
+    fit(pl.DataFrame(frame), "Churn", models=["linear"]).to_onnx("churn.onnx")
+    page, names = (ROOT / "docs" / "export.md").read_text(encoding="utf-8"), {}
+
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+
+    assert names["prediction"].tolist() == ["Yes", "No"]
+    assert json.loads(names["session"].get_modelmeta().custom_metadata_map["classes"]) == [
+        "No",
+        "Yes",
+    ]
