@@ -8,33 +8,30 @@ from tenfold.inference.onnx.graph import ML, Tensor
 from tenfold.inference.onnx.learners import respond
 from tenfold.inference.trees.nodes import Trees
 from tenfold.inference.trees.sums import TreeSum
-from tenfold.runtime.arrays import Array, Bools, Floats, Ints
+from tenfold.runtime.arrays import Array, Bools, Floats
 
 _AT_MOST, _MEMBER = 0, 6
 
 
 def tree_sum(form: TreeSum, rows: Tensor) -> Tensor:
     trees = form.trees
-    values, positions = np.unique(trees.values, axis=0, return_inverse=True)
-    chosen, n_groups = (
-        positions.ravel()[trees.nodes["value"]],
-        len(form.baseline) // values.shape[1],
-    )
-    if values.shape[1] == 1:
-        totals = _walk(trees, rows, n_groups, chosen, values[:, 0])
+    if (width := trees.values.shape[1]) == 1:
+        totals = _walk(trees, rows, len(form.baseline), trees.values[:, 0])
     else:
         # A copy of the trees for each class would be large, so each tree names its row of values.
+        values, positions = np.unique(trees.values, axis=0, return_inverse=True)
+
         def add_up(reached: Tensor) -> Tensor:
             rounds = reached.integers().look_up(values).op("Reshape", [0, -1, len(form.baseline)])
             return rounds.sum(1)
 
-        reached = _walk(trees, rows, len(trees), chosen, np.arange(float(len(values))))
-        totals = reached.in_blocks(add_up, len(trees) * values.shape[1])
+        reached = _walk(trees, rows, len(trees), positions.ravel().astype(float))
+        totals = reached.in_blocks(add_up, len(trees) * width)
     return respond(form.link, (totals + form.baseline) / float(form.divisor), len(form.baseline))
 
 
-def _walk(trees: Trees, rows: Tensor, n_targets: int, chosen: Ints, weights: Floats) -> Tensor:
-    """Tree t adds `weights[chosen[leaf]]` to the target t % `n_targets`."""
+def _walk(trees: Trees, rows: Tensor, n_targets: int, values: Floats) -> Tensor:
+    """Tree t adds its leaf's one of `values` to the target t % `n_targets`."""
     owners, roots = trees.owners(), trees.starts[:-1]
     is_leaf = trees.nodes["left"] == 0
     # A tree of one leaf is written as a split with that leaf on both sides.
@@ -47,7 +44,8 @@ def _walk(trees: Trees, rows: Tensor, n_targets: int, chosen: Ints, weights: Flo
     # Splits and leaves are numbered apart, and equal leaves are written once.
     numbers = np.cumsum(is_split) - 1
     tree_roots = numbers[roots]
-    keys = (chosen * n_targets + owners % n_targets)[is_leaf]
+    weights, chosen = np.unique(values[trees.nodes["value"][is_leaf]], return_inverse=True)
+    keys = chosen * n_targets + owners[is_leaf] % n_targets
     leaves, numbers[is_leaf] = np.unique(keys, return_inverse=True)
 
     tests, is_negated = _tests(splits, trees.subsets)
