@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction import text as reference
+from snowballstemmer.english_stemmer import EnglishStemmer
 
 from tenfold import CountVectorizer, TfidfVectorizer
 from tenfold.inference.text import corpus
@@ -201,3 +202,12 @@ def test_a_sweep_over_prepared_rows_equals_fits_on_the_documents():
         assert_array_equal(fitted.toarray(), alone.fit_transform(texts[train]).toarray())
         assert_array_equal(asked.toarray(), alone.transform(texts[valid]).toarray())
     assert b"unseen" not in pickle.dumps(vectorizer.fit(rows[train]))
+
+
+def test_stems_are_the_same_with_and_without_the_compiled_stemmer():
+    pytest.importorskip("Stemmer")
+    endings = ["", "s", "'s", "ed", "ing", "ingly", "ies", "ist", "ization", "fulness", "ogist"]
+    roots = ["add", "even", "emerg", "univers", "organ", "past", "later", "sky", "dy", "café"]
+    words = [root + ending for root in roots for ending in endings]
+    analyzer = CountVectorizer(stemmer="english", tokenizer=str.split, token_pattern=None)
+    assert analyzer.build_analyzer()(" ".join(words)) == EnglishStemmer().stemWords(words)

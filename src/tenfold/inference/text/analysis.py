@@ -8,13 +8,13 @@ from itertools import chain, compress
 from typing import Any, NamedTuple
 
 import numpy as np
-import Stemmer
+import snowballstemmer
 
 from tenfold.inference.text.spans import code_points, find_windows, find_words, number_spans
 from tenfold.runtime.arrays import Ints
 
 ANALYZERS = ("word", "char", "char_wb")
-STEMMERS = (None, *Stemmer.algorithms())
+STEMMERS = (None, *snowballstemmer.algorithms())
 
 _RUN_OF_SPACES = re.compile(r"\s\s+")
 
@@ -104,7 +104,7 @@ class Analysis:
         if self.stop_words:
             tokens = _without(tokens, self.stop_words)
         if self.stemmer:
-            stems = _numbered([Stemmer.Stemmer(self.stemmer, 0).stemWords(tokens.terms)])
+            stems = _numbered([snowballstemmer.stemmer(self.stemmer).stemWords(tokens.terms)])
             tokens = Tokens(stems.terms, stems.numbers[tokens.numbers], tokens.documents)
         return tokens if self.ngram_range == (1, 1) else _word_ngrams(tokens, *self.ngram_range)
 
