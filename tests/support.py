@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
 
 import tenfold
+from tenfold.base.sweep import Sweeps, SweepsTransform
 from tenfold.inference.form import Form
 from tenfold.inference.storage.records import describe, restore
 
@@ -38,12 +39,26 @@ def assert_sweep_matches_fits(estimator, settings, X, y, queries, methods, atol=
             assert_allclose(swept[method][position], expected, atol=atol, err_msg=str(setting))
 
 
-def assert_search_contract(estimator, grid, X, y, atol=1e-9, fit_params=None, **options):
-    """Our search scores every fold as scikit-learn's search does over the same estimator."""
+def assert_search_contract(estimator, grid, X, y, atol=1e-9, fit_params=None, plain=(), **options):
+    """Our search scores every fold as scikit-learn's does, and gets there by sharing work.
+
+    `plain` lists the classes that can share but are expected to be fitted on their own here.
+    """
     options = {"cv": 3, "refit": False, "error_score": "raise", **options}
     ours = tenfold.GridSearchCV(estimator, grid, **options).fit(X, y, **(fit_params or {}))
-    plain = sklearn.model_selection.GridSearchCV(estimator, grid, **options)
-    plain.fit(X, y, **(fit_params or {}))
-    assert ours.cv_results_["params"] == plain.cv_results_["params"]
-    for key in (key for key in plain.cv_results_ if key.startswith("split")):
-        assert_allclose(ours.cv_results_[key], plain.cv_results_[key], atol=atol, err_msg=key)
+    theirs = sklearn.model_selection.GridSearchCV(estimator, grid, **options)
+    theirs.fit(X, y, **(fit_params or {}))
+    assert ours.cv_results_["params"] == theirs.cv_results_["params"]
+    for key in (key for key in theirs.cv_results_ if key.startswith("split")):
+        assert_allclose(ours.cv_results_[key], theirs.cv_results_[key], atol=atol, err_msg=key)
+    assert fitted_plainly(ours) == {kind.__name__ for kind in plain}
+    return ours
+
+
+def fitted_plainly(search):
+    """Name the steps that ought to share work and were fitted for one setting on one fold."""
+    tried = [{"": search.estimator}, search.estimator.get_params(), *search.cv_results_["params"]]
+    kinds = {type(value) for params in tried for value in params.values()}
+    ours = [kind for kind in kinds if kind.__module__.startswith("tenfold.models")]
+    able = [kind for kind in kinds if issubclass(kind, Sweeps | SweepsTransform)]
+    return {kind.__name__ for kind in ours + able if search.sharing_[kind.__name__, "plain"]}

@@ -45,8 +45,13 @@ if TYPE_CHECKING:
     from tenfold.models.trees import RandomForestRegressor as RandomForestRegressor
     from tenfold.runtime.errors import InputError as InputError
     from tenfold.runtime.errors import ModelFileError as ModelFileError
-    from tenfold.search import GridSearchCV as GridSearchCV
-    from tenfold.search import RandomizedSearchCV as RandomizedSearchCV
+    from tenfold.search.sklearn_compat.searches import GridSearchCV as GridSearchCV
+    from tenfold.search.sklearn_compat.searches import RandomizedSearchCV as RandomizedSearchCV
+    from tenfold.search.sklearn_compat.validation import cross_val_predict as cross_val_predict
+    from tenfold.search.sklearn_compat.validation import cross_val_score as cross_val_score
+    from tenfold.search.sklearn_compat.validation import cross_validate as cross_validate
+    from tenfold.search.sklearn_compat.validation import learning_curve as learning_curve
+    from tenfold.search.sklearn_compat.validation import validation_curve as validation_curve
     from tenfold.tables.reading import read_table as read_table
     from tenfold.workflows.cluster import cluster as cluster
     from tenfold.workflows.effects import effects as effects
@@ -85,7 +90,14 @@ _EXPORTS = {
         "RandomForestRegressor",
     ],
     "runtime.errors": ["InputError", "ModelFileError"],
-    "search": ["GridSearchCV", "RandomizedSearchCV"],
+    "search.sklearn_compat.searches": ["GridSearchCV", "RandomizedSearchCV"],
+    "search.sklearn_compat.validation": [
+        "cross_val_predict",
+        "cross_val_score",
+        "cross_validate",
+        "learning_curve",
+        "validation_curve",
+    ],
     "tables.reading": ["read_table"],
     "workflows.cluster": ["cluster"],
     "workflows.effects": ["effects"],

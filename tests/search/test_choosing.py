@@ -13,7 +13,7 @@ from sklearn.metrics import f1_score, make_scorer
 from sklearn.pipeline import make_pipeline
 
 from tenfold import GridSearchCV
-from tenfold.search import notice
+from tenfold.search.sklearn_compat import evaluation
 from tests.search.toys import ToyCentroids, ToyRidge
 
 pytestmark = pytest.mark.filterwarnings(
@@ -110,7 +110,7 @@ def test_a_bad_size_fails_only_the_candidates_that_have_it(labelled):
 
 def test_one_failing_scorer_spares_the_others(numbers):
     scoring = {"good": "r2", "bad": lambda model, X, y: 1 / 0}
-    with pytest.warns(FitFailedWarning, match="ZeroDivisionError"):
+    with pytest.warns(UserWarning, match="(?s)Scoring failed.*ZeroDivisionError"):
         search = GridSearchCV(ToyRidge(), {}, scoring=scoring, refit="good").fit(*numbers)
     assert search.best_score_ > 0.5
     assert np.isnan(search.cv_results_["mean_test_bad"]).all()
@@ -178,7 +178,7 @@ def test_displaying_a_search_fits_nothing(labelled, calls):
 
 
 def test_the_faster_twin_is_mentioned_once(numbers, monkeypatch):
-    monkeypatch.setattr(notice, "_mentioned", set())
+    monkeypatch.setattr(evaluation, "_mentioned", set())
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         for model in (linear_model.Ridge(), linear_model.Ridge(), linear_model.BayesianRidge()):

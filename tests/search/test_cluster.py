@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 from tenfold import GridSearchCV, InputError
 from tenfold.runtime.threads import check_cancelled
-from tenfold.search import cluster
+from tenfold.search.dask import cluster
 from tenfold.search.engine import predict_folds
 from tenfold.search.executors import connect
 from tests.search.toys import ToyCentroids, ToyRidge
@@ -87,6 +87,16 @@ def test_the_rows_are_sent_once_for_several_searches(client, labelled, monkeypat
             predict_folds(*arguments, executor=executor, on_fold=shares.append)
     assert sum(value is X for value in sent) == 1
     assert sum(shares) == pytest.approx(2)
+
+    def times_sent(rows):
+        sent.clear()
+        remote = GridSearchCV(ToyCentroids(), {}, client=client).fit(rows, y)
+        assert remote.best_score_ == GridSearchCV(ToyCentroids(), {}).fit(rows, y).best_score_
+        return sum(value is rows for value in sent)
+
+    assert times_sent(X) == times_sent(X.copy()) == 0
+    X[:, 0] = 0
+    assert times_sent(X) == 1
 
 
 def test_an_error_on_a_worker_is_raised_here(client, numbers):
@@ -166,7 +176,7 @@ def test_a_scheduler_without_workers_is_named(numbers, monkeypatch):
 
 
 def test_without_dask_it_says_how_to_install_it(client, monkeypatch):
-    monkeypatch.delitem(sys.modules, "tenfold.search.cluster")
+    monkeypatch.delitem(sys.modules, "tenfold.search.dask.cluster")
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match="pip install"), connect(client.scheduler.address):
         pass

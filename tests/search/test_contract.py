@@ -1,5 +1,7 @@
 """Our search against scikit-learn's, over the same estimators."""
 
+import inspect
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -19,7 +21,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tenfold
-from tenfold.search.scorers import _STACKED
+from tenfold.search.sklearn_compat.scorers import _STACKED
 from tests.search.toys import Shift, ToyCentroids, ToyRidge
 from tests.support import assert_search_contract
 
@@ -124,7 +126,9 @@ def test_random_pipelines_and_grids(seed, labelled):
     grid += [{"select": [SelectPercentile()], "select__percentile": [30, 80]}]
     grid += [{"model": [linear_model.LogisticRegression()]}] * (seed % 2)
     scoring = ["neg_log_loss", None, make_scorer(matthews_corrcoef)][seed % 3]
-    assert_search_contract(pipeline, grid, *labelled, scoring=scoring)
+    # A made scorer is replayed only if every learner sweeps.
+    plain = [ToyCentroids] if seed == 5 else []
+    assert_search_contract(pipeline, grid, *labelled, scoring=scoring, plain=plain)
 
 
 @pytest.mark.parametrize(
@@ -168,14 +172,15 @@ def test_a_scorer_sees_the_whole_model_and_the_rows_as_given(numbers):
 
     model = Pipeline([("none", "passthrough"), ("shift", Shift()), ("model", ToyRidge())])
     grid = {"shift__by": [1.0, 2.0], "model__alpha": ALPHAS}
-    assert_search_contract(model, grid, *numbers, scoring=scorer)
+    assert_search_contract(model, grid, *numbers, scoring=scorer, plain=[ToyRidge])
 
 
 @pytest.mark.filterwarnings("ignore:.*sample_weight")
 @pytest.mark.parametrize("scoring", [make_scorer(max_error), lambda model, X, y: y.sum()])
 def test_weights_pass_by_a_scorer_that_takes_none(scoring, numbers):
     options = {"scoring": scoring, "fit_params": {"sample_weight": np.arange(60.0)}}
-    assert_search_contract(ToyRidge(), {"alpha": ALPHAS}, *numbers, **options)
+    plain = [ToyRidge] if inspect.isfunction(scoring) else []
+    assert_search_contract(ToyRidge(), {"alpha": ALPHAS}, *numbers, plain=plain, **options)
 
 
 def test_a_subclass_that_changes_the_model_is_not_swept(numbers):
@@ -187,8 +192,8 @@ def test_a_subclass_that_changes_the_model_is_not_swept(numbers):
         def score(self, X, y):
             return -self.alpha
 
-    assert_search_contract(Doubled(), {"alpha": ALPHAS}, *numbers)
-    assert_search_contract(OwnScore(), {"alpha": ALPHAS}, *numbers)
+    assert_search_contract(Doubled(), {"alpha": ALPHAS}, *numbers, plain=[Doubled])
+    assert_search_contract(OwnScore(), {"alpha": ALPHAS}, *numbers, plain=[OwnScore])
 
 
 def test_frames_between_steps_on_every_thread(numbers):

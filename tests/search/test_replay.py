@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics, model_selection
-from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import make_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -77,14 +76,18 @@ def test_a_score_function_that_writes_to_its_predictions_spoils_no_other_score()
 def test_a_scorer_sees_only_the_classes_that_a_fold_has():
     width = make_scorer(lambda truth, shares: shares.shape[1], response_method="predict_proba")
     y = np.r_[3, np.arange(59) % 3]
-    assert_search_contract(ToyCentroids(), GRID, X, y, scoring=width, cv=model_selection.KFold(3))
+    assert_search_contract(
+        ToyCentroids(), GRID, X, y, scoring=width, cv=model_selection.KFold(3), plain=[ToyCentroids]
+    )
 
 
 def test_a_method_that_no_sweep_gives_is_asked_of_fitted_models():
     methods = ("predict_log_proba", "predict_proba")
     scorer = make_scorer(lambda truth, logs: logs.mean(), response_method=methods)
     grid = {"var_smoothing": [1e-9, 1.0]}
-    assert_search_contract(tenfold.GaussianNB(), grid, X, LABELS, scoring=scorer)
+    assert_search_contract(
+        tenfold.GaussianNB(), grid, X, LABELS, scoring=scorer, plain=[tenfold.GaussianNB]
+    )
 
 
 @pytest.mark.filterwarnings("ignore:One or more of the test scores")
@@ -96,7 +99,7 @@ def test_a_failing_scorer_costs_only_its_own_score_of_that_candidate():
 
     options = {"scoring": {"spread": make_scorer(spread), "r2": "r2"}, "refit": False}
     arguments = ToyRidge(), {"alpha": [1.0, 1e9]}
-    with pytest.warns(FitFailedWarning, match="too flat"):
+    with pytest.warns(UserWarning, match="too flat"):
         ours = tenfold.GridSearchCV(*arguments, **options).fit(X, NUMBERS).cv_results_
     assert np.isnan(ours["mean_test_spread"]).tolist() == [False, True]
     plain = model_selection.GridSearchCV(*arguments).fit(X, NUMBERS).cv_results_

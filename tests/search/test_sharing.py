@@ -8,12 +8,15 @@ from sklearn.feature_selection import SelectKBest, SelectPercentile, f_classif
 from sklearn.model_selection import KFold, LeaveOneOut
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
 
+import tenfold
 from tenfold import GridSearchCV
+from tenfold.base.sweep import CannotShare
 from tenfold.search.engine import predict_folds
 from tenfold.search.plan import make_plan
 from tenfold.search.rows import make_folds
-from tenfold.search.scaling import apply_scaling, fit_scaler
+from tenfold.search.shortcuts import apply_scaling, fit_scaler
 from tests.search.toys import Shift, ToyCentroids, ToyParser, ToyRidge
 from tests.support import assert_search_contract
 
@@ -149,3 +152,58 @@ def test_predict_folds_aligns_a_fold_that_lacks_a_class(swept):
     assert_array_equal(result.outputs["predict"], [[2]])
     assert_allclose(result.outputs["predict_proba"], [[[0, 0, 1]]], atol=1e-9)
     assert_array_equal(result.outputs["decision_function"], [[[-24, -np.inf, 24]]])
+
+
+def broken(kind, method, error, monkeypatch):
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr(kind, method, fail)
+
+
+@pytest.mark.parametrize(
+    ("kind", "method"),
+    [
+        (ToyRidge, "summarise"),
+        (ToyRidge, "sweep_summary"),
+        (ToyRidge, "sweep"),
+        (ToyParser, "sweep_transform"),
+    ],
+)
+def test_an_error_that_no_setting_explains_is_raised(kind, method, numbers, monkeypatch):
+    X, y = numbers
+    model = ToyRidge()
+    if "summar" not in method:
+        model, X = make_pipeline(ToyParser(), model), [" ".join(map(str, row)) for row in X]
+    broken(kind, method, IndexError("a slip"), monkeypatch)
+    with pytest.raises(IndexError, match=f"(?s)a slip.*Sharing work in {kind.__name__} failed"):
+        GridSearchCV(model, {}).fit(X, y)
+    with pytest.raises(IndexError):
+        predict_folds(model, [{}], X, y, KFold(2).split(X), ["predict"])
+
+
+def test_a_sweep_that_refuses_good_input_is_named_and_the_scores_stand(labelled, monkeypatch):
+    search = GridSearchCV(ToyCentroids(), {"shrink": [0, 0.5]})
+    expected = search.fit(*labelled).best_score_
+    broken(ToyCentroids, "sweep", ValueError("too strict"), monkeypatch)
+    with pytest.warns(RuntimeWarning, match="ToyCentroids failed.*too strict"):
+        assert search.fit(*labelled).best_score_ == expected
+
+
+def test_the_contract_fails_when_a_sweep_declines(labelled, monkeypatch):
+    broken(ToyCentroids, "sweep", CannotShare(), monkeypatch)
+    with pytest.raises(AssertionError):
+        assert_search_contract(ToyCentroids(), {"shrink": [0, 0.5]}, *labelled)
+
+
+def test_weights_pass_by_a_learner_that_takes_none(numbers):
+    X, y = numbers
+    weights, fold = np.linspace(1, 9, 60), (np.arange(40), np.arange(40, 60))
+    learners = [tenfold.KNeighborsRegressor(), tenfold.Ridge(), make_pipeline(SVR())]
+    model, settings = Pipeline([("model", None)]), [{"model": one} for one in learners]
+    (found,) = predict_folds(model, settings, X, y, [fold], ["predict"], sample_weight=weights)
+    given = [{}, {"sample_weight": weights[:40]}, {"svr__sample_weight": weights[:40]}]
+    expected = [
+        m.fit(X[:40], y[:40], **g).predict(X[40:]) for m, g in zip(learners, given, strict=True)
+    ]
+    assert_allclose(found.outputs["predict"], expected)

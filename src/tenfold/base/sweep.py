@@ -2,19 +2,15 @@
 
 The search knows no family by name, only these protocols. Each is optional, and each must give what
 a plain `fit` with the same parameters gives. None of them changes the estimator. To decline a case,
-raise `CannotShare`; after that or any other error the search fits each setting on its own, so a
-bad setting fails just as it would alone.
+raise `CannotShare`, and the search fits each setting on its own. It does so after any other error
+too, so that a bad setting fails just as it would alone; if none does, that error is reported.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, Self, TypeAlias, TypeVar, runtime_checkable
-
-from sklearn.base import clone
+from typing import Any, Literal, Protocol, Self, TypeAlias, runtime_checkable
 
 from tenfold.runtime.arrays import Array, Floats, Matrix, PreparedRows
-
-Estimator = TypeVar("Estimator")
 
 # Values for some of an estimator's `sweepable()` parameters; the rest are the estimator's own.
 Setting: TypeAlias = Mapping[str, Any]
@@ -26,11 +22,6 @@ Predictions: TypeAlias = dict[Method, Array]
 
 class CannotShare(Exception):
     """Sharing would not be exact here, so the search should take the plain path."""
-
-
-def with_setting(estimator: Estimator, setting: Setting) -> Estimator:
-    """Return an unfitted copy with the setting applied."""
-    return clone(estimator).set_params(**setting)
 
 
 def values_of(estimator: Any, settings: Sequence[Setting], name: str) -> list[Any]:
@@ -135,3 +126,17 @@ class SweepsSummary(Summarises, Protocol):
         methods: Collection[Method],
     ) -> Predictions:
         """Predict as `sweep` would if the summarised rows and `queries` had first been scaled."""
+
+
+@runtime_checkable
+class SummarisesInFull(Protocol):
+    """A learner with costlier statistics, for when there are no rows to fall back on."""
+
+    def summarise_in_full(
+        self,
+        X: Matrix,
+        y: Array | None,
+        sample_weight: Floats | None = None,
+        classes: Array | None = None,
+    ) -> Summary:
+        """Summarise as `summarise` does, but so that `sweep_summary` never declines."""

@@ -3,15 +3,13 @@
 Its scores are the scorer's own, so more is better and a loss is negative.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer
-from sklearn.utils import Tags
-from sklearn.utils.metaestimators import available_if
+from sklearn.utils import ClassifierTags, Tags, TargetTags
 
 from tenfold.metrics import formulas
 from tenfold.metrics.metric import Conventions, Formula, Judged, Metric
@@ -70,24 +68,28 @@ def _name_of(asked: Any) -> str:
     return f"own_{name}" if name in METRICS and METRICS[name].reported else str(name)
 
 
-class _StoredModel(BaseEstimator):
-    """Stands in for a model whose predictions are already known."""
+class StoredModel:
+    """As much of a fitted model as a scorer sees, for predictions that are already known."""
 
-    def __init__(self, method: str, outputs: Array, classes: Array | None) -> None:
-        self.method, self.outputs, self.classes = method, outputs, classes
-        self.classes_ = classes
-
-    @available_if(lambda self: self.method == "predict")  # type: ignore[untyped-decorator]
-    def predict(self, X: Any) -> Array:
-        return self.outputs
-
-    @available_if(lambda self: self.method == "predict_proba")  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Array:
-        return self.outputs
+    def __init__(
+        self, classes: Array | None, methods: Iterable[str], answer: Callable[[str, Any], Array]
+    ) -> None:
+        self.classes_, self._methods, self._answer = classes, set(methods), answer
 
     def __sklearn_tags__(self) -> Tags:
-        kind = "regressor" if self.classes is None else "classifier"
-        return replace(super().__sklearn_tags__(), estimator_type=kind)
+        if self.classes_ is None:
+            return Tags("regressor", TargetTags(required=True))
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
+
+    def __getattr__(self, name: str) -> Callable[[Any], Array]:
+        if name not in self._methods:
+            raise AttributeError(name)
+
+        def method(X: Any) -> Array:
+            return self._answer(name, X)
+
+        method.__name__ = name
+        return method
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,13 +101,15 @@ class Scored(Formula):
     judges: Judged
 
     def call(self, truth: Array, outputs: Array, weights: Floats | None) -> float:
-        model = _StoredModel("predict", outputs, None)
+        method, classes = "predict", None
         if self.labels is not None:
-            order, truth = np.argsort(self.labels), self.labels[truth]
+            order = np.argsort(self.labels)
+            truth, classes = self.labels[truth], self.labels[order]
             if self.judges == "labels":
-                model = _StoredModel("predict", self.labels[outputs], self.labels[order])
+                outputs = self.labels[outputs]
             else:
-                model = _StoredModel("predict_proba", outputs[:, order], self.labels[order])
+                method, outputs = "predict_proba", outputs[:, order]
+        model = StoredModel(classes, [method], lambda name, X: outputs.copy())
         given = {} if weights is None else {"sample_weight": weights}
         return float(self.scorer(model, np.empty((len(truth), 0)), truth, **given))
 

@@ -15,7 +15,11 @@ import numpy as np
 from tenfold.base.streaming import merge_summaries
 from tenfold.base.sweep import Summary
 from tenfold.runtime.arrays import Ints
-from tenfold.search.rows import Fold
+from tenfold.search.rows import FoldRows
+
+_MOST_BLOCKS = 64
+# For the summaries, which are taken to be p-by-p, and four to a block once they are merged.
+_BUDGET_BYTES = 1 << 29
 
 
 class Gap(NamedTuple):
@@ -35,7 +39,7 @@ class Blocks:
         order = np.argsort(self.block_of_row, kind="stable")
         return np.split(order, np.cumsum(self.sizes)[:-1])
 
-    def gap(self, fold: Fold) -> Gap:
+    def gap(self, fold: FoldRows) -> Gap:
         if fold.listed_train is None:
             left_out = self.block_of_row[fold.valid]
         else:
@@ -47,7 +51,11 @@ class Blocks:
         return train[(blocks >= gap.start) & (blocks < gap.stop)]
 
 
-def cut_blocks(folds: Sequence[Fold], at_most: int) -> Blocks:
+def most_blocks(n_columns: int) -> int:
+    return min(_MOST_BLOCKS, _BUDGET_BYTES // (32 * max(1, n_columns) ** 2))
+
+
+def cut_blocks(folds: Sequence[FoldRows], at_most: int) -> Blocks:
     """Put a row with the first fold that validates it. Block 0 has those that none does."""
     folds_per_block = -(-len(folds) // at_most)
     block_of_row = np.zeros(folds[0].n_rows, dtype=np.int16)

@@ -1,24 +1,27 @@
-"""Runs a plan over the folds."""
+"""Runs a plan over the folds. This is the one cross-validation loop."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
-from sklearn.pipeline import Pipeline
 
-from tenfold.base.inputs import refuse_dask
+from tenfold.base.inputs import check_weights, refuse_dask
 from tenfold.base.sweep import Method, Predictions, Setting
-from tenfold.runtime.arrays import Array, Ints, Matrix
+from tenfold.runtime.arrays import Array, Matrix
 from tenfold.runtime.threads import using_threads
-from tenfold.search.executors import Executor, Processes, Threads, ignore
-from tenfold.search.job import Answer, Job, Values
-from tenfold.search.plan import Branch, Plan, leaves, make_plan, prune
-from tenfold.search.rows import Fold, Target, count_rows, make_folds, read_target
-from tenfold.search.sharing import is_ours
-from tenfold.search.summaries import find_routes, run_route, suits
+from tenfold.runtime.warning_log import warn
+from tenfold.search.executors import Threads, local_executor
+from tenfold.search.job import Answer, Answered, Executor, Job, Work, ignore
+from tenfold.search.plan import Stage, leaves, make_plan, prune
+from tenfold.search.readers import Collector
+from tenfold.search.rows import Target, count_rows, make_folds, read_target
+from tenfold.search.sharing import Attempt, Way
+from tenfold.search.summaries import find_routes, summarised_folds
 from tenfold.search.walk import Unit, first_rows, run_unit
 
 
@@ -49,20 +52,20 @@ def predict_folds(
 ) -> list[FoldPredictions]:
     """Predict each fold's validation rows under each setting, sharing all work that can be.
 
-    `sample_weight` goes to the last step. `on_fold` is given shares of the work that sum to 1.
+    `sample_weight` has a weight for each row of `X`, and goes to the last step if its `fit` takes
+    weights. `on_fold` is given shares of the work that sum to 1.
     """
     refuse_dask(estimator, X)
-    prefix = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
-    params = {} if sample_weight is None else {f"{prefix}sample_weight": np.asarray(sample_weight)}
-    plan = make_plan(estimator, settings, params)
+    n_rows = count_rows(X)
+    plan = make_plan(estimator, settings, {}, weights=check_weights(sample_weight, n_rows))
     target = read_target(y, is_classes=is_classifier(plan.learners[0].step))
     if target.truth is None:
         raise ValueError("y must hold one label, or finite numbers, for each row.")
-    job = Job(plan, target, make_folds(folds, count_rows(X)), Collector(tuple(methods)))
-    answers = run(X, job, executor or local_executor(plan), on_fold or ignore)
+    job = Job(plan, target, make_folds(folds, n_rows), Collector(tuple(methods)))
+    answers = run(X, job, executor or local_executor(plan), on_fold or ignore).answers
     return [
         FoldPredictions(
-            {m: _stack(some, m, len(settings), fold, target) for m in methods},
+            {m: _stack(some, m, (len(settings), len(fold.valid)), target) for m in methods},
             {number: a.error for a in some if a.error for number in a.candidates},
             sum((a.fit_seconds + a.score_seconds) * len(a.candidates) for a in some),
         )
@@ -70,42 +73,60 @@ def predict_folds(
     ]
 
 
-def local_executor(
-    plan: Plan, n_jobs: int | None = None, pre_dispatch: int | str = "2*n_jobs"
-) -> Executor:
-    if all(is_ours(learner.step) for learner in plan.learners):
-        return Threads(n_jobs)
-    return Processes(n_jobs, pre_dispatch)
+class Findings(NamedTuple):
+    """Each fold's answers, which cover every candidate once, and how often each way was taken."""
+
+    answers: list[list[Answer]]
+    ways: Counter[tuple[str, Way]]
 
 
 def run(
     X: Matrix, job: Job, executor: Executor, on_share: Callable[[float], None] = ignore
-) -> list[list[Answer]]:
-    """Return the answers of each fold, which between them cover every candidate once."""
+) -> Findings:
     n_fits = len(job.folds) * sum(len(root.candidates) for root in job.plan.roots)
-
-    def on_done(unit: Unit) -> None:
-        on_share(len(unit.branch.candidates) / n_fits)
-
     answers: list[list[Answer]] = [[] for _ in job.folds]
+    log: list[Attempt] = []
+
+    def run_all(work: Sequence[tuple[Unit, Work[Answered]]]) -> None:
+        def on_done(position: int) -> None:
+            on_share(len(work[position][0].trunk.candidates) / n_fits)
+
+        results = executor.map([call for _, call in work], X, job, on_done)
+        for (unit, _), (more, attempts) in zip(work, results, strict=True):
+            answers[unit.fold] += more
+            log.extend(attempts)
+
     waiting = set(job.plan.learners)
     for route in find_routes(job):
-        if suits(route, X) and (by_fold := run_route(X, job, route, executor, on_done)):
+        if route.suits(X, job) and (work := summarised_folds(X, job, route, executor, log)):
             waiting.remove(route.learner)
-            for so_far, more in zip(answers, by_fold, strict=True):
-                so_far += more
+            run_all(work)
+    if units := _make_units(job, waiting, executor.units_wanted):
+        if isinstance(executor, Threads):
+            # Here every thread can help to prepare the rows; inside a unit the others would wait.
+            with using_threads(executor.n_jobs):
+                first_rows(X, job, units[0].root, units[0].trunk, log)
+        run_all([(unit, partial(run_unit, unit)) for unit in units])
 
-    units = _make_units(job, waiting, executor.units_wanted)
-    if units and isinstance(executor, Threads):
-        # Here every thread can help to prepare the rows; inside a unit the others would wait.
-        with using_threads(executor.n_jobs):
-            first_rows(X, job, units[0].root, units[0].branch.step)
-    for unit, more in zip(units, executor.map(run_unit, X, job, units, on_done), strict=True):
-        answers[unit.fold] += more
-    return answers
+    if not any(answer.error for some in answers for answer in some):
+        _report_faults(log, raises=job.raises)
+    return Findings(answers, Counter((step, way) for step, way, fault in log if not fault))
 
 
-def _make_units(job: Job, learners: Collection[Branch], wanted: int) -> list[Unit]:
+def _report_faults(log: Iterable[Attempt], *, raises: bool) -> None:
+    """No plain fit failed, so an error in shared work was not the fault of a setting or the data.
+
+    After a ValueError, which may be only a stricter check of the input, the plain results stand.
+    """
+    for step, fault in {step: fault for step, _, fault in log if fault}.items():
+        message = f"Sharing work in {step} failed where plain fits succeed, which is a bug in it."
+        if raises or not isinstance(fault, ValueError):
+            fault.add_note(message)
+            raise fault
+        warn(f"{message} The results are right, but came more slowly. {fault!r}", RuntimeWarning)
+
+
+def _make_units(job: Job, learners: Collection[Stage], wanted: int) -> list[Unit]:
     """Make a unit of each root and fold; to get enough, cut roots and repeat their prefixes."""
     n_cuts = -(-wanted // (len(job.folds) * len(job.plan.roots)))
     units = []
@@ -113,29 +134,14 @@ def _make_units(job: Job, learners: Collection[Branch], wanted: int) -> list[Uni
         own = [learner for learner in leaves([root]) if learner in learners]
         for cut in range(n_cuts):
             part = set(own[cut * len(own) // n_cuts : (cut + 1) * len(own) // n_cuts])
-            if branch := prune(root, part):
-                units += [Unit(fold, number, branch) for fold in range(len(job.folds))]
+            if trunk := prune(root, part):
+                units += [Unit(fold, number, trunk) for fold in range(len(job.folds))]
     return units
 
 
-@dataclass(frozen=True)
-class Collector:
-    wanted: tuple[Method, ...]
-
-    def queries(self, fold: Fold) -> Ints:
-        return fold.valid
-
-    def methods(self, learner: Any) -> Collection[Method]:
-        return self.wanted
-
-    def read(self, predictions: Predictions, fold: Fold) -> Values:
-        return {method: predictions[method] for method in self.wanted}
-
-
 def _stack(
-    answers: Sequence[Answer], method: Method, n_settings: int, fold: Fold, target: Target
+    answers: Sequence[Answer], method: Method, shape: tuple[int, int], target: Target
 ) -> Array:
-    shape = (n_settings, len(fold.valid))
     if target.classes is None:
         stack = np.full((*shape, *target.truth.shape[1:]), np.nan)
     elif method == "predict":

@@ -1,11 +1,10 @@
 """Where units of work run: on threads, on joblib's processes, or on a Dask cluster."""
 
 import threading
-import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any
 
 import joblib
 from sklearn.utils.parallel import Parallel, delayed
@@ -13,31 +12,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from tenfold.runtime.arrays import Matrix
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.threads import thread_map
-from tenfold.search.job import Job
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-OnDone: TypeAlias = Callable[[Any], None]
-
-
-def ignore(_: Any) -> None:
-    """Report no progress."""
-
-
-class Executor(Protocol):
-    @property
-    def units_wanted(self) -> int:
-        """How many units keep every worker busy, if workers cannot help with another's unit."""
-
-    def map(
-        self,
-        function: Callable[[Matrix, Job, Item], Result],
-        X: Matrix,
-        job: Job,
-        units: Sequence[Item],
-        on_done: OnDone = ignore,
-    ) -> list[Result]:
-        """Return `function(X, job, unit)` for each unit, passing each to `on_done` as it ends."""
+from tenfold.search.job import Executor, Job, OnDone, Result, Work, ignore
+from tenfold.search.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -48,24 +24,17 @@ class Threads:
     units_wanted = 1
 
     def map(
-        self,
-        function: Callable[[Matrix, Job, Item], Result],
-        X: Matrix,
-        job: Job,
-        units: Sequence[Item],
-        on_done: OnDone = ignore,
+        self, units: Sequence[Work[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
     ) -> list[Result]:
         reporting = threading.Lock()
 
-        def run(unit: Item) -> Result:
-            result = function(X, job, unit)
+        def run(position: int) -> Result:
+            result = units[position](X, job)
             with reporting:
-                on_done(unit)
+                on_done(position)
             return result
 
-        # scikit-learn's checks swap the warning filters, which threads can leave swapped.
-        with warnings.catch_warnings():
-            return thread_map(run, units, self.n_jobs)
+        return thread_map(run, range(len(units)), self.n_jobs)
 
 
 @dataclass(frozen=True)
@@ -84,20 +53,22 @@ class Processes:
         return 1 if workers == 1 else 8 * workers
 
     def map(
-        self,
-        function: Callable[[Matrix, Job, Item], Result],
-        X: Matrix,
-        job: Job,
-        units: Sequence[Item],
-        on_done: OnDone = ignore,
+        self, units: Sequence[Work[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
     ) -> list[Result]:
         # The job is pickled with every unit, and a unit brings its own part of the tree.
         job = replace(job, plan=replace(job.plan, roots=[]))
         parallel = Parallel(self.n_jobs, pre_dispatch=self.pre_dispatch)
-        results = parallel(delayed(function)(X, job, unit) for unit in units)
-        for unit in units:
-            on_done(unit)
+        results = parallel(delayed(unit)(X, job) for unit in units)
+        for position in range(len(units)):
+            on_done(position)
         return results
+
+
+def local_executor(
+    plan: Plan, n_jobs: int | None = None, pre_dispatch: int | str = "2*n_jobs"
+) -> Executor:
+    is_ours = all(root.suits_threads for root in plan.roots)
+    return Threads(n_jobs) if is_ours else Processes(n_jobs, pre_dispatch)
 
 
 @contextmanager
@@ -110,7 +81,7 @@ def connect(scheduler: Any) -> Iterator[Executor | None]:
         yield None
         return
     try:
-        from tenfold.search.cluster import open_cluster
+        from tenfold.search.dask.cluster import open_cluster
     except ImportError as error:
         raise InputError(
             "Running on a cluster needs Dask, Tenfold's optional extra. Install it with: "

@@ -1,75 +1,52 @@
-"""What every unit of a search is given, and what it hands back."""
+"""What every unit of a search is given, where it runs, and what it hands back."""
 
 import threading
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from sklearn import get_config
 
-from tenfold.base.sweep import Method, Predictions
-from tenfold.runtime.arrays import Array, Ints, Matrix
+from tenfold.runtime.arrays import Matrix
 from tenfold.search.plan import Plan
-from tenfold.search.rows import Fold, Target
-
-# Arrays with one entry for each of some candidates.
-Values: TypeAlias = dict[Any, Array]
-# Where a reader of one candidate's predictions files the reason that a score is missing.
-FAILURE = "failure"
+from tenfold.search.readers import ModelReader, PredictionReader, Values
+from tenfold.search.rows import FoldRows, Target
+from tenfold.search.sharing import Attempt
 
 _PREPARED_KEPT = 2
 
 
-class PredictionReader(Protocol):
-    """Keeps what is wanted from stacked predictions: themselves, or their scores."""
-
-    def queries(self, fold: Fold) -> Ints:
-        """Return the rows to predict."""
-
-    def methods(self, learner: Any) -> Collection[Method]:
-        """Name the methods to call."""
-
-    def read(self, predictions: Predictions, fold: Fold) -> Values: ...
-
-
-class ModelReader:
-    """Needs each candidate as a fitted model, which rules out sweeps."""
-
-    def read_model(
-        self, model: Any, fold: Fold, rows_of: Callable[[Ints], Matrix]
-    ) -> tuple[Values, str | None]:
-        """Return the values, and why any of them is missing."""
-        raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     """What some candidates gave on one fold. The times are for each of them."""
 
     candidates: Sequence[int]
     values: Values
-    fit_seconds: float
+    fit_seconds: float = 0.0
     score_seconds: float = 0.0
     error: str | None = None
+    is_fitted: bool = True
+
+
+Answered: TypeAlias = tuple[list[Answer], list[Attempt]]
 
 
 class PreparedCache:
-    """The latest prepared rows of a process. Units come in order, so each is made once."""
+    """The latest prepared rows of a process, by root. Units come in order, so each is made once."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._kept: dict[Hashable, Matrix] = {}
+        self._kept: dict[int, Matrix] = {}
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return PreparedCache, ()
 
-    def get(self, key: Hashable, prepare: Callable[[], Matrix]) -> Matrix:
+    def get(self, root: int, prepare: Callable[[], Matrix]) -> Matrix:
         with self._lock:
-            if key not in self._kept:
+            if root not in self._kept:
                 if len(self._kept) == _PREPARED_KEPT:
                     del self._kept[next(iter(self._kept))]
-                self._kept[key] = prepare()
-            return self._kept[key]
+                self._kept[root] = prepare()
+            return self._kept[root]
 
 
 @dataclass(frozen=True)
@@ -78,9 +55,29 @@ class Job:
 
     plan: Plan
     target: Target
-    folds: Sequence[Fold]
+    folds: Sequence[FoldRows]
     reader: PredictionReader | ModelReader
     raises: bool = False
     prepared: PreparedCache = field(default_factory=PreparedCache)
     # scikit-learn's settings belong to a thread, so each worker must be told them.
     config: dict[str, Any] = field(default_factory=get_config)
+
+
+Result = TypeVar("Result")
+Work: TypeAlias = Callable[[Matrix, Job], Result]
+OnDone: TypeAlias = Callable[[int], None]
+
+
+def ignore(_: Any) -> None:
+    """Report no progress."""
+
+
+class Executor(Protocol):
+    @property
+    def units_wanted(self) -> int:
+        """How many units keep every worker busy, if workers cannot help with another's unit."""
+
+    def map(
+        self, units: Sequence[Work[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
+    ) -> list[Result]:
+        """Return `unit(X, job)` for each unit, passing its position to `on_done` as it ends."""

@@ -13,7 +13,7 @@ from tenfold.runtime.arrays import Array, Ints, Matrix, PreparedRows
 
 
 @dataclass(frozen=True)
-class Fold:
+class FoldRows:
     """One split. Training rows that are simply all the others are not stored, since under
     leave-one-out they would fill an n-by-n table."""
 
@@ -30,7 +30,7 @@ class Fold:
         return np.flatnonzero(others)
 
 
-def make_folds(splits: Iterable[tuple[ArrayLike, ArrayLike]], n_rows: int) -> list[Fold]:
+def make_folds(splits: Iterable[tuple[ArrayLike, ArrayLike]], n_rows: int) -> list[FoldRows]:
     """Read (train, valid) pairs of positions or masks."""
     positions = np.arange(n_rows)
     folds = []
@@ -38,12 +38,12 @@ def make_folds(splits: Iterable[tuple[ArrayLike, ArrayLike]], n_rows: int) -> li
         train, valid = (
             positions[np.asarray(rows)] if np.size(rows) else positions[:0] for rows in split
         )
-        fold = Fold(valid, n_rows)
-        folds.append(fold if np.array_equal(train, fold.train) else Fold(valid, n_rows, train))
+        fold = FoldRows(valid, n_rows)
+        folds.append(fold if np.array_equal(train, fold.train) else FoldRows(valid, n_rows, train))
     return folds
 
 
-def is_partition(folds: Sequence[Fold]) -> bool:
+def is_partition(folds: Sequence[FoldRows]) -> bool:
     """Say whether every row is validated exactly once."""
     rows = np.concatenate([fold.valid for fold in folds])
     return bool((np.bincount(rows, minlength=folds[0].n_rows) == 1).all())

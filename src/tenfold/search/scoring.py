@@ -8,21 +8,42 @@ from typing import Any
 import numpy as np
 
 from tenfold.base.sweep import Method, Predictions
+from tenfold.metrics.metric import Metric
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
-from tenfold.search.job import ModelReader, Values
-from tenfold.search.rows import Fold, Target, take, take_params
-from tenfold.search.scorers import UNNAMED, Stacked
+from tenfold.search.readers import ModelReader, Values
+from tenfold.search.rows import FoldRows, Target, take, take_params
 from tenfold.search.sharing import reraise_interrupt
 
-# Scores are filed under ("test" or "train", the scorer's name), and kept predictions under this.
-PREDICTIONS = "predictions"
+# Scores are filed under ("test" or "train", the scorer's name), where a lone scorer is UNNAMED.
+UNNAMED = ""
+PREDICTIONS, MODELS = "predictions", "models"
 
 
-def scored_parts(fold: Fold, with_train: bool) -> dict[str, Ints]:
+@dataclass(frozen=True)
+class Stacked:
+    """A scorer as the table of metrics computes it, for all candidates at once."""
+
+    metric: Metric
+    average: str | None = None
+    positive: int | None = None
+
+    @property
+    def is_binary(self) -> bool:
+        return self.metric.formula.is_by_class and self.average is None
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        """The scorer calls the first of these that a learner has."""
+        if self.metric.judges != "probabilities":
+            return ("predict",)
+        return ("decision_function", "predict_proba") if self.is_binary else ("predict_proba",)
+
+
+def scored_parts(fold: FoldRows, with_train: bool) -> dict[str, Ints]:
     return {"test": fold.valid, "train": fold.train} if with_train else {"test": fold.valid}
 
 
-def scored_rows(fold: Fold, with_train: bool) -> Ints:
+def scored_rows(fold: FoldRows, with_train: bool) -> Ints:
     return np.concatenate(list(scored_parts(fold, with_train).values()))
 
 
@@ -34,13 +55,13 @@ class StackScorer:
     with_train: bool
     keeps_predictions: bool
 
-    def queries(self, fold: Fold) -> Ints:
+    def queries(self, fold: FoldRows) -> Ints:
         return scored_rows(fold, self.with_train)
 
     def methods(self, learner: Any) -> Collection[Method]:
         return methods_for(self.forms.values(), learner)
 
-    def read(self, predictions: Predictions, fold: Fold) -> Values:
+    def read(self, predictions: Predictions, fold: FoldRows) -> tuple[Values, None]:
         values: Values = {}
         start = 0
         for part, rows in scored_parts(fold, self.with_train).items():
@@ -51,7 +72,7 @@ class StackScorer:
         if self.keeps_predictions and "predict" in predictions:
             kind = np.min_scalar_type(self.target.n_classes) if self.target.n_classes else float
             values[PREDICTIONS] = predictions["predict"][:, : len(fold.valid)].astype(kind)
-        return values
+        return values, None
 
     def score(self, form: Stacked, outputs: Array, rows: Ints) -> Floats:
         return form.metric.sign * form.metric.score(
@@ -95,11 +116,12 @@ class ModelScorer(ModelReader):
     params: Mapping[str, Any]
     with_train: bool
     raises: bool
+    keeps_models: bool = False
 
     def read_model(
-        self, model: Any, fold: Fold, rows_of: Callable[[Ints], Matrix]
+        self, model: Any, fold: FoldRows, rows_of: Callable[[Ints], Matrix]
     ) -> tuple[Values, str | None]:
-        values: Values = {}
+        values: Values = {MODELS: [model]} if self.keeps_models else {}
         failure = None
         for part, rows in scored_parts(fold, self.with_train).items():
             y = [] if self.y is None else [take(self.y, rows)]
@@ -110,12 +132,12 @@ class ModelScorer(ModelReader):
                 reraise_interrupt(error)
                 if self.raises:
                     raise
-                failure = f"Scoring failed with {type(error).__name__}: {error}"
+                failure = f"{type(error).__name__}: {error}"
                 continue
             for name, score in (scores if isinstance(scores, dict) else {UNNAMED: scores}).items():
                 if isinstance(score, str) and name != UNNAMED:
                     # One of several scorers that fails gives its traceback as its score.
-                    failure = f"Scoring failed for {name}: {score.strip()}"
+                    failure = f"{name}: {score.strip()}"
                 else:
                     values[part, name] = _as_score(score)
         return values, failure

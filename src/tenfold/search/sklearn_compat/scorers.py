@@ -10,37 +10,12 @@ from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import check_scoring, make_scorer
 
 from tenfold import metrics
-from tenfold.base.sweep import Method
-from tenfold.metrics.metric import Metric
 from tenfold.metrics.positive import positive_class
 from tenfold.metrics.table import SCORERS
 from tenfold.models.scoring import Regressor
 from tenfold.runtime.warning_log import warn
 from tenfold.search.rows import Target
-
-# The name of the one scorer of a search that has no names.
-UNNAMED = ""
-
-
-@dataclass(frozen=True)
-class Stacked:
-    """A scorer as the table of metrics computes it, for all candidates at once."""
-
-    metric: Metric
-    average: str | None = None
-    positive: int | None = None
-
-    @property
-    def is_binary(self) -> bool:
-        return self.metric.formula.is_by_class and self.average is None
-
-    @property
-    def methods(self) -> tuple[Method, ...]:
-        """The scorer calls the first of these that a learner has."""
-        if self.metric.judges != "probabilities":
-            return ("predict",)
-        return ("decision_function", "predict_proba") if self.is_binary else ("predict_proba",)
-
+from tenfold.search.scoring import UNNAMED, Stacked
 
 _STACKED = {name: Stacked(*entry) for name, entry in SCORERS.items()}
 _ABOUT_ONE_CLASS = {

@@ -10,14 +10,14 @@ from typing import Any
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
+from dask.base import tokenize
 from distributed import Client, KilledWorker, Security, as_completed, comm
 
 from tenfold.runtime.arrays import Matrix
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.version import __version__
-from tenfold.search.executors import Item, OnDone, Result, ignore
-from tenfold.search.job import Job
+from tenfold.search.job import Job, OnDone, Result, Work, ignore
 
 CONNECT_SECONDS = 4.0
 WORKER_SECONDS = 8.0
@@ -25,10 +25,13 @@ _ATTEMPTS = 3
 
 # On a worker: what stops each search that has a unit running there.
 _stops: WeakValueDictionary[str, threading.Event] = WeakValueDictionary()
+# The rows sent last, by client and content. Workers keep data only while a future refers to it, and
+# `scatter` sends it again even if they have it.
+_latest_rows: dict[tuple[str, str], Any] = {}
 
 
 @contextmanager
-def open_cluster(scheduler: Any) -> Iterator["Cluster"]:
+def open_cluster(scheduler: Any) -> Iterator["Workers"]:
     """Check the cluster at an address or behind a client. Dask arrays are computed there too."""
     with ExitStack() as stack:
         client = scheduler
@@ -36,7 +39,7 @@ def open_cluster(scheduler: Any) -> Iterator["Cluster"]:
             client = _connect(scheduler)
             stack.callback(client.close)
         stack.enter_context(client.as_current())
-        yield Cluster(client)
+        yield Workers(client)
 
 
 def _connect(address: Any) -> Any:
@@ -61,54 +64,42 @@ async def _greet(address: str) -> None:
         await connection.close()
 
 
-class Cluster:
+class Workers:
     """An executor that sends `X` to each worker once, and again only if all copies are lost."""
 
     def __init__(self, client: Any) -> None:
         self._client = client
-        self._sent: dict[str, tuple[Any, Any]] = {}
+        self._hashed: tuple[Matrix, str] = None, ""
         self.units_wanted = 2 * self._check_workers()
 
     def map(
-        self,
-        function: Callable[[Matrix, Job, Item], Result],
-        X: Matrix,
-        job: Job,
-        units: Sequence[Item],
-        on_done: OnDone = ignore,
+        self, units: Sequence[Work[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
     ) -> list[Result]:
         results: dict[int, Result] = {}
         for _ in range(_ATTEMPTS):
-            waiting = {
-                n: partial(_with_unit, function, u) for n, u in enumerate(units) if n not in results
-            }
+            waiting = {number: unit for number, unit in enumerate(units) if number not in results}
             try:
-                with self._submitted(waiting, X, job) as numbers:
+                with self._submitted(waiting, self._send_rows(X), self._send(job)) as numbers:
                     for future in as_completed(numbers, loop=self._client.loop):
                         results[numbers[future]] = future.result()
-                        on_done(units[numbers[future]])
+                        on_done(numbers[future])
                 return [results[number] for number in range(len(units))]
             except CancelledError:
                 # Dask runs a dead worker's units again, but it cannot restore scattered data.
-                self._sent.clear()
+                _latest_rows.clear()
                 self._check_workers()
             except KilledWorker:
                 break
         raise InputError("Workers keep dying in this search. See their logs; they may lack memory.")
 
     @contextmanager
-    def _submitted(self, calls: dict[int, Any], X: Matrix, job: Job) -> Iterator[dict[Any, int]]:
-        """Give each call's future. Whatever ends the block early also ends the work."""
+    def _submitted(self, units: dict[int, Any], *sent: Any) -> Iterator[dict[Any, int]]:
+        """Give each unit's future. Whatever ends the block early also ends the work."""
         token, numbers = uuid4().hex, {}
         try:
-            for number, call in calls.items():
-                future = self._client.submit(
-                    partial(_run_on_worker, call, token, __version__),
-                    self._send("X", X),
-                    self._send("job", job),
-                    key=f"tenfold-{token}-{number}",
-                )
-                numbers[future] = number
+            for number, unit in units.items():
+                call = partial(_run_on_worker, unit, token, __version__)
+                numbers[self._client.submit(call, *sent, key=f"tenfold-{token}-{number}")] = number
             yield numbers
         except BaseException:
             with suppress(Exception):
@@ -116,14 +107,23 @@ class Cluster:
                 self._client.run(_stop, token, on_error="ignore")
             raise
 
-    def _send(self, role: str, value: Any) -> Any:
-        if role not in self._sent or self._sent[role][0] is not value:
-            try:
-                (future,) = self._client.scatter([value], broadcast=True, hash=False)
-            except OSError as error:
-                raise CancelledError from error
-            self._sent[role] = value, future
-        return self._sent[role][1]
+    def _send_rows(self, X: Matrix) -> Any:
+        hashed = self._hashed
+        if hashed[0] is not X:
+            hashed = self._hashed = X, tokenize(X)
+        key = self._client.id, hashed[1]
+        future = _latest_rows.get(key)
+        if future is None or future.status != "finished":
+            _latest_rows.clear()
+            future = _latest_rows[key] = self._send(X)
+        return future
+
+    def _send(self, value: Any) -> Any:
+        try:
+            # A random key, since one that is being released cannot safely be used again.
+            return self._client.scatter([value], broadcast=True, hash=False)[0]
+        except OSError as error:
+            raise CancelledError from error
 
     def _check_workers(self) -> int:
         """Return the number of worker threads, once all workers are known to run this release."""
@@ -158,10 +158,6 @@ def _check_version(worker: str, theirs: str, ours: str) -> None:
             f"{worker} has {theirs} of tenfold, and this machine has {ours}. "
             f"Install tenfold=={ours} on every worker."
         )
-
-
-def _with_unit(function: Callable[..., Any], unit: Any, X: Matrix, job: Job) -> Any:
-    return function(X, job, unit)
 
 
 def _run_on_worker(call: Callable[..., Any], token: str, version: str, X: Matrix, job: Job) -> Any:

@@ -1,71 +1,27 @@
-"""Turns the answers of all folds into `cv_results_`, and picks from it."""
+"""Turns a table of scores into `cv_results_`, and picks from it."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import FitFailedWarning
 
 from tenfold.base.sweep import Setting
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.warning_log import warn
-from tenfold.search.job import Answer
-from tenfold.search.scorers import UNNAMED
+from tenfold.search.scoring import UNNAMED
+from tenfold.search.sklearn_compat.evaluation import FoldScores
 
 ONE_STANDARD_ERROR = "one_se"
 
 
-def report_failures(answers: Sequence[Sequence[Answer]], error_score: Any) -> None:
-    """Warn of failed fits, or raise if none gave a score."""
-    flat = [answer for some in answers for answer in some]
-    failures = Counter(answer.error for answer in flat if answer.error for _ in answer.candidates)
-    if not failures:
-        return
-    n_fits = sum(len(answer.candidates) for answer in flat)
-    details = "\n".join(f"{count} with {error}" for error, count in failures.items())
-    advice = "Set error_score='raise' to see where."
-    if not any(answer.values for answer in flat):
-        raise ValueError(f"All the {n_fits} fits failed. {advice}\n{details}")
-    warn(
-        f"{failures.total()} fits failed out of a total of {n_fits}, and their scores are set "
-        f"to {error_score}. {advice}\n{details}",
-        FitFailedWarning,
-    )
-
-
-def scorer_names(answers: Sequence[Sequence[Answer]]) -> list[str]:
-    keys = (key for some in answers for answer in some for key in answer.values)
-    return list(dict.fromkeys(key[1] for key in keys if isinstance(key, tuple)))
-
-
-def tabulate(
-    candidates: Sequence[Setting],
-    answers: Sequence[Sequence[Answer]],
-    names: Sequence[str],
-    *,
-    with_train: bool,
-    error_score: Any,
-) -> dict[str, Any]:
+def tabulate(candidates: Sequence[Setting], found: FoldScores) -> dict[str, Any]:
     """Return `cv_results_`, with scikit-learn's keys in its order."""
-    shape = (len(candidates), len(answers))
-    keys = [(part, name) for name in names for part in ["test", "train"][: 1 + with_train]]
-    missing = np.nan if error_score == "raise" else error_score
-    scores = {key: np.full(shape, missing, dtype=np.float64) for key in keys}
-    fit_time, score_time = np.zeros(shape), np.zeros(shape)
-    for fold, some in enumerate(answers):
-        for answer in some:
-            cells = answer.candidates, fold
-            fit_time[cells], score_time[cells] = answer.fit_seconds, answer.score_seconds
-            for key in scores.keys() & answer.values.keys():
-                scores[key][cells] = answer.values[key]
-
-    results = _spread("fit_time", fit_time) | _spread("score_time", score_time)
+    results = _spread("fit_time", found.fit_time) | _spread("score_time", found.score_time)
     results |= _parameter_columns(candidates) | {"params": list(candidates)}
-    for (part, name), table in scores.items():
+    for (part, name), table in found.scores.items():
         label = f"{part}_{name or 'score'}"
-        results |= {f"split{fold}_{label}": table[:, fold] for fold in range(len(answers))}
+        results |= {f"split{fold}_{label}": table[:, fold] for fold in range(table.shape[1])}
         results |= _spread(label, table)
         means = results[f"mean_{label}"]
         if part == "test":

@@ -20,19 +20,17 @@ from tenfold.base.streaming import (
     merge_summaries,
     summarise_rows,
 )
-from tenfold.base.sweep import CannotShare, Summary
+from tenfold.base.sweep import CannotShare, SummarisesInFull, Summary
 from tenfold.metrics.metric import Conventions, RowMean
 from tenfold.runtime.arrays import Array, Floats, Ints
-from tenfold.search.blocks import around_gaps, cut_blocks
-from tenfold.search.job import Answer, Job, Values
+from tenfold.search.blocks import around_gaps, cut_blocks, most_blocks
+from tenfold.search.job import Answer, Job
 from tenfold.search.plan import descendants
-from tenfold.search.predictions import align
+from tenfold.search.readers import Values
 from tenfold.search.rows import take
-from tenfold.search.scaling import adopt_moments, is_standard_scaler
-from tenfold.search.scorers import Stacked
-from tenfold.search.scoring import StackScorer, methods_for, outputs_for, scored_parts
-from tenfold.search.sharing import offers
-from tenfold.search.summaries import Route, find_routes, most_blocks
+from tenfold.search.scoring import Stacked, StackScorer, methods_for, outputs_for, scored_parts
+from tenfold.search.shortcuts import ScalerSweep, adopt_moments
+from tenfold.search.summaries import Route, find_routes
 
 # By the number of a route and the number of a set of rows.
 _Summaries: TypeAlias = dict[tuple[int, int], Summary | None]
@@ -104,7 +102,9 @@ class StreamedSearch:
         blocks = cut_blocks(folds, max(2, most_blocks(self._X.shape[1])))
         gaps = [blocks.gap(fold) for fold in folds]
         in_gaps = [blocks.rows_in_gap(f.train, gap) for f, gap in zip(folds, gaps, strict=True)]
-        tasks = self._tasks(partial(_Chunk.summarise, in_full=in_full), [*in_gaps, *blocks.rows()])
+        tasks = self._tasks(
+            partial(_ChunkTask.summarise, in_full=in_full), [*in_gaps, *blocks.rows()]
+        )
         merged = merge_in_order(tasks, _merge_each)
         summaries: _Summaries = {}
         self._totals = []
@@ -126,7 +126,7 @@ class StreamedSearch:
             for number, fold in enumerate(self._job.folds)
             for part, rows in scored_parts(fold, reader.with_train).items()
         ]
-        read = partial(_Chunk.read, forms=reader.forms, folds=[fold for fold, _, _ in parts])
+        read = partial(_ChunkTask.read, forms=reader.forms, folds=[fold for fold, _, _ in parts])
         shared = dask.delayed(summaries, traverse=False, pure=False)
         by_chunk = dask.compute(*self._tasks(read, [rows for _, _, rows in parts], shared))
         scores: dict[tuple[int, int], Values] = {key: {} for key in summaries}
@@ -148,7 +148,7 @@ class StreamedSearch:
         for number, (X, y) in enumerate(delayed_blocks(self._X, self._y)):
             span = slice(ends[number - 1] if number else 0, ends[number])
             small = np.min_scalar_type(span.stop - span.start)
-            chunk = _Chunk(
+            chunk = _ChunkTask(
                 [replace(r, weights=_within(r.weights, span)) for r in self._routes],
                 [(cut[number] - span.start).astype(small) for cut in cuts],
                 self._job.target.classes,
@@ -159,7 +159,7 @@ class StreamedSearch:
 
 
 @dataclass(frozen=True)
-class _Chunk:
+class _ChunkTask:
     """What a task needs to know about one chunk of `X`, in the chunk's own row numbers."""
 
     routes: Sequence[Route]
@@ -170,8 +170,9 @@ class _Chunk:
     def summarise(self, X: Any, y: Array, in_full: bool) -> _Summaries:
         summaries: _Summaries = {}
         for number, route in enumerate(self.routes):
-            step = route.learner.step
-            method = getattr(step, "summarise_in_full" if in_full else "summarise", step.summarise)
+            method = route.sweeper.summarise
+            if in_full and isinstance(route.sweeper, SummarisesInFull):
+                method = route.sweeper.summarise_in_full
             for row_set, rows in enumerate(self.row_sets):
                 if len(rows):
                     block = X[rows], y[rows], take(route.weights, rows)
@@ -195,7 +196,7 @@ class _Chunk:
                 continue
             methods = methods_for(forms.values(), route.learner.step)
             summary, weights = summaries[number, folds[row_set]], take(self.score_weights, rows)
-            predictions = align(route.sweep(summary, X[rows], methods), None, 0)
+            predictions = route.sweep(summary, X[rows], methods)
             for name, form in forms.items():
                 outputs = outputs_for(form, predictions)
                 pieces[number, row_set, name] = _condense(form, truth[rows], outputs, weights)
@@ -230,13 +231,15 @@ def _within(weights: Floats | None, span: slice) -> Floats | None:
 
 
 def _refuse_unless_streamed(job: Job, routes: Sequence[Route]) -> None:
-    for branch in descendants(job.plan.roots):
-        if not (offers(branch.step, "sweep_summary") or is_standard_scaler(branch.step)):
+    if not isinstance(job.reader, StackScorer):
+        raise TypeError(f"This search needs all rows in memory. {_WHAT_STREAMS}")
+    for stage in descendants(job.plan.roots):
+        if stage.offers.summary is None and not isinstance(stage.offers.transform, ScalerSweep):
             raise TypeError(
-                f"A search over {type(branch.step).__name__} needs all rows in memory and was "
+                f"A search over {type(stage.step).__name__} needs all rows in memory and was "
                 f"given a Dask collection. {_WHAT_STREAMS}"
             )
-    if len(routes) < len(job.plan.learners) or not isinstance(job.reader, StackScorer):
+    if len(routes) < len(job.plan.learners):
         raise TypeError(f"This search needs all rows in memory. {_WHAT_STREAMS}")
 
 

@@ -1,24 +1,84 @@
-"""scikit-learn's `StandardScaler` without its fixed costs, which outweigh a whole sweep."""
+"""Lends the sweep protocol to steps of scikit-learn that often come before our learners.
+
+The fixed costs of its `StandardScaler` outweigh a whole sweep, and its selectors score the columns
+anew for every size.
+"""
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import get_config
+from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler
 
-from tenfold.base.sweep import CannotShare, Scaling, Setting
+from tenfold.base.inputs import check_integer, check_number
+from tenfold.base.sweep import CannotShare, Scaling, Setting, SweepsTransform, values_of
 from tenfold.runtime.arrays import Floats, Matrix, readonly
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
 _CELLS_AT_ONCE = 1 << 19
+_SIZE_OF_SELECTOR = {"SelectKBest": "k", "SelectPercentile": "percentile"}
 
 
-def is_standard_scaler(step: Any) -> bool:
-    return type(step) is StandardScaler and all(
-        isinstance(flag, bool) for flag in (step.copy, step.with_mean, step.with_std)
-    )
+def shortcut_for(step: Any) -> SweepsTransform | None:
+    kind = type(step)
+    # By name, since the selectors' module is slow to import.
+    if kind.__module__.startswith("sklearn.") and kind.__name__ in _SIZE_OF_SELECTOR:
+        return _SelectorSweep(step, _SIZE_OF_SELECTOR[kind.__name__])
+    is_scaler = kind is StandardScaler and all(type(flag) is bool for flag in vars(step).values())
+    return ScalerSweep(step) if is_scaler and gives_plain_output(step) else None
+
+
+def is_configured(step: Any) -> bool:
+    """Say whether more than its parameters, such as `set_output`, may steer a step."""
+    return any(name.startswith("_") for name in vars(step))
+
+
+def gives_plain_output(step: Any) -> bool:
+    return not is_configured(step) and get_config()["transform_output"] == "default"
+
+
+class _SelectorSweep(NamedTuple):
+    """Scores the columns once for every `size` of a `SelectKBest` or `SelectPercentile`."""
+
+    selector: Any
+    size: str
+
+    def sweepable(self) -> frozenset[str]:
+        return frozenset([self.size])
+
+    def sweep_transform(
+        self, X: Matrix, y: Any, queries: Matrix, settings: Sequence[Setting]
+    ) -> Iterator[tuple[Matrix, Matrix]]:
+        scored = clone(self.selector).set_params(**settings[0]).fit(X, y)
+        for size in values_of(self.selector, settings, self.size):
+            if self.size == "percentile":
+                check_number(self.size, size, 0, 100)
+            elif size != "all":
+                check_integer(self.size, size, 0)
+            setattr(scored, self.size, size)
+            yield scored.transform(X), scored.transform(queries)
+
+
+class ScalerSweep(NamedTuple):
+    """Offers a `StandardScaler` to the search as a transformer with nothing to sweep."""
+
+    scaler: Any
+
+    def sweepable(self) -> frozenset[str]:
+        return frozenset()
+
+    def sweep_transform(
+        self, X: Matrix, y: Any, queries: Matrix, settings: Sequence[Setting]
+    ) -> Iterator[tuple[Matrix, Matrix]]:
+        scaling = fit_scaler(copy(self.scaler), X)
+        scaled_queries = apply_scaling(scaling, queries)
+        if np.isinf(scaled_queries).any():
+            raise CannotShare
+        yield apply_scaling(scaling, X), scaled_queries
 
 
 def adopt_moments(scaler: Any, n_rows: float, mean: Floats, variance: Floats) -> Scaling:
@@ -64,25 +124,6 @@ def apply_scaling(scaling: Scaling, X: Matrix) -> Floats:
     scaled = np.empty(X.shape)
     thread_map(lambda rows: _scale(X[rows], scaling.shift, scaling.scale, scaled[rows]), _blocks(X))
     return scaled
-
-
-class ScalerSweep:
-    """Offers a `StandardScaler` to the search as a transformer with nothing to sweep."""
-
-    def __init__(self, scaler: Any) -> None:
-        self.scaler = scaler
-
-    def sweepable(self) -> frozenset[str]:
-        return frozenset()
-
-    def sweep_transform(
-        self, X: Matrix, y: Any, queries: Matrix, settings: Sequence[Setting]
-    ) -> Iterator[tuple[Matrix, Matrix]]:
-        scaling = fit_scaler(copy(self.scaler), X)
-        scaled_queries = apply_scaling(scaling, queries)
-        if np.isinf(scaled_queries).any():
-            raise CannotShare
-        yield apply_scaling(scaling, X), scaled_queries
 
 
 def _as_rows(X: Matrix) -> Floats:

@@ -1,13 +1,51 @@
-"""Brings the predictions of sweeps and of fitted learners to one form, aligned to all classes."""
+"""What is read from a fold's candidates: predictions, aligned to all classes, or fitted models."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from tenfold.base.sweep import Method, Predictions
 from tenfold.runtime.arrays import Array, Ints, Matrix
-from tenfold.search.rows import private_copy
+from tenfold.search.rows import FoldRows, private_copy
+
+# Arrays with one entry for each of some candidates.
+Values: TypeAlias = dict[Any, Any]
+
+
+class PredictionReader(Protocol):
+    """Keeps what is wanted from stacked predictions: themselves, or their scores."""
+
+    def queries(self, fold: FoldRows) -> Ints:
+        """Return the rows to predict."""
+
+    def methods(self, learner: Any) -> Collection[Method]:
+        """Name the methods to call."""
+
+    def read(self, predictions: Predictions, fold: FoldRows) -> tuple[Values, str | None]:
+        """Return the values, and why any of them is missing."""
+
+
+class ModelReader:
+    """Needs each candidate as a fitted model, so its plan must be made without `sweeping`."""
+
+    def read_model(
+        self, model: Any, fold: FoldRows, rows_of: Callable[[Ints], Matrix]
+    ) -> tuple[Values, str | None]:
+        raise NotImplementedError
+
+
+class Collector(NamedTuple):
+    wanted: tuple[Method, ...]
+
+    def queries(self, fold: FoldRows) -> Ints:
+        return fold.valid
+
+    def methods(self, learner: Any) -> Collection[Method]:
+        return self.wanted
+
+    def read(self, predictions: Predictions, fold: FoldRows) -> tuple[Values, None]:
+        return {method: predictions[method] for method in self.wanted}, None
 
 
 def predict_alone(
@@ -16,7 +54,7 @@ def predict_alone(
     """Return a fitted learner's predictions as a stack of one."""
     outputs = {m: np.asarray(getattr(learner, m)(private_copy(queries)))[None] for m in methods}
     if classes is None:
-        return align(outputs, None, 0)
+        return align(outputs)
     labels = outputs.pop("predict", None)
     known = _positions(np.asarray(learner.classes_), classes) if outputs else None
     outputs = align(outputs, known, len(classes))
@@ -25,12 +63,12 @@ def predict_alone(
     return outputs
 
 
-def align(predictions: Predictions, known: Ints | None, n_classes: int) -> Predictions:
+def align(predictions: Predictions, known: Ints | None = None, n_classes: int = 0) -> Predictions:
     """Check predictions, and widen them from the classes `known` to a fold to all classes."""
     for method, outputs in predictions.items():
         if outputs.dtype.kind == "f" and not np.isfinite(outputs).all():
             raise ValueError(f"{method} gave NaN or infinity.")
-    if known is None or np.array_equal(known, np.arange(n_classes)):
+    if known is None or (len(known) == n_classes and (known[1:] > known[:-1]).all()):
         return predictions
     aligned: Predictions = {}
     for method, outputs in predictions.items():

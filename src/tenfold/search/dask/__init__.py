@@ -1,0 +1,1 @@
+"""Searches on a Dask cluster, and over a Dask array."""

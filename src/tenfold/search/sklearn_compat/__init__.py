@@ -1,0 +1,1 @@
+"""The searches and validation functions of scikit-learn, on our engine."""
