@@ -164,6 +164,18 @@ def test_overdispersed_counts_get_quasi_poisson_errors():
     assert_agrees(found, sm.GLM(y, X, sm.families.Poisson()).fit(tol=1e-13, scale="X2"))
 
 
+def test_counts_whose_dispersion_is_far_from_even_get_robust_errors():
+    rng = np.random.default_rng(0)
+    arm = np.arange(2000) < 200
+    y = rng.poisson(5 * np.where(arm, rng.gamma(0.5, 2, 2000), 1))
+
+    found = tenfold.effects(pl.DataFrame({"arm": arm, "y": y}), "y", family="poisson")
+
+    by_hand = np.hypot(*(stats.sem(part) / part.mean() for part in (y[arm], y[~arm])))
+    assert found.errors == "robust"
+    assert found.term("arm", "true").std_error == pytest.approx(by_hand, rel=0.01)
+
+
 @pytest.mark.parametrize("spread", [np.exp, np.abs], ids=["rising", "wide at both ends"])
 def test_unequal_variance_gets_robust_errors(spread):
     frame, X, _ = study("gaussian")
@@ -255,6 +267,14 @@ def test_dependent_columns_are_named_and_leave_the_rest_as_it_was(family, shift)
     assert found.term(None).estimate == (
         None if shift else pytest.approx(plain.term(None).estimate)
     )
+
+
+def test_a_rounded_copy_of_a_column_is_pointed_out():
+    frame, _, _ = study("gaussian")
+
+    found = tenfold.effects(frame.with_columns(whole=frame["age"].round()), "y")
+
+    assert codes(found)["nearly_dependent_columns"].columns == ("age", "whole")
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterable
 from functools import cache
 
+import numpy as np
 import polars as pl
 
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
+from tenfold.runtime.threads import thread_map
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.names import as_names, find_name
 from tenfold.tables.table import Table
@@ -49,11 +51,14 @@ def choose_columns(
     def distinct_rows() -> int:
         return pl.DataFrame([table.frame[name] for name in names]).hash_rows().n_unique()
 
+    counts = dict(
+        zip(names, thread_map(_distinct, map(table.frame.get_column, names)), strict=True)
+    )
     uses, findings = [], []
     for name in names:
         values, kind = table.frame[name], table.columns[name].kind
         missing = values.null_count()
-        distinct = values.n_unique() - (missing > 0)
+        distinct = counts[name]
         role, code, reason = str(kind), "", None
         unwanted = "drop" if name in dropped else "only" if wanted and name not in included else ""
         if unwanted or name in included:
@@ -74,6 +79,12 @@ def choose_columns(
         note = f"left out with {option(unwanted)}" if unwanted else reason or ""
         uses.append(ColumnUse(name, role, not note, missing, distinct, note))
     return uses, findings
+
+
+def _distinct(values: pl.Series) -> int:
+    # NumPy sorts floats in half the time that hashing them takes.
+    filled = values.drop_nulls()
+    return len(np.unique(filled.to_numpy())) if values.dtype.is_float() else filled.n_unique()
 
 
 def _split(only: Iterable[str] | None, among: Collection[str]) -> list[str]:

@@ -23,6 +23,8 @@ from tenfold.runtime.threads import row_blocks, thread_map
 
 BLOCK_ROWS = 4096
 _TOLERANCE = 1e-8
+# A prime, so that it falls into step with no repeating design.
+_THINNING = 31
 _MOST_STEPS = 60
 _MOST_FIRTH_STEPS = 1000
 # A row with less variance steers no step, and dividing by it would cost the others their digits.
@@ -46,7 +48,7 @@ class GlmData:
     weights: Floats
     offset: Floats
 
-    def take(self, rows: Ints | slice) -> Self:
+    def take(self, rows: Ints) -> Self:
         parts = (self.X, self.y, self.weights, self.offset)
         return type(self)(self.family, *(part[rows] for part in parts))
 
@@ -60,10 +62,12 @@ class WeightedSolve:
     """Least squares with these row weights. Coefficients start with the intercept.
 
     `root @ root.T` is the inverse of X'WX, the coefficients' covariance at unit dispersion.
+    `inflation` is how many times each slope's variance is raised by the other columns.
     """
 
     coef: Floats
     root: Floats
+    inflation: Floats
     centre: Floats
     weights: Floats
 
@@ -73,7 +77,9 @@ class WeightedSolve:
         solution, centre = solve_least_squares(factor), factor.mean[:-1]
         slopes, root = solution.coef[:, 0], linalg.block_diag(factor.weight**-0.5, solution.spread)
         root[0, 1:] = -centre @ solution.spread
-        return cls(np.r_[factor.mean[-1] - centre @ slopes, slopes], root, centre, weights)
+        inflation = np.sum((solution.spread * factor.norms()[:-1, None]) ** 2, axis=1)
+        coef = np.r_[factor.mean[-1] - centre @ slopes, slopes]
+        return cls(coef, root, inflation, centre, weights)
 
     def whitened(self, X: Floats) -> Floats:
         """Return rows in the coordinates, the intercept's first, in which X'WX is the identity."""
@@ -160,7 +166,7 @@ def _intercept_only(data: GlmData) -> Floats:
 
 def _start(data: GlmData) -> Floats:
     """On many rows, the fit of a few of them saves half the steps."""
-    plain, few = _intercept_only(data), data.take(slice(None, None, 31))
+    plain, few = _intercept_only(data), data.take(np.arange(0, len(data.y), _THINNING))
     if len(few.y) < max(2000, 50 * len(plain)) or few.y.min() == few.y.max():
         return plain
     try:
@@ -189,7 +195,6 @@ def _relative_size(move: Floats, linear: Floats) -> float:
 
 def _maximise(data: GlmData, coef: Floats) -> GlmFit:
     linear = _combine(data.X, coef) + data.offset
-    deviance = data.deviance(linear)
     for _ in range(_MOST_STEPS):
         solve = _newton_step(data, linear)
         step, move = solve.coef, _combine(data.X, solve.coef)
@@ -199,9 +204,12 @@ def _maximise(data: GlmData, coef: Floats) -> GlmFit:
         # Under separation some rows move as far in every step, for ever less gain.
         if size > 0.02 and solve.weights @ move**2 < 1e-8 * data.weights.min():
             break
-        while not (lower := data.deviance(linear + move)) <= deviance + 1e-9 * (abs(deviance) + 1):
-            step, move = step / 2, move / 2
-        coef, linear, deviance = coef + step, linear + move, lower
+        # A shorter move changes no row's variance enough to overshoot.
+        if np.abs(move).max() > 0.5:
+            before = data.deviance(linear)
+            while not data.deviance(linear + move) <= before + 1e-9 * (abs(before) + 1):
+                step, move = step / 2, move / 2
+        coef, linear = coef + step, linear + move
     raise NoEstimate(step)
 
 
@@ -233,12 +241,12 @@ class Dependence:
 
     @classmethod
     def of(cls, X: Floats) -> Self:
-        factor, width = Factor.of(X).prepared(), X.shape[1]
-        solution = solve_least_squares(factor)
-        is_estimable = np.ones(1 + width, dtype=bool)
-        whole = cls(solution.dependent, np.arange(width), is_estimable)
-        if not whole.groups:
-            return whole
+        is_estimable = np.ones(1 + X.shape[1], dtype=bool)
+        # Columns that are independent in a few rows are so in all.
+        for rows in (X[::_THINNING], X) if len(X) > 1000 * X.shape[1] else (X,):
+            factor = Factor.of(rows).prepared()
+            if not (solution := solve_least_squares(factor)).dependent:
+                return cls([], np.arange(X.shape[1]), is_estimable)
         norms = np.where(factor.norms() > 0, factor.norms(), 1.0)
         scaled, centre = factor.scatter / norms, factor.mean / norms
         kept, spare = np.split(linalg.qr(scaled, mode="r", pivoting=True)[1], [solution.rank])
@@ -246,5 +254,5 @@ class Dependence:
         recipes = np.linalg.lstsq(scaled[:, kept], scaled[:, spare])[0]
         constants = np.abs(centre[spare] - centre[kept] @ recipes)
         is_estimable[0] = np.all(constants <= 1e-7 * (np.abs(centre).max() + len(X) ** -0.5))
-        is_estimable[1 + np.concatenate(whole.groups)] = False
-        return replace(whole, kept=np.sort(kept))
+        is_estimable[1 + np.concatenate(solution.dependent)] = False
+        return cls(solution.dependent, np.sort(kept), is_estimable)

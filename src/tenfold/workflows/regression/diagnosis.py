@@ -1,6 +1,7 @@
 """What a reader must know before trusting a regression's table."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ _SHOWN_ROWS = 1500
 _MOST_NAMED = 5
 _FEW_GROUPS = 15
 _FEW_A_TERM = 5
+_MOST_INFLATION = 100
 
 
 def rows_to_check(fit: GlmFit) -> Ints:
@@ -69,6 +71,15 @@ def fit_findings(
             f"was computed from it, leave that out with {option('drop')}."
         )
         yield Finding("exact_fit", message, (design.target,), serious=True)
+    # A product always overlaps its factors, and a level the other levels.
+    overlapping = list(compress(terms, fit.solve.inflation > _MOST_INFLATION))
+    columns = _columns([term for term in overlapping if term.level is None])
+    if len(columns) > 1 and all(name in rows.frame for name in _columns(overlapping)):
+        message = (
+            f"{listed(columns, 10)} nearly follow from the other inputs, which widens their "
+            f"intervals at least tenfold. Leaving some out with {option('drop')} would narrow them."
+        )
+        yield Finding("nearly_dependent_columns", message, columns)
     counts = np.broadcast_to(errors.counts, y.shape)
     support, what = counts.sum(), "rows"
     if family is BINOMIAL:
@@ -85,7 +96,12 @@ def fit_findings(
             "rough, and the intervals may be too narrow."
         )
         yield Finding("few_groups", message, (str(design.group),), serious=True)
-    if family is GAUSSIAN and y.min() == 0 and 0 < y.mean() < y.max() / 3 and np.all(y % 1 == 0):
+    if (
+        family is GAUSSIAN
+        and y.min() == 0
+        and y.mean() < min(30, y.max() / 3)
+        and np.all(y % 1 == 0)
+    ):
         message = (
             f"{quoted(design.target)} looks like a count. For rate ratios, use "
             f"{option('family', 'poisson')}."

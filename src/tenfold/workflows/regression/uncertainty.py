@@ -25,7 +25,7 @@ from tenfold.workflows.regression.terms import Regressor
 ERRORS = ("auto", "classical", "robust")
 _CLEARLY = 0.01
 # Quasi-Poisson errors give way to robust ones that are this many times as wide.
-_TOO_NARROW = 4 / 3
+_TOO_NARROW = 1.5
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,14 @@ def choose_errors(
             quasi = model_covariance(fit, df)
             why = f", since the counts are overdispersed: {scale:.3g} times Poisson's variance"
             if varies():
-                wider = robust(f"{why}, and clearly more in some rows than in others")
-                if np.any(wider.covariance.errors > _TOO_NARROW * quasi.errors):
-                    return wider
+                other = robust(f"{why}, and clearly more in some rows than in others")
+                widening = (other.covariance.errors / quasi.errors).max()
+                if widening > _TOO_NARROW:
+                    return other
+                why += (
+                    f". That factor differs among the rows, and {option('errors', 'robust')} would "
+                    f"make an error up to {widening:.2f} times as large"
+                )
             return chosen("quasi_poisson", quasi, f"Standard errors are quasi-Poisson{why}.")
     covariance = model_covariance(fit, df if family is GAUSSIAN else np.inf)
     return chosen("classical", covariance, "Standard errors are classical, for independent rows.")
