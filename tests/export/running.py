@@ -6,13 +6,11 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-onnxruntime = pytest.importorskip("onnxruntime")
-
 
 def session_of(model, folder):
     model.to_onnx(path := folder / "model.onnx", with_rows=True, force=True)
     onnx.checker.check_model(path, full_check=True)
-    return onnxruntime.InferenceSession(path)
+    return pytest.importorskip("onnxruntime").InferenceSession(path)
 
 
 def answers(session, frame):

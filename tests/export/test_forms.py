@@ -191,7 +191,8 @@ def test_a_class_that_the_learner_never_saw_has_a_column(learner, tmp_path):
 def test_the_parts_of_any_date_are_exact(categories, tmp_path):
     new_years = np.arange("1590", "2410", dtype="M8[Y]").astype("M8[s]")
     anywhen = np.random.default_rng(0).integers(-5e9, 5e9, 3000).astype("M8[s]")
-    moments = np.r_[new_years, new_years - 1, new_years + 59 * 86_400, anywhen]
+    edges = new_years[:, None] + np.array([-1, 0, 59 * 86_400], "m8[s]")
+    moments = np.r_[edges.ravel(), anywhen]
     frame = pl.DataFrame({"when": moments.astype("M8[us]")})
     rows = rows_of(frame, COLUMNS[-1:])
     encoder = tenfold.TableEncoder(scale="none", categories=categories).fit(rows).fitted_form()

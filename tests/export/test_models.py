@@ -115,6 +115,7 @@ def test_predicting_does_not_import_onnx():
 
 
 def test_the_manual_s_example_runs(tmp_path, monkeypatch):
+    pytest.importorskip("onnxruntime")
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)
     contract = rng.choice(["Month-to-month", "Two year"], 200)
