@@ -47,6 +47,9 @@ Include = Annotated[list[str] | None, _reading("Use a column that would be left 
 Kind = Annotated[
     list[str] | None, _reading("Read as number, category, text or date.", "COLUMN=KIND")
 ]
+AllowBlank = Annotated[
+    list[str] | None, _reading("Accept a needed column that is empty in every row.", "COLUMN")
+]
 Order = Annotated[list[str] | None, _reading("Order of a column's categories.", "COLUMN=LOW,HIGH")]
 
 Seed = Annotated[int, _running("Seed of every random choice.", min=0, max=2**32 - 1, metavar="N")]

@@ -8,7 +8,11 @@ from typing import Annotated, Any
 from typer import Option
 
 from tenfold.cli import console
-from tenfold.cli.options import Data, Force, Jobs, Quiet, SavedModel, reads_data
+from tenfold.cli.options import AllowBlank, Data, Force, Jobs, Quiet, SavedModel, reads_data
+
+
+def _answers(help_text: str, metavar: str | None = None, *names: str) -> Any:
+    return Option(*names, help=help_text, metavar=metavar, rich_help_panel="What to write")
 
 
 @reads_data
@@ -20,11 +24,21 @@ def predict(
         Path | None, Option(help="A .csv or .parquet file; by default printed.", metavar="FILE")
     ] = None,
     copy: Annotated[
-        list[str] | None, Option(help="Carry a column, such as an ID, over.", metavar="COLUMN")
+        list[str] | None, _answers("Carry a column, such as an ID, over.", "COLUMN")
+    ] = None,
+    reasons: Annotated[int | None, _answers("Give each row's N strongest reasons.", "N")] = None,
+    sort: Annotated[bool, _answers("Highest probability or number first.", None, "--sort")] = False,
+    top: Annotated[int | None, _answers("Only the K likeliest labels.", "K")] = None,
+    unsure_below: Annotated[
+        float | None, _answers("No prediction where the best probability is lower.", "P")
     ] = None,
     threshold: Annotated[
-        float | None, Option(help="Predict the positive class from this probability.", metavar="P")
+        float | None, _answers("Predict the positive class from this probability.", "P")
     ] = None,
+    level: Annotated[
+        float | None, _answers("Share that a number's interval holds; by default 0.9.", "SHARE")
+    ] = None,
+    allow_blank: AllowBlank = None,
     jobs: Jobs = None,
     quiet: Quiet = False,
     force: Force = False,
@@ -42,7 +56,17 @@ def predict(
         if with_bar:
             progress.stage("Predicting", 1)
         batches = loaded.predict_batches(
-            data, copy=copy or (), threshold=threshold, progress=progress, **reading
+            data,
+            copy=copy or (),
+            threshold=threshold,
+            reasons=reasons,
+            sort=sort,
+            top=top,
+            unsure_below=unsure_below,
+            level=level,
+            allow_blank=allow_blank or (),
+            progress=progress,
+            **reading,
         )
         try:
             write_rows(batches, out, force, inputs=[data, model])

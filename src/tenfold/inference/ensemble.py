@@ -52,9 +52,12 @@ class Calibration(Form):
         require_shape((2,), slopes=self.slopes)
         require_shape((None,), biases=self.biases)
 
+    def logits(self, scores: Floats) -> Floats:
+        first, second = calibration_terms(scores, self.are_probabilities)
+        return first * self.slopes[0] + second * self.slopes[1] + self.biases
+
     def apply(self, rows: Floats) -> Floats:
-        first, second = calibration_terms(rows, self.are_probabilities)
-        return softmax(first * self.slopes[0] + second * self.slopes[1] + self.biases)
+        return softmax(self.logits(rows))
 
 
 @dataclass(frozen=True)
@@ -85,10 +88,16 @@ class Member:
     def answers(self, rows: Any) -> Floats:
         for step in self.steps:
             rows = step.apply(rows)
-        if isinstance(self.finish, Calibration) and self.classes is not None:
-            n_classes = len(self.finish.biases)
-            rows = per_class(rows, self.classes, n_classes, self.finish.are_probabilities)
-        return self.finish.apply(rows)
+        return self.finished(rows)
+
+    def finished(self, outputs: Floats) -> Floats:
+        return self.finish.apply(self.per_class(outputs))
+
+    def per_class(self, outputs: Floats) -> Floats:
+        if not isinstance(self.finish, Calibration) or self.classes is None:
+            return outputs
+        n_classes = len(self.finish.biases)
+        return per_class(outputs, self.classes, n_classes, self.finish.are_probabilities)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,12 @@
 """A saved model: the columns that it reads, and the predictor that answers."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.form import require
 from tenfold.inference.predictors import Predictor, Supervised
 from tenfold.inference.records import PlainRecords, as_records, as_table
+from tenfold.inference.request import Request
 from tenfold.inference.storage.archive import read_archive, write_archive
 from tenfold.inference.storage.migrations import migrated
 from tenfold.inference.storage.records import describe, restore
@@ -35,7 +37,11 @@ from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 from tenfold.tables.writing import atomic_file
 
+if TYPE_CHECKING:
+    from tenfold.inference.reasons.explainer import Explainer
+
 MODEL_FILE = "model.tenfold"
+_BATCH_CELLS = 2**20
 
 
 class _Warns(Progress):
@@ -60,9 +66,15 @@ class Model:
             f"<tenfold.Model: {type(self.predictor).__name__.lower()}, {len(self.columns)} columns>"
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # What is cached is made again when it is needed.
+        return Model, (self.columns, self.predictor, self.summaries)
+
     def check(self) -> None:
         """Forms check themselves. One blank row shows that they also fit together."""
         require(0 < len(self.columns) == len(set(self.layout.names)), "a column is repeated")
+        if self.summaries is not None:
+            self.summaries.check_columns(self.columns)
         blank = pl.DataFrame(
             [pl.Series(column.name, [None], column.dtype) for column in self.columns]
         )
@@ -89,7 +101,9 @@ class Model:
         records = None if reading else as_records(data)
         if records and (rows := self._plain_records.rows(records)):
             return self.predictor.apply(rows)
-        return np.concatenate([self.answers(table.frame) for table in self._read(data, **reading)])
+        return np.concatenate(
+            [self.answers(table.frame) for table in self.read_batches(data, **reading)]
+        )
 
     @cached_property
     def classes_(self) -> Array:
@@ -99,7 +113,7 @@ class Model:
     @survives_forks
     def predict(self, data: Any, *, threshold: float | None = None, **reading: Any) -> Array:
         """Return each row's label, number or cluster, or its row of components."""
-        predictor = self._with_threshold(threshold)
+        predictor = Request(threshold).checked(self.predictor)
         predictions = predictor.predictions(self._answers_to(data, reading))
         has_labels = isinstance(predictor, Supervised) and predictor.n_classes
         return self.classes_[predictions] if has_labels else predictions
@@ -116,33 +130,117 @@ class Model:
         return pl.concat(list(self.predict_batches(data, **options)))
 
     def predict_batches(
-        self, data: Any, *, copy: Sequence[str] = (), threshold: float | None = None, **reading: Any
+        self,
+        data: Any,
+        *,
+        copy: Sequence[str] = (),
+        threshold: float | None = None,
+        reasons: int | None = None,
+        sort: bool = False,
+        top: int | None = None,
+        unsure_below: float | None = None,
+        level: float | None = None,
+        **reading: Any,
     ) -> Iterator[pl.DataFrame]:
-        """Yield that table in parts, in flat memory. `copy` names input columns to carry over."""
-        predictor, copy = self._with_threshold(threshold), as_names(copy)
-        for table in self._read(data, extra=copy, **reading):
-            yield _beside_copies(predictor.outputs(self.answers(table.frame)), table, copy)
+        """Yield that table in parts, in flat memory unless it is sorted.
 
-    def _read(
+        Parameters
+        ----------
+        copy
+            Input columns to carry over.
+        threshold
+            Predict the positive class of two from this probability up.
+        reasons
+            Add each row's strongest parts, as `explain` finds them, in words.
+        sort
+            Put the highest number or probability first, and add each row's position as `row`.
+        top
+            Give this many of the likeliest labels, in place of a column for every class.
+        unsure_below
+            Leave the prediction empty where the best probability is lower.
+        level
+            The share of outcomes that a number's interval should hold, by default 0.9.
+        """
+        request = Request(threshold, reasons, bool(sort), top, unsure_below, level)
+        predictor, copy = request.checked(self.predictor), as_names(copy)
+        explainer = self._explainer if reasons else None
+
+        def batches() -> Iterator[tuple[pl.DataFrame, Floats]]:
+            for table in self.read_batches(data, extra=copy, **reading):
+                answers = self.answers(table.frame)
+                outputs = predictor.outputs(answers, **request.routing)
+                if explainer and reasons:
+                    outputs = outputs.hstack(explainer.reasons(table, answers, reasons))
+                outputs = _beside_copies(_without_blanks(outputs, table), table, copy, sort)
+                ranks = self.supervised.priorities(answers) if sort else 0.0
+                yield outputs, np.where(table.blank, -np.inf, ranks)
+
+        return _highest_first(batches()) if sort else (outputs for outputs, _ in batches())
+
+    @survives_forks
+    def explain(self, data: Any, *, label: Any = None, **reading: Any) -> pl.DataFrame:
+        """Return each column's part in each row's answer, and `base`, the average answer.
+
+        A row sums to its number, or to the probability of `label`. That is by default the positive
+        class of two, and among more each row's predicted class.
+        """
+        chosen = None if label is None else self._classifier("label=").position_of(label)
+        explainer, names, frames = self._explainer, self.layout.names.tolist(), []
+        spare = next(name for n in count(1) if (name := "base" + "_input" * n) not in names)
+        names = [spare if name == "base" else name for name in names]
+        for table in self.read_batches(data, **reading):
+            labels = explainer.labels(self.answers(table.frame))
+            labels = labels if chosen is None else np.full(table.frame.height, chosen)
+            parts = pl.DataFrame(
+                explainer.parts(table.frame, labels), [*names, "base"], orient="row"
+            )
+            frames.append(_without_blanks(parts, table))
+        return pl.concat(frames)
+
+    @cached_property
+    def _explainer(self) -> "Explainer":
+        from tenfold.inference.reasons.explainer import Explainer
+
+        return Explainer(self.supervised, self.layout, self.summaries_for("reasons"))
+
+    def summaries_for(self, purpose: str) -> Summaries:
+        if self.summaries is None:
+            raise InputError(
+                f"This model was saved by release 0.1, without the summaries of its training "
+                f"columns that are needed for {purpose}. Fit it again."
+            )
+        return self.summaries
+
+    def read_batches(
         self,
         data: Any,
         *,
         extra: Sequence[str] = (),
         drop: Sequence[str] = (),
         include: Sequence[str] = (),
+        allow_blank: Sequence[str] = (),
         progress: Progress | None = None,
         **reading: Any,
     ) -> Iterator[Table]:
-        """What is unusual about the rows goes to `progress` at the end, or else into warnings."""
+        """Yield new rows as the model reads them, few enough at a time for any number of classes.
+
+        What is unusual about the rows goes to `progress` at the end, or else into warnings.
+        """
         self.check_column_options(drop, include)
         progress, options = progress or _Warns(), ReadOptions.of(reading)
         findings: Sequence[Finding] = ()
         data = as_table(data, self.columns)
+        width = self.predictor.n_classes if isinstance(self.predictor, Supervised) else 0
+        size = max(_BATCH_CELLS // max(width, len(self.columns)), 256)
+        wanted: dict[str, Any] = {"extra": extra, "allow_blank": as_names(allow_blank)}
         for table in conform_batches(
-            data, self.columns, options, extra=extra, on_progress=progress.advance
+            data, self.columns, options, **wanted, on_progress=progress.advance
         ):
-            findings = table.findings
-            yield table
+            findings, n_rows = table.findings, table.frame.height
+            if n_rows <= size:
+                yield table
+            else:
+                yield from map(table.take, np.split(np.arange(n_rows), range(size, n_rows, size)))
         for finding in findings:
             progress.notice(finding)
 
@@ -167,16 +265,6 @@ class Model:
             return self.predictor
         raise InputError(f"{feature} needs a model that predicts classes, and this one does not.")
 
-    def _with_threshold(self, threshold: float | None) -> Predictor:
-        if threshold is None:
-            return self.predictor
-        name = option("threshold")
-        if (classifier := self._classifier(name)).n_classes != 2:
-            raise InputError(f"{name} needs a model of two classes. Leave it out.")
-        if not 0 <= threshold <= 1:
-            raise InputError(f"{name} is a probability from 0 to 1, got {threshold}.")
-        return replace(classifier, threshold=float(threshold))
-
     def save(self, path: str | os.PathLike[str], force: bool = False) -> None:
         """Write the model file. `force` replaces an existing one."""
         with atomic_file(path, force) as draft:
@@ -193,11 +281,29 @@ class Model:
             draft.write_bytes(to_onnx(self.layout, self.predictor, with_rows=with_rows))
 
 
-def _beside_copies(outputs: pl.DataFrame, table: Table, copy: Sequence[str]) -> pl.DataFrame:
+def _without_blanks(outputs: pl.DataFrame, table: Table) -> pl.DataFrame:
+    if not (blank := table.blank).any():
+        return outputs
+    return outputs[pl.Series(np.arange(len(blank))).set(pl.Series(blank), None)]
+
+
+def _beside_copies(
+    outputs: pl.DataFrame, table: Table, copy: Sequence[str], numbered: bool
+) -> pl.DataFrame:
     names = list(dict.fromkeys(map(table.find, copy)))
-    if clashes := set(names) & set(outputs.columns):
+    numbers = [pl.Series("row", table.row_numbers, pl.Int64)] if numbered else []
+    if clashes := set(names) & {column.name for column in (*numbers, *outputs)}:
         raise InputError(f"{option('copy', min(clashes))} is also an output column. Rename it.")
-    return pl.DataFrame([*(table.cells[name] for name in names), *outputs])
+    return pl.DataFrame([*numbers, *(table.cells[name] for name in names), *outputs])
+
+
+def _highest_first(batches: Iterable[tuple[pl.DataFrame, Floats]]) -> Iterator[pl.DataFrame]:
+    """Equal rows keep their order."""
+    frames, priorities = zip(*batches, strict=True)
+    whole, order = pl.concat(frames), np.argsort(-np.concatenate(priorities), kind="stable")
+    size = max(_BATCH_CELLS // whole.width, 256)
+    for rows in np.split(order, range(size, len(order), size)):
+        yield whole[rows]
 
 
 @survives_forks

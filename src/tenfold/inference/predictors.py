@@ -1,6 +1,7 @@
 """What a model answers: a target's labels or numbers, a cluster, or components."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,8 @@ from tenfold.inference.ensemble import Ensemble
 from tenfold.inference.form import Form, require
 from tenfold.inference.intervals import Intervals
 from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.wording import listed, quoted
 from tenfold.tables.schema import Column
 
 
@@ -70,14 +73,42 @@ class Supervised(Predictor):
         """Return numbers, or positions among the labels."""
         return decide(answers, self.positive, self.threshold) if self.n_classes else answers
 
-    def outputs(self, answers: Floats) -> pl.DataFrame:
+    def position_of(self, label: Any) -> int:
+        spellings = zip(self.target.levels, self.target.labels().tolist(), strict=True)
+        for position, (level, typed) in enumerate(spellings):
+            if label == typed or str(label) == level:
+                return position
+        known = listed(self.target.levels, 20)
+        raise InputError(f"The model has no label {quoted(label)}. It knows {known}.")
+
+    def priorities(self, answers: Floats) -> Floats:
+        """Return what ranks the rows: the number, or the positive or else the best probability."""
+        if self.positive is not None:
+            return answers[:, self.positive].copy()
+        return answers.max(axis=1) if self.n_classes else answers
+
+    def outputs(
+        self, answers: Floats, top: int = 0, unsure_below: float = 0.0, level: float = 0.9
+    ) -> pl.DataFrame:
         if self.intervals is not None:
-            low, high = self.intervals.around(answers)
-            return pl.DataFrame({"prediction": answers, "low_90": low, "high_90": high})
-        labels = self.target.levels
-        chosen = pl.Series(labels).gather(self.predictions(answers))
-        chances = {f"probability_{label}": answers[:, i] for i, label in enumerate(labels)}
-        return pl.DataFrame({"prediction": chosen, **chances})
+            low, high = self.intervals.around(answers, level)
+            percent = f"{100 * level:.10g}"
+            columns = {"prediction": answers, f"low_{percent}": low, f"high_{percent}": high}
+            return pl.DataFrame(columns)
+        labels = pl.Series("prediction", self.target.levels)
+        chosen = labels.gather(self.predictions(answers))
+        if unsure_below:
+            chosen = chosen.set(pl.Series(answers.max(axis=1) < unsure_below), None)
+        if not top:
+            names = [f"probability_{label}" for label in self.target.levels]
+            return pl.DataFrame([chosen, *map(pl.Series, names, np.ascontiguousarray(answers.T))])
+        ranked, rest, rows = [chosen], answers.copy(), np.arange(len(answers))
+        for rank in range(1, top + 1):
+            best = rest.argmax(axis=1)
+            ranked.append(labels.gather(best).alias(f"label_{rank}"))
+            ranked.append(pl.Series(f"probability_{rank}", answers[rows, best]))
+            rest[rows, best] = -1.0
+        return pl.DataFrame(ranked)
 
 
 def decide(probabilities: Floats, positive: int | None, threshold: float | None) -> Ints:

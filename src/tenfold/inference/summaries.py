@@ -3,13 +3,19 @@
 Columns are summarised one at a time, so no row can be put together again.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from tenfold.inference.form import Unbounded, require, require_shape
 from tenfold.runtime.arrays import Floats, Ints
+from tenfold.tables.schema import Column
+
+if TYPE_CHECKING:
+    from tenfold.inference.text.bags import Bags
 
 
 class Histogram(NamedTuple):
@@ -70,6 +76,25 @@ class Summaries:
         require(self.shares.min() >= 0 and np.allclose(totals, 1), "shares do not sum to 1")
         require(self.inflations.min() >= 1 and self.n_answers > 0, "there are no rows")
 
+    def check_columns(self, columns: Sequence[Column]) -> None:
+        sizes = zip(columns, np.diff(self.starts).tolist(), strict=True)
+        fits = all(size == len(own.levels) + 2 for own, size in sizes if own.kind == "category")
+        texts = [column.name for column in columns if column.kind == "text"]
+        require(fits and texts == [own.column for own in self.texts], "a summary is missing")
+
     def histogram(self, column: int) -> Histogram:
         own = slice(*self.starts[column : column + 2])
         return Histogram(self.values[own], self.uppers[own], self.counts[own], self.shares[own])
+
+
+def word_separator(column: Column) -> str:
+    return ";" if column.form == "tags" else " "
+
+
+def bags_of_words(texts: pl.Series, column: Column) -> "Bags":
+    """Count the words or tags of texts, none of which is missing."""
+    from tenfold.inference.text.analysis import Analysis  # Numba is slow to import.
+    from tenfold.inference.text.corpus import count_terms
+
+    tags = Analysis(lambda cell: filter(None, cell.split(word_separator(column))))
+    return count_terms(texts.to_list(), tags if column.form == "tags" else Analysis())

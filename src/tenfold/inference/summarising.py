@@ -7,7 +7,7 @@ import polars as pl
 
 from tenfold.inference.encoder.layout import level_codes
 from tenfold.inference.model import Model
-from tenfold.inference.summaries import Histogram, Summaries, WordCounts
+from tenfold.inference.summaries import Histogram, Summaries, WordCounts, bags_of_words
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.tables.schema import Column
 
@@ -134,18 +134,9 @@ def _inflation(bins: Ints, units: Ints | None) -> float:
     return max(1.0, float((np.bincount(units, apart) ** 2).sum() / (apart @ apart or 1.0)))
 
 
-def count_words(texts: pl.Series, column: Column) -> tuple[Array, Ints]:
-    """Return the words or tags that occur, and the number of texts that hold each."""
-    from tenfold.inference.text.analysis import Analysis  # Numba is slow to import.
-    from tenfold.inference.text.corpus import count_terms
-
-    analysis = Analysis(lambda cell: cell.split(";")) if column.form == "tags" else Analysis()
-    bags = count_terms(texts.to_list(), analysis)
-    return bags.terms, bags.frequencies[0]
-
-
 def _commonest_words(cells: pl.Series, column: Column) -> WordCounts:
     texts = cells.drop_nulls()
-    words, counts = count_words(texts, column)
+    bags = bags_of_words(texts, column)
+    words, counts = bags.terms, bags.frequencies[0]
     kept = np.argsort(-counts, kind="stable")[: min((counts >= _FEWEST_ROWS).sum(), _MOST_WORDS)]
     return WordCounts(column.name, tuple(words[kept]), counts[kept], len(texts), len(words))

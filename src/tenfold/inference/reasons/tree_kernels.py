@@ -1,0 +1,239 @@
+"""The walks behind `trees.TreeParts`. Cells have a row for each feature, and parts for each column.
+
+An edge leads into a node, and a root has one from nowhere. A tree's edges are in depth-first order.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tenfold.inference.trees.walking import MAX_CATEGORIES
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.jit import kernel
+from tenfold.runtime.primitives import step
+
+EDGE = np.dtype(
+    [
+        # The share of the background that passes this column's splits above, and this one too.
+        ("before", np.float64),
+        ("after", np.float64),
+        ("log_reach", np.float64),
+        ("parent_log_reach", np.float64),
+        ("node", np.int32),
+        ("parent", np.int32),
+        ("is_left", np.int32),
+        ("column", np.int32),
+        ("depth", np.int32),
+        # The depth of the last edge above on the same column, or 0.
+        ("earlier", np.int32),
+        # How many distinct columns the path has.
+        ("n_columns", np.int32),
+        # A row of the values, or -1 if the walk goes on.
+        ("value", np.int32),
+    ]
+)
+
+
+@step
+def _goes_left(node: Any, x: float, subsets: Array) -> bool:
+    if node["subset"]:
+        code = int(abs(x)) if abs(x) < MAX_CATEGORIES else MAX_CATEGORIES
+        if subsets[node["subset"], code >> 3] >> (code & 7) & 1:
+            return True
+    return (x <= node["threshold"]) | ((x != x) & (node["missing_left"] != 0))
+
+
+@kernel
+def survey(
+    nodes: Array,
+    subsets: Array,
+    starts: Ints,
+    cells: Floats,
+    owners: Ints,
+    shares: Floats,
+    sizes: Ints,
+    edges: Array,
+) -> None:
+    """Fill `edges` by sending down the background, of which column j has `sizes[j]` values."""
+    depths, parents = np.zeros(len(nodes), np.int32), np.zeros(len(nodes), np.int32)
+    for tree in range(len(starts) - 1):
+        for node in range(starts[tree], starts[tree + 1]):
+            for side in range(2 if nodes[node]["left"] else 0):
+                child = starts[tree] + nodes[node]["left"] + side
+                depths[child], parents[child] = depths[node] + 1, node
+    deepest = depths.max()
+    passes = np.zeros((deepest + 1, cells.shape[1]), np.int32)
+    path, waiting = np.zeros(deepest + 1, np.int32), np.zeros(deepest + 2, np.int32)
+    count = 0
+    for tree in range(len(starts) - 1):
+        waiting[0], n_waiting = starts[tree], 1
+        while n_waiting:
+            n_waiting -= 1
+            node, edge = waiting[n_waiting], edges[count]
+            depth, path[depths[node]] = depths[node], count
+            count += 1
+            for side in range(2 if nodes[node]["left"] else 0):
+                waiting[n_waiting] = starts[tree] + nodes[node]["left"] + side
+                n_waiting += 1
+            edge["node"], edge["depth"], edge["before"], edge["after"] = node, depth, 1.0, 1.0
+            if depth == 0:
+                continue
+            split, above = nodes[parents[node]], edges[path[depth - 1]]
+            column, earlier = owners[split["feature"]], depth - 1
+            while earlier and edges[path[earlier]]["column"] != column:
+                earlier -= 1
+            is_left, after = node == starts[tree] + split["left"], 0.0
+            for i in range(sizes[column]):
+                passes[depth, i] = (earlier == 0 or passes[earlier, i] != 0) and (
+                    _goes_left(split, cells[split["feature"], i], subsets) == is_left
+                )
+                after += passes[depth, i] * shares[column, i]
+            before = edges[path[earlier]]["after"]
+            edge["before"], edge["after"], edge["earlier"] = before, after, earlier
+            edge["parent"], edge["is_left"], edge["column"] = parents[node], is_left, column
+            edge["n_columns"] = above["n_columns"] + (earlier == 0)
+            edge["parent_log_reach"] = above["log_reach"]
+            share = max(after / before, 1e-300) if before else 0.5
+            edge["log_reach"] = above["log_reach"] + math.log(share)
+
+
+@step
+def _pass(edge: Any, split: Any, subsets: Array, cells: Floats, passes: Floats) -> bool:
+    """Mark the rows that pass all splits on the edge's column so far, and say if anything does."""
+    x, before, after = cells[split["feature"]], passes[edge["earlier"]], passes[edge["depth"]]
+    is_left, count = edge["is_left"] != 0, 0
+    if split["subset"]:
+        for row in range(len(x)):
+            after[row] = before[row] * (_goes_left(split, x[row], subsets) == is_left)
+    else:  # This loop vectorises.
+        limit, missing_left = split["threshold"], split["missing_left"] != 0
+        for row in range(len(x)):
+            goes_left = (x[row] <= limit) | ((x[row] != x[row]) & missing_left)
+            after[row] = before[row] if goes_left == is_left else 0.0
+    if edge["after"]:
+        return True
+    for row in range(len(x)):
+        count += after[row] != 0
+    return count > 0
+
+
+@step
+def _descend(edge: Any, t: float, passes: Floats, above: Floats, products: Floats) -> None:
+    """Put the column's new factor in the place of its old one."""
+    before, after = edge["before"], edge["after"]
+    old = before + t * (1 - before)
+    stays, leaves = (after + t * (1 - after)) / old, after * (1 - t) / old
+    had_left = after / before if before else 0.0
+    was_on, is_on = passes[edge["earlier"]], passes[edge["depth"]]
+    for row in range(len(above)):
+        off = leaves if was_on[row] else had_left
+        products[row] = above[row] * (stays if is_on[row] else off)
+
+
+@step
+def _ascend(
+    edge: Any, t: float, weight: float, passes: Floats, sums: Floats, above: Floats, parts: Floats
+) -> None:
+    """Credit the leaves below to the column, less what its earlier edge will credit for them."""
+    before, after = edge["before"], edge["after"]
+    old = (1 - before) / (before + t * (1 - before))
+    stays = weight * ((1 - after) / (after + t * (1 - after)) - old)
+    leaves = weight * (-1 / (1 - t) - old)
+    was_on, is_on = passes[edge["earlier"]], passes[edge["depth"]]
+    for row in range(len(sums)):
+        off = leaves * was_on[row]
+        parts[row] += sums[row] * (stays if is_on[row] else off)
+        above[row] += sums[row]
+
+
+@kernel(allocates=False)
+def add_parts(
+    nodes: Array,
+    subsets: Array,
+    edges: Array,
+    roots: Ints,
+    counts: Ints,
+    rules: Floats,
+    values: Floats,
+    cells: Floats,
+    slopes: Floats,
+    passes: Floats,
+    products: Floats,
+    sums: Floats,
+    path: Ints,
+    parts: Floats,
+) -> None:
+    """`passes`, `products`, `sums` and `path` are by depth, and the first two start as ones."""
+    width, n_rows, worth = values.shape[1], cells.shape[1], passes[-1]
+    for tree in range(len(counts)):
+        count, first_score = counts[tree], tree * width % len(slopes)
+        points, weights = rules[0, count], rules[1, count]
+        at, stop, depth = roots[tree] + 1, roots[tree + 1], 0
+        while at < stop or depth:
+            if at == stop or edges[at]["depth"] <= depth:
+                done = edges[path[depth]]
+                credit = parts[done["column"]]
+                for q in range(count):
+                    below, above = sums[depth, q], sums[depth - 1, q]
+                    _ascend(done, points[q], weights[q], passes, below, above, credit)
+                depth -= 1
+                continue
+            edge, path[depth + 1] = edges[at], at
+            at += 1
+            if not _pass(edge, nodes[edge["parent"]], subsets, cells, passes):
+                while at < stop and edges[at]["depth"] > depth + 1:
+                    at += 1
+                continue
+            depth += 1
+            for row in range(n_rows):
+                worth[row] = 0.0
+            for score in range(width if edge["value"] >= 0 else 0):
+                value, slope = values[edge["value"], score], slopes[first_score + score]
+                if value:
+                    for row in range(n_rows):
+                        worth[row] += value * slope[row]
+            for q in range(count):
+                product, own = products[depth, q], sums[depth, q]
+                _descend(edge, points[q], passes, products[depth - 1, q], product)
+                for row in range(n_rows):
+                    own[row] = product[row] * worth[row]
+
+
+@kernel(allocates=False)
+def add_deep_parts(
+    nodes: Array,
+    subsets: Array,
+    starts: Ints,
+    edges: Array,
+    values: Floats,
+    leaves: Floats,
+    cells: Floats,
+    slopes: Floats,
+    path: Ints,
+    parts: Floats,
+) -> None:
+    """Share a leaf's distance from the mean of its cut branch among the splits between them.
+
+    A split gets more of it the less of the background would go the row's way.
+    """
+    width = values.shape[1]
+    for tree in range(len(starts) - 1):
+        first_score = tree * width % len(slopes)
+        for row in range(cells.shape[1]):
+            node, cut, length, total = starts[tree], edges[starts[tree]]["value"], 0, 0.0
+            while nodes[node]["left"]:
+                split = nodes[node]
+                goes_left = _goes_left(split, cells[split["feature"], row], subsets)
+                node = starts[tree] + split["left"] + 1 - goes_left
+                if cut < 0:
+                    cut = edges[node]["value"]
+                else:
+                    path[length], total = node, total + edges[node]["surprise"]
+                    length += 1
+            rest = 0.0
+            for score in range(width):
+                apart = leaves[nodes[node]["value"], score] - values[cut, score]
+                rest += apart * slopes[first_score + score, row]
+            for below in path[:length]:
+                parts[edges[below]["column"], row] += rest * edges[below]["surprise"] / total
