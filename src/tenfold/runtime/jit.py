@@ -5,6 +5,7 @@ from typing import Any, TypeVar, overload
 
 import numba
 
+from tenfold.runtime.compiler import Compiler
 from tenfold.runtime.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,7 +29,7 @@ def kernel(
     reorder
         Let sums be reordered and fused, which vectorises them. NaN and infinity keep their meaning.
     inline
-        Copy the body into its callers, for a small helper in an inner loop.
+        Compile it only into the kernels that call it, which is quicker. Python must not call it.
     allocates
         False if the kernel makes no arrays. It then counts no references, which saves time both
         in compiling and in running.
@@ -41,10 +42,13 @@ def kernel(
             error_model="numpy",
             fastmath={"reassoc", "contract", "nsz"} if reorder else False,
             forceinline=inline,
+            no_cpython_wrapper=inline,
             no_cfunc_wrapper=True,
             _nrt=allocates,
+            pipeline_class=Compiler,
         )
-        dispatcher._cache = KernelCache(function, allocates)
+        if not inline:
+            dispatcher._cache = KernelCache(function, allocates)
         return dispatcher
 
     return compile_lazily if function is None else compile_lazily(function)

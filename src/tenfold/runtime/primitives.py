@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
@@ -36,14 +35,7 @@ _LOWEST_EXPONENT = -80.0
 
 def step(function: Function) -> Function:
     """Mark a part of a kernel: compiled into its callers, and not callable from Python."""
-    return numba.njit(
-        function,
-        _nrt=False,
-        error_model="numpy",
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-    )
+    return kernel(inline=True, allocates=False)(function)
 
 
 def instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
