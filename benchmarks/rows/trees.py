@@ -11,11 +11,14 @@ import sklearn.tree
 from sklearn.metrics import log_loss
 
 import tenfold
-from benchmarks.data import BREAST_CANCER, HOUSING, LETTERS, WINE, Data, Unavailable, classification
+from benchmarks.data import BREAST_CANCER, DIGITS, HOUSING, LETTERS, WINE, Data, Unavailable, classification
 from benchmarks.harness import Check, Contender, Row, same_search_scores
+from tenfold.runtime.threads import using_threads
 
 HELD_OUT = 2000
 GRID = {"max_depth": list(range(1, 21)), "min_samples_leaf": [1, 5, 20]}
+LEAFWISE = {"grow_policy": "lossguide", "max_depth": 0}
+ROUNDS = {"n_estimators": 300, "learning_rate": 0.1, "reg_lambda": 1.0, "n_jobs": 1}
 
 
 def optional(name: str) -> Any:
@@ -110,12 +113,35 @@ ROWS = [
     ),
     Row(
         "fit/boosting",
-        1.2,
+        2,
         [generated(100_000), HOUSING, HOUSING.tenfold_rows(), LETTERS],
         fit(tenfold, "HistGradientBoosting", early_stopping=False),
         {
-            "scikit-learn": fit(sklearn.ensemble, "HistGradientBoosting", early_stopping=False),
             "LightGBM": fit("lightgbm", "LGBM", verbose=-1),
+            "XGBoost": fit("xgboost", "XGB", **LEAFWISE, learning_rate=0.1, max_leaves=31),
+            "scikit-learn": fit(sklearn.ensemble, "HistGradientBoosting", early_stopping=False),
+        },
+        as_good(loss, 0.05),
+    ),
+    Row(
+        "fit/boosting as in tenfold fit",
+        2,
+        [generated(5_000), BREAST_CANCER, WINE, DIGITS],
+        using_threads(1)(
+            fit(
+                tenfold,
+                "HistGradientBoosting",
+                max_iter=300,
+                max_leaf_nodes=20,
+                max_features=0.25,
+                l2_regularization=1.0,
+            )
+        ),
+        {
+            "LightGBM": fit(
+                "lightgbm", "LGBM", **ROUNDS, num_leaves=20, feature_fraction_bynode=0.25, verbose=-1
+            ),
+            "XGBoost": fit("xgboost", "XGB", **ROUNDS, **LEAFWISE, max_leaves=20, colsample_bynode=0.25),
         },
         as_good(loss, 0.05),
     ),

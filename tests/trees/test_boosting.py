@@ -48,6 +48,31 @@ def test_the_model_is_scikit_learns(loss, params):
     assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-5)
 
 
+@pytest.mark.parametrize("n_rows", [50, 130, 700])
+@pytest.mark.parametrize("n_columns", [1, 3, 9])
+def test_leaves_of_few_rows_give_scikit_learns_model(n_rows, n_columns):
+    rng = np.random.default_rng(n_rows)
+    X = rng.integers(254, size=(n_rows, n_columns)) / 50
+    y = np.sin(X).sum(axis=1) + rng.normal(size=n_rows)
+    X[:, ::2][rng.random(n_rows) < 0.1] = np.nan
+    params = {"max_iter": 3, "min_samples_leaf": 6, "l2_regularization": 1.0}
+
+    ours = HistGradientBoostingRegressor(**params).fit(X, y)
+
+    theirs = sklearn.ensemble.HistGradientBoostingRegressor(**params).fit(X, y)
+    assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-5)
+
+
+def test_the_order_of_the_rows_changes_no_split():
+    X, y, _ = problem(gaps=0.05)
+    model = HistGradientBoostingClassifier(max_iter=30, max_features=0.5, random_state=0)
+    order = np.random.default_rng(1).permutation(len(y))
+
+    shuffled = clone(model).fit(X[order], y[order] > 0)
+
+    assert_array_equal(shuffled.predict_proba(X), model.fit(X, y > 0).predict_proba(X))
+
+
 @pytest.mark.parametrize("n_scores", [1, 4])
 def test_log_loss_derivatives_are_exact_to_rounding_at_any_score(n_scores):
     rng = np.random.default_rng(0)

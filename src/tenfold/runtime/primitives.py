@@ -42,9 +42,17 @@ def instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(typer))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, pointee: Any) -> Any:
+def address_of(context: Any, builder: Any, kind: Any, array: Any, index: Any, pointee: Any) -> Any:
+    """Emit a pointer to `pointee` at a flat index of an array."""
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), pointee.as_pointer())
+
+
+def repeated(builder: Any, value: Any, count: int) -> Any:
+    """Emit a vector of copies of a value."""
+    index = ir.IntType(32)
+    one = builder.insert_element(ir.VectorType(value.type, count)(None), value, index(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(index, count)(None))
 
 
 @instruction
@@ -56,7 +64,7 @@ def add_triple_at(_: Any, table: Any, cell: Any, first: Any, second: Any, third:
         amounts = ir.Constant(vector, [0.0] * TABLE_WIDTH)
         for lane, amount in enumerate(arguments[2:]):
             amounts = builder.insert_element(amounts, amount, ir.IntType(32)(lane))
-        row = _address(context, builder, signature.args[0], arguments[0], arguments[1], vector)
+        row = address_of(context, builder, signature.args[0], arguments[0], arguments[1], vector)
         builder.store(builder.fadd(builder.load(row, align=8), amounts), row, align=8)
 
     return types.void(table, types.int64, *[types.float64] * 3), generate
@@ -67,12 +75,10 @@ def lanes_below(_: Any, values: Any, limit: Any) -> Any:
     """Return a word whose bit i says whether `values[i] < limit`, for `LANES` 32-bit values."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lane = ir.IntType(32)
-        vector = ir.VectorType(lane, LANES)
+        vector = ir.VectorType(ir.IntType(32), LANES)
         first = ir.IntType(64)(0)
-        start = _address(context, builder, signature.args[0], arguments[0], first, vector)
-        one = builder.insert_element(ir.Constant(vector, None), arguments[1], lane(0))
-        limits = builder.shuffle_vector(one, one, ir.Constant(vector, None))
+        start = address_of(context, builder, signature.args[0], arguments[0], first, vector)
+        limits = repeated(builder, arguments[1], LANES)
         below = builder.icmp_signed("<", builder.load(start, align=4), limits)
         return builder.zext(builder.bitcast(below, ir.IntType(LANES)), ir.IntType(64))
 
@@ -85,7 +91,7 @@ def prefetch(_: Any, values: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array, index = arguments
-        address = _address(context, builder, signature.args[0], array, index, ir.IntType(8))
+        address = address_of(context, builder, signature.args[0], array, index, ir.IntType(8))
         flag = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)

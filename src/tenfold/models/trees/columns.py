@@ -9,6 +9,7 @@ from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import row_blocks, thread_map
 
 _UNUSUAL_SHARE = 0.1
+_LARGEST = np.finfo(float).max
 
 
 class Exceptions(NamedTuple):
@@ -51,21 +52,43 @@ def rank_columns(X: Matrix, n_jobs: int | None = None) -> Columns:
 
     def rank(columns: slice) -> tuple[Floats, Ints]:
         block = np.array(X[:, columns].T, order="C")
-        # NumPy's vectorised sort does not take NaN. Infinities count as the extreme numbers.
-        block.clip(-np.finfo(float).max, np.finfo(float).max, out=block)
+        # Infinities count as the extreme numbers, and NaN comes after those.
+        block.clip(-_LARGEST, _LARGEST, out=block)
         block[np.isnan(block)] = np.inf
-        order = block.argsort(axis=1)
-        order += np.arange(len(block))[:, None] * n_rows
-        ordered = block.take(order)
+        order, ordered = _sort_rows(block)
         is_new = np.ones(block.shape, bool)
         np.not_equal(ordered[:, 1:], ordered[:, :-1], out=is_new[:, 1:])
-        codes[columns].reshape(-1)[order] = is_new.cumsum(axis=1, dtype=np.uint32) - 1
+        ranks = is_new.astype(np.int64)
+        ranks[:, 0] = 0
+        codes[columns].reshape(-1)[order] = ranks.cumsum(axis=1, out=ranks).astype(np.uint32)
         is_new &= ordered < np.inf
         return ordered[is_new], is_new.sum(axis=1)
 
     blocks = thread_map(rank, row_blocks(n_columns, 1 + 2**15 // n_rows), n_jobs)
     values, counts = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
     return Columns(codes, values, _starts(counts), find_exceptions(codes))
+
+
+def _sort_rows(block: Floats) -> tuple[Ints, Floats]:
+    """Return the flat positions that sort each row, and the sorted rows.
+
+    Sorting is several times faster than `argsort`, so positions ride in the numbers' lowest bits.
+    Only numbers that agree in all their other bits can come out of order.
+
+    >>> _sort_rows(np.array([[1 + 2**-52, 1, -3, np.inf]]))[0]
+    array([[2, 1, 0, 3]])
+    """
+    low_bits = (1 << block.size.bit_length()) - 1
+    order = np.minimum(block, _LARGEST).view(np.int64)
+    order &= ~low_bits
+    order |= np.arange(block.size).reshape(block.shape)
+    order.view(float).sort(axis=1)
+    order &= low_bits
+    ordered = block.take(order)
+    for row in np.flatnonzero((ordered[:, 1:] < ordered[:, :-1]).any(axis=1)):
+        mended = ordered[row].argsort(kind="stable")
+        order[row], ordered[row] = order[row][mended], ordered[row][mended]
+    return order, ordered
 
 
 def select_rows(columns: Columns, rows: Ints) -> Columns:

@@ -1,217 +1,172 @@
-"""Sums of gradients for each bin, and the split of a leaf that they favour.
+"""Sums of gradients and hessians for each bin.
 
-A leaf whose gradients and hessians sum to G and H takes the value -G / (H + l2), which lowers the
-second-order model of the loss by half its score G^2 / (H + l2). The best split raises it most.
+Each tree rounds its rows' derivatives to whole numbers of a tiny unit, so every sum is exact: the
+same in any order, on any number of threads, and whether it was added up or left by a subtraction.
+A pair is two 64-bit integers: the gradient, and the hessian with the count of rows in its top bits.
+The unit is under 2^-23 of the mean hessian up to half a million rows, and 2^-14 at ten million.
 
 References
 ----------
 Ke and others (2017), LightGBM: a highly efficient gradient boosting decision tree.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tenfold.models.trees.boosting.binning import GROUP, ByRow
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
-from tenfold.runtime.primitives import (
-    add_triple,
-    add_triple_at,
-    lowest_bit,
-    prefetch,
-    signed,
-    step,
-    unsigned,
-)
+from tenfold.runtime.lanes import add_pair, count_below, reinterpret
+from tenfold.runtime.primitives import prefetch, signed, step, unsigned
 
-# The columns of a histogram.
-GRADIENT, HESSIAN, COUNT = range(3)
-MIN_HESSIAN = 1e-3
-# A later split must win by this factor, so that rounding breaks no tie.
-MARGIN = 1 + 1e-11
-# Categories with fewer rows than this all go right, and the others are smoothed by as much.
-_MIN_SUPPORT = 10.0
+# Flat arrays of pairs are indexed by the place of the gradient. This is the room for one feature.
+SPAN = 512
 # A row is fetched into the cache this many rows before its turn.
 _AHEAD = 24
+_EXPONENT_BITS = 0x7FF << 52
 
-_COUNTS = ["start", "stop", "depth", "histogram", "feature", "last_left", "missing_left"]
-_SUMS = ["gradient", "hessian", "left_count", "left_gradient", "left_hessian"]
-_SCORES = ["lowest", "highest", "value", "bar", "gain"]
-# A node of the growing tree, with its best split. Its value must lie from `lowest` to `highest`,
-# `bar` is the score to beat, and `histogram` is -1 unless one is kept for it.
-LEAF = np.dtype(
-    [(name, np.int64) for name in _COUNTS] + [(name, np.float64) for name in _SUMS + _SCORES]
-)
+# The floats near a `zero` are one unit apart, so adding a whole number to its bits converts that.
+UNITS = np.dtype([("gradient_zero", float), ("hessian_zero", float), ("one_row", np.int64)])
 
 
-class Rules(NamedTuple):
-    max_leaves: int
-    max_depth: int
-    min_leaf: int
-    l2: float
-    learning_rate: float
-    max_features: int
-    # For each feature: 1 if the model must rise with it, -1 if it must fall, or else 0.
-    directions: Ints
-    # False if the caller replaces the leaves' values, and so adds them to the scores itself.
-    updates_scores: bool
+def zero_pairs(count: int) -> Ints:
+    """Return flat pairs that start on a cache line."""
+    cells = np.zeros(2 * count + 8, np.int64)
+    skip = -cells.ctypes.data % 64 // 8
+    return cells[skip : skip + 2 * count]
+
+
+@kernel(inline=True, reorder=True, allocates=False)
+def _magnitudes(gradients: Floats, hessians: Floats) -> tuple[float, float]:
+    gradient = hessian = 1e-280
+    for row in range(len(gradients)):
+        gradient, hessian = gradient + abs(gradients[row]), hessian + hessians[row]
+    return gradient, hessian
+
+
+@step
+def _zero_for(total: float) -> float:
+    """Return 1.5 times a power of two, from whose neighbours `total` is at most 2^50 steps."""
+    return 12 * reinterpret(reinterpret(total) & _EXPONENT_BITS)
+
+
+@step
+def round_pairs(gradients: Floats, hessians: Floats, units: Any, pairs: Ints) -> tuple[int, int]:
+    """Choose the units, write each row's pair, and return their sum."""
+    gradient, hessian = _magnitudes(gradients, hessians)
+    one_row = units["one_row"]
+    units["gradient_zero"] = gradient_zero = _zero_for(gradient)
+    units["hessian_zero"] = hessian_zero = _zero_for(hessian * (2.0**51 / one_row))
+    first = second = 0
+    for row in range(len(gradients)):
+        # Hessians are rounded up, so that no step is too long.
+        near = hessian_zero + hessians[row]
+        whole = reinterpret(near) - reinterpret(hessian_zero) + (near - hessian_zero < hessians[row])
+        own = reinterpret(gradient_zero + gradients[row]) - reinterpret(gradient_zero)
+        pairs[unsigned(2 * row)], pairs[unsigned(2 * row + 1)] = own, whole + one_row
+        first, second = first + own, second + whole + one_row
+    return first, second
+
+
+@step
+def as_floats(first: Any, second: Any, units: Any) -> tuple[Any, Any]:
+    """Return the gradient and the hessian of a pair, or of lanes of them."""
+    gradient_zero, hessian_zero = units[0], units[1]
+    gradient = reinterpret(first + reinterpret(gradient_zero)) - gradient_zero
+    whole = second & (units[2] - 1)
+    return gradient, reinterpret(whole + reinterpret(hessian_zero)) - hessian_zero
+
+
+@step
+def clear(sums: Ints, start: int, stop: int) -> None:
+    for cell in range(unsigned(start), unsigned(stop)):
+        sums[cell] = 0
+
+
+@step
+def add_up(sums: Ints, start: int, count: int) -> tuple[int, int]:
+    first = second = 0
+    for i in range(count):
+        first += sums[unsigned(start + 2 * i)]
+        second += sums[unsigned(start + 2 * i + 1)]
+    return first, second
 
 
 @kernel(allocates=False)
 def fill_histogram(
-    by_row: ByRow, rows: Array, pairs: Floats, table: Floats, parent: Floats, first: int, stop: int
+    by_row: ByRow, rows: Array, pairs: Ints, sums: Ints, own: int, parent: int, first: int, stop: int
 ) -> None:
-    """Sum the rows' `pairs` of gradient and hessian by bin, for some groups of features.
+    """Fill the histogram at `own` with a pair for each of the rows, for some groups of features.
 
     The nearly constant features count as one more group, after the others. The sums are taken out
-    of `parent`, unless that is empty, which leaves it with those of the rows' sibling.
+    of the histogram at `parent`, unless that is -1, which leaves it with those of the sibling.
     """
     for group in range(first, stop):
-        span = slice(by_row.bounds[group], by_row.bounds[group + 1])
-        own, whole = table[span].reshape(-1), parent[span].reshape(-1)
-        for cell in range(len(own)):
-            own[cell] = 0.0
+        low, high = 2 * by_row.bounds[group], 2 * by_row.bounds[group + 1]
+        clear(sums, own + low, own + high)
         width = by_row.n_grouped - group * GROUP
-        # With a constant width, the compiler drops the test of each feature.
-        if width >= GROUP:
-            _fill_group(by_row.groups[group], signed(GROUP), rows, pairs, own)
-        elif width > 0:
-            _fill_group(by_row.groups[group], width, rows, pairs, own)
+        if width > 0:
+            _fill_group(by_row.groups[group], width, rows, pairs, sums[own + low :])
         else:
-            _fill_thin(by_row, rows, pairs, table)
-        for cell in range(len(whole)):
-            whole[cell] -= own[cell]
+            _fill_thin(by_row, rows, pairs, sums[own:])
+        if parent >= 0:
+            for cell in range(high - low):
+                sums[unsigned(parent + low + cell)] -= sums[unsigned(own + low + cell)]
 
 
 @step
-def _fill_group(cells: Array, width: int, rows: Array, pairs: Floats, table: Floats) -> None:
+def _fill_group(cells: Array, width: int, rows: Array, pairs: Ints, sums: Ints) -> None:
     """Take the arrays flat and their indexes unsigned: each instruction here shows in a fit."""
-    cells, pairs = cells.reshape(-1), pairs.reshape(-1)
     for i in range(len(rows)):
-        first, ahead = GROUP * rows[i], GROUP * rows[unsigned(min(i + _AHEAD, len(rows) - 1))]
-        gradient, hessian = pairs[unsigned(2 * i)], pairs[unsigned(2 * i + 1)]
-        prefetch(cells, ahead)
-        for j in range(GROUP):
-            if j < width:
-                add_triple_at(table, cells[unsigned(first + j)], gradient, hessian, 1.0)
+        prefetch(cells, GROUP * rows[unsigned(min(i + _AHEAD, len(rows) - 1))])
+        at = GROUP * rows[i]
+        add_pair(sums, _four(cells, at), pairs, 2 * i)
+        if width > GROUP // 2:
+            add_pair(sums, _four(cells, at + 4), pairs, 2 * i)
+
+
+@step
+def _four(cells: Array, at: int) -> tuple[int, int, int, int]:
+    a, b, c, d = unsigned(at), unsigned(at + 1), unsigned(at + 2), unsigned(at + 3)
+    return cells[a], cells[b], cells[c], cells[d]
 
 
 @step
 def row_cost(by_row: ByRow) -> float:
     """Return about how many cells `fill_histogram` visits for each row."""
-    return by_row.n_grouped + len(by_row.unusual) / len(by_row.starts)
+    return by_row.n_grouped + 2 * len(by_row.unusual) / len(by_row.starts)
 
 
 @step
-def _fill_thin(by_row: ByRow, rows: Array, pairs: Floats, table: Floats) -> None:
+def _fill_thin(by_row: ByRow, rows: Array, pairs: Ints, sums: Ints) -> None:
     """Visit only the unusual cells. A feature's usual bin gets what its others leave."""
-    gradient = hessian = 0.0
     for i in range(len(rows)):
-        gradient, hessian = gradient + pairs[i, 0], hessian + pairs[i, 1]
         for cell in range(by_row.starts[rows[i]], by_row.starts[rows[i] + 1]):
-            add_triple(table, by_row.unusual[unsigned(cell)], pairs[i, 0], pairs[i, 1], 1.0)
+            add_pair(sums, (by_row.unusual[unsigned(cell)],), pairs, 2 * i)
+    first, second = add_up(pairs, signed(0), len(rows))
     for feature in range(len(by_row.thin)):
-        count, rest, other = float(len(rows)), gradient, hessian
-        for position in range(by_row.thin[feature, 0], by_row.thin[feature, 1]):
-            count -= table[position, COUNT]
-            rest, other = rest - table[position, GRADIENT], other - table[position, HESSIAN]
-        add_triple(table, by_row.thin[feature, 2], rest, other, count)
+        start, usual = by_row.thin[feature, 0], 2 * by_row.thin[feature, 2]
+        others = add_up(sums, 2 * start, by_row.thin[feature, 1] - start)
+        sums[usual], sums[usual + 1] = first - others[0], second - others[1]
 
 
 @step
-def fill_feature(
-    bins: Array, n_bins: int, rows: Array, pairs: Floats, table: Floats, seen: Ints, order: Array
-) -> int:
-    """Sum one feature into a zero table, and list its bins: for few rows, just those in use."""
+def fill_four(bins: Array, features: Any, rows: Array, pairs: Ints, sums: Ints) -> None:
+    """Add the rows' own pairs to the bins of four features, which lie `SPAN` apart."""
+    a, b, c, d = bins[features[0]], bins[features[1]], bins[features[2]], bins[features[3]]
     for i in range(len(rows)):
-        add_triple(table, bins[rows[i]], pairs[i, 0], pairs[i, 1], 1.0)
-    if len(rows) >= n_bins:
-        for position in range(n_bins):
-            order[position] = position
-        return n_bins
+        row = rows[i]
+        cells = 2 * a[row], 2 * b[row] + SPAN, 2 * c[row] + 2 * SPAN, 2 * d[row] + 3 * SPAN
+        add_pair(sums, cells, pairs, 2 * row)
+
+
+@step
+def fill_ranked(bins: Array, rows: Array, pairs: Ints, few: Array, sums: Ints) -> None:
+    """Add each of a few rows at the rank of its bin, which leaves far fewer bins to scan."""
+    for i in range(len(few)):
+        few[i] = 255
     for i in range(len(rows)):
-        position = signed(bins[rows[i]])
-        seen[position >> 6] |= 1 << (position & 63)
-    count = 0
-    for word in range(len(seen)):
-        bits, seen[word] = seen[word], 0
-        while bits:
-            order[unsigned(count)] = 64 * word + lowest_bit(bits)
-            bits &= bits - 1
-            count += 1
-    return count
-
-
-@step
-def best_value(gradient: float, hessian: float, l2: float, leaf: Any) -> float:
-    return min(max(-gradient / (hessian + l2 + 1e-15), leaf["lowest"]), leaf["highest"])
-
-
-@step
-def score(gradient: float, hessian: float, l2: float, value: float) -> float:
-    return -value * (2 * gradient + (hessian + l2) * value)
-
-
-@step
-def best_cut(
-    table: Floats, order: Array, first: int, direction: int, rules: Rules, leaf: Any
-) -> int:
-    """Move bins to the left in `order`, after bin `first` unless that is -1.
-
-    Return the position of the last one moved for the best split that clears the bar, or -1.
-    """
-    count = gradient = hessian = 0.0
-    if first >= 0:
-        count = table[first, COUNT]
-        gradient, hessian = table[first, GRADIENT], table[first, HESSIAN]
-    fewest, most = float(rules.min_leaf), float(leaf["stop"] - leaf["start"] - rules.min_leaf)
-    all_gradient, all_hessian, l2 = leaf["gradient"], leaf["hessian"], rules.l2
-    is_bounded = (direction != 0) | (leaf["lowest"] > -np.inf) | (leaf["highest"] < np.inf)
-    # With sums L and R of hessian and l2, the sides score `even` + excess^2 (L + R) / (L R).
-    both = all_hessian + 2 * l2
-    mean, even = all_gradient / both, all_gradient * all_gradient / both
-    best, needed = -1, (leaf["bar"] - even) / both
-    for position in range(len(order)):
-        count += table[order[position], COUNT]
-        gradient += table[order[position], GRADIENT]
-        hessian += table[order[position], HESSIAN]
-        if count < fewest:
-            continue
-        if count > most:
-            break
-        left = hessian + l2
-        excess, balance = gradient - mean * left, left * (both - left)
-        if excess * excess <= needed * balance:
-            continue
-        rest, other = all_gradient - gradient, all_hessian - hessian
-        scores, rise = even + excess * excess / balance * both, 0.0
-        if is_bounded:
-            low, high = best_value(gradient, hessian, l2, leaf), best_value(rest, other, l2, leaf)
-            scores = score(gradient, hessian, l2, low) + score(rest, other, l2, high)
-            rise = direction * (high - low)
-        if scores > leaf["bar"] and rise >= 0 and min(hessian, other) >= MIN_HESSIAN:
-            best, leaf["bar"] = position, scores + abs(scores) * (MARGIN - 1)
-            needed = (leaf["bar"] - even) / both
-            leaf["left_count"] = count
-            leaf["left_gradient"], leaf["left_hessian"] = gradient, hessian
-    return best
-
-
-@step
-def order_categories(table: Floats, leaf: Any, order: Array, keys: Floats) -> int:
-    """Sort the well-supported categories by their smoothed mean gradient, and count them."""
-    rows_per_hessian = (leaf["stop"] - leaf["start"]) / leaf["hessian"]
-    count = 0
-    for position in range(len(table)):
-        if table[position, HESSIAN] * rows_per_hessian >= _MIN_SUPPORT:
-            key, place = (
-                table[position, GRADIENT] / (table[position, HESSIAN] + _MIN_SUPPORT),
-                count,
-            )
-            while place and keys[place - 1] > key:
-                keys[place], order[place] = keys[place - 1], order[place - 1]
-                place -= 1
-            keys[place], order[place] = key, position
-            count += 1
-    return count
+        few[i] = bins[rows[i]]
+    for i in range(len(rows)):
+        add_pair(sums, (2 * count_below(few, few[i]),), pairs, 2 * rows[i])

@@ -1,91 +1,23 @@
 """The kernel that grows boosting's trees, always splitting the leaf that gains most."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from tenfold.models.trees.boosting.binning import Binned
 from tenfold.models.trees.boosting.derivatives import Objective, derive
-from tenfold.models.trees.boosting.histograms import (
-    COUNT,
-    GRADIENT,
-    HESSIAN,
-    LEAF,
-    MARGIN,
-    MIN_HESSIAN,
-    Rules,
-    best_cut,
-    best_value,
-    fill_feature,
-    fill_histogram,
-    order_categories,
-    row_cost,
-    score,
-)
-from tenfold.models.trees.categories import ABSENT, LEFT, RIGHT, write_subset
-from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.models.trees.boosting.histograms import as_floats, fill_histogram, round_pairs, row_cost
+from tenfold.models.trees.boosting.records import DRAWN, FREE, KEPT, OPEN, SHUFFLED, Output, Rules, Work
+from tenfold.models.trees.boosting.splits import MIN_HESSIAN, best_value, find_split, units_of
+from tenfold.models.trees.categories import write_subset
+from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.jit import kernel
-from tenfold.runtime.primitives import draw_below, scramble, signed, step, unsigned, zero_table
+from tenfold.runtime.primitives import scramble, signed, step, unsigned
 
 # Why the kernel returned. For a large histogram it stops so that threads can fill it.
 DONE, PAUSED, NEEDS_HISTOGRAM = range(3)
-_SHARED_CELLS = 200_000
-_BUDGET = 10_000_000
-_HISTOGRAM_BYTES = 2**27
-
-# `small` and `large` are the newest leaves. If `is_waiting`, their splits are still to be found.
-_CURSOR = np.dtype(
-    [(name, np.int64) for name in ("tree", "n_nodes", "n_open", "n_free", "small", "large")]
-    + [("round", np.int64), ("is_waiting", np.int64)]
-)
-# The rows of `Work.lists` and of `Work.orders`.
-_FEATURES, _OPEN, _FREE = range(3)
-_ALL, _IN_USE, _SORTED = range(3)
-
-
-class Work(NamedTuple):
-    """One thread's scratch space."""
-
-    cursor: Array
-    leaves: Array
-    # For each leaf, the way that each bin of its best split goes.
-    sides: Array
-    lists: Array
-    # The rows, grouped by leaf; then as much spare room.
-    rows: Array
-    pairs: Floats
-    histograms: Floats
-    table: Floats
-    orders: Array
-    keys: Floats
-    seen: Ints
-
-
-class Output(NamedTuple):
-    """Room for many trees, each with a full allowance of nodes. Node i has value i."""
-
-    nodes: Array
-    values: Floats
-    subsets: Array
-    sizes: Ints
-
-
-def new_work(binned: Binned, max_leaves: int) -> Work:
-    (n_features, n_rows), n_bins = binned.by_feature.shape, len(binned.edges)
-    n_kept = max(2, min(max_leaves, _HISTOGRAM_BYTES // (32 * n_bins)))
-    return Work(
-        cursor=np.zeros(1, _CURSOR),
-        leaves=np.zeros(2 * max_leaves, LEAF),
-        sides=np.zeros((2 * max_leaves, 256), np.uint8),
-        lists=np.zeros((3, max(n_features, max_leaves + 1)), np.uint32),
-        rows=np.empty((2, n_rows), np.uint32),
-        pairs=np.empty((n_rows, 2)),
-        histograms=zero_table(n_kept * n_bins).reshape(n_kept, n_bins, -1),
-        table=zero_table(256),
-        orders=np.tile(np.arange(256, dtype=np.uint8), (3, 1)),
-        keys=np.empty(256),
-        seen=np.zeros(4, np.int64),
-    )
+_BUDGET = 20_000_000
+_BIN_COST = 0.7
 
 
 @kernel(allocates=False)
@@ -98,10 +30,12 @@ def grow(
     base: int,
     stop: int,
     keys: Ints,
+    shared_cells: int,
 ) -> int:
     """Grow a round for each key, from the cursor's tree up to `stop`, into places from `base` on.
 
-    The caller works out the derivatives for the first round.
+    The caller works out the derivatives for the first round, and fills any histogram that reads
+    over `shared_cells` cells.
     """
     cursor, leaves, spent = work.cursor[0], work.leaves, 0
     n_features = len(binned.by_feature)
@@ -113,10 +47,9 @@ def grow(
             derive(objective, signed(0), len(objective.y))
         tree, key = cursor["tree"], keys[cursor["round"]]
         place = base + cursor["round"] * len(objective.scores) + tree
-        gradients, hessians = objective.gradients[tree], objective.hessians[tree]
         if not cursor["is_waiting"]:
             if cursor["n_nodes"] == 0:
-                _plant(gradients, hessians, binned, rules, work)
+                _plant(objective.gradients[tree], objective.hessians[tree], binned, rules, work)
             elif cursor["n_open"] and cursor["n_nodes"] < 2 * rules.max_leaves - 1:
                 _split(place, binned, rules, work, out)
             else:
@@ -126,14 +59,17 @@ def grow(
             small, large = leaves[cursor["small"]], leaves[cursor["large"]]
             if cursor["is_waiting"] and small["histogram"] >= 0:
                 rows = work.rows[0][small["start"] : small["stop"]]
-                table, parent = work.histograms[small["histogram"]], work.histograms[0][:0]
+                pairs, own, parent = work.pairs[0], small["histogram"], -1
                 if small["depth"]:
-                    _gather(small, gradients, hessians, work)
-                    parent = work.histograms[large["histogram"]]
-                if len(rows) * row_cost(binned.by_row) > _SHARED_CELLS:
+                    pairs, parent = work.pairs[1], large["histogram"]
+                    for i in range(len(rows)):
+                        source = unsigned(2 * rows[i])
+                        pair = work.pairs[0, source], work.pairs[0, source + unsigned(1)]
+                        pairs[unsigned(2 * i)], pairs[unsigned(2 * i + 1)] = pair
+                if len(rows) * row_cost(binned.by_row) > shared_cells:
                     return NEEDS_HISTOGRAM
                 n_groups = len(binned.by_row.bounds) - 1
-                fill_histogram(binned.by_row, rows, work.pairs, table, parent, 0, n_groups)
+                fill_histogram(binned.by_row, rows, pairs, work.sums, own, parent, signed(0), n_groups)
             continue
 
         cursor["is_waiting"] = False
@@ -141,15 +77,11 @@ def grow(
             leaf = leaves[position]
             spent += (leaf["stop"] - leaf["start"]) * n_features + len(binned.edges)
             if _may_split(leaf, rules):
-                if leaf["histogram"] < 0:
-                    _gather(leaf, gradients, hessians, work)
-                _find_split(
-                    position, scramble(scramble(key + tree) + position), binned, rules, work
-                )
+                find_split(position, scramble(scramble(key + tree) + position), binned, rules, work)
             if leaf["gain"] > 0:
-                work.lists[_OPEN, cursor["n_open"]] = position
+                work.lists[OPEN, cursor["n_open"]] = position
                 cursor["n_open"] += 1
-            if leaf["gain"] <= 0 or not _earns_histogram(leaf, binned, rules):
+            else:
                 _release(leaf, work)
     return DONE
 
@@ -161,117 +93,63 @@ def _may_split(leaf: Any, rules: Rules) -> bool:
 
 
 @step
-def _earns_histogram(leaf: Any, binned: Binned, rules: Rules) -> bool:
-    """Say whether to keep sums for all features, or read just the drawn ones from the rows.
+def _saving(n_filled: int, n_served: int, binned: Binned, rules: Rules) -> float:
+    """Return the work saved by sums of all features, over reading the drawn ones from the rows.
 
-    Kept sums come free to the larger child, by subtraction, but cost time for every bin.
+    Sums come free to the larger child, by subtraction, but cost time for every bin. Either way
+    gives the same tree.
     """
-    saving = rules.max_features - row_cost(binned.by_row) / 10
-    return (leaf["stop"] - leaf["start"]) * saving > len(binned.edges)
+    direct = n_served * ((rules.max_features + 3) & -4)
+    return direct - n_filled * (row_cost(binned.by_row) + 2) - _BIN_COST * len(binned.edges)
 
 
 @step
 def _claim(leaf: Any, work: Work) -> None:
     work.cursor[0]["n_free"] -= 1
-    leaf["histogram"] = work.lists[_FREE, work.cursor[0]["n_free"]]
+    leaf["histogram"] = work.lists[FREE, work.cursor[0]["n_free"]]
 
 
 @step
 def _release(leaf: Any, work: Work) -> None:
     if leaf["histogram"] >= 0:
-        work.lists[_FREE, work.cursor[0]["n_free"]] = leaf["histogram"]
+        work.lists[FREE, work.cursor[0]["n_free"]] = leaf["histogram"]
         work.cursor[0]["n_free"] += 1
         leaf["histogram"] = -1
 
 
 @step
-def _gather(leaf: Any, gradients: Floats, hessians: Floats, work: Work) -> None:
-    rows = work.rows[0][leaf["start"] : leaf["stop"]]
-    for i in range(len(rows)):
-        work.pairs[i, 0], work.pairs[i, 1] = gradients[rows[i]], hessians[rows[i]]
+def _start_leaf(leaf: Any, first: int, second: int, l2: float, cursor: Any) -> None:
+    """Give a leaf, whose bounds are set, its pair and its value."""
+    gradient, hessian = as_floats(first, second, units_of(cursor))
+    leaf["first"], leaf["second"], leaf["histogram"], leaf["gain"] = first, second, -1, 0.0
+    leaf["gradient"], leaf["hessian"] = gradient, hessian
+    leaf["value"] = best_value(gradient, hessian, l2, leaf)
 
 
 @step
 def _plant(gradients: Floats, hessians: Floats, binned: Binned, rules: Rules, work: Work) -> None:
-    """Start a tree, with the root's pairs already gathered."""
-    cursor, root = work.cursor[0], work.leaves[0]
-    gradient = hessian = 0.0
-    for row in range(len(gradients)):
+    cursor, root, lists, n_rows = work.cursor[0], work.leaves[0], work.lists, len(gradients)
+    first, second = round_pairs(gradients, hessians, cursor, work.pairs[0])
+    for row in range(n_rows):
         work.rows[0, row] = row
-        work.pairs[row, 0], work.pairs[row, 1] = gradients[row], hessians[row]
-        gradient += gradients[row]
-        hessian += hessians[row]
-    for position in range(work.lists.shape[1]):
-        work.lists[_FEATURES, position] = work.lists[_FREE, position] = position
-    cursor["n_nodes"], cursor["n_free"] = 1, len(work.histograms)
+    for position in range(len(binned.by_size)):
+        lists[SHUFFLED, position], lists[DRAWN, position] = position, binned.by_size[position]
+    for position in range(work.n_histograms):
+        lists[FREE, position] = KEPT + 2 * position * len(binned.edges)
+    cursor["n_nodes"], cursor["n_free"] = 1, work.n_histograms
     cursor["n_open"] = cursor["small"] = cursor["large"] = 0
-    root["start"], root["stop"], root["depth"], root["histogram"] = 0, len(gradients), 0, -1
-    root["gradient"], root["hessian"], root["gain"] = gradient, hessian, 0.0
+    root["start"], root["stop"], root["depth"] = 0, n_rows, 0
     root["lowest"], root["highest"] = -np.inf, np.inf
-    root["value"] = best_value(gradient, hessian, rules.l2, root)
-    if _earns_histogram(root, binned, rules):
+    _start_leaf(root, first, second, rules.l2, cursor)
+    if cursor["saving"] >= 0:
         _claim(root, work)
-
-
-@step
-def _find_split(position: int, key: int, binned: Binned, rules: Rules, work: Work) -> None:
-    leaf, features, sides = work.leaves[position], work.lists[_FEATURES], work.sides[position]
-    rows, n_features = work.rows[0][leaf["start"] : leaf["stop"]], len(binned.by_feature)
-    own_score = score(leaf["gradient"], leaf["hessian"], rules.l2, leaf["value"])
-    leaf["bar"] = least = own_score + abs(own_score) * (MARGIN - 1)
-    for drawn in range(rules.max_features):
-        if rules.max_features < n_features:
-            other = drawn + draw_below(key + drawn, n_features - drawn)
-            features[drawn], features[other] = features[other], features[drawn]
-        feature = signed(features[drawn])
-        start, n_bins = binned.starts[feature], binned.sizes[feature]
-        if leaf["histogram"] >= 0:
-            table = work.histograms[leaf["histogram"]][start : start + n_bins]
-            used = work.orders[_ALL][:n_bins]
-        else:
-            table, used, bins = (
-                work.table[:n_bins],
-                work.orders[_IN_USE],
-                binned.by_feature[feature],
-            )
-            used = used[: fill_feature(bins, n_bins, rows, work.pairs, table, work.seen, used)]
-
-        has_missing = binned.has_missing[feature] and table[n_bins - 1, COUNT] > 0
-        is_categorical, ranked = binned.is_categorical[feature], work.orders[_SORTED]
-        order = used[: len(used) - has_missing]
-        if is_categorical:
-            ranked = ranked[: order_categories(table, leaf, ranked, work.keys)]
-        # Numbers try missing values on each side. Categories are taken from each end of their
-        # order, as far as the middle, since the rare ones always stay on the right.
-        for attempt in range(1 + (is_categorical or has_missing)):
-            if is_categorical:
-                for i in range(len(ranked) // 2 * attempt):
-                    ranked[i], ranked[-1 - i] = ranked[-1 - i], ranked[i]
-                order = ranked[: (len(ranked) + 1 - attempt) // 2]
-            first = n_bins - 1 if attempt and not is_categorical else -1
-            cut = best_cut(table, order, first, rules.directions[feature], rules, leaf)
-            if cut < 0:
-                continue
-            leaf["feature"], leaf["last_left"], leaf["missing_left"] = feature, order[cut], attempt
-            if is_categorical:
-                for i in range(n_bins):
-                    sides[i] = RIGHT if table[i, COUNT] else ABSENT
-                for i in range(cut + 1):
-                    sides[order[i]] = LEFT
-                leaf["missing_left"] = sides[n_bins - 1] == LEFT
-            if not has_missing:
-                leaf["missing_left"] = 2 * leaf["left_count"] > len(rows)
-
-        if leaf["histogram"] < 0:
-            for i in used:
-                table[i, COUNT] = table[i, GRADIENT] = table[i, HESSIAN] = 0.0
-    leaf["gain"] = leaf["bar"] - least
+    cursor["saving"] = cursor["saving"] / 2 + _saving(n_rows, n_rows, binned, rules)
 
 
 @step
 def _split(place: int, binned: Binned, rules: Rules, work: Work, out: Output) -> None:
     """Split the open leaf with the largest gain, and share its histogram out."""
-    cursor, leaves, waiting = work.cursor[0], work.leaves, work.lists[_OPEN]
+    cursor, leaves, waiting = work.cursor[0], work.leaves, work.lists[OPEN]
     best = 0
     for i in range(cursor["n_open"]):
         if leaves[waiting[i]]["gain"] > leaves[waiting[best]]["gain"]:
@@ -313,15 +191,12 @@ def _split(place: int, binned: Binned, rules: Rules, work: Work, out: Output) ->
     left, right = leaves[first], leaves[first + 1]
     left["start"], right["stop"] = leaf["start"], leaf["stop"]
     left["stop"] = right["start"] = leaf["start"] + n_left
-    left["gradient"], right["gradient"] = (
-        leaf["left_gradient"],
-        leaf["gradient"] - leaf["left_gradient"],
-    )
-    left["hessian"], right["hessian"] = leaf["left_hessian"], leaf["hessian"] - leaf["left_hessian"]
+    pair = leaf["left_first"], leaf["left_second"]
     for child in (left, right):
-        child["depth"], child["histogram"], child["gain"] = leaf["depth"] + 1, -1, 0.0
         child["lowest"], child["highest"] = leaf["lowest"], leaf["highest"]
-        child["value"] = best_value(child["gradient"], child["hessian"], rules.l2, leaf)
+        child["depth"] = leaf["depth"] + 1
+        _start_leaf(child, pair[0], pair[1], rules.l2, cursor)
+        pair = leaf["first"] - pair[0], leaf["second"] - pair[1]
     if rules.directions[feature] > 0:
         left["highest"] = right["lowest"] = (left["value"] + right["value"]) / 2
     elif rules.directions[feature] < 0:
@@ -330,8 +205,10 @@ def _split(place: int, binned: Binned, rules: Rules, work: Work, out: Output) ->
     is_left_larger = n_left > len(moved)
     cursor["small"], cursor["large"] = first + is_left_larger, first + 1 - is_left_larger
     large = leaves[cursor["large"]]
-    is_wanted = _may_split(large, rules) & _earns_histogram(large, binned, rules)
-    if leaf["histogram"] >= 0 and is_wanted and cursor["n_free"]:
+    is_needed = _may_split(large, rules) & (cursor["n_nodes"] < 2 * rules.max_leaves - 1)
+    saving = _saving(min(n_left, len(moved)), len(rows), binned, rules) * is_needed
+    cursor["saving"] += max(saving, 0.0)
+    if leaf["histogram"] >= 0 and saving > 0 and cursor["n_free"]:
         large["histogram"] = leaf["histogram"]
         _claim(leaves[cursor["small"]], work)
     else:

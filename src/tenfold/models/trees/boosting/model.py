@@ -16,7 +16,7 @@ from tenfold.inference.trees.nodes import Trees
 from tenfold.inference.trees.sums import TreeSum
 from tenfold.inference.trees.walking import MAX_CATEGORIES
 from tenfold.models.trees.boosting.binning import bin_columns
-from tenfold.models.trees.boosting.histograms import Rules
+from tenfold.models.trees.boosting.records import Rules
 from tenfold.models.trees.boosting.losses import Loss, Pinball
 from tenfold.models.trees.boosting.rounds import Booster
 from tenfold.models.trees.boosting.stopping import Watched, has_stalled, set_aside
@@ -138,6 +138,7 @@ class Boosting(TreeModel):
         depth = n_rows if depth is None else min(check_integer("max_depth", depth), n_rows)
         n_leaves = n_rows if n_leaves is None else check_integer("max_leaf_nodes", n_leaves, 2)
         share = check_number("max_features", self.max_features, 0, 1, above=True)
+        directions = self._read_directions(rows)
         return Rules(
             max_leaves=min(n_leaves, n_rows // min_leaf, 2 ** min(depth, 30)),
             max_depth=depth,
@@ -145,7 +146,8 @@ class Boosting(TreeModel):
             l2=check_number("l2_regularization", self.l2_regularization),
             learning_rate=check_number("learning_rate", self.learning_rate, above=True),
             max_features=math.ceil(share * rows.n_features),
-            directions=self._read_directions(rows),
+            directions=directions,
+            is_monotonic=bool(directions.any()),
             updates_scores=not isinstance(self._loss, Pinball),
         )
 

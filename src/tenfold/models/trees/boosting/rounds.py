@@ -8,21 +8,16 @@ from tenfold.inference.trees.nodes import Trees
 from tenfold.inference.trees.walking import NODE, SUBSET_BYTES
 from tenfold.models.trees.boosting.binning import Binned
 from tenfold.models.trees.boosting.derivatives import Objective, derive
-from tenfold.models.trees.boosting.histograms import Rules, fill_histogram
-from tenfold.models.trees.boosting.leafwise import (
-    DONE,
-    NEEDS_HISTOGRAM,
-    Output,
-    Work,
-    grow,
-    new_work,
-)
+from tenfold.models.trees.boosting.histograms import fill_histogram
+from tenfold.models.trees.boosting.leafwise import DONE, NEEDS_HISTOGRAM, grow
+from tenfold.models.trees.boosting.records import Output, Rules, Work, new_work
 from tenfold.models.trees.boosting.losses import Loss, blocks_of, map_blocks
 from tenfold.runtime.arrays import Array, Floats, Ints, readonly
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_count, thread_map
 
-# A round of several trees is shared among threads once it reads this many cells.
+# A histogram, or a round of several trees, is shared among threads once it reads this many cells.
 _SHARED_CELLS = 300_000
+_UNINTERRUPTED_CELLS = 20_000_000
 _NODES_PER_OUTPUT = 50_000
 
 
@@ -102,7 +97,8 @@ class Booster:
             work = new_work(self._binned, self._rules.max_leaves)
         work.cursor[0]["round"], work.cursor[0]["tree"] = 0, trees.start
         arguments = self._binned, self._rules, self._objective, work, self._out, self._n_placed
-        while (reason := grow(*arguments, trees.stop, keys)) != DONE:
+        most = _SHARED_CELLS if thread_count() > 1 else _UNINTERRUPTED_CELLS
+        while (reason := grow(*arguments, trees.stop, keys, most)) != DONE:
             check_cancelled()
             if reason == NEEDS_HISTOGRAM:
                 self._fill_histogram(work)
@@ -111,12 +107,10 @@ class Booster:
         self._idle.append(work)
 
     def _fill_histogram(self, work: Work) -> None:
-        """Share out features, not rows, so that no sum depends on the number of threads."""
         small, large = (work.leaves[work.cursor[0][name]] for name in ("small", "large"))
         rows, by_row = work.rows[0, small["start"] : small["stop"]], self._binned.by_row
-        table, parent = (work.histograms[leaf["histogram"]] for leaf in (small, large))
-        parent = parent if small["depth"] else parent[:0]
-        fill = partial(fill_histogram, by_row, rows, work.pairs, table, parent)
+        pairs, parent = (work.pairs[1], large["histogram"]) if small["depth"] else (work.pairs[0], -1)
+        fill = partial(fill_histogram, by_row, rows, pairs, work.sums, small["histogram"], parent)
         n_groups = len(by_row.bounds) - 1
         size = min(-(-n_groups // thread_count()), 1 + 2_000_000 // len(rows))
         thread_map(lambda own: fill(own.start, own.stop), row_blocks(n_groups, size))

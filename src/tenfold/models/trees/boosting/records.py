@@ -1,0 +1,100 @@
+"""The arrays that pass between the steps of boosting's kernel."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tenfold.models.trees.boosting.binning import Binned
+from tenfold.models.trees.boosting.histograms import SPAN, UNITS, zero_pairs
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.lanes import WIDTH
+
+_HISTOGRAM_BYTES = 2**27
+
+_PLACES = ["start", "stop", "depth", "histogram", "feature", "last_left", "missing_left"]
+_PAIRS = ["first", "second", "left_first", "left_second"]
+_SCORES = ["gradient", "hessian", "lowest", "highest", "value", "gain"]
+# A node of the growing tree, with its best split. Its value must lie from `lowest` to `highest`,
+# and `histogram` is a place in `Work.sums`, or -1 if none is kept.
+LEAF = np.dtype(
+    [(name, np.int64) for name in _PLACES + _PAIRS] + [(name, np.float64) for name in _SCORES]
+)
+# `small` and `large` are the newest leaves. If `is_waiting`, their splits are still to be found.
+# `saving` is the work that histograms would have saved in the last tree, or have in this one.
+_COUNTS = ["round", "tree", "n_nodes", "n_open", "n_free", "small", "large", "is_waiting"]
+_CURSOR = np.dtype([(name, np.int64) for name in _COUNTS] + [("saving", float)] + UNITS.descr)
+
+# The rows of `Work.lists`.
+SHUFFLED, IS_DRAWN, DRAWN, OPEN, FREE = range(5)
+# The rows of `Work.scans`. A scan moves `LENGTH` pairs from `START` on to the left, one at a time,
+# after the pair at `HEAD`. `SLOT` says which of the features in hand it serves.
+START, LENGTH, HEAD, SLOT, MISSING = range(5)
+# The rows of `Work.numbers`.
+GAINS, DIRECTIONS, KEYS = range(3)
+# `Work.sums` begins with bins for the features in hand, their sorted categories, and a zero pair.
+SORTED, NOTHING = WIDTH * SPAN, 2 * WIDTH * SPAN
+KEPT = NOTHING + 8
+
+
+class Rules(NamedTuple):
+    max_leaves: int
+    max_depth: int
+    min_leaf: int
+    l2: float
+    learning_rate: float
+    max_features: int
+    # For each feature: 1 if the model must rise with it, -1 if it must fall, or else 0.
+    directions: Ints
+    is_monotonic: bool
+    # False if the caller replaces the leaves' values, and so adds them to the scores itself.
+    updates_scores: bool
+
+
+class Work(NamedTuple):
+    """One thread's scratch space."""
+
+    cursor: Array
+    leaves: Array
+    # For each leaf, the way that each bin of its best split goes.
+    sides: Array
+    lists: Array
+    # The rows, grouped by leaf; then as much spare room.
+    rows: Array
+    # Each row's pair; then those of one leaf's rows, in their order.
+    pairs: Ints
+    sums: Ints
+    scans: Ints
+    numbers: Floats
+    # For each feature in hand: the bins of a few rows, or those of its sorted categories.
+    labels: Array
+    n_histograms: int
+
+
+class Output(NamedTuple):
+    """Room for many trees, each with a full allowance of nodes. Node i has value i."""
+
+    nodes: Array
+    values: Floats
+    subsets: Array
+    sizes: Ints
+
+
+def new_work(binned: Binned, max_leaves: int) -> Work:
+    (n_features, n_rows), n_bins = binned.by_feature.shape, len(binned.edges)
+    n_kept = max(2, min(max_leaves, _HISTOGRAM_BYTES // (16 * n_bins)))
+    cursor = np.zeros(1, _CURSOR)
+    cursor["one_row"] = 1 << min(51, 63 - n_rows.bit_length())
+    return Work(
+        cursor=cursor,
+        leaves=np.zeros(2 * max_leaves, LEAF),
+        sides=np.zeros((2 * max_leaves, 256), np.uint8),
+        lists=np.zeros((5, max(n_features + WIDTH, max_leaves + 1)), np.uint32),
+        rows=np.empty((2, n_rows), np.uint32),
+        pairs=zero_pairs(2 * n_rows).reshape(2, -1),
+        # A scan may read, and ignore, a feature's room past the last histogram.
+        sums=zero_pairs((KEPT + SPAN) // 2 + n_kept * n_bins),
+        scans=np.zeros((5, 3 * WIDTH), np.int64),
+        numbers=np.zeros((3, 256)),
+        labels=np.zeros((WIDTH, 256), np.uint8),
+        n_histograms=n_kept,
+    )
