@@ -11,7 +11,16 @@ import sklearn.tree
 from sklearn.metrics import log_loss
 
 import tenfold
-from benchmarks.data import BREAST_CANCER, DIGITS, HOUSING, LETTERS, WINE, Data, Unavailable, classification
+from benchmarks.data import (
+    BREAST_CANCER,
+    DIGITS,
+    HOUSING,
+    LETTERS,
+    WINE,
+    Data,
+    Unavailable,
+    classification,
+)
 from benchmarks.harness import Check, Contender, Row, same_search_scores
 from tenfold.runtime.threads import using_threads
 
@@ -139,9 +148,16 @@ ROWS = [
         ),
         {
             "LightGBM": fit(
-                "lightgbm", "LGBM", **ROUNDS, num_leaves=20, feature_fraction_bynode=0.25, verbose=-1
+                "lightgbm",
+                "LGBM",
+                **ROUNDS,
+                num_leaves=20,
+                feature_fraction_bynode=0.25,
+                verbose=-1,
             ),
-            "XGBoost": fit("xgboost", "XGB", **ROUNDS, **LEAFWISE, max_leaves=20, colsample_bynode=0.25),
+            "XGBoost": fit(
+                "xgboost", "XGB", **ROUNDS, **LEAFWISE, max_leaves=20, colsample_bynode=0.25
+            ),
         },
         as_good(loss, 0.05),
     ),

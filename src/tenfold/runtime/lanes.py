@@ -91,7 +91,8 @@ def load(_: Any, values: Any, index: Any) -> Any:
     kind = _LanesOf(values.dtype)
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        place = address_of(context, builder, values, *arguments, context.get_value_type(kind))
+        array, index = arguments
+        place = address_of(context, builder, values, array, index, context.get_value_type(kind))
         return builder.load(place, align=8)
 
     return kind(values, types.int64), generate
@@ -134,7 +135,8 @@ def add_pair(_: Any, sums: Any, cells: Any, pairs: Any, source: Any) -> Any:
     """Add the two integers at flat index `source` to the two at each of a tuple of flat indexes."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        pair = builder.load(address_of(context, builder, pairs, *arguments[2:], _PAIR), align=8)
+        source = address_of(context, builder, pairs, arguments[2], arguments[3], _PAIR)
+        pair = builder.load(source, align=8)
         for position, kind in enumerate(cells):
             cell = builder.extract_value(arguments[1], position)
             cell = context.cast(builder, cell, kind, types.int64)

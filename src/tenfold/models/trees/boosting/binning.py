@@ -16,10 +16,10 @@ _SHARED_ROWS = 10_000
 class ByRow(NamedTuple):
     """The bins again, laid out for filling histograms.
 
-    `groups` has shape (n_groups, n_rows * GROUP), for `n_grouped` features and some padding. Group g
-    has the bins `bounds[g]:bounds[g + 1]`, and its entries are flat indexes into that part of a
+    `groups` has shape (n_groups, n_rows * GROUP), for `n_grouped` features and some padding. Group
+    g has the bins `bounds[g]:bounds[g + 1]`, and its entries are flat indexes into that part of a
     histogram. The bins of nearly constant features make one more span of `bounds`. `thin` has the
-    first, end and usual bin of each, and row i's unusual bins among them are at
+    first, end and usual bin of each, and row i's unusual bins among them have the flat indexes
     `unusual[starts[i]:starts[i + 1]]`.
     """
 
@@ -76,7 +76,9 @@ def bin_columns(
         else:
             low, high = values[present[ends]], values[present[ends + 1]]
             middle = low / 2 + high / 2
-            edges = np.concatenate([np.where((low <= middle) & (middle < high), middle, low), [np.inf]])
+            edges = np.concatenate(
+                [np.where((low <= middle) & (middle < high), middle, low), [np.inf]]
+            )
         return np.append(edges, np.nan) if has_missing[j] else edges
 
     edges = thread_map(bin_one, range(n_features), None if n_rows > _SHARED_ROWS else 1)
@@ -116,7 +118,9 @@ def _lay_out_rows(
     order = np.argsort(exceptions.rows, kind="stable")
     unusual = 2 * (starts[owners] + exceptions.codes)[order].astype(np.uint32)
     row_starts = np.append(0, np.bincount(exceptions.rows, minlength=n_rows).cumsum())
-    return ByRow(groups.reshape(-1, n_rows * GROUP), len(grouped), bounds, thin, row_starts, unusual)
+    return ByRow(
+        groups.reshape(-1, n_rows * GROUP), len(grouped), bounds, thin, row_starts, unusual
+    )
 
 
 def bin_ends(masses: Array, max_bins: int) -> Ints:

@@ -3,7 +3,7 @@
 Each tree rounds its rows' derivatives to whole numbers of a tiny unit, so every sum is exact: the
 same in any order, on any number of threads, and whether it was added up or left by a subtraction.
 A pair is two 64-bit integers: the gradient, and the hessian with the count of rows in its top bits.
-The unit is under 2^-23 of the mean hessian up to half a million rows, and 2^-14 at ten million.
+The unit is under 2^-23 of the mean hessian up to 500,000 rows, and about 2^-14 at ten million.
 
 References
 ----------
@@ -62,7 +62,9 @@ def round_pairs(gradients: Floats, hessians: Floats, units: Any, pairs: Ints) ->
     for row in range(len(gradients)):
         # Hessians are rounded up, so that no step is too long.
         near = hessian_zero + hessians[row]
-        whole = reinterpret(near) - reinterpret(hessian_zero) + (near - hessian_zero < hessians[row])
+        whole = (
+            reinterpret(near) - reinterpret(hessian_zero) + (near - hessian_zero < hessians[row])
+        )
         own = reinterpret(gradient_zero + gradients[row]) - reinterpret(gradient_zero)
         pairs[unsigned(2 * row)], pairs[unsigned(2 * row + 1)] = own, whole + one_row
         first, second = first + own, second + whole + one_row
@@ -95,7 +97,14 @@ def add_up(sums: Ints, start: int, count: int) -> tuple[int, int]:
 
 @kernel(allocates=False)
 def fill_histogram(
-    by_row: ByRow, rows: Array, pairs: Ints, sums: Ints, own: int, parent: int, first: int, stop: int
+    by_row: ByRow,
+    rows: Array,
+    pairs: Ints,
+    sums: Ints,
+    own: int,
+    parent: int,
+    first: int,
+    stop: int,
 ) -> None:
     """Fill the histogram at `own` with a pair for each of the rows, for some groups of features.
 

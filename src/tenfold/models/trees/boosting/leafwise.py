@@ -6,8 +6,22 @@ import numpy as np
 
 from tenfold.models.trees.boosting.binning import Binned
 from tenfold.models.trees.boosting.derivatives import Objective, derive
-from tenfold.models.trees.boosting.histograms import as_floats, fill_histogram, round_pairs, row_cost
-from tenfold.models.trees.boosting.records import DRAWN, FREE, KEPT, OPEN, SHUFFLED, Output, Rules, Work
+from tenfold.models.trees.boosting.histograms import (
+    as_floats,
+    fill_histogram,
+    round_pairs,
+    row_cost,
+)
+from tenfold.models.trees.boosting.records import (
+    DRAWN,
+    FREE,
+    KEPT,
+    OPEN,
+    SHUFFLED,
+    Output,
+    Rules,
+    Work,
+)
 from tenfold.models.trees.boosting.splits import MIN_HESSIAN, best_value, find_split, units_of
 from tenfold.models.trees.categories import write_subset
 from tenfold.runtime.arrays import Floats, Ints
@@ -17,6 +31,7 @@ from tenfold.runtime.primitives import scramble, signed, step, unsigned
 # Why the kernel returned. For a large histogram it stops so that threads can fill it.
 DONE, PAUSED, NEEDS_HISTOGRAM = range(3)
 _BUDGET = 20_000_000
+# Clearing and subtracting a bin, against adding a row to one.
 _BIN_COST = 0.7
 
 
@@ -69,7 +84,9 @@ def grow(
                 if len(rows) * row_cost(binned.by_row) > shared_cells:
                     return NEEDS_HISTOGRAM
                 n_groups = len(binned.by_row.bounds) - 1
-                fill_histogram(binned.by_row, rows, pairs, work.sums, own, parent, signed(0), n_groups)
+                fill_histogram(
+                    binned.by_row, rows, pairs, work.sums, own, parent, signed(0), n_groups
+                )
             continue
 
         cursor["is_waiting"] = False

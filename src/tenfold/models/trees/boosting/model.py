@@ -16,8 +16,8 @@ from tenfold.inference.trees.nodes import Trees
 from tenfold.inference.trees.sums import TreeSum
 from tenfold.inference.trees.walking import MAX_CATEGORIES
 from tenfold.models.trees.boosting.binning import bin_columns
-from tenfold.models.trees.boosting.records import Rules
 from tenfold.models.trees.boosting.losses import Loss, Pinball
+from tenfold.models.trees.boosting.records import Rules
 from tenfold.models.trees.boosting.rounds import Booster
 from tenfold.models.trees.boosting.stopping import Watched, has_stalled, set_aside
 from tenfold.models.trees.rows import TreeModel, TreeRows, check_magnitudes, draw_seeds, seed_of

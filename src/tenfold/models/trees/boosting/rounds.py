@@ -10,8 +10,8 @@ from tenfold.models.trees.boosting.binning import Binned
 from tenfold.models.trees.boosting.derivatives import Objective, derive
 from tenfold.models.trees.boosting.histograms import fill_histogram
 from tenfold.models.trees.boosting.leafwise import DONE, NEEDS_HISTOGRAM, grow
-from tenfold.models.trees.boosting.records import Output, Rules, Work, new_work
 from tenfold.models.trees.boosting.losses import Loss, blocks_of, map_blocks
+from tenfold.models.trees.boosting.records import Output, Rules, Work, new_work
 from tenfold.runtime.arrays import Array, Floats, Ints, readonly
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_count, thread_map
 
@@ -109,7 +109,9 @@ class Booster:
     def _fill_histogram(self, work: Work) -> None:
         small, large = (work.leaves[work.cursor[0][name]] for name in ("small", "large"))
         rows, by_row = work.rows[0, small["start"] : small["stop"]], self._binned.by_row
-        pairs, parent = (work.pairs[1], large["histogram"]) if small["depth"] else (work.pairs[0], -1)
+        pairs, parent = (
+            (work.pairs[1], large["histogram"]) if small["depth"] else (work.pairs[0], -1)
+        )
         fill = partial(fill_histogram, by_row, rows, pairs, work.sums, small["histogram"], parent)
         n_groups = len(by_row.bounds) - 1
         size = min(-(-n_groups // thread_count()), 1 + 2_000_000 // len(rows))

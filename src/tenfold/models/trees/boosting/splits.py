@@ -18,13 +18,13 @@ from tenfold.models.trees.boosting.histograms import (
 from tenfold.models.trees.boosting.records import (
     DIRECTIONS,
     DRAWN,
+    GAINS,
     HEAD,
     IS_DRAWN,
     KEYS,
     LENGTH,
     MISSING,
     NOTHING,
-    GAINS,
     SHUFFLED,
     SLOT,
     SORTED,
@@ -62,7 +62,12 @@ def units_of(cursor: Any) -> tuple[float, float, int]:
 
 @step
 def find_split(position: int, key: int, binned: Binned, rules: Rules, work: Work) -> None:
-    leaf, scans, sums, units = work.leaves[position], work.scans, work.sums, units_of(work.cursor[0])
+    leaf, scans, sums, units = (
+        work.leaves[position],
+        work.scans,
+        work.sums,
+        units_of(work.cursor[0]),
+    )
     rows, drawn = work.rows[0][leaf["start"] : leaf["stop"]], work.lists[DRAWN]
     own_score = _score(leaf["gradient"], leaf["hessian"], rules.l2, leaf["value"])
     # With sums L and R of hessian and l2, the sides score `even` + excess^2 (L + R) / (L R).
@@ -149,7 +154,14 @@ def _fill(features: Array, count: int, rows: Array, binned: Binned, work: Work) 
 
 @step
 def _sort_categories(
-    sums: Ints, start: int, n_bins: int, into: int, leaf: Any, units: Any, order: Array, keys: Floats
+    sums: Ints,
+    start: int,
+    n_bins: int,
+    into: int,
+    leaf: Any,
+    units: Any,
+    order: Array,
+    keys: Floats,
 ) -> int:
     """Sort the well-supported categories by their smoothed mean gradient, and count them.
 
@@ -245,4 +257,6 @@ def _keep(scan: int, is_ranked: bool, leaf: Any, sides: Array, binned: Binned, w
             sides[labels[skipped + place]] = LEFT
         leaf["missing_left"] = sides[binned.sizes[feature] - 1] == LEFT
     if scans[MISSING, scan] == NOTHING:
-        leaf["missing_left"] = leaf["left_second"] >= ((n_rows >> 1) + 1) * work.cursor[0]["one_row"]
+        leaf["missing_left"] = (
+            leaf["left_second"] >= ((n_rows >> 1) + 1) * work.cursor[0]["one_row"]
+        )
