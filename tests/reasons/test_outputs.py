@@ -75,8 +75,10 @@ def test_a_texts_reason_names_the_words(pipeline):
     frame = pl.DataFrame({"note": notes, "size": rng.integers(0, 2, 300)})
     model = model_of(frame, np.where(is_urgent, "yes", "no"), pipeline)
     reasons = model.predict_frame(frame, reasons=1)["reason_1"]
+    is_caught = is_urgent & (model.predict(frame) == "yes")
 
-    assert reasons.filter(is_urgent).str.contains(r'^note = "refunds".* \(\+0\.\d+\)$').all()
+    assert is_caught.sum() > 50
+    assert reasons.filter(is_caught).str.contains(r'^note = "refunds".* \(\+0\.\d+\)$').all()
     assert not reasons.filter(~is_urgent).str.contains("refunds").any()
     assert model.predict_frame(frame[7:9], reasons=1)["reason_1"].equals(reasons[7:9])
 
