@@ -111,6 +111,8 @@ def nearest_rows(space: Space, queries: Tensor, k: int) -> list[Tensor]:
     else:
         if p == 2:
             distances = _sum_in_order(differences * differences).op("Sqrt")
+        elif p == 1:
+            distances = _sum_in_order(abs(differences))
         elif p == math.inf:
             distances = abs(differences).op("ReduceMax", [1], keepdims=0)
         else:
