@@ -10,13 +10,14 @@ from sklearn.utils import all_estimators
 
 from benchmarks.data import BREAST_CANCER
 from benchmarks.harness import Row
+from tenfold.runtime.threads import thread_map
 from tenfold.tables.reading import read
-from tenfold.workflows.supervised.candidates import FAMILIES
-from tenfold.workflows.supervised.objective import Objective
-from tenfold.workflows.supervised.partition import SplitRule, partition
-from tenfold.workflows.supervised.plan import Candidate, Shape
-from tenfold.workflows.supervised.problem import Problem
-from tenfold.workflows.supervised.tuning import Runner, tune
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.split import Split, SplitRule, split_rows
+from tenfold.workflows.selection.candidate import Candidate
+from tenfold.workflows.selection.objective import Objective
+from tenfold.workflows.selection.out_of_fold import cross_validate
+from tenfold.workflows.selection.plan import Plan
 
 TWINS = dict(all_estimators())
 TWINS["MixedNB"] = TWINS["GaussianNB"]
@@ -31,34 +32,43 @@ def twin(step: Any) -> Any:
     return other.set_params(**{name: twin(getattr(step, name)) for name in shared})
 
 
-def plan(X: Any, y: Any) -> tuple[Problem, list[Candidate]]:
+def plan(X: Any, y: Any) -> tuple[Split, list[Candidate]]:
     table = read(pl.DataFrame(X).with_columns(y=y), target="y")
     *columns, target = table.columns.values()
-    split = partition(table, None, [column.name for column in columns], SplitRule(target))
-    objective = Objective.choose(target, split.train.y, None, None)
-    problem = Problem(split.train, tuple(columns), objective, split.folds(), seed=0)
-    shape = Shape.of(problem, "normal", insist=False, all_positive=False)
-    return problem, [candidate for family in FAMILIES.values() for candidate in family(shape)]
+    split = split_rows(Dataset.of(table, columns, target), None, SplitRule("random", 0.25, 10))
+    return split, Plan().candidates(split.train)[0]
 
 
 def ours(X: Any, y: Any) -> list[float]:
-    problem, candidates = plan(X, y)
-    return [tune("", Runner(problem, c), lambda _: None).gain for c in candidates]
+    """Every candidate meets every fold here, as it must in scikit-learn."""
+    split, candidates = plan(X, y)
+    objective = Objective.choose(split.train, "roc_auc", None)
+    ends = np.cumsum([len(valid) for _, valid in split.folds])
+
+    def best_score(candidate: Candidate) -> float:
+        result = cross_validate(candidate, split.train, split.folds)
+        folds = map(result.take, np.split(np.arange(ends[-1]), ends[:-1]))
+        return np.mean([objective.scores(f.y, f.rough_answers(), None) for f in folds], 0).max()
+
+    return thread_map(best_score, candidates)
 
 
 def scikit_learn(X: Any, y: Any) -> list[float]:
-    problem, candidates = plan(X, y)
-    rows = problem.rows.table.frame.drop("y")
+    split, candidates = plan(X, y)
+    rows = split.train.table.frame.drop("y")
     best = []
     for candidate in candidates:
-        pipeline = Pipeline([(name, twin(step)) for name, step in candidate.steps])
+        pipeline = Pipeline([(name, twin(step)) for name, step in candidate.pipeline().steps])
         if "encode" in pipeline.named_steps:
             pipeline.set_params(encode__kinds=dict.fromkeys(rows.columns, "number"))
-        grids = [{name: [value] for name, value in s.items()} for s in candidate.settings]
+        grids = [
+            {name: [value] for name, value in candidate.parameters(s).items()}
+            for s in candidate.settings
+        ]
         search = GridSearchCV(
-            pipeline, grids, scoring="roc_auc", cv=problem.folds, refit=False, n_jobs=-1
+            pipeline, grids, scoring="roc_auc", cv=split.folds, refit=False, n_jobs=-1
         )
-        best.append(search.fit(rows, problem.rows.y).best_score_)
+        best.append(search.fit(rows, split.train.y).best_score_)
     return best
 
 

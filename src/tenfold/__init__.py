@@ -59,6 +59,7 @@ if TYPE_CHECKING:
     from tenfold.workflows.explore import explore as explore
     from tenfold.workflows.fit import fit as fit
     from tenfold.workflows.reduce import reduce as reduce
+    from tenfold.workflows.selection.candidate import Candidate as Candidate
     from tenfold.workflows.study import Study as Study
 
 # Names load on first use, so that `tenfold --help` imports no NumPy.
@@ -106,6 +107,7 @@ _EXPORTS = {
     "workflows.fit": ["fit"],
     "inference.model": ["Model", "load"],
     "workflows.reduce": ["reduce"],
+    "workflows.selection.candidate": ["Candidate"],
     "workflows.study": ["Study"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -37,7 +37,7 @@ def test_fit_predict_and_evaluate(run, tmp_path):
     assert "Left out 'id'" in err
     assert "Left out" not in out
     files = {path.name for path in (tmp_path / "data-fit").iterdir()}
-    assert files == {"report.html", "model.tenfold", "summary.json"}
+    assert files == {"report.html", "model.tenfold", "summary.json", "predictions.csv"}
 
     status, out, _ = run("predict", "data-fit", "data.csv", "--copy", "id")
     rows = pl.read_csv(io.StringIO(out), infer_schema=False)
@@ -150,7 +150,7 @@ def test_ctrl_c_ends_a_search_and_leaves_nothing(tmp_path):
         # A shell's background jobs inherit an ignored signal.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert any("Tuning" in line for line in process.stderr)
+        assert any("Screening" in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130

@@ -5,7 +5,7 @@ import pytest
 import tenfold
 from tenfold.tables.reading import read
 from tenfold.tables.roles import choose_columns
-from tenfold.workflows.checks import data_findings, group_findings
+from tenfold.workflows.data.checks import data_findings, group_findings
 
 TARGETS = {
     "SMSSpamCollection": "column_1",

@@ -1,43 +1,62 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
+from scipy import stats
 
-from tenfold.workflows.supervised import splitting
-from tenfold.workflows.supervised.copies import copy_sets, join_units, renumber
+from tenfold.tables.reading import read
+from tenfold.workflows.data.copies import copy_sets, join_units
+from tenfold.workflows.data.dataset import Dataset, renumber
+from tenfold.workflows.data.splitting import (
+    forward_folds,
+    latest_split,
+    random_split,
+    shuffled_folds,
+)
+
+
+def dataset_of(y, **fields):
+    table = read(pl.DataFrame({"t": np.arange(len(y)) * 7 // 90, "y": y}), target="y")
+    return replace(Dataset.of(table, [], table.columns["y"]), **fields)
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_no_split_cuts_a_unit_and_every_row_is_validated_once(seed):
     rng = np.random.default_rng(seed)
     units = renumber(rng.integers(0, rng.integers(15, 200), 300))
-    is_classes = seed % 2 == 0
-    y = rng.choice(3, 300, p=[0.8, 0.15, 0.05]) if is_classes else rng.normal(size=300)
+    y = rng.choice(list("abc"), 300, p=[0.8, 0.15, 0.05]) if seed % 2 else rng.normal(size=300)
+    dataset = dataset_of(y, units=units, seed=seed)
 
-    is_test = splitting.stratified_test_rows(y, units, is_classes, 0.25, seed)
-    assert is_test.any()
-    assert not set(units[is_test]) & set(units[~is_test])
-
-    folds = splitting.shuffled_folds(y, units, is_classes, 5, seed)
+    folds = shuffled_folds(dataset, 5)
     assert sorted(np.concatenate([valid for _, valid in folds])) == list(range(300))
-    for train, valid in folds:
-        assert len(train) + len(valid) == 300
+    for train, valid in [random_split(dataset, 0.25), *folds]:
+        assert len(train) + len(valid) == 300 > len(train)
         assert not set(units[train]) & set(units[valid])
 
 
 def test_a_quarter_of_each_class_is_set_aside_and_stray_classes_train():
-    y = np.repeat([0, 1, 2, 3], [400, 40, 3, 2])
-    is_test = splitting.stratified_test_rows(y, np.arange(len(y)), True, 0.25, 0)
-    assert np.bincount(y[is_test], minlength=4).tolist() == [100, 10, 1, 0]
+    dataset = dataset_of(np.repeat(list("abcd"), [400, 40, 3, 2]))
+    test = random_split(dataset, 0.25)[1]
+    assert np.bincount(dataset.y[test], minlength=4).tolist() == [100, 10, 1, 0]
 
 
-def test_time_runs_forward_and_a_moment_is_never_cut():
-    times = np.sort(np.random.default_rng(0).integers(0, 30, 400))
-    is_test = splitting.latest_rows(times, 0.25)
-    assert times[is_test].min() > times[~is_test].max()
-    assert 0.2 < is_test.mean() < 0.3
-    folds = splitting.forward_folds(times, 5)
-    assert len(folds) == 5
-    assert all(times[train].max() < times[valid].min() for train, valid in folds)
+@pytest.mark.parametrize("units", [None, np.arange(400) % 40, np.arange(400) // 10])
+def test_time_runs_forward_and_neither_a_moment_nor_a_group_is_cut(units):
+    dataset = dataset_of(np.random.default_rng(0).normal(size=400), time="t")
+    dataset = dataset if units is None else replace(dataset, group="g", units=units)
+    folds = [latest_split(dataset, 0.25), *forward_folds(dataset, 5)]
+    assert len(folds) == 6
+    assert len(folds[0][1]) >= (80 if units is None else 30)
+    for train, valid in folds:
+        assert dataset.times[train].max() < dataset.times[valid].min()
+        assert not set(dataset.units[train]) & set(dataset.units[valid])
+
+
+def test_our_seed_does_not_undo_the_users_shuffle():
+    order = np.random.default_rng(0).permutation(4000)
+    test = random_split(dataset_of(np.tile(["a", "b"], 2000)), 0.25)[1]
+    assert stats.kstest(order[test] / 4000, "uniform").pvalue > 0.01
 
 
 def sets_of(columns, target=None):

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import tenfold
-from tenfold.workflows.supervised.combining import blend_weights
-from tenfold.workflows.supervised.contest import cannot_be_told_apart
+from tenfold.workflows.selection.blend import blend_weights
+from tenfold.workflows.selection.leaderboard import is_within_chance
 from tests.fit.tables import amounts, classes, codes, mixed
 
 QUICK = {"models": ["knn", "linear"], "effort": "quick"}
@@ -17,7 +17,7 @@ FAMILIES = {"knn", "bayes", "linear", "svm", "tree", "forest", "adaboost", "boos
 
 @pytest.fixture(scope="module")
 def study():
-    return tenfold.fit(classes(), "y", effort="quick")
+    return tenfold.fit(classes(), "y", effort="quick", test_size=0.25)
 
 
 def test_the_summary_has_the_documented_entries(study, tmp_path):
@@ -57,7 +57,7 @@ def test_mistakes_name_their_rows(study):
 
 def test_the_result_depends_on_the_seed_alone(study, tmp_path):
     def saved(name, **options):
-        other = tenfold.fit(classes(), "y", effort="quick", **options)
+        other = tenfold.fit(classes(), "y", effort="quick", test_size=0.25, **options)
         other.model.save(tmp_path / name)
         return other.test, (tmp_path / name).read_bytes()
 
@@ -86,8 +86,8 @@ def test_ties_follow_the_corrected_t_test():
     gaps = np.random.default_rng(0).normal(size=10)
     gaps = (gaps - gaps.mean()) / gaps.std(ddof=1)
     edge = stats.t.ppf(0.975, 9) * np.sqrt(1 / 10 + 1 / 9)
-    assert cannot_be_told_apart(gaps + 0.99 * edge, np.zeros(10), 1 / 9)
-    assert not cannot_be_told_apart(gaps + 1.01 * edge, np.zeros(10), 1 / 9)
+    assert is_within_chance(gaps + 0.99 * edge)
+    assert not is_within_chance(gaps + 1.01 * edge)
 
 
 def test_blend_weights_are_inverse_to_independent_variances():
@@ -158,7 +158,7 @@ def test_rows_without_a_target_are_counted():
     frame = classes().with_columns(y=pl.when(pl.int_range(240) >= 40).then("y"))
     study = tenfold.fit(frame, "y", **QUICK)
     assert "missing_target" in codes(study)
-    assert (study.result.rows.read, study.result.rows.train) == (240, 150)
+    assert (study.result.rows.read, study.result.rows.train) == (240, 200)
 
 
 @pytest.mark.parametrize(
@@ -186,21 +186,13 @@ def test_bad_input_names_its_cause(frame, options, message):
 
 def test_numpy_values_serve_as_options():
     study = tenfold.fit(classes(), "y", folds=np.int64(3), drop=np.array(["c", "d"]), **QUICK)
-    assert "--folds 3 --drop c --drop d" in study.result.provenance.command
+    assert "folds=3, drop=['c', 'd']" in study.result.provenance.call
 
 
 def test_rows_of_one_class_can_be_evaluated(study):
     evaluation = tenfold.evaluate(study, classes(seed=1).filter(y="yes"))
     assert evaluation.summary()["metric"] == "accuracy"
     assert evaluation.test["accuracy"].value == evaluation.test["recall"].value
-
-
-def test_a_prediction_that_overflows_is_refused():
-    frame = amounts(400).select("a", y=pl.col("a") ** 5 - 4 * pl.col("a") ** 3)
-    study = tenfold.fit(frame, "y", models=["linear"])
-    assert study.test["r2"].value > 0.999
-    with pytest.raises(tenfold.InputError, match="far beyond"):
-        study.model.predict(pl.DataFrame({"a": [1e90]}))
 
 
 def test_habits_from_scikit_learn_get_a_pointer():

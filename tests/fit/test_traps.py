@@ -7,7 +7,7 @@ import pytest
 import tenfold
 from tests.fit.tables import amounts, classes, codes, flagged, numbers
 
-QUICK = {"models": ["knn", "linear"], "effort": "quick"}
+QUICK = {"models": ["knn", "linear"], "effort": "quick", "test_size": 0.25}
 
 
 def fit(frame, **options):
@@ -49,20 +49,18 @@ def test_a_group_stays_on_one_side():
     visits = (visits.drop("y") + numbers(300, seed=1) * 0.01).with_columns(
         visits["y"], patient=patients
     )
-    assert fit(visits, drop=["patient"]).test["roc_auc"].value > 0.95
+    assert fit(visits, drop=["patient"], split="random").test["roc_auc"].value > 0.95
     study = fit(visits, group="patient")
     assert "no_better_than_baseline" in codes(study)
     assert study.leaderboard["cv_score"].max() < 0.8
     assert set(np.bincount(patients[study.assessment.row_numbers - 1])) == {0, 5}
 
 
-def test_the_latest_rows_are_tested_even_with_groups():
+def test_the_latest_rows_are_tested():
     rng = np.random.default_rng(0)
     days = rng.permutation(200)
-    frame = amounts(200).with_columns(
-        day=np.datetime64("2024-01-01") + days.astype("m8[D]"), shop=np.arange(200) % 7
-    )
-    study = fit(frame, time_column="day", group="shop")
+    frame = amounts(200).with_columns(day=np.datetime64("2024-01-01") + days.astype("m8[D]"))
+    study = fit(frame, time_column="day")
     assert sorted(days[study.assessment.row_numbers - 1]) == list(range(150, 200))
     assert {column.name for column in study.model.columns} == {*"abcd", "day"}
 

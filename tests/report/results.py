@@ -75,7 +75,7 @@ def small_tree(name=str, depth=3):
 
 def _provenance(name):
     command = name("tenfold fit data.csv --target outcome")
-    return Provenance(name("data.csv"), command, name("import tenfold"), 0, {"tenfold": "1.0"})
+    return Provenance(name("data.csv"), command, 0, {"tenfold": "1.0"})
 
 
 def fit_result(assessment, n_columns=6, name=str):
@@ -84,7 +84,10 @@ def fit_result(assessment, n_columns=6, name=str):
     weights = np.random.default_rng(0).normal(size=(len(columns[:12]), len(outcomes)))
     train, validation = [1.0, 0.95, 0.93, 0.9], [0.85, 0.9, 0.91, 0.89]
     insights = Insights(
-        importances=[Importance(c, 0.2 / (i + 1) - 0.02, 0.01) for i, c in enumerate(columns)],
+        importances=[
+            Importance(c, loss := 0.2 / (i + 1) - 0.02, 0.01, loss - 0.02, loss + 0.02)
+            for i, c in enumerate(columns)
+        ],
         coefficients=Coefficients(columns[:12], outcomes, weights.tolist(), name("Per unit.")),
         tree=small_tree(name),
         words={label: [(name("free"), 3.2), (name("call"), 1.1)] for label in assessment.labels},

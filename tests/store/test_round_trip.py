@@ -1,12 +1,20 @@
 """Whatever the workflow can pick survives the model file."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 
 import tenfold
-from tenfold.workflows.supervised import contest
-from tenfold.workflows.supervised.candidates import FAMILIES
+from tenfold.tables.reading import read
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.splitting import shuffled_folds
+from tenfold.workflows.selection.blend import alone, tune
+from tenfold.workflows.selection.objective import Objective
+from tenfold.workflows.selection.out_of_fold import cross_validate
+from tenfold.workflows.selection.plan import Plan
+from tenfold.workflows.selection.refit import refit
 from tests.fit.tables import mixed
 
 
@@ -21,25 +29,19 @@ def table(shape, target):
 
 @pytest.mark.parametrize("target", ["two", "three", "price"])
 @pytest.mark.parametrize("shape", ["mixed", "narrow", "wide"])
-def test_every_candidate_predicts_the_same_after_loading(shape, target, tmp_path, monkeypatch):
-    """Each is made the only candidate in turn, at its most flexible setting."""
-    frame, seen = table(shape, target), []
-
-    def record(shape):
-        for family in FAMILIES.values():
-            try:
-                seen.extend(family(shape))
-            except contest.Skipped:
-                continue
-        yield from FAMILIES["tree"](shape)
-
-    monkeypatch.setattr(contest, "FAMILIES", {"tree": record})
-    tenfold.fit(frame, "y", folds=2)
-    assert len(seen) >= 6
-    for number, candidate in enumerate(seen):
-        candidate.settings[:-1] = []
-        monkeypatch.setattr(contest, "FAMILIES", {"only": lambda _, c=candidate: [c]})
-        model = tenfold.fit(frame, "y", folds=2).model
+def test_every_candidate_predicts_the_same_after_loading(shape, target, tmp_path):
+    """Each is fitted at its most flexible setting."""
+    frame = table(shape, target)
+    typed = read(frame, target="y")
+    inputs = [column for column in typed.columns.values() if column.name != "y"]
+    dataset = Dataset.of(typed, inputs, typed.columns["y"])
+    candidates, objective = Plan().candidates(dataset)[0], Objective.choose(dataset, None, None)
+    assert len(candidates) >= 6
+    for number, candidate in enumerate(candidates):
+        candidate = replace(candidate, grid={k: [v] for k, v in candidate.settings[-1].items()})
+        result = cross_validate(candidate, dataset, shuffled_folds(dataset, 2))
+        model = refit(alone(tune(result, objective), objective), dataset)
         model.save(tmp_path / str(number))
         loaded = tenfold.load(tmp_path / str(number))
         assert loaded.predict_frame(frame).equals(model.predict_frame(frame)), candidate.title
+        assert loaded.holds_rows == candidate.holds_rows

@@ -33,7 +33,7 @@ def _show_leaderboard(entries: list[Entry], best: str, metric: str) -> None:
         rows.append([mark, name, score, error, f"{entry.seconds:.1f}", details])
     title = metric_named(metric).title
     print_table(["", "Model", title, "+/-", "Secs", "Best setting"], rows, [title, "+/-", "Secs"])
-    say("Cross-validated scores. * chosen; = cannot be told from the top one.", "dim")
+    say("Cross-validated scores. * chosen; = tied with the top one.", "dim")
 
 
 def _show_verdict(sentences: list[str], assessment: Assessment, findings: list[Finding]) -> None:

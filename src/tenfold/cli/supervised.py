@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from tenfold.cli.options import Data, Force, Jobs, Out, Quiet, SavedModel, Seed, reads_data
+from tenfold.cli.options import (
+    Copy,
+    Data,
+    Force,
+    Jobs,
+    Only,
+    Out,
+    Quiet,
+    SavedModel,
+    Seed,
+    reads_data,
+)
 from tenfold.cli.running import run
 from tenfold.results.progress import Progress
 
@@ -21,7 +32,22 @@ def _rows(help_text: str, metavar: str) -> Any:
     return Option(help=help_text, metavar=metavar, rich_help_panel="Splitting the rows")
 
 
+Cost = Annotated[
+    str | None, _models("Two classes: what each mistake costs.", "miss=N,false_alarm=N")
+]
+Weights = Annotated[str | None, Option(help="How much each row counts.", metavar="COLUMN")]
 Group = Annotated[str | None, _rows("Keep rows with the same value together.", "COLUMN")]
+
+
+def _keywords(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that a workflow takes under the same names, if they were given."""
+    own = ("model", "data", "out", "quiet", "force", "reading")
+    given = {name: value for name, value in arguments.items() if name not in own}
+    return {
+        name: value
+        for name, value in {**given, **arguments["reading"]}.items()
+        if value is not None
+    }
 
 
 def demo(
@@ -56,6 +82,7 @@ def fit(
         str | None, _models("By default roc_auc for two classes, else accuracy or rmse.", "NAME")
     ] = None,
     positive: Annotated[str | None, _models("The class to detect, of two.", "LABEL")] = None,
+    cost: Cost = None,
     models: Annotated[
         str | None,
         _models("Some of knn, bayes, linear, svm, tree, forest, adaboost, boosting, blend.", "A,B"),
@@ -66,11 +93,26 @@ def fit(
     prefer: Annotated[
         Literal["best", "simple"], _models("Or the simplest that cannot be told from the best.")
     ] = "best",
+    shareable: Annotated[
+        bool, Option("--shareable", help="Keep training rows out of the model and the report.")
+    ] = False,
+    split: Annotated[
+        Literal["auto", "random"],
+        _rows("Whether to notice time order and repeated entities.", "auto|random"),
+    ] = "auto",
     group: Group = None,
     time_column: Annotated[str | None, _rows("Test on the latest rows.", "COLUMN")] = None,
     test: Annotated[Path | None, _rows("Take the test rows from this file.", "FILE")] = None,
-    test_size: Annotated[float, _rows("Share of rows to test on.", "SHARE")] = 0.25,
-    folds: Annotated[int | None, _rows("By default 10, fewer on large tables.", "N")] = None,
+    test_size: Annotated[
+        float | None,
+        _rows("Share of rows to set aside; by default 0.25, or none of a small table.", "SHARE"),
+    ] = None,
+    folds: Annotated[
+        int | None, _rows("By default 10 for a few rows, fewer for more.", "N")
+    ] = None,
+    weights: Weights = None,
+    only: Only = None,
+    copy: Copy = None,
     scheduler: Annotated[
         str | None,
         Option(help="Search on a Dask cluster.", metavar="ADDRESS", rich_help_panel="Running"),
@@ -82,31 +124,13 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """Tune and compare models for a column; write a report and the best model."""
+    options = _keywords(locals())
     from tenfold.cli.results import show_study
 
     def work(progress: Progress) -> "Study":
         from tenfold.workflows.fit import fit
 
-        return fit(
-            data,
-            target,
-            task=task,
-            metric=metric,
-            positive=positive,
-            models=models or (),
-            effort=effort,
-            prefer=prefer,
-            group=group,
-            time_column=time_column,
-            test=test,
-            test_size=test_size,
-            folds=folds,
-            scheduler=scheduler,
-            seed=seed,
-            jobs=jobs,
-            progress=progress,
-            **reading,
-        )
+        return fit(data, progress=progress, **options)
 
     run("fit", data, out, work, show_study, quiet=quiet, force=force, other_inputs=[test])
 
@@ -118,6 +142,13 @@ def evaluate(
     *,
     out: Out = None,
     group: Group = None,
+    weights: Weights = None,
+    cost: Cost = None,
+    copy: Copy = None,
+    allow_blank: Annotated[
+        list[str] | None,
+        Option(help="Accept a column that is empty in every row.", metavar="COLUMN"),
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     quiet: Quiet = False,
@@ -125,14 +156,13 @@ def evaluate(
     reading: dict[str, Any],
 ) -> None:
     """Score a saved model on newly labelled rows."""
+    options = _keywords(locals())
     from tenfold.cli.results import show_evaluation
     from tenfold.inference.model import MODEL_FILE
     from tenfold.workflows.evaluate import Evaluation, evaluate
 
     def work(progress: Progress) -> Evaluation:
-        return evaluate(
-            model, data, group=group, seed=seed, jobs=jobs, progress=progress, **reading
-        )
+        return evaluate(model, data, progress=progress, **options)
 
     inputs = [model, model / MODEL_FILE]
     run("evaluate", data, out, work, show_evaluation, quiet=quiet, force=force, other_inputs=inputs)

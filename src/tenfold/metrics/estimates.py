@@ -22,6 +22,7 @@ def estimate_scores(
     seed: int = 0,
     only: Iterable[Metric] | None = None,
     also: Metric | None = None,
+    widening: float = 1.0,
 ) -> dict[str, Estimate]:
     """Return, by name, every reported metric that is defined on these rows.
 
@@ -39,6 +40,8 @@ def estimate_scores(
     only, also
         The metrics to estimate in place of the reported ones, and one more beside them. An
         estimate does not depend on which others are made.
+    widening
+        Multiplies the sampling error, for predictions whose errors are not independent.
     """
     weights = np.ones(len(truth)) if weights is None else np.asarray(weights, dtype=np.float64)
     if not weights.any():
@@ -54,6 +57,7 @@ def estimate_scores(
         weights=weights[rows],
         in_time_order=in_time_order,
         seed=seed,
+        widening=widening,
     )
     wanted = reported_metrics(sample.n_classes) if only is None else only
     by_name = {metric.name: metric for metric in (*wanted, also) if metric}

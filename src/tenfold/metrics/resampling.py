@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
-from zlib import crc32
 
 import numpy as np
 
 from tenfold.results.assessment import FEWEST_UNITS, Score
 from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.streams import stream
 
 N_DRAWS = 1000
 _MAX_BLOCKS = 1000
@@ -46,6 +46,7 @@ class Sample:
         weights: Floats,
         in_time_order: bool,
         seed: int,
+        widening: float = 1.0,
     ) -> None:
         self.truth, self.predicted, self.positive = truth, predicted, positive
         self.probabilities = np.empty((len(truth), 0)) if probabilities is None else probabilities
@@ -53,7 +54,7 @@ class Sample:
         # Only their proportions matter. On this scale a typical row weighs 1.
         weights = weights / weights.max()
         self.weights = weights * (weights.sum() / (weights @ weights))
-        self._seed = seed
+        self._seed, self._widening = seed, widening
         self._shared: dict[Callable[..., Any], Any] = {}
 
         self.units = np.unique(units, return_inverse=True)[1]
@@ -71,7 +72,7 @@ class Sample:
 
     def stream(self, purpose: str) -> np.random.Generator:
         """Return random numbers that depend neither on other scores nor on the user's streams."""
-        return np.random.default_rng([crc32(purpose.encode()), self._seed])
+        return stream(purpose, self._seed)
 
     def shared(self, work: Callable[["Sample"], Shared]) -> Shared:
         """Do work that several metrics need, once."""
@@ -121,7 +122,7 @@ class Sample:
         draws = draws[np.isfinite(draws)]
         low, high = np.quantile(draws, _TAILS) if len(draws) else (-np.inf, np.inf)
         n = max(min(self.n_blocks, self.effective_units), 2)
-        widening = _student(n - 1) / _student(np.inf) * np.sqrt(n / (n - 1))
+        widening = self._widening * _student(n - 1) / _student(np.inf) * np.sqrt(n / (n - 1))
         return value - widening * max(value - low, 0), value + widening * max(high - value, 0)
 
     def estimate(
@@ -163,10 +164,11 @@ class Sample:
         under, over = np.clip(np.quantile(pivots, _TAILS), -_MAX_PIVOT, _MAX_PIVOT)
         # With a handful of blocks the draws are too coarse, and Student's t is the better guide.
         least = _student(len(top) - 1) * (len(top) < 10)
+        error *= self._widening
         low, high = value - max(over, least) * error, value + max(-under, least) * error
         # Leaving the wild rows out is as low as a loss can plausibly go.
         if len(top) >= 10 and top.min() >= 0:
-            low = max(low, min(np.nanquantile(value + shifts, 0.001), value))
+            low = max(low, min(np.nanquantile(value + self._widening * shifts, 0.001), value))
         return low, high
 
 

@@ -8,6 +8,7 @@ from tenfold.report.parts import Estimates, Picture, Ruler
 from tenfold.report.scores import score_lines
 from tenfold.report.svg import svg
 from tenfold.results.study import FitResult, Insights
+from tenfold.runtime.options import option
 
 _CURVE_SIZE = (3.7, 2.6)
 _MOST_IMPORTANCES = 15
@@ -37,7 +38,10 @@ def fit_report(result: FitResult) -> str:
         winner=next(entry for entry in scored if entry.model == result.best),
         standings=Estimates.of([(e.cv_score or 0.0, e.cv_std_error or 0.0) for e in scored]),
         importances=importances,
-        losses=Estimates.of([(item.loss, item.std_error) for item in importances], origin=0.0),
+        losses=Estimates.of(
+            [(item.loss, item.high - item.loss) for item in importances], origin=0.0
+        ),
+        drop_option=option("drop"),
         spanning=Ruler.spanning,
         without_suspects=score_lines(without_suspects) if without_suspects else [],
         curves=_curves(insights, insights.curve_metric or metric),

@@ -6,7 +6,7 @@ from typing import Literal
 
 from tenfold.results.columns import Provenance
 from tenfold.results.finding import Finding
-from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.arrays import Array, Bools, Floats, Ints
 
 Task = Literal["classification", "regression"]
 
@@ -60,6 +60,34 @@ class Mistake:
 
 
 @dataclass(frozen=True)
+class Costs:
+    """What it costs to miss a case, and to act on a row that is none."""
+
+    miss: float
+    false_alarm: float
+
+    @property
+    def break_even(self) -> float:
+        """The probability from which acting pays."""
+        return self.false_alarm / (self.false_alarm + self.miss)
+
+    def of(self, is_case: Bools, acts: Bools | bool) -> Floats:
+        return self.miss * (is_case > acts) + self.false_alarm * (is_case < acts)
+
+
+@dataclass(frozen=True)
+class CostResult:
+    """The mean cost of a row's mistake at `threshold`, and under two rules that need no model."""
+
+    miss: float
+    false_alarm: float
+    threshold: float | None
+    per_row: float
+    act_on_all: float
+    act_on_none: float
+
+
+@dataclass(frozen=True)
 class Assessment:
     """For classes, `truth` and `predicted` hold positions in `labels`, as does `positive`.
 
@@ -83,6 +111,16 @@ class Assessment:
     threshold: float | None = None
     coverage: float | None = None
     n_units: int | None = None
+    weights: Floats | None = None
+    cost: CostResult | None = None
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The score on rows that come later by `column`, or that have new values of it."""
+
+    column: str
+    assessment: Assessment
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ class ColumnUse:
 @dataclass(frozen=True)
 class Provenance:
     source: str
-    command: str
-    python: str
+    call: str
     seed: int
     versions: dict[str, str]

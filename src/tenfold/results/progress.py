@@ -1,5 +1,7 @@
 """How a workflow tells its caller what it is doing."""
 
+from collections.abc import Iterable
+
 from tenfold.results.finding import Finding
 
 
@@ -14,3 +16,16 @@ class Progress:
 
     def notice(self, finding: Finding) -> None:
         """Pass on a finding as soon as it is made."""
+
+
+class FindingLog:
+    """Keeps findings, and passes them on as they are made."""
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+        self.findings: list[Finding] = []
+
+    def add(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            self.findings.append(finding)
+            self.progress.notice(finding)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from tenfold.results.assessment import Assessment
+from tenfold.results.assessment import Assessment, Scenario
 from tenfold.results.columns import ColumnUse, Provenance
 from tenfold.results.finding import Finding
 
@@ -11,20 +11,22 @@ from tenfold.results.finding import Finding
 @dataclass(frozen=True)
 class RowCounts:
     """`method` says in a sentence or two how rows were split. `by_class` gives each label's
-    training and test rows."""
+    training and test rows. With `all_tested`, every row is both, in different folds."""
 
     read: int
     train: int
     test: int
     folds: int
     method: str
-    by_class: dict[str, tuple[int, int]] = field(default_factory=dict)
+    by_class: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    all_tested: bool = False
 
 
 @dataclass(frozen=True)
 class Entry:
     """One family's best setting. A family that was skipped or failed has no score, and `note` says
-    why. `tied` means that the folds cannot tell it from the top entry."""
+    why. `tied` means that it is close to the top entry and cannot be told from it. One that was
+    `dropped` early is scored by its gap to a finisher on the folds that both met."""
 
     model: str
     title: str
@@ -35,6 +37,7 @@ class Entry:
     settings_tried: int = 0
     tied: bool = False
     note: str = ""
+    dropped: bool = False
 
     @property
     def settings_text(self) -> str:
@@ -49,11 +52,16 @@ class Entry:
 
 @dataclass(frozen=True)
 class Importance:
-    """How much worse the metric gets on the test rows when one column is shuffled."""
+    """How much worse the metric gets on held-out rows when one column is shuffled.
+
+    `std_error` and the 95% interval are over rows, so they tell a column from noise.
+    """
 
     column: str
     loss: float
     std_error: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -71,13 +79,14 @@ class Curve:
 
 @dataclass(frozen=True)
 class Coefficients:
-    """The largest terms of the linear model. Each row of `weights` belongs to one term, with one
-    entry for each of `outcomes`. `note` says how to read them."""
+    """The largest terms of the linear model that `title` names. Each row of `weights` belongs to
+    one term, with one entry for each of `outcomes`. `note` says how to read them."""
 
     terms: list[str]
     outcomes: list[str]
     weights: list[list[float]]
     note: str
+    title: str = "the linear model"
 
 
 @dataclass(frozen=True)
@@ -126,3 +135,6 @@ class FitResult:
     findings: list[Finding]
     provenance: Provenance
     without_suspects: Assessment | None = None
+    later: Scenario | None = None
+    new_groups: Scenario | None = None
+    holds_rows: bool = False

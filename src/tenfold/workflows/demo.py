@@ -6,6 +6,7 @@ import polars as pl
 from sklearn.datasets import load_breast_cancer
 
 from tenfold.results.progress import Progress
+from tenfold.runtime.options import call
 from tenfold.workflows.fit import fit
 from tenfold.workflows.study import Study
 
@@ -19,7 +20,6 @@ def fit_demo(seed: int = 0, jobs: int | None = None, progress: Progress | None =
     origin = replace(
         study.result.provenance,
         source="Wisconsin breast cancer data",
-        command=f"tenfold demo --seed {seed}",
-        python=f"from tenfold.workflows.demo import fit_demo\n\nresult = fit_demo(seed={seed})",
+        call=call("demo", [], {"seed": seed}),
     )
     return replace(study, result=replace(study.result, provenance=origin))

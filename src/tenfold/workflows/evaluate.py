@@ -1,35 +1,47 @@
 """A saved model on newly labelled rows."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from tenfold.inference.model import Model, load
+from tenfold.metrics.choice import choose_metric
+from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import EvaluationResult, Score
 from tenfold.results.finding import Finding
-from tenfold.results.progress import Progress
+from tenfold.results.progress import FindingLog, Progress
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.wording import quoted
 from tenfold.tables.conform import conform
+from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
-from tenfold.workflows.checks import class_findings
-from tenfold.workflows.outcome import Outcome
-from tenfold.workflows.provenance import provenance
-from tenfold.workflows.study import Study
-from tenfold.workflows.supervised.assess import assess, worst_mistakes
-from tenfold.workflows.supervised.copies import copies_findings
-from tenfold.workflows.supervised.problem import Rows, target_values
-from tenfold.workflows.supervised.units import find_units
-from tenfold.workflows.supervised.verdict import assessment_findings, assessment_summary, verdict
+from tenfold.tables.table import Table
+from tenfold.tables.writing import write_rows
+from tenfold.workflows.data.checks import class_findings
+from tenfold.workflows.data.copies import copies_findings, with_units
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.roles import weighted
+from tenfold.workflows.outcome import Outcome, plain_json
+from tenfold.workflows.provenance import changed_options, provenance
+from tenfold.workflows.selection.objective import Objective, read_costs
+from tenfold.workflows.study import PREDICTIONS_FILE, Study
+from tenfold.workflows.verdict.assess import assess, predict_rows
+from tenfold.workflows.verdict.rows import prediction_table, worst_mistakes
+from tenfold.workflows.verdict.sentences import assessment_findings, assessment_summary, verdict
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Outcome):
     result: EvaluationResult
     rows_read: int
+    predictions: pl.DataFrame
 
     def __repr__(self) -> str:
         return self.verdict
@@ -48,17 +60,23 @@ class Evaluation(Outcome):
 
     def summary(self) -> dict[str, Any]:
         assessment = self.result.assessment
-        return {
-            "verdict": self.verdict,
-            **assessment_summary(assessment),
-            "rows": {"read": self.rows_read, "test": len(assessment.truth)},
-            "findings": self.findings,
-        }
+        return plain_json(
+            {
+                "verdict": self.verdict,
+                **assessment_summary(assessment),
+                "rows": {"read": self.rows_read, "test": len(assessment.truth)},
+                "findings": self.findings,
+            }
+        )
 
     def report(self) -> str:
         from tenfold.report.evaluate import evaluation_report  # Matplotlib is slow to import.
 
         return evaluation_report(self.result)
+
+    def _write(self, folder: Path) -> None:
+        super()._write(folder)
+        write_rows([self.predictions], folder / PREDICTIONS_FILE)
 
 
 @survives_forks
@@ -67,6 +85,10 @@ def evaluate(
     data: Any,
     *,
     group: str | None = None,
+    weights: str | None = None,
+    cost: str | Mapping[str, float] | None = None,
+    copy: str | Sequence[str] = (),
+    allow_blank: str | Sequence[str] = (),
     drop: Sequence[str] = (),
     include: Sequence[str] = (),
     seed: int = 0,
@@ -77,49 +99,76 @@ def evaluate(
     """Score a model, or the path of one, on rows that hold its target.
 
     The rows must be new to the model, or the score flatters. Intervals treat rows of one `group` as
-    one unit; by default that is the column that `fit` was given, if these rows have it.
+    one unit; by default that is the column that `fit` kept together, if these rows have it. With
+    `cost`, the threshold is the probability from which acting pays. `allow_blank` names columns
+    that may be empty in every row. The other keywords are those of `fit`.
     """
-    progress = progress or Progress()
     model = model.model if isinstance(model, Study) else model
-    origin = provenance("evaluate", data, {"group": group, **reading}, seed, model)
-    model = model if isinstance(model, Model) else load(model)
-    predictor = model.supervised
+    origin = provenance("evaluate", data, changed_options(evaluate, locals()), seed, model)
+    model, log = (
+        model if isinstance(model, Model) else load(model),
+        FindingLog(progress or Progress()),
+    )
     model.check_column_options(drop, include)
-    target, names = predictor.target, [column.name for column in model.columns]
+    predictor, copied = model.supervised, as_names(copy)
+    # A scorer is code, which no model file holds.
+    metric = METRICS.get(predictor.metric) or choose_metric(None, "", predictor.target.levels)
+    costs = read_costs(cost, predictor.n_classes)
+    objective = Objective(metric, predictor.n_classes, predictor.positive, costs)
+    if costs:
+        predictor = replace(predictor, threshold=costs.break_even)
+        model = replace(model, predictor=predictor)
 
     with using_threads(jobs):
-        progress.stage("Reading")
-        extra = [group] if group else []
-        table = conform(data, model.columns, ReadOptions.of(reading), target=target, extra=extra)
-        if table.frame.height < 2:
-            raise InputError(
-                f"A score needs at least 2 rows with a readable {quoted(target.name)}. Add more."
-            )
-        findings = list(table.findings)
-        if predictor.group and not group:
-            try:
-                group = table.find(predictor.group)
-            except InputError:
-                message = f"There is no {quoted(predictor.group)}, so each row counts on its own."
-                findings.append(Finding("missing_group", message, (predictor.group,)))
-        units, copies = find_units([table], names, target.name, group, seed)
-        rows = Rows(table, target_values(table.frame[target.name]), units, copies)
-        findings += [
-            *copies_findings(copies, "The intervals count each set of copies once."),
-            *class_findings(rows.y, target),
-        ]
-        for finding in findings:
-            progress.notice(finding)
-        progress.stage("Scoring")
-        assessment = assess(model, rows, seed)
+        log.progress.stage("Reading")
+        extra = [str(name) for name in (group, weights, *copied) if name is not None]
+        options = ReadOptions.of(reading)
+        table = conform(
+            data,
+            model.columns,
+            options,
+            target=predictor.target,
+            extra=extra,
+            allow_blank=as_names(allow_blank),
+        )
+        dataset = _labelled_rows(table, model, group, weights, seed, log)
+        log.progress.stage("Scoring")
+        predicted = predict_rows(model, dataset)
+        assessment = assess(predicted, objective, predictor.threshold)
 
-    assessment = replace(assessment, mistakes=worst_mistakes(assessment, table, names))
+    by_importance = np.argsort(np.negative(predictor.importances), kind="stable")
+    columns = [model.columns[i] for i in by_importance] or model.columns
+    assessment = replace(assessment, mistakes=worst_mistakes(predicted, columns, copied))
     caveat = "This holds only if the model was not trained on these rows."
     result = EvaluationResult(
         verdict=[*verdict(assessment, predictor.title), caveat],
         model_title=predictor.title,
         assessment=assessment,
-        findings=[*assessment_findings(assessment), *findings],
+        findings=[*assessment_findings(assessment), *log.findings],
         provenance=origin,
     )
-    return Evaluation(result, table.rows_read)
+    return Evaluation(
+        result, table.rows_read, prediction_table(predictor, {"test": predicted}, copied)
+    )
+
+
+def _labelled_rows(
+    table: Table, model: Model, group: str | None, weights: str | None, seed: int, log: FindingLog
+) -> Dataset:
+    target, findings = model.supervised.target, list(table.findings)
+    if table.frame.height < 2:
+        raise InputError(
+            f"A score needs at least 2 rows with a readable {quoted(target.name)}. Add more."
+        )
+    if group is None and (kept_together := model.supervised.group):
+        try:
+            group = table.find(kept_together)
+        except InputError:
+            message = f"There is no {quoted(kept_together)}, so each row counts on its own."
+            findings.append(Finding("missing_group", message, (kept_together,)))
+    dataset = Dataset.of(table, model.columns, target, group=group, seed=seed)
+    dataset = dataset if weights is None else weighted(dataset, table.find(weights), findings)
+    (dataset,) = with_units(dataset)
+    findings += copies_findings(dataset.copies, "The intervals count each set of copies once.")
+    log.add([*findings, *class_findings(dataset.y, target)])
+    return dataset

@@ -98,7 +98,7 @@ def _summarise(source: InputTable, quantiles: list[float]) -> dict[str, ColumnSu
 
 
 def _view_target(source: InputTable, target: str, seed: int) -> TargetView:
-    from tenfold.workflows.checks import data_findings
+    from tenfold.workflows.data.checks import data_findings
     from tenfold.workflows.unsupervised.ranking import view_target
 
     source.progress.stage(f"Comparing the columns with {target}")

@@ -16,7 +16,8 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.names import as_names
-from tenfold.tables.reading import ReadOptions, read
+from tenfold.tables.options import ReadOptions
+from tenfold.tables.reading import read
 from tenfold.tables.roles import choose_columns
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table

@@ -24,7 +24,9 @@ def plain_json(value: Any) -> Any:
         return {name: plain_json(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain_json(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else repr(value)
 
 
 class Outcome:

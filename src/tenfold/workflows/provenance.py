@@ -1,44 +1,37 @@
-"""The command and the Python code that repeat a run."""
+"""The command or the call that repeats a run."""
 
+import inspect
 import os
 import platform
-import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from tenfold.results.columns import Provenance
+from tenfold.runtime.options import call
 from tenfold.runtime.version import __version__
 
+_NOT_GIVEN = ("None", "()", "[]", "{}")
 _LIBRARIES = ("numpy", "scipy", "numba", "scikit-learn", "polars")
-_REPEATED = ("drop", "include", "copy", "by", "interaction")
 
 
-def _plain(value: Any) -> Any:
-    """Return a path as text, and Ellipsis for a frame, which no command can spell."""
+class _Given:
+    """Stands for a frame or a model, which no command can spell."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+def _plain(value: Any, name: str = "frame") -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    if hasattr(value, "columns"):
-        return ...
+    if hasattr(value, "columns") or hasattr(value, "to_frame"):
+        return _Given(name)
     return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _flags(options: Mapping[str, Any]) -> Iterator[str]:
-    def spell(value: Any) -> str:
-        if isinstance(value, list | tuple):
-            return ",".join(map(str, value))
-        return "FILE" if value is ... else str(value)
-
-    for name, value in options.items():
-        if isinstance(value, Mapping):
-            value_list = [f"{column}={spell(item)}" for column, item in value.items()]
-        elif name in _REPEATED and isinstance(value, list | tuple | set):
-            value_list = list(map(str, value))
-        else:
-            value_list = [spell(value)]
-        for item in value_list:
-            yield from (f"--{name.replace('_', '-')}", item)
 
 
 def provenance(
@@ -46,18 +39,13 @@ def provenance(
 ) -> Provenance:
     """`options` are the workflow's keywords; those that are None or empty were not given."""
     given = {name: _plain(value) for name, value in options.items()}
-    given = {name: value for name, value in given.items() if value not in (None, (), [], {})}
+    given = {name: value for name, value in given.items() if repr(value) not in _NOT_GIVEN}
     if seed:
         given["seed"] = seed
-    inputs = [_plain(data)] if model is None else [_plain(model), _plain(data)]
-    words = [item if isinstance(item, str) else "FILE" for item in inputs]
-    names = ["model", "frame"][-len(inputs) :]
-    arguments = [repr(x) if isinstance(x, str) else n for x, n in zip(inputs, names, strict=True)]
-    arguments += [f"{name}={'frame' if v is ... else repr(v)}" for name, v in given.items()]
+    inputs = [_plain(data)] if model is None else [_plain(model, "model"), _plain(data)]
     return Provenance(
-        source=Path(words[-1]).name if isinstance(inputs[-1], str) else "a data frame",
-        command=shlex.join(["tenfold", command, *words, *_flags(given)]),
-        python=f"import tenfold\n\nresult = tenfold.{command}({', '.join(arguments)})",
+        source=Path(inputs[-1]).name if isinstance(inputs[-1], str) else "a data frame",
+        call=call(command, inputs, given),
         seed=seed,
         versions={
             "tenfold": __version__,
@@ -65,3 +53,11 @@ def provenance(
             **{name: version(name) for name in _LIBRARIES},
         },
     )
+
+
+def changed_options(workflow: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the keywords that the caller set, and that bear on the result."""
+    defaults = inspect.unwrap(workflow).__kwdefaults__
+    names = [name for name in defaults if name not in ("seed", "jobs", "scheduler", "progress")]
+    changed = {n: arguments[n] for n in names if repr(arguments[n]) != repr(defaults[n])}
+    return {**changed, **arguments["reading"]}

@@ -6,12 +6,17 @@ from typing import Any
 
 import polars as pl
 
+from tenfold.inference.foreign import foreign_part
 from tenfold.inference.model import MODEL_FILE, Model
 from tenfold.results.assessment import Assessment, Score
 from tenfold.results.finding import Finding
 from tenfold.results.study import FitResult, Insights
-from tenfold.workflows.outcome import Outcome
-from tenfold.workflows.supervised.verdict import assessment_summary
+from tenfold.runtime.warning_log import warn
+from tenfold.tables.writing import write_rows
+from tenfold.workflows.outcome import Outcome, plain_json
+from tenfold.workflows.verdict.sentences import assessment_summary
+
+PREDICTIONS_FILE = "predictions.csv"
 
 
 @dataclass(frozen=True, repr=False)
@@ -19,11 +24,14 @@ class Study(Outcome):
     """The tuned `model`, and in `result` every number behind its report.
 
     `tested_model` earned the test scores: it is the same model before it learned the test rows.
+    `predictions` has each row as predicted by a model that did not learn from it.
     """
 
     result: FitResult
     model: Model
     tested_model: Model
+    predictions: pl.DataFrame
+    is_shareable: bool = False
 
     def __repr__(self) -> str:
         return self.verdict
@@ -62,11 +70,17 @@ class Study(Outcome):
         return self.result.insights
 
     def summary(self) -> dict[str, Any]:
-        result, other = self.result, self.result.without_suspects
-        return {
+        result = self.result
+        others = {
+            "test_without_suspects": result.without_suspects,
+            "test_later": result.later and result.later.assessment,
+            "test_new_groups": result.new_groups and result.new_groups.assessment,
+        }
+        summary = {
             "verdict": self.verdict,
             **assessment_summary(result.assessment),
-            "test_without_suspects": assessment_summary(other)["test"] if other else None,
+            **{name: own and assessment_summary(own)["test"] for name, own in others.items()},
+            "holds_rows": result.holds_rows,
             "rows": asdict(result.rows),
             "columns": [asdict(column) for column in result.columns],
             "leaderboard": [asdict(entry) for entry in result.leaderboard],
@@ -75,6 +89,7 @@ class Study(Outcome):
             "seed": result.provenance.seed,
             "versions": result.provenance.versions,
         }
+        return plain_json(summary)
 
     def report(self) -> str:
         from tenfold.report.fit import fit_report  # Matplotlib is slow to import.
@@ -83,4 +98,9 @@ class Study(Outcome):
 
     def _write(self, folder: Path) -> None:
         super()._write(folder)
-        self.model.save(folder / MODEL_FILE)
+        if not self.is_shareable:
+            write_rows([self.predictions], folder / PREDICTIONS_FILE)
+        if foreign := foreign_part(self.model.supervised.ensemble):
+            warn(f"Saved everything but the model. {foreign.refusal}")
+        else:
+            self.model.save(folder / MODEL_FILE)

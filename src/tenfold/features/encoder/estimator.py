@@ -250,3 +250,9 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def tree_encoder(max_words: int, **options: Any) -> TableEncoder:
+    """Trees take categories and gaps as they are."""
+    as_they_are = {"scale": "none", "categories": "codes", "missing": "keep", "text": "counts"}
+    return TableEncoder(sparse=False, max_words=max_words, **{**as_they_are, **options})

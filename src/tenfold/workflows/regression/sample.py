@@ -14,7 +14,7 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import command, option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.workflows.input_table import InputTable, as_numbers
-from tenfold.workflows.supervised.objective import choose_positive
+from tenfold.workflows.selection.objective import choose_positive
 
 _FEW_LEVELS = 20
 _FEWEST_ROWS_A_LEVEL = 5

@@ -1,0 +1,1 @@
+"""From a table to the rows that are learned from and tested on."""

@@ -1,0 +1,114 @@
+"""Rows with their target, weights, units and time."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from tenfold.features.encoder.categories import common_levels
+from tenfold.inference.encoder.rows import TableRows
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.streams import stream
+from tenfold.tables.schema import Column
+from tenfold.tables.table import Table
+
+# A sample keeps at least this many rows of each class.
+_HANDFUL = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`columns` are the inputs, and `y` holds numbers or positions among the target's labels.
+
+    Rows with one number in `copies` are copies of each other. Those with one number in `units`
+    stay on one side of every split: they are copies, or share a value of the column `group`.
+    With a column `time`, the rows are in its order.
+    """
+
+    table: Table
+    columns: tuple[Column, ...]
+    target: Column
+    y: Array
+    units: Ints
+    copies: Ints
+    weights: Floats | None = None
+    group: str | None = None
+    time: str | None = None
+    seed: int = 0
+
+    @classmethod
+    def of(
+        cls, table: Table, columns: Iterable[Column], target: Column, **fields: Any
+    ) -> "Dataset":
+        """Return the table's rows, each a unit of its own."""
+        cells, alone = table.frame[target.name], np.arange(table.frame.height)
+        y = cells.to_physical().cast(pl.Int64 if target.levels else pl.Float64)
+        return cls(table, tuple(columns), target, y.to_numpy(writable=True), alone, alone, **fields)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.target.levels)
+
+    @property
+    def n_units(self) -> int:
+        return int(self.units.max(initial=-1)) + 1
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def times(self) -> Floats:
+        """A row without a time counts as the earliest."""
+        assert self.time is not None
+        cells = self.table.frame[self.time].to_physical().cast(pl.Float64)
+        return cells.fill_null(strategy="min").to_numpy()
+
+    @cached_property
+    def features(self) -> TableRows:
+        """The inputs, converted and tokenised once for every candidate and fold."""
+        frame = self.table.frame
+        return replace(TableRows.of(frame, common_levels(frame, self.columns)), units=self.units)
+
+    def weights_of(self, rows: Ints | slice) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def without(self, names: Collection[str]) -> "Dataset":
+        return replace(self, columns=tuple(c for c in self.columns if c.name not in names))
+
+    def take(self, rows: Array) -> "Dataset":
+        return replace(
+            self,
+            table=self.table.take(rows),
+            y=self.y[rows],
+            units=renumber(self.units[rows]),
+            copies=self.copies[rows],
+            weights=self.weights_of(rows),
+        )
+
+    def sample(self, limit: int | None, rows: Ints | None = None) -> Ints:
+        """Return about `limit` of the rows, in order. A larger sample holds every smaller one."""
+        rows = np.arange(len(self)) if rows is None else rows
+        if limit is None or len(rows) <= limit:
+            return rows
+        share: Array | float = limit / len(rows)
+        if self.n_classes:
+            handful = np.clip(limit // self.n_classes, 3, _HANDFUL)
+            share = np.maximum(share, handful / np.bincount(self.y[rows])[self.y[rows]])
+        return rows[self._lots[rows] < share]
+
+    @cached_property
+    def _lots(self) -> Floats:
+        return stream("sample", self.seed).random(len(self))
+
+
+def renumber(keys: Array) -> Ints:
+    """Number the distinct keys from 0 in order of first appearance."""
+    _, first, positions = np.unique(keys, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[positions]

@@ -1,0 +1,198 @@
+"""What each column is for: an input, the target, a group, the time or a weight."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from tenfold.results.columns import ColumnUse
+from tenfold.results.finding import Finding
+from tenfold.results.progress import FindingLog
+from tenfold.runtime.arrays import Floats
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
+from tenfold.runtime.wording import counted, quoted
+from tenfold.tables.conform import conform
+from tenfold.tables.names import as_names
+from tenfold.tables.options import ReadOptions
+from tenfold.tables.reading import read
+from tenfold.tables.roles import choose_columns
+from tenfold.tables.schema import Column
+from tenfold.tables.table import Table
+from tenfold.workflows.data.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the user named, under the table's own names for them."""
+
+    target: str
+    group: str | None = None
+    time_column: str | None = None
+    weights: str | None = None
+
+
+def read_roles(
+    data: Any,
+    options: ReadOptions,
+    task: str | None,
+    target: Any,
+    group: Any,
+    time_column: Any,
+    weights: Any,
+) -> tuple[Table, Roles]:
+    if hasattr(target, "__len__") and not isinstance(target, str):
+        raise InputError("target is the name of a column. Add the values to the table first.")
+    labels = [group] if group is not None and group != time_column else []
+    table = read(data, options, target=target, task=task, as_typed=labels)
+    given = {"group": group, "time_column": time_column, "weights": weights}
+    found = {role: table.find(name) for role, name in given.items() if name is not None}
+    for role, name in found.items():
+        if name == table.find(target):
+            raise InputError(f"{option(role)} cannot be the target, {quoted(name)}.")
+    return table, Roles(table.find(target), **found)
+
+
+def prepare(
+    table: Table,
+    roles: Roles,
+    seed: int,
+    log: FindingLog,
+    *,
+    drop: Any = (),
+    include: Any = (),
+    only: Any = None,
+    shareable: bool = False,
+) -> tuple[Dataset, list[ColumnUse]]:
+    """Return the rows to learn from, and each column's use."""
+    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
+        raise InputError(f"{option('seed')} must be a whole number from 0, got {seed}.")
+    dropped, included = (set(map(table.find, as_names(names))) for names in (drop, include))
+    if roles.target in dropped | included:
+        raise InputError(
+            f"{quoted(roles.target)} is the target. Take it out of {option('drop')} and "
+            f"{option('include')}."
+        )
+    notes = {roles.group: "names the groups", roles.weights: "weighs the rows"}
+    aside = {name for name in notes if name} - included - {roles.time_column}
+    # A trend can be learned from the time, and forward validation shows whether that helps.
+    times = {roles.time_column} - dropped if roles.time_column and not only else set()
+    uses, findings = choose_columns(
+        table, drop=dropped | aside, include=included | times, only=only, reserved=[roles.target]
+    )
+    inputs = [table.columns[use.name] for use in uses if use.used]
+    if not inputs:
+        raise InputError(
+            f"No column is left to predict {quoted(roles.target)} from. If the file has more "
+            f"columns, check {option('separator')}; to use one that was left out, pass "
+            f"{option('include')}."
+        )
+    uses = [replace(use, note=notes[use.name]) if use.name in aside else use for use in uses]
+    dataset = Dataset.of(table, inputs, table.columns[roles.target], group=roles.group, seed=seed)
+    if roles.weights:
+        dataset = weighted(dataset, roles.weights, findings)
+    if roles.time_column:
+        dataset = _timed(dataset, roles.time_column, findings)
+    # What reading noticed in a column quotes its cells.
+    hidden = {use.name for use in uses if shareable or not use.used}
+    log.add([*(own for own in table.findings if hidden.isdisjoint(own.columns)), *findings])
+    return dataset, uses
+
+
+def read_test_rows(
+    source: Any,
+    like: Dataset,
+    roles: Roles,
+    copy: Sequence[str],
+    options: ReadOptions,
+    log: FindingLog,
+) -> Dataset:
+    extra = [name for name in (roles.group, roles.weights, *copy) if name]
+    try:
+        table = conform(source, like.columns, options, target=like.target, extra=extra)
+        findings = list(table.findings)
+        time = like.time if like.time in like.names else None
+        rows = Dataset.of(table, like.columns, like.target, time=time, seed=like.seed)
+        rows = weighted(rows, table.find(roles.weights), findings) if roles.weights else rows
+    except InputError as error:
+        raise InputError(f"In the {option('test')} rows: {error}") from error
+    log.add(replace(own, message=f"In the test rows: {own.message}") for own in findings)
+    return rows
+
+
+def read_weights(table: Table, name: str) -> Floats:
+    """Return a column of weights, or say which row has none that can be used."""
+    if name not in table.columns or table.columns[name].kind != "number":
+        table = replace(
+            table, frame=read(table.cells.select(name), ReadOptions(kind={name: "number"})).frame
+        )
+    weights = table.frame[name].to_numpy()
+    if len(wrong := np.flatnonzero(~(weights >= 0))):
+        fault = "negative" if weights[wrong[0]] < 0 else "missing"
+        raise InputError(
+            f"{option('weights', name)} is {fault} in row {table.row_numbers[wrong[0]]}, and "
+            f"unusable in {counted(len(wrong), 'row')}. Give every row a weight of 0 or more."
+        )
+    if not weights.any():
+        raise InputError(f"{option('weights', name)} is 0 in every row. Name another column.")
+    return weights
+
+
+def weighted(dataset: Dataset, name: str, findings: list[Finding]) -> Dataset:
+    """Only their proportions matter, so weights are scaled to a mean of 1."""
+    weights = read_weights(dataset.table, name)
+    if not weights.all():
+        message = f"Left out {counted(int(np.sum(weights == 0)), 'row')} whose {quoted(name)} is 0."
+        findings.append(Finding("zero_weight", message, (name,)))
+        dataset, weights = dataset.take(weights > 0), weights[weights > 0]
+    return replace(dataset, weights=weights / weights.mean())
+
+
+def _timed(dataset: Dataset, name: str, findings: list[Finding]) -> Dataset:
+    column, cells = dataset.table.columns[name], dataset.table.frame[name]
+    if column.kind not in ("date", "number") and not column.ordered:
+        raise InputError(
+            f"{option('time_column', name)} holds neither dates nor numbers. If it is dates, say "
+            f"so with {option('kind')}; if it is named periods, give their order with "
+            f"{option('order')}."
+        )
+    if cells.drop_nulls().n_unique() < 3:
+        raise InputError(f"{option('time_column', name)} needs at least 3 different times.")
+    if lacking := cells.null_count():
+        message = f"Left out {counted(lacking, 'row')} with no {quoted(name)} to place in time."
+        findings.append(Finding("missing_time", message, (name,)))
+    return in_time_order(dataset.take(cells.is_not_null().to_numpy()), name)
+
+
+def in_time_order(dataset: Dataset, name: str) -> Dataset:
+    timed = replace(dataset, time=name)
+    return timed.take(np.argsort(timed.times, kind="stable"))
+
+
+def described(uses: Iterable[ColumnUse], dataset: Dataset) -> list[ColumnUse]:
+    """Say how each input is treated, or why one that could have been used was not after all."""
+    inputs = {column.name: column for column in dataset.columns}
+
+    def final(use: ColumnUse) -> ColumnUse:
+        if use.name in inputs:
+            return replace(use, kind=inputs[use.name].kind, note=_treatment(use, inputs[use.name]))
+        note = "names the groups" if use.name == dataset.group else "only restates the target"
+        return replace(use, used=False, note=note) if use.used else use
+
+    return list(map(final, uses))
+
+
+def _treatment(use: ColumnUse, column: Column) -> str:
+    how = {
+        "number": "as an amount",
+        "category": "as ranks" if column.ordered else "as categories",
+        "text": "as words",
+        "date": "as elapsed time and calendar parts",
+    }[column.kind]
+    if not use.missing or column.kind == "text":
+        return how
+    is_nominal = column.kind == "category" and not column.ordered
+    gaps = "a gap is a category of its own" if is_nominal else "gaps are flagged and get the median"
+    return f"{how}; {gaps}"

@@ -1,0 +1,231 @@
+"""Which rows train and which test, and what the user should know about it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from numbers import Integral
+
+import numpy as np
+
+from tenfold.results.finding import Finding
+from tenfold.results.study import RowCounts
+from tenfold.runtime.arrays import Ints
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import command, option
+from tenfold.runtime.wording import counted, quoted
+from tenfold.tables.conform import conform
+from tenfold.workflows.data.copies import copies_findings, with_units
+from tenfold.workflows.data.dataset import Dataset, renumber
+from tenfold.workflows.data.splitting import (
+    MIN_UNITS_TO_TEST,
+    Fold,
+    default_fold_count,
+    forward_folds,
+    latest_split,
+    random_split,
+    shuffled_folds,
+)
+from tenfold.workflows.data.structure import Structure, notice_structure
+
+MIN_UNITS = 12
+TEST_SHARE = 0.25
+# Below both of these, a quarter of the rows is too few to give a steady score.
+_SMALL_UNITS, _SMALL_ROWS = 1_000, 5_000
+
+
+@dataclass(frozen=True)
+class SplitRule:
+    split: str = "auto"
+    test_size: float | None = None
+    folds: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.split not in ("auto", "random"):
+            raise InputError(f"{option('split')} is auto or random, got {quoted(self.split)}.")
+        if self.test_size is not None and not 0 < self.test_size < 1:
+            raise InputError(
+                f"{option('test_size')} is a share between 0 and 1, got {self.test_size}."
+            )
+        if self.folds is not None and not (isinstance(self.folds, Integral) and self.folds >= 2):
+            raise InputError(f"{option('folds')} is a whole number, at least 2, got {self.folds}.")
+
+
+@dataclass(frozen=True)
+class Split:
+    """`final` is what the saved model learns from: every row, unless a test file was given.
+
+    Without `test` rows, the table is small, and every row is tested in one of the `folds`.
+    """
+
+    train: Dataset
+    folds: list[Fold]
+    test: Dataset | None
+    final: Dataset
+    structure: Structure
+    findings: list[Finding]
+
+    def counts(self) -> RowCounts:
+        train, test, n_folds = self.train, self.test or self.train, len(self.folds)
+        if self.test is None:
+            method = [
+                f"The table is small, so every row was tested once, in one of {n_folds} folds, by "
+                "a model that was chosen and fitted on the others."
+            ]
+        elif self.final is train:
+            method = [
+                "The test rows come from their own file, and the saved model never sees them."
+            ]
+        elif train.time:
+            method = [f"The test rows are the latest by {quoted(train.time)}."]
+        else:
+            balance = "each class" if train.n_classes else "low and high targets"
+            method = [f"The test rows were drawn at random, with {balance} in proportion."]
+        if train.time:
+            method += [
+                f"Each of {n_folds} folds learns from earlier rows and validates on later ones."
+            ]
+        elif self.test:
+            method += [
+                f"Settings were chosen by {n_folds}-fold cross-validation on the other rows."
+            ]
+        if train.group:
+            method += [f"Rows with the same {quoted(train.group)} stay on one side of every split."]
+        if self.test is None or self.final is not train:
+            method += ["The saved model was then fitted on all rows."]
+        sizes = (
+            np.bincount(own.y, minlength=own.n_classes) for own in (train, test) if own.n_classes
+        )
+        by_class = dict(
+            zip(train.target.levels, zip(*(x.tolist() for x in sizes), strict=True), strict=True)
+        )
+        read, text = train.table.rows_read, " ".join(method)
+        return RowCounts(read, len(train), len(test), n_folds, text, by_class, self.test is None)
+
+
+def split_rows(
+    dataset: Dataset, given: Dataset | None, rule: SplitRule, included: Collection[str] = ()
+) -> Split:
+    """Split the rows, or set them beside the `given` test rows."""
+    if rule.split == "auto" and len(dataset) >= MIN_UNITS:
+        structure = notice_structure(dataset, included)
+    else:
+        structure = Structure(with_units(dataset)[0])
+    final = train = structure.dataset
+    _require_enough(final, MIN_UNITS)
+    consequence = "" if final.time else "Copies stay on one side of every split."
+    findings = [*structure.findings, *copies_findings(final.copies, consequence)]
+    is_small = final.n_units < _SMALL_UNITS and len(final) < _SMALL_ROWS
+    test = None
+    if given is not None:
+        final, test = _beside_given(final, given, dataset.group, findings)
+        train, structure = final, Structure(final)
+    elif final.time or rule.test_size or not is_small:
+        hold_out = latest_split if final.time else random_split
+        train, test = _divided(final, hold_out(final, rule.test_size or TEST_SHARE), findings)
+    if test is not None and (len(test) < 2 or len(train) < 4):
+        raise InputError(
+            f"The split leaves too few rows on one side. Try another {option('test_size')}."
+        )
+    _require_enough(train, 4)
+    return Split(train, _folds(train, rule.folds), test, final, structure, findings)
+
+
+def _folds(train: Dataset, n_folds: int | None) -> list[Fold]:
+    cut = forward_folds if train.time else shuffled_folds
+    folds = cut(train, n_folds or default_fold_count(train))
+    # The earliest rows may all have one target, from which nothing can be learned.
+    folds = [fold for fold in folds if min(map(len, fold)) and np.ptp(train.y[fold[0]]) > 0]
+    if not folds:
+        raise InputError(
+            f"{quoted(train.target.name)} starts to vary too late to validate forward in time. "
+            f"Try a smaller {option('test_size')}, or more {option('folds')}."
+        )
+    return [(_without_copies(train.copies, *fold), fold[1]) for fold in folds]
+
+
+def _require_enough(rows: Dataset, minimum: int) -> None:
+    name, labels = quoted(rows.target.name), rows.target.levels
+    if rows.n_units < minimum:
+        noun = "group" if rows.group else "row" if rows.n_units == len(rows) else "distinct row"
+        raise InputError(
+            f"There is too little to learn from: {counted(rows.n_units, noun)}, where training and "
+            f"testing need at least {MIN_UNITS}. Collect more, or try {command('explore')}."
+        )
+    if rows.y.min() == rows.y.max():
+        where = "row" if minimum == MIN_UNITS else "training row"
+        raise InputError(
+            f"{name} is {quoted(labels[rows.y[0]] if labels else rows.y[0])} in every {where}, so "
+            f"there is nothing to predict. Choose another {option('target')}, or add rows with "
+            "other values."
+        )
+    if not (labels or 1e-100 < np.ptp(rows.y) < 1e100):
+        raise InputError(f"{name} is too large or too small to square. Give it in other units.")
+    if labels and minimum == MIN_UNITS:
+        sizes = np.bincount(np.unique(rows.units * len(labels) + rows.y) % len(labels))
+        if np.sum(sizes >= MIN_UNITS_TO_TEST) < 2:
+            second = labels[int(np.argsort(-sizes, kind="stable")[1])]
+            raise InputError(
+                f"{name} needs two classes with at least {MIN_UNITS_TO_TEST} separate "
+                f"{'groups' if rows.group else 'rows'} each, and {quoted(second)} has fewer. "
+                "Collect more rows of it."
+            )
+
+
+def _without_copies(copies: Ints, train: Ints, held_out: Ints) -> Ints:
+    """Drop training rows whose copy is held out, which time or groups can bring about.
+
+    If hardly any would be left, the same rows recur by design, and all are kept.
+    """
+    kept = train[~np.isin(copies[train], copies[held_out])]
+    return kept if len(kept) >= len(train) / 5 else train
+
+
+def _overlap_findings(n_shared: int, n_rows: int, tie: str) -> list[Finding]:
+    message = f"Left out {counted(n_shared, 'training row')} with {tie} among the test rows."
+    return [Finding("test_overlap", message, serious=n_shared > n_rows / 4)] if n_shared else []
+
+
+def _divided(rows: Dataset, fold: Fold, findings: list[Finding]) -> tuple[Dataset, Dataset]:
+    train, test = fold
+    kept = _without_copies(rows.copies, train, test)
+    if repeated := int(np.isin(rows.copies[test], rows.copies[kept]).sum()):
+        message = (
+            f"{counted(repeated, 'test row')} repeat training rows in the columns used, so the "
+            "score holds only for new rows that repeat them too."
+        )
+        findings.append(Finding("test_overlap", message, serious=True))
+    findings += _overlap_findings(len(train) - len(kept), len(train), "a copy")
+    return rows.take(kept), rows.take(test)
+
+
+def _beside_given(
+    rows: Dataset, given: Dataset, group: str | None, findings: list[Finding]
+) -> tuple[Dataset, Dataset]:
+    """Return the training rows that have no tie to the test rows, and those.
+
+    Only a `group` that the user named ties them: whoever gives test rows has chosen the split.
+    """
+    if recoded := [column for column in rows.columns if column not in given.columns]:
+        frame = given.table.frame.with_columns(conform(given.table.frame, recoded).frame)
+        given = replace(given, table=replace(given.table, frame=frame))
+    own, test = with_units(replace(rows, group=group), replace(given, columns=rows.columns))
+    is_shared = np.isin(own.units, test.units) | np.isin(own.copies, test.copies)
+    test = replace(test, units=renumber(test.units))
+    tie = f"a copy or the same {quoted(group)}" if group else "a copy"
+    is_later = False
+    if given.time in given.table.frame.columns and given.time is not None:
+        is_later = not given.times.min() < rows.times.max()
+        message = f"Some test rows are no later than the training rows by {quoted(given.time)}."
+        findings += [] if is_later else [Finding("test_overlap", message, (given.time,), True)]
+    if np.sum(~is_shared) >= MIN_UNITS or not is_shared.any():
+        findings += _overlap_findings(int(is_shared.sum()), len(rows), tie)
+        return rows.take(~is_shared), test
+    if is_later and not group:
+        message = (
+            "The test rows repeat the training rows, so the score holds only for more repeats."
+        )
+        findings.append(Finding("test_overlap", message, serious=True))
+        return rows, test
+    raise InputError(
+        f"Nearly every training row has {tie} in the {option('test')} file, so its score would "
+        "mean nothing. Give test rows that are new, or leave that option out."
+    )

@@ -1,0 +1,108 @@
+"""Setting test rows aside and cutting the rest into folds, without splitting any unit."""
+
+import math
+from typing import TypeAlias
+
+import numpy as np
+
+from tenfold.runtime.arrays import Bools, Floats, Ints
+from tenfold.runtime.streams import stream
+from tenfold.workflows.data.dataset import Dataset
+
+Fold: TypeAlias = tuple[Ints, Ints]
+
+# A class needs a unit to test on, and two for folds that can both learn and validate it.
+MIN_UNITS_TO_TEST = 3
+
+
+def _strata(dataset: Dataset) -> Ints:
+    """Return each unit's stratum: its rarest class, or the quantile band of its mean target."""
+    y, units, n_units = dataset.y, dataset.units, dataset.n_units
+    if dataset.n_classes:
+        by_rarity = np.argsort(np.bincount(y), kind="stable")
+        rarest = np.full(n_units, len(by_rarity))
+        np.minimum.at(rarest, units, np.argsort(by_rarity)[y])
+        return by_rarity[rarest]
+    means = np.bincount(units, y) / np.bincount(units)
+    edges = np.quantile(y, np.linspace(0, 1, np.clip(n_units // 40, 1, 10) + 1)[1:-1])
+    return np.searchsorted(edges, means)
+
+
+def _lots(dataset: Dataset, purpose: str) -> Floats:
+    """A unit draws its first row's lot, so that joining some rows moves no others."""
+    lots = np.empty(dataset.n_units)
+    lots[dataset.units[::-1]] = stream(purpose, dataset.seed).random(len(dataset))[::-1]
+    return lots
+
+
+def random_split(dataset: Dataset, share: float) -> Fold:
+    """Hold out about `share` of each stratum's units."""
+    strata = _strata(dataset)
+    sizes = np.bincount(strata)
+    wanted = sizes * share
+    quota = np.floor(wanted).astype(np.int64)
+    largest_remainders = np.argsort(quota - wanted, kind="stable")
+    quota[largest_remainders[: math.ceil(wanted.sum() - 1e-9) - quota.sum()]] += 1
+    quota = np.where(sizes < MIN_UNITS_TO_TEST, 0, np.clip(quota, 1, sizes - 2))
+
+    order = np.lexsort((_lots(dataset, "test"), strata))
+    place = np.arange(len(strata)) - (np.cumsum(sizes) - sizes)[strata[order]]
+    is_test = np.empty(len(strata), dtype=bool)
+    is_test[order] = place < quota[strata[order]]
+    return np.flatnonzero(~is_test[dataset.units]), np.flatnonzero(is_test[dataset.units])
+
+
+def deal(dataset: Dataset, n_parts: int, purpose: str) -> Ints:
+    """Return each row's part. Units are dealt out stratum by stratum, so the parts are alike."""
+    order = np.lexsort((_lots(dataset, purpose), _strata(dataset)))
+    return (np.argsort(order) % n_parts)[dataset.units]
+
+
+def most_parts(dataset: Dataset) -> int:
+    """Return how many parts can each hold both of two classes."""
+    if dataset.n_classes != 2:
+        return dataset.n_units
+    return max(int(np.bincount(_strata(dataset), minlength=2).min()), 2)
+
+
+def default_fold_count(dataset: Dataset) -> int:
+    """Few rows need many folds, so that each fit sees nearly all of them."""
+    n_rows = len(dataset)
+    wanted = 10 if n_rows <= 300 else 5 if n_rows <= 5_000 else 3 if n_rows <= 200_000 else 2
+    return min(wanted, 5 if dataset.time else most_parts(dataset))
+
+
+def shuffled_folds(dataset: Dataset, n_folds: int) -> list[Fold]:
+    parts = deal(dataset, n_folds, "folds")
+    return [(np.flatnonzero(parts != k), np.flatnonzero(parts == k)) for k in np.unique(parts)]
+
+
+def latest_split(dataset: Dataset, share: float) -> Fold:
+    """Hold out about the last `share` of the rows. Rows of one moment stay on one side."""
+    times = dataset.times
+    moments, counts = np.unique(times, return_counts=True)
+    later = np.cumsum(counts[::-1])[::-1][1:]
+    is_late = times >= moments[1 + np.argmin(np.abs(later - share * len(times)))]
+    return _across_time(dataset, ~is_late, is_late, "test")
+
+
+def forward_folds(dataset: Dataset, n_folds: int) -> list[Fold]:
+    """Validate on stretches of the later half, latest first, learning from earlier rows only."""
+    times = dataset.times
+    cuts = np.quantile(times, np.linspace(0.5, 1, n_folds + 1)[:-1], method="higher")
+    cuts = np.unique(np.maximum(cuts, np.unique(times)[:2][-1]))
+    stretch = np.searchsorted(cuts, times, side="right")
+    folds = range(len(cuts), 0, -1)
+    return [_across_time(dataset, stretch < k, stretch == k, f"fold {k}") for k in folds]
+
+
+def _across_time(dataset: Dataset, is_early: Bools, is_late: Bools, purpose: str) -> Fold:
+    """With groups, the latest ones give their late rows, and the others their early rows."""
+    if dataset.group is not None:
+        late, early = (np.bincount(dataset.units, rows) for rows in (is_late, is_early))
+        share = late / np.maximum(late + early, 1)
+        order = np.lexsort((_lots(dataset, purpose), -share))
+        is_held = share > 0.5
+        is_held[order] |= np.cumsum(late[order]) - late[order] < late.sum() / 3
+        is_early, is_late = is_early & ~is_held[dataset.units], is_late & is_held[dataset.units]
+    return np.flatnonzero(is_early), np.flatnonzero(is_late)

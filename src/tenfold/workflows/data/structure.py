@@ -1,0 +1,85 @@
+"""Making a split follow the time order and the entities that a table turns out to have."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from tenfold.results.finding import Finding
+from tenfold.runtime.options import option
+from tenfold.runtime.wording import quoted
+from tenfold.tables.values.identifiers import is_id_name
+from tenfold.workflows.data.copies import with_units
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.entities import Entity, find_entity, is_serial
+from tenfold.workflows.data.roles import in_time_order
+from tenfold.workflows.data.time_order import find_time_order
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The dataset with its units and time, and what else new rows may be, without being sure to.
+
+    They may come later by the column `later`, or have new values of the column `new_groups`.
+    """
+
+    dataset: Dataset
+    later: str | None = None
+    new_groups: str | None = None
+    findings: tuple[Finding, ...] = ()
+
+
+def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
+    """Fill in the group and the time where the user named none. `included` inputs stay."""
+    (dataset,) = with_units(dataset)
+    findings, later, new_groups = [], None, None
+    advice = f"For a plain random split, pass {option('split', 'random')}."
+    if dataset.group is None and (entity := _entity(dataset)):
+        name, column = entity.column, dataset.table.columns[entity.column]
+        is_number = column.kind == "number"
+        if entity.fixes_target:
+            # A measurement may be the same in all of a patient's rows, and is still worth using.
+            is_label = not is_number or is_id_name(name) or is_serial(dataset.table.frame[name])
+            if is_label and name not in included and dataset.names != [name]:
+                dataset = dataset.without([name])
+            (dataset,) = with_units(replace(dataset, group=name))
+            message = (
+                f"Rows with the same {quoted(name)} have nearly the same target, so each of its "
+                f"{entity.count:,} values stays on one side of every split. {advice}"
+            )
+            findings.append(Finding("repeated_entities", message, (name,)))
+        else:
+            new_groups = name
+            dataset = (
+                _as_category(dataset, name) if is_number and name in dataset.names else dataset
+            )
+    if dataset.time is None and (order := find_time_order(dataset)):
+        if order.is_series:
+            (dataset,) = with_units(in_time_order(dataset, order.column))
+            message = (
+                f"The rows follow {quoted(order.column)}, and later ones are clearly harder to "
+                f"predict than shuffled ones, so the test rows are the latest. {advice}"
+            )
+            findings.append(Finding("time_order", message, (order.column,)))
+        else:
+            later = order.column
+    return Structure(dataset, later, new_groups, tuple(findings))
+
+
+def _entity(dataset: Dataset) -> Entity | None:
+    originals = np.unique(dataset.copies, return_index=True)[1]
+    table = dataset.table if len(originals) == len(dataset) else dataset.table.take(originals)
+    entity = find_entity(table, dataset.columns, dataset.target.name, dataset.seed)
+    return entity if entity and entity.column != dataset.time else None
+
+
+def _as_category(dataset: Dataset, name: str) -> Dataset:
+    """Numbers that only name entities have no order to learn from."""
+    table = dataset.table
+    cells = table.frame[name].cast(pl.Int128).cast(pl.String)
+    levels = tuple(cells.drop_nulls().unique().sort())
+    column = replace(table.columns[name], kind="category", levels=levels, low=None, high=None)
+    frame = table.frame.with_columns(cells.cast(column.dtype))
+    table = replace(table, frame=frame, columns={**table.columns, name: column})
+    return replace(dataset, table=table, columns=tuple(table.columns[n] for n in dataset.names))

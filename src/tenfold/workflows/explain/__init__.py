@@ -1,0 +1,1 @@
+"""What the chosen model, and its simpler rivals, have learned."""

@@ -1,0 +1,73 @@
+"""Gathering what the report says about the winner and its rivals."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from tenfold.inference.model import Model
+from tenfold.results.study import Insights
+from tenfold.runtime.threads import thread_map
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.split import Split
+from tenfold.workflows.data.splitting import Fold, shuffled_folds
+from tenfold.workflows.explain.curves import learning_curve, setting_curve
+from tenfold.workflows.explain.importance import dispensable, permutation_importance
+from tenfold.workflows.explain.readable import linear_terms, small_tree
+from tenfold.workflows.selection.blend import Blend, Tuned, tune
+from tenfold.workflows.selection.leaderboard import Selection
+from tenfold.workflows.selection.objective import Objective
+from tenfold.workflows.selection.refit import refit
+
+_IMPORTANCE_FOLDS = 3
+
+
+def gather_insights(
+    selection: Selection, split: Split, tested: Model, strengths: Mapping[str, float]
+) -> Insights:
+    winner, screened = selection.winner, selection.race.screened
+    objective = winner.objective.before_thresholds()
+    held_out = [(tested, split.test)] if split.test else _refitted_folds(winner, split.train)
+    importances = permutation_importance(held_out, winner.objective, strengths)
+
+    # Finishers are judged on all the folds, and so come before any that was dropped.
+    tuned = [
+        tune(result, objective)
+        for result in selection.race.finishers
+        if result.candidate.is_readable
+    ]
+    readable = sorted(
+        tuned or [t for t in screened if t.candidate.is_readable],
+        key=lambda t: _error(t, objective),
+    )
+    own = [member for member in winner.members if member.candidate.is_readable]
+    coefficients, words = linear_terms([*own, *readable][0], objective) if readable else (None, {})
+
+    by_merit = sorted(screened, key=lambda tuned: _error(tuned, objective))
+    leaders = {t.candidate.family: t for t in by_merit[::-1]}
+    curves = (setting_curve(t, objective) for t in by_merit if t in leaders.values())
+    pilot = next(t for t in screened if t.result is winner.held_out.pilot)
+    return Insights(
+        importances=importances,
+        coefficients=coefficients,
+        tree=small_tree(split.train) if "tree" in leaders else None,
+        words=words,
+        setting_curves=[curve for curve in curves if curve],
+        learning_curve=learning_curve(pilot, split.folds, objective),
+        dispensable_columns=dispensable(importances),
+        curve_metric=objective.metric.name,
+    )
+
+
+def _error(tuned: Tuned, objective: Objective) -> float:
+    return float(objective.losses(tuned.result.y, tuned.answers).mean())
+
+
+def _refitted_folds(winner: Blend, dataset: Dataset) -> list[tuple[Model, Dataset]]:
+    """A small table has no rows set aside, so the winner is fitted without each part in turn."""
+
+    def fitted(fold: Fold) -> tuple[Model, Dataset] | None:
+        with suppress(ValueError):  # Too few rows for the winner's setting.
+            return refit(winner, dataset.take(fold[0])), dataset.take(fold[1])
+        return None
+
+    folds = shuffled_folds(dataset, _IMPORTANCE_FOLDS)
+    return [pair for pair in thread_map(fitted, folds) if pair]

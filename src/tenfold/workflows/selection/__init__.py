@@ -1,0 +1,1 @@
+"""From training rows to the best model, by way of out-of-fold predictions."""

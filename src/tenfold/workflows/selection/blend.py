@@ -1,0 +1,174 @@
+"""Settings, calibrations, blend weights and thresholds, all learned from out-of-fold output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tenfold.inference.ensemble import Calibration, TargetScale
+from tenfold.inference.intervals import Intervals
+from tenfold.runtime.arrays import Array, Floats
+from tenfold.workflows.selection.calibration import fit_calibration
+from tenfold.workflows.selection.candidate import Candidate
+from tenfold.workflows.selection.families import BLEND
+from tenfold.workflows.selection.objective import Objective, mean_and_error
+from tenfold.workflows.selection.out_of_fold import OutOfFold, answer_limits, target_scale
+from tenfold.workflows.selection.residuals import fit_intervals
+
+_MAX_ROWS = 30_000
+_MAX_MEMBERS = 5
+_STEPS = 20
+_SHRINKAGE = 2.5
+# A member that holds training rows must lower the error by this many standard errors.
+_BEYOND_NOISE = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """A candidate's best setting, and what turns its raw output into answers."""
+
+    result: OutOfFold
+    position: int
+    finish: Calibration | TargetScale
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.result.candidate
+
+    @property
+    def setting(self) -> dict[str, Any]:
+        return self.candidate.settings[self.position]
+
+    @cached_property
+    def answers(self) -> Floats:
+        return self.answers_to(self.result)
+
+    def answers_to(self, result: OutOfFold) -> Floats:
+        answers = self.finish.apply(result.raw[self.position])
+        return answers if result.dataset.n_classes else answers.clip(*answer_limits(result.dataset))
+
+
+def tune(result: OutOfFold, objective: Objective) -> Tuned:
+    position, y, weights = result.best_setting(objective), result.y, result.weights
+    raw = result.raw[position]
+    if objective.n_classes:
+        return Tuned(result, position, fit_calibration(raw, y, weights, result.gives_probabilities))
+    scale = target_scale(result.candidate, result.dataset)
+    if scale.ceiling is not None and objective.metric.name != "mae":
+        # The exponential of a mean logarithm falls short of the mean.
+        shortfall = np.average(y, weights=weights) / np.average(scale.apply(raw), weights=weights)
+        scale = replace(scale, shift=scale.shift + float(np.log(shortfall)))
+    return Tuned(result, position, scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """Weighted members, heaviest first: one for a family's best model, or several for the blend."""
+
+    family: str
+    members: tuple[Tuned, ...]
+    weights: tuple[float, ...]
+    objective: Objective
+
+    @property
+    def title(self) -> str:
+        count = len(self.members)
+        return f"blend of {count} models" if count > 1 else self.members[0].candidate.title
+
+    @property
+    def held_out(self) -> OutOfFold:
+        """Has the rows that `answers` are for."""
+        return self.members[0].result
+
+    @cached_property
+    def answers(self) -> Floats:
+        return np.tensordot(self.weights, [member.answers for member in self.members], 1)
+
+    def answers_to(self, results: Sequence[OutOfFold]) -> Floats:
+        """Answer for other rows, from the same candidates' output for those."""
+        of = {result.candidate: result for result in results}
+        return np.tensordot(self.weights, [m.answers_to(of[m.candidate]) for m in self.members], 1)
+
+    @cached_property
+    def threshold(self) -> float | None:
+        return self.objective.best_threshold(self.held_out.y, self.answers, self.held_out.weights)
+
+    @cached_property
+    def intervals(self) -> Intervals | None:
+        rows = self.held_out
+        return (
+            None if self.objective.n_classes else fit_intervals(rows.y, self.answers, rows.weights)
+        )
+
+    @cached_property
+    def losses(self) -> Floats:
+        return self.objective.losses(self.held_out.y, self.answers)
+
+    @cached_property
+    def score(self) -> float:
+        return self.score_of(slice(None))
+
+    def score_of(self, places: Array | slice) -> float:
+        rows = self.held_out.rows[places]
+        y, weights = self.held_out.dataset.y[rows], self.held_out.dataset.weights_of(rows)
+        return float(
+            self.objective.scores(y, self.answers[None, places], weights, self.threshold)[0]
+        )
+
+    def lead_over(self, other: "Blend") -> tuple[float, float]:
+        """Return how much smaller this one's mean error is, and the standard error of that."""
+        rows = self.held_out
+        return mean_and_error(
+            other.losses - self.losses, rows.weights, rows.dataset.units[rows.rows]
+        )
+
+
+def alone(member: Tuned, objective: Objective) -> Blend:
+    return Blend(member.candidate.family, (member,), (1.0,), objective)
+
+
+def blend(members: Sequence[Tuned], objective: Objective) -> Blend:
+    """Weigh the members. Those that hold training rows stay only if they help beyond noise."""
+    whole = weigh(members, objective)
+    free = [member for member in members if not member.candidate.holds_rows]
+    if not free or not any(member.candidate.holds_rows for member in whole.members):
+        return whole
+    without = weigh(free, objective)
+    lead, error = whole.lead_over(without)
+    return whole if lead > _BEYOND_NOISE * error else without
+
+
+def weigh(members: Sequence[Tuned], objective: Objective) -> Blend:
+    rows = members[0].result
+    sample = slice(None, None, len(rows.rows) // _MAX_ROWS + 1)
+    answers = np.stack([member.answers[sample] for member in members])
+    shares = blend_weights(answers, rows.y[sample], rows.dataset.weights_of(rows.rows[sample]))
+    kept = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    return Blend(BLEND, tuple(members[i] for i in kept), tuple(shares[kept].tolist()), objective)
+
+
+def blend_weights(answers: Floats, y: Array, weights: Floats | None = None) -> Floats:
+    """Add whichever model most lowers the average's squared error, again and again.
+
+    Weights come in steps of 5%, and are drawn towards equality by as much as the errors are
+    uncertain, which keeps them from chasing noise.
+
+    References
+    ----------
+    Caruana, Niculescu-Mizil, Crew and Ksikes (2004), Ensemble selection from libraries of models.
+    """
+    truth = y if answers.ndim == 2 else y[:, None] == np.arange(answers.shape[2])
+    errors = (answers - truth).reshape(len(answers), len(y), -1)
+    errors = (errors if weights is None else errors * np.sqrt(weights)[:, None]).reshape(
+        len(answers), -1
+    )
+    products, counts = errors @ errors.T, np.zeros(len(answers))
+    products += np.eye(len(answers)) * _SHRINKAGE * products.diagonal().min() / np.sqrt(len(y))
+    for _ in range(_STEPS):
+        growth = 2 * products @ counts + products.diagonal()
+        if np.count_nonzero(counts) == _MAX_MEMBERS:
+            growth[counts == 0] = np.inf
+        counts[growth.argmin()] += 1
+    return counts / _STEPS

@@ -1,0 +1,291 @@
+"""The models that `fit` tries. A new learner gets one function here, and a line in `FAMILIES`.
+
+Every list of values runs from the simplest model to the most flexible, since ties go to the first.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tenfold.base.sweep import Setting
+from tenfold.features.pca import PCA
+from tenfold.features.polynomials import OrthogonalPolynomials
+from tenfold.features.relevance import BestColumns
+from tenfold.models import bayes, linear, neighbors, svm, trees
+from tenfold.workflows.selection.candidate import Candidate
+from tenfold.workflows.selection.profile import TableProfile
+
+
+class Skipped(Exception):
+    """A family does not suit this table. The message says why."""
+
+
+def _powers(first: float, last: float, count: int) -> list[float]:
+    return [float(f"{value:.2g}") for value in np.logspace(first, last, count)]
+
+
+def _linear(table: TableProfile) -> Iterator[Candidate]:
+    encode = table.encoder("z")
+    if table.n_classes:
+        name, axis, model = "logistic regression", "C", linear.LogisticRegression(max_iter=300)
+        count = table.by_effort(4, 6, 11) if table.n_classes > 10 else table.by_effort(6, 11, 16)
+        values = _powers(-0.5, 2, count // 2 + 1) if table.n_text else _powers(-3, 2, count)
+    else:
+        name, axis, model, values = "ridge regression", "alpha", linear.Ridge(), _powers(4, -3, 15)
+    plain = partial(Candidate, axis=axis, is_likelihood=True, pilot_rows=2 * table.pilot_rows)
+    # Taming long tails usually helps, but it bends a relation that is truly straight.
+    has_forms = table.n_numbers and not table.n_text and table.n_classes <= 10
+    scales = {"encode__scale": ["z", "robust"]} if has_forms else {}
+    yield plain(
+        name, model, table.with_text_forms({**scales, axis: values}), steps=encode, is_readable=True
+    )
+    if table.is_skewed:
+        # An exponential would make the most of any straight line's excess.
+        yield plain(
+            name, model, {axis: values}, steps=table.encoder(), target="log", is_readable=True
+        )
+    if table.n_text or table.effort == "quick":
+        return
+
+    if not table.n_classes:
+        grid = {**scales, "alpha": _powers(-0.5, -3, 8)}
+        yield plain("lasso", linear.Lasso(), grid, steps=encode, is_readable=True)
+        trimmed = linear.TrimmedRegressor(linear.Ridge())
+        yield plain(
+            "ridge with outliers trimmed",
+            trimmed,
+            {"trim": [0.02, 0.1]},
+            steps=encode,
+            axis="trim",
+            max_rows=100_000,
+            pilot_rows=table.rows(2_000),
+        )
+
+    other = partial(plain, pilot_rows=table.rows(3_000), max_rows=table.rows(100_000))
+    # These columns have length 1 where z-scores have length sqrt(n), so penalties shrink by n.
+    factor = table.n_rows if table.n_classes else 1 / table.n_rows
+    coarse = values[2:-2:2] or values
+    scaled = {axis: [float(f"{value * factor:.2g}") for value in coarse]}
+    for kind, interactions in (("additive", False), ("polynomial", True)):
+        if degrees := table.polynomial_degrees(interactions):
+            expand = "expand", OrthogonalPolynomials(interactions=interactions, bounded=True)
+            forms = scales if interactions else {"encode__scale": ["robust"]}
+            curved = {**forms, "expand__degree": degrees, **scaled}
+            yield other(f"{kind} {name}", model, curved, steps=[*encode, expand])
+    if table.is_wide:
+        most = min(table.n_columns, table.n_rows // 2)
+        sizes = [size for size in (2, 5, 15, 40, 100) if table.n_classes / 2 <= size < most] or [1]
+        for words, step, size in (
+            ("the best columns", ("select", BestColumns()), "select__k"),
+            ("principal components", ("reduce", PCA()), "reduce__n_components"),
+        ):
+            steps = [*table.encoder("z", sparse=False), step]
+            yield other(
+                f"{name} on {words}", model, {size: sizes, axis: coarse}, steps=steps, axis=size
+            )
+
+
+def _bayes(table: TableProfile) -> Iterator[Candidate]:
+    if not table.n_classes:
+        raise Skipped("predicts classes only")
+    axis = "alpha" if table.n_text or table.n_nominal else "var_smoothing"
+    values = {"alpha": [10, 3, 1, 0.3, 0.1, 0.03], "var_smoothing": [1, 0.1, 0.01, 1e-9]}
+    model = bayes.MixedNB(min_df=2)
+    yield Candidate(
+        "naive Bayes", model, {axis: values[axis]}, axis=axis, pilot_rows=4 * table.pilot_rows
+    )
+
+
+def _tree(table: TableProfile) -> Iterator[Candidate]:
+    learner = trees.DecisionTreeClassifier if table.n_classes else trees.DecisionTreeRegressor
+    leaves = [20, 5, table.min_leaf] if table.is_small else table.by_effort([10], [10], [20, 5])
+    grid = {
+        "min_samples_leaf": list(dict.fromkeys(leaves)),
+        "max_depth": [1, 2, 3, 4, 6, 8, 12, 30],
+    }
+    yield Candidate(
+        "decision tree",
+        table.tree_learner(learner),
+        grid,
+        steps=table.tree_encoder(),
+        axis="max_depth",
+        max_rows=table.rows(100_000),
+        pilot_rows=table.pilot_rows,
+    )
+
+
+def _knn(table: TableProfile) -> Iterator[Candidate]:
+    root = round(math.sqrt(min(table.n_rows, 5_000)))
+    counts = [k for k in (51, 31, 21, 15, 11, 7, 5, 3, 1) if k <= max(table.n_rows // 4, root)]
+    grid = {"weights": ["uniform", "distance"], "n_neighbors": counts}
+    metrics = ["cosine"] if table.n_text else ["euclidean", "manhattan"]
+    is_cheap = table.n_rows**2 * table.width <= table.by_effort(0, 2e8, 1e11)
+    learner = neighbors.KNeighborsClassifier if table.n_classes else neighbors.KNeighborsRegressor
+    for metric in metrics if is_cheap else metrics[:1]:
+        yield Candidate(
+            f"nearest neighbours ({metric})",
+            learner(metric=metric),
+            grid,
+            steps=table.encoder(max_categories=30),
+            axis="n_neighbors",
+            max_rows=table.rows(30_000),
+            pilot_rows=table.rows(5_000),
+            holds_rows=True,
+        )
+
+
+def _svm(table: TableProfile) -> Iterator[Candidate]:
+    if table.n_text and table.n_classes:
+        grid = table.with_text_forms({"C": _powers(-1.5, 0.5, table.by_effort(3, 5, 5))})
+        model = svm.LinearSVC(random_state=table.seed)
+        yield Candidate(
+            "linear SVM",
+            model,
+            grid,
+            steps=table.encoder(),
+            axis="C",
+            pilot_rows=2 * table.pilot_rows,
+        )
+        if table.n_text == table.n_columns:
+            return
+    # Each column adds about 1 to the squared distance between two rows, whatever its width.
+    widths = table.by_effort([0.3, 2], [0.1, 0.4, 1.2, 4], [0.03, 0.1, 0.3, 1, 2, 4, 8])
+    costs = table.by_effort([1, 10], [0.3, 1, 3, 10, 30], [0.1, 0.3, 1, 3, 10, 30, 100])
+    # Fitting grows with the square of the rows in each pair of classes.
+    max_rows = table.rows(int(6_000 * math.sqrt(max(table.n_classes, 2) / 2)))
+    yield Candidate(
+        "support vector machine",
+        svm.SVC() if table.n_classes else svm.SVR(),
+        {"gamma": [float(f"{width / table.n_columns:.2g}") for width in widths], "C": costs},
+        steps=table.encoder(max_categories=30),
+        axis="C",
+        target="log" if table.is_skewed else "standard",
+        max_rows=max_rows,
+        pilot_rows=max_rows // 4,
+        holds_rows=True,
+    )
+
+
+def _adaboost(table: TableProfile) -> Iterator[Candidate]:
+    if not table.n_classes:
+        raise Skipped("predicts classes only")
+    # A weak learner must be able to tell most classes apart.
+    depth = math.ceil(math.log2(table.n_classes))
+    base = trees.DecisionTreeClassifier(max_depth=depth, min_samples_leaf=table.min_leaf)
+    yield Candidate(
+        "AdaBoost",
+        trees.AdaBoostClassifier(base, random_state=table.seed),
+        {"n_estimators": [10, 25, 50, 100, 200][: table.by_effort(2, 3, 5)]},
+        steps=table.encoder("none", sparse=False, max_words=table.dense_words, max_categories=30),
+        axis="n_estimators",
+        max_rows=table.rows(10_000),
+        pilot_rows=table.rows(2_000),
+    )
+
+
+def _forest(table: TableProfile) -> Iterator[Candidate]:
+    learner = trees.RandomForestClassifier if table.n_classes else trees.RandomForestRegressor
+    n_trees = table.by_effort(40, 100 if table.is_small else 60, 300)
+    few = "sqrt" if table.n_classes or table.n_text or table.width > 1_000 else 0.3
+    kinds: dict[str, dict[str, Any]] = {"random forest": {"max_features": few}}
+    if table.effort != "quick" and not table.n_text:
+        # Random cuts are weak one by one, so these trees get more columns to choose among.
+        more = few if table.width > 100 else 0.4 if table.n_classes else 0.7
+        kinds["extra trees"] = {"max_features": more, "splitter": "random", "bootstrap": False}
+    for name, options in kinds.items():
+        yield Candidate(
+            name,
+            table.tree_learner(
+                learner, n_estimators=n_trees, min_samples_leaf=table.min_leaf, **options
+            ),
+            {"min_samples_split": [30, 10, 3]},
+            steps=table.tree_encoder(),
+            axis="min_samples_split",
+            max_rows=table.rows(40_000),
+            pilot_rows=min(table.pilot_rows, table.rows(10_000)),
+        )
+
+
+def _boosting(table: TableProfile) -> Iterator[Candidate]:
+    yield _boosted(table, "gradient boosting", "standard")
+    if table.is_count:
+        yield _boosted(table, "gradient boosting for counts", "rate", loss="poisson")
+    elif table.is_skewed and table.effort != "quick":
+        yield _boosted(table, "gradient boosting", "log")
+
+
+def _boosted(table: TableProfile, name: str, target: Any, **parameters: Any) -> Candidate:
+    """Long steps find the size of the trees and how far to go; short ones then go that far."""
+    is_classes = table.n_classes > 0
+    learner = (
+        trees.HistGradientBoostingClassifier if is_classes else trees.HistGradientBoostingRegressor
+    )
+    # Each round grows a tree for every class, so many classes get fewer, longer steps.
+    haste = 2.0 if table.n_classes > 4 or table.n_rows > 200_000 else 1.0
+    slow, fast = haste * table.by_effort(0.15, 0.07, 0.03), min(haste * 0.2, 0.3)
+
+    def candidate(rate: float, most: float, leaves: Sequence[int], **fields: Any) -> Candidate:
+        model = table.tree_learner(
+            learner,
+            learning_rate=round(rate, 3),
+            early_stopping=False,
+            max_features=0.5 if table.width < 30 else min(0.25, max(8 / table.width**0.5, 0.02)),
+            min_samples_leaf=int(np.clip(table.n_rows // 60, max(table.min_leaf, 2), 20)),
+            l2_regularization=1.0,
+            **parameters,
+        )
+        rounds = sorted({max(round(most * 0.7**step), 1) for step in range(8)})
+        grid = {"max_leaf_nodes": leaves, "max_iter": rounds}
+        steps = table.tree_encoder()
+        return Candidate(
+            name,
+            model,
+            grid,
+            steps=steps,
+            axis="max_iter",
+            target=target,
+            is_likelihood=True,
+            **fields,
+        )
+
+    def refine(best: Setting) -> Candidate:
+        growth = max(table.n_rows / table.pilot_rows, 1)
+        leaves = round(best["max_leaf_nodes"] * min(growth**0.3, 2))
+        most = 1.4 * best["max_iter"] * max(fast / slow, 1) * min(growth**0.3, 2)
+        return candidate(slow, min(most, table.by_effort(200, 900, 3_000) / haste), [leaves])
+
+    is_single = table.effort == "quick" or table.n_classes > 4 or table.n_text
+    if table.is_small:
+        return candidate(slow, 14 / slow / haste, [8] if is_single else [4, 14])
+    leaves = [4, 10, 24] if table.n_rows < 3_000 else [5, 14, 40]
+    most = (24 if table.n_classes <= 4 else 8) / fast
+    return candidate(
+        fast, most, leaves[1:2] if is_single else leaves, pilot_rows=table.pilot_rows, refine=refine
+    )
+
+
+@dataclass(frozen=True)
+class Family:
+    """Beyond `most_rows` or `most_classes`, at normal effort, it runs only if the user names it."""
+
+    candidates: Callable[[TableProfile], Iterator[Candidate]]
+    most_rows: float = math.inf
+    most_classes: float = math.inf
+
+
+# From the simplest to explain to the hardest, which is the order of preference among equals.
+FAMILIES = {
+    "linear": Family(_linear),
+    "bayes": Family(_bayes),
+    "tree": Family(_tree, most_classes=200),
+    "knn": Family(_knn, most_rows=100_000),
+    "svm": Family(_svm, most_rows=100_000, most_classes=100),
+    "adaboost": Family(_adaboost, most_classes=10),
+    "forest": Family(_forest, most_classes=100),
+    "boosting": Family(_boosting, most_classes=40),
+}
+BLEND = "blend"

@@ -1,0 +1,179 @@
+"""Ranking the families, and choosing the winner."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from tenfold.results.progress import Progress
+from tenfold.results.study import Entry
+from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
+from tenfold.runtime.wording import counted
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.splitting import Fold, deal, most_parts
+from tenfold.workflows.selection.blend import Blend, Tuned, alone, blend, tune
+from tenfold.workflows.selection.families import BLEND, FAMILIES
+from tenfold.workflows.selection.objective import Objective
+from tenfold.workflows.selection.out_of_fold import OutOfFold
+from tenfold.workflows.selection.plan import Plan
+from tenfold.workflows.selection.race import Race, race
+
+_PARTS = 10
+
+
+@dataclass(frozen=True)
+class Selection:
+    winner: Blend
+    leaderboard: list[Entry]
+    race: Race
+    plan: Plan
+
+
+def select(
+    train: Dataset,
+    folds: Sequence[Fold],
+    is_tested: bool,
+    objective: Objective,
+    plan: Plan,
+    executor: Any,
+    progress: Progress,
+) -> Selection:
+    """Race the candidates on the training rows, blend the best, and choose."""
+    candidates, notes = plan.candidates(train)
+    outcome = race(candidates, train, folds, is_tested, objective, plan, executor, progress)
+    for candidate, reason in outcome.failures.items():
+        notes[candidate.family] = f"{candidate.title} failed: {reason}"
+    if not outcome.finishers:
+        reasons = "; ".join(f"{family}: {note}" for family, note in notes.items())
+        raise InputError(f"No model could be fitted ({reasons}). Try other {option('models')}.")
+    progress.stage("Choosing")
+    finalists = contenders(outcome.finishers, objective, plan)
+    if plan.blends and finalists[-1].family != BLEND:
+        notes[BLEND] = "skipped: one model took all the weight"
+    entries = _entries(finalists, outcome, notes, len(folds))
+    return Selection(choose(finalists, plan), entries, outcome, plan)
+
+
+def contenders(results: Sequence[OutOfFold], objective: Objective, plan: Plan) -> list[Blend]:
+    """Return each family's best model, from the simplest family on, and then any blend."""
+    tuned = [tune(result, objective) for result in results]
+    finalists = _leaders(tuned, objective)
+    # A user's estimator may be impossible to save, and would make the blend so too.
+    ours = [member for member in tuned if member.candidate.family in FAMILIES]
+    if plan.blends and ours and (mix := blend(ours, objective)).members[1:]:
+        finalists.append(mix)
+    return finalists
+
+
+def _leaders(tuned: Sequence[Tuned], objective: Objective) -> list[Blend]:
+    singles = [alone(member, objective) for member in tuned]
+    families = dict.fromkeys(single.family for single in singles)
+    return [max((s for s in singles if s.family == family), key=_merit) for family in families]
+
+
+def _merit(finalist: Blend) -> tuple[float, float]:
+    """Scores that differ only in their last bits are equal, and the smaller error then decides."""
+    score = finalist.objective.metric.sign * float(f"{finalist.score:.12g}")
+    return -math.inf if math.isnan(score) else score, -float(f"{finalist.losses.mean():.9g}")
+
+
+def choose(finalists: Sequence[Blend], plan: Plan) -> Blend:
+    top = max(finalists, key=_merit)
+    if plan.models == (BLEND,) and finalists[-1].family == BLEND:
+        return finalists[-1]
+    if plan.prefer == "simple":
+        parts = _parts(top.held_out)
+        return next(own for own in finalists if own is top or _is_tied(top, own, parts))
+    return top
+
+
+def _parts(result: OutOfFold) -> list[Ints]:
+    """Cut the validated rows into parts that are alike, whose scores show how much chance does."""
+    rows = result.dataset
+    part = deal(rows, min(_PARTS, most_parts(rows), max(len(result.rows) // 10, 3)), "parts")[
+        result.rows
+    ]
+    places = (np.flatnonzero(part == number) for number in np.unique(part))
+    return [own for own in places if np.ptp(result.y[own]) > 0]
+
+
+def _part_scores(finalist: Blend, parts: Sequence[Ints]) -> Floats:
+    return np.array([finalist.score_of(places) for places in parts])
+
+
+def standard_error(scores: Floats) -> float:
+    return float(scores.std(ddof=1) / np.sqrt(len(scores))) if len(scores) > 1 else 0.0
+
+
+def _is_tied(top: Blend, other: Blend, parts: Sequence[Ints]) -> bool:
+    """Say whether a score is close to the top one, and cannot be told from it either."""
+    is_out_of_one = top.objective.metric.sign > 0 and 0 <= top.score <= 1
+    allowed = 0.15 * (1 - top.score) + 0.015 if is_out_of_one else 0.1 * abs(top.score)
+    gaps = _part_scores(top, parts) - _part_scores(other, parts)
+    return abs(top.score - other.score) <= allowed and is_within_chance(gaps)
+
+
+def is_within_chance(gaps: Floats) -> bool:
+    """A paired t-test at 5%, corrected for the training rows that folds share.
+
+    References
+    ----------
+    Nadeau and Bengio (2003), Inference for the generalization error.
+    """
+    if len(gaps) < 2:
+        return True
+    error = np.sqrt((1 / len(gaps) + 1 / (len(gaps) - 1)) * gaps.var(ddof=1))
+    return bool(abs(gaps.mean()) <= special.stdtrit(len(gaps) - 1, 0.975) * error)
+
+
+def _entries(
+    finalists: Sequence[Blend], outcome: Race, notes: Mapping[str, str], n_folds: int
+) -> list[Entry]:
+    top = max(finalists, key=_merit)
+    objective, parts = top.objective, _parts(top.held_out)
+
+    def entry(model: Blend, parts: Sequence[Ints], note: str, **fields: Any) -> Entry:
+        tried = [t.result for t in outcome.screened if t.candidate.family == model.family]
+        done = [r for r in outcome.finishers if r.candidate.family == model.family]
+        params = {name.split("__")[-1]: value for name, value in model.members[0].setting.items()}
+        if model.members[1:]:
+            params = {
+                m.candidate.title: w for m, w in zip(model.members, model.weights, strict=True)
+            }
+        else:
+            note = "; ".join(filter(None, [note, model.held_out.note, notes.get(model.family)]))
+        return Entry(
+            model.family,
+            model.title,
+            params,
+            cv_std_error=standard_error(_part_scores(model, parts)),
+            seconds=round(sum(result.seconds for result in tried + done), 3),
+            settings_tried=sum(len(result.raw) for result in tried),
+            note=note,
+            **fields,
+        )
+
+    entries = [
+        entry(own, parts, "", cv_score=own.score, tied=own is top or _is_tied(top, own, parts))
+        for own in sorted(finalists, key=_merit, reverse=True)
+    ]
+    early = _leaders(outcome.screened, objective)
+    finished = {own.family: own for own in finalists}
+    # The early folds may be easier or harder than the rest, as the best finisher shows.
+    anchor = max((own for own in early if own.family in finished), key=_merit)
+    shift, parts = finished[anchor.family].score - anchor.score, _parts(anchor.held_out)
+    note = f"dropped after {outcome.n_screening_folds} of {counted(n_folds, 'fold')}"
+    dropped = [own for own in sorted(early, key=_merit, reverse=True) if own.family not in finished]
+    entries += [
+        entry(own, parts, note, cv_score=own.score + shift, dropped=True) for own in dropped
+    ]
+    entries.sort(key=lambda own: -objective.metric.sign * float(f"{own.cv_score:.12g}"))
+    listed = {own.model for own in entries}
+    return entries + [
+        Entry(name, name, note=note) for name, note in notes.items() if name not in listed
+    ]

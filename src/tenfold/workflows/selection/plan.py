@@ -1,0 +1,122 @@
+"""Which candidates enter, and on what terms one is chosen."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.utils.validation import has_fit_parameter
+
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
+from tenfold.runtime.wording import quoted
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.selection.candidate import Candidate
+from tenfold.workflows.selection.families import BLEND, FAMILIES, Family, Skipped
+from tenfold.workflows.selection.profile import EFFORTS, TableProfile
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`models` are names of families, or the user's own candidates. It is empty unless given."""
+
+    models: tuple[str | Candidate, ...] = ()
+    effort: str = "normal"
+    prefer: str = "best"
+    shareable: bool = False
+
+    @classmethod
+    def of(cls, models: Any, effort: str, prefer: str, shareable: bool) -> Self:
+        if isinstance(models, str):
+            models = [name.strip() for name in models.split(",")]
+        models = (
+            list(models)
+            if isinstance(models, Iterable) and not hasattr(models, "fit")
+            else [models]
+        )
+        models = [
+            Candidate(type(m).__name__, m) if hasattr(m, "fit") else m
+            for m in models
+            if m is not None
+        ]
+        names = [model for model in models if not isinstance(model, Candidate)]
+        for keyword, given, known in (
+            ("models", names, (*FAMILIES, BLEND)),
+            ("effort", [effort], EFFORTS),
+            ("prefer", [prefer], ("best", "simple")),
+        ):
+            if unknown := [value for value in given if value not in known]:
+                raise InputError(
+                    f"{option(keyword)} has no {quoted(unknown[0])}. Choose from "
+                    f"{', '.join(known)}."
+                )
+        own = [model.name for model in models if isinstance(model, Candidate)]
+        if len({*own, *FAMILIES, BLEND}) < len(own) + len(FAMILIES) + 1:
+            raise InputError("Give each Candidate a name of its own, which no family has.")
+        return cls(tuple(models), effort, prefer, shareable)
+
+    @property
+    def blends(self) -> bool:
+        return not self.models or BLEND in self.models
+
+    @property
+    def is_open(self) -> bool:
+        """Whether every family enters. A blend that is named alone draws on them all."""
+        return set(self.models) <= {BLEND}
+
+    def candidates(self, train: Dataset) -> tuple[list[Candidate], dict[str, str]]:
+        """Return those that enter, and why a family has none."""
+        table = TableProfile.of(train, effort=self.effort, shareable=self.shareable)
+        own = [_completed(model, table) for model in self.models if isinstance(model, Candidate)]
+        candidates, notes = [], {}
+        for name, family in FAMILIES.items():
+            if self.is_open or name in self.models:
+                try:
+                    offered = [replace(c, family=name) for c in self._offered(family, table)]
+                    candidates += self._usable(offered, train)
+                except Skipped as reason:
+                    notes[name] = f"skipped: {reason}"
+        for candidate in own:
+            try:
+                candidates += self._usable([candidate], train)
+            except Skipped as reason:
+                raise InputError(f"The candidate {quoted(candidate.name)} {reason}.") from None
+        return candidates, notes
+
+    def _offered(self, family: Family, table: TableProfile) -> Iterator[Candidate]:
+        allowance = table.by_effort(1, 1, 3) if self.is_open else math.inf
+        for size, most, noun in (
+            (table.n_rows, family.most_rows, "rows"),
+            (table.n_classes, family.most_classes, "classes"),
+        ):
+            if size > most * allowance:
+                remedy = f"name it in {option('models')} to try it"
+                raise Skipped(f"slow on over {most * allowance:,.0f} {noun}; {remedy}")
+        return family.candidates(table)
+
+    def _usable(self, candidates: list[Candidate], train: Dataset) -> list[Candidate]:
+        if self.shareable and not (candidates := [c for c in candidates if not c.holds_rows]):
+            raise Skipped("would hold training rows")
+        if train.weights is not None:
+            candidates = [c for c in candidates if has_fit_parameter(c.estimator, "sample_weight")]
+            if not candidates:
+                raise Skipped("takes no row weights")
+        return candidates
+
+
+def _completed(candidate: Candidate, table: TableProfile) -> Candidate:
+    """Check a user's candidate, and give it the table as a matrix."""
+    estimator, name = candidate.estimator, quoted(candidate.name)
+    suits = is_classifier if table.n_classes else is_regressor
+    if not (hasattr(estimator, "__sklearn_tags__") and suits(estimator)):
+        kind = "classifier" if table.n_classes else "regressor"
+        raise InputError(
+            f"The target needs a scikit-learn {kind}, and the candidate {name} is none."
+        )
+    try:
+        clone(estimator).set_params(**{k: v for own in candidate.settings for k, v in own.items()})
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"The grid of {name} needs a list for each parameter. {error}") from error
+    steps = table.encoder("z", sparse=False, max_words=table.dense_words)
+    return replace(candidate, family=candidate.name, steps=steps, target="plain")

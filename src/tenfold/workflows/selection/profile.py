@@ -1,0 +1,123 @@
+"""What the candidates are planned from: the table's shape and the effort, never the clock."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from tenfold.features.encoder.estimator import TableEncoder, tree_encoder
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.selection.candidate import Grid, Step
+
+Choice = TypeVar("Choice")
+EFFORTS = ("quick", "normal", "thorough")
+# A category with more levels than this is also given as each level's mean of the target.
+_FEW_LEVELS = 24
+# With fewer rows than this to test on, every setting meets every fold.
+_SMALL_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class TableProfile:
+    """`width` is the number of columns once categories are spread out, words aside.
+
+    `characters` counts all the text. A target that `is_skewed` is also tried as its logarithm.
+    """
+
+    n_rows: int
+    n_classes: int
+    n_columns: int
+    n_numbers: int
+    n_nominal: int
+    n_text: int
+    width: int
+    characters: int
+    is_skewed: bool
+    is_count: bool
+    seed: int
+    effort: str
+    min_leaf: int
+
+    @classmethod
+    def of(cls, train: Dataset, *, effort: str, shareable: bool = False) -> Self:
+        layout, y, is_numbers = train.features.layout, train.y, not train.n_classes
+        nominal = [column for column in layout.categories if not column.ordered]
+        n_dates = sum(column.kind == "date" for column in layout.columns)
+        spread = sum(min(len(column.levels), 50) - 1 for column in nominal) + 6 * n_dates
+        skew = np.mean(((y - y.mean()) / y.std()) ** 3)
+        return cls(
+            n_rows=len(y),
+            n_classes=train.n_classes,
+            n_columns=len(layout.columns),
+            n_numbers=sum(column.kind == "number" for column in layout.columns),
+            n_nominal=len(nominal),
+            n_text=len(layout.texts),
+            width=max(len(layout.columns) - len(layout.texts) + spread, 0),
+            characters=sum(int(train.table.frame[n].str.len_chars().sum()) for n in layout.texts),
+            is_skewed=bool(is_numbers and y.min() > 0 and skew > 1.2),
+            is_count=bool(is_numbers and y.min() == 0 and skew > 0.5 and np.all(y % 1 == 0)),
+            seed=train.seed,
+            effort=effort,
+            min_leaf=5 if shareable else 1,
+        )
+
+    def by_effort(self, quick: Choice, normal: Choice, thorough: Choice) -> Choice:
+        return (quick, normal, thorough)[EFFORTS.index(self.effort)]
+
+    def rows(self, normal: int) -> int:
+        """Scale a limit on rows to the effort."""
+        return self.by_effort(normal // 3, normal, normal * 3)
+
+    @property
+    def pilot_rows(self) -> int:
+        """The rows on which the quicker families screen their settings."""
+        return self.rows(int(np.clip(self.n_rows / 10, 5_000, 30_000)))
+
+    @property
+    def is_small(self) -> bool:
+        return self.n_rows < _SMALL_ROWS
+
+    @property
+    def is_wide(self) -> bool:
+        return self.n_columns >= 20 and self.width > min(self.n_rows / 5, 200)
+
+    def polynomial_degrees(self, interactions: bool) -> list[int]:
+        """Return the degrees whose terms are still few beside the rows."""
+        most_terms = min(self.n_rows / 4, 150 if self.n_classes <= 3 else 40)
+        if not interactions:
+            is_useful = self.width > 1 and self.n_numbers > 0
+            fits = (d for d in (2, 3) if self.width + (d - 1) * self.n_numbers <= most_terms)
+            return list(fits) if is_useful else []
+        fitting = [d for d in range(2, 13) if math.comb(self.width + d, d) <= most_terms]
+        return fitting[:3] if self.n_classes else fitting
+
+    def with_text_forms(self, grid: Grid) -> list[Grid]:
+        """Repeat the grid for each way of counting text that is worth its cost."""
+        forms: list[Grid] = [{}]
+        if self.n_text and self.effort != "quick":
+            joined = {"encode__join_text": [True]} if self.n_text > 1 else {}
+            forms.append({"encode__stemmer": ["english"], **joined})
+            # Pieces of words catch the spelling and codes of short messages, and swamp long ones.
+            if self.characters <= self.n_rows * 150 and self.characters <= self.rows(1_000_000):
+                forms.append({"encode__analyzer": ["both"]})
+        return [{**form, **grid} for form in forms]
+
+    def encoder(self, scale: str = "robust", **options: Any) -> list[Step]:
+        """No word of a single row is kept, and no number counts far beyond those seen."""
+        usual: dict[str, Any] = {"min_df": 2, "target_means": _FEW_LEVELS, "clip": 1.0}
+        return [("encode", TableEncoder(scale=scale, **usual, **options))]
+
+    @property
+    def dense_words(self) -> int:
+        """A dense matrix has room for only the commonest words."""
+        return int(np.clip(2e7 / self.n_rows / max(self.n_text, 1), 20, self.rows(300)))
+
+    def tree_encoder(self) -> list[Step]:
+        # Splits on more levels than this find patterns in noise.
+        levels = {"max_categories": _FEW_LEVELS, "target_means": _FEW_LEVELS}
+        return [("encode", tree_encoder(self.dense_words, min_df=2, **levels))]
+
+    def tree_learner(self, learner: Any, **parameters: Any) -> Any:
+        nominal = list(range(self.n_nominal)) or None
+        return learner(categorical_features=nominal, random_state=self.seed, **parameters)

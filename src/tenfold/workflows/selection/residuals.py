@@ -1,0 +1,36 @@
+"""Prediction intervals from out-of-fold residuals."""
+
+import numpy as np
+
+from tenfold.inference.intervals import Intervals
+from tenfold.runtime.arrays import Floats
+
+_ROWS_PER_BAND = 100
+_TAIL = np.array([0.0005, 0.001, 0.0025, 0.005])
+_SHARES = np.r_[_TAIL, np.linspace(0.01, 0.99, 197), 1 - _TAIL[::-1]]
+
+
+def fit_intervals(y: Floats, predictions: Floats, weights: Floats | None) -> Intervals:
+    """One width for all rows would be too wide for some and too narrow for others.
+
+    References
+    ----------
+    Lei, G'Sell, Rinaldo, Tibshirani and Wasserman (2018), Distribution-free predictive inference
+    for regression, 5.2.
+    """
+    residuals, weights = y - predictions, np.ones(len(y)) if weights is None else weights
+    n_bands = int(np.clip(len(y) // _ROWS_PER_BAND, 1, 12))
+    edges = np.quantile(predictions, np.linspace(0, 1, n_bands + 1)[1:-1])
+    band = np.unique(np.searchsorted(edges, predictions), return_inverse=True)[1]
+    centres, below, above = (
+        np.bincount(band, weights * values) / np.bincount(band, weights)
+        for values in (predictions, np.maximum(-residuals, 0), np.maximum(residuals, 0))
+    )
+    least = 0.02 * (below + above) + 1e-3 * np.abs(residuals).mean() + 1e-300
+    below, above = np.maximum(below, least), np.maximum(above, least)
+    sizes = np.where(residuals < 0, *(np.interp(predictions, centres, x) for x in (below, above)))
+    order = np.argsort(residuals / sizes)
+    # These ranks leave room for the new row itself, as conformal prediction does.
+    ranks = np.cumsum(weights[order]) / (weights.sum() + weights.mean())
+    quantiles = np.interp(_SHARES, ranks, (residuals / sizes)[order])
+    return Intervals(centres, below, above, _SHARES, quantiles, bool(y.min() >= 0))

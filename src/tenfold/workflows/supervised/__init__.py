@@ -1,1 +1,0 @@
-"""The parts of `fit` and `evaluate`: split, check, tune, combine, assess and explain."""

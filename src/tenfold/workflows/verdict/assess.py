@@ -1,0 +1,130 @@
+"""Scoring predictions for labelled rows that the model had not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from tenfold.inference.model import Model
+from tenfold.inference.predictors import Supervised, decide
+from tenfold.metrics.estimates import estimate_scores
+from tenfold.results.assessment import Assessment, CostResult
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.splitting import Fold
+from tenfold.workflows.selection.blend import Blend
+from tenfold.workflows.selection.leaderboard import Selection, choose, contenders
+from tenfold.workflows.selection.objective import Objective
+
+# Folds share their training rows, so their errors vary together and an interval must be wider.
+_SHARED_FOLDS = 1.2
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """Answers for the `rows` of a dataset, and the labels, numbers or bounds that follow."""
+
+    dataset: Dataset
+    rows: Ints
+    answers: Floats
+    predictions: Array
+    bounds: Floats | None
+
+    @classmethod
+    def by(cls, judge: Blend | Supervised, dataset: Dataset, rows: Ints, answers: Floats) -> Self:
+        if judge.intervals is not None:
+            return cls(dataset, rows, answers, answers, np.array(judge.intervals.around(answers)).T)
+        positive = judge.objective.positive if isinstance(judge, Blend) else judge.positive
+        return cls(dataset, rows, answers, decide(answers, positive, judge.threshold), None)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Return all the parts' rows, in the order of their dataset."""
+        order = np.argsort(np.concatenate([part.rows for part in parts]))
+        columns: list[Any] = [
+            None if arrays[0] is None else np.concatenate(arrays)[order]
+            for arrays in zip(
+                *([p.rows, p.answers, p.predictions, p.bounds] for p in parts), strict=True
+            )
+        ]
+        return cls(parts[0].dataset, *columns)
+
+
+def predict_rows(model: Model, dataset: Dataset, rows: Ints | None = None) -> Predicted:
+    frame = dataset.table.frame if rows is None else dataset.table.frame[rows]
+    rows = np.arange(len(dataset)) if rows is None else rows
+    return Predicted.by(model.supervised, dataset, rows, model.answers(frame))
+
+
+def predict_by_folds(selection: Selection, folds: Sequence[Fold]) -> Predicted:
+    """Answer each fold's rows with the model that the other folds' answers would have chosen.
+
+    That removes the winner's luck, as nested folds would, and needs no further fits.
+
+    References
+    ----------
+    Tsamardinos, Greasidou and Borboudakis (2018), Bootstrapping the out-of-sample predictions for
+    efficient and accurate cross-validation, which resamples the choice where this leaves folds out.
+    """
+    results, objective, plan = selection.race.finishers, selection.winner.objective, selection.plan
+
+    def answer(fold: Fold) -> Predicted:
+        is_own = np.isin(results[0].rows, fold[1])
+        winner = choose(contenders([r.take(~is_own) for r in results], objective, plan), plan)
+        own = [result.take(is_own) for result in results]
+        return Predicted.by(winner, own[0].dataset, own[0].rows, winner.answers_to(own))
+
+    return Predicted.joined([answer(fold) for fold in folds])
+
+
+def assess(
+    predicted: Predicted, objective: Objective, threshold: float | None, *, by_folds: bool = False
+) -> Assessment:
+    dataset, rows, metric = predicted.dataset, predicted.rows, objective.metric
+    truth, weights, units = dataset.y[rows], dataset.weights_of(rows), dataset.units[rows]
+    probabilities = predicted.answers if dataset.n_classes else None
+    estimates = estimate_scores(
+        truth,
+        predicted.predictions,
+        probabilities,
+        positive=objective.positive,
+        units=units,
+        weights=weights,
+        in_time_order=dataset.time is not None,
+        seed=dataset.seed,
+        also=metric,
+        widening=_SHARED_FOLDS if by_folds else 1.0,
+    )
+    name = metric.name
+    if not (name in estimates and metric.is_defined_on(truth)):
+        name = "accuracy" if dataset.n_classes else "rmse"
+    coverage = cost = None
+    if predicted.bounds is not None:
+        low, high = predicted.bounds.T
+        coverage = float(np.average((low <= truth) & (truth <= high), weights=weights))
+    if costs := objective.costs:
+        is_case, acts = truth == objective.positive, predicted.predictions == objective.positive
+        by_rule = (
+            np.average(costs.of(is_case, rule), weights=weights) for rule in (acts, True, False)
+        )
+        cost = CostResult(costs.miss, costs.false_alarm, threshold, *map(float, by_rule))
+    return Assessment(
+        task="classification" if dataset.n_classes else "regression",
+        target=dataset.target.name,
+        metric=name,
+        scores={name: estimate.score for name, estimate in estimates.items()},
+        beats_baseline=estimates[name].beats_baseline,
+        truth=truth,
+        predicted=predicted.predictions,
+        row_numbers=dataset.table.row_numbers[rows],
+        mistakes=[],
+        labels=dataset.target.levels,
+        positive=objective.positive,
+        probabilities=probabilities,
+        threshold=threshold,
+        coverage=coverage,
+        n_units=len(np.unique(units)),
+        weights=weights,
+        cost=cost,
+    )

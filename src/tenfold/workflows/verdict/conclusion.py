@@ -1,0 +1,109 @@
+"""Putting the results of `fit` together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from tenfold.inference.foreign import foreign_part
+from tenfold.inference.model import Model
+from tenfold.inference.summarising import with_summaries
+from tenfold.results.assessment import Assessment
+from tenfold.results.columns import ColumnUse, Provenance
+from tenfold.results.finding import Finding
+from tenfold.results.progress import FindingLog
+from tenfold.results.study import FitResult, Insights
+from tenfold.runtime.options import option
+from tenfold.runtime.wording import quoted
+from tenfold.workflows.data.coarsening import coarsened
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.roles import described
+from tenfold.workflows.selection.blend import Blend
+from tenfold.workflows.study import Study
+from tenfold.workflows.verdict.assess import Predicted
+from tenfold.workflows.verdict.rows import prediction_table, worst_mistakes
+from tenfold.workflows.verdict.scenarios import on_later_rows, on_new_groups
+from tenfold.workflows.verdict.sentences import (
+    assessment_findings,
+    scenario_sentences,
+    unpredicted_class,
+    verdict,
+)
+from tenfold.workflows.verdict.trial import Trial
+
+_NOT_CONVERGED = "The winner's solver stopped at its limit. Its scores are those of that model."
+
+
+def conclude(
+    trial: Trial,
+    insights: Insights,
+    suspects: Sequence[str],
+    without_suspects: Assessment | None,
+    uses: Sequence[ColumnUse],
+    copy: Sequence[str],
+    log: FindingLog,
+    origin: Provenance,
+) -> Study:
+    split, winner, is_shareable = (
+        trial.split,
+        trial.selection.winner,
+        trial.selection.plan.shareable,
+    )
+    out_of_fold = Predicted.by(winner, split.train, winner.held_out.rows, winner.answers)
+    parts = {"cross_validation": out_of_fold, "test": trial.predicted}
+    parts = parts if split.test else {"cross_validation": trial.predicted}
+    final = _finished(trial.final, split.final, winner, insights, is_shareable)
+    log.add(_model_findings(trial))
+
+    later, new_groups = on_later_rows(winner, split), on_new_groups(winner, split)
+    assessment, advice = trial.assessment, unpredicted_class(trial.assessment, winner)
+    rows = "later rows" if split.train.time else "new rows"
+    rows += f" with a new {quoted(split.train.group)}" if split.train.group else ""
+    sentences = verdict(assessment, winner.title, suspects, without_suspects, rows=rows)
+    sentences += [*scenario_sentences(later, new_groups), *(finding.message for finding in advice)]
+    if not is_shareable:
+        inputs = {column.name: column for column in split.final.columns}
+        important = [inputs[importance.column] for importance in insights.importances]
+        assessment = replace(assessment, mistakes=worst_mistakes(trial.predicted, important, copy))
+    result = FitResult(
+        verdict=sentences,
+        columns=described(uses, split.final),
+        rows=split.counts(),
+        leaderboard=trial.selection.leaderboard,
+        best=winner.family,
+        assessment=assessment,
+        insights=insights,
+        findings=[*assessment_findings(assessment), *advice, *log.findings],
+        provenance=origin,
+        without_suspects=without_suspects,
+        later=later,
+        new_groups=new_groups,
+        holds_rows=final.holds_rows,
+    )
+    tested = final if trial.tested is trial.final else trial.tested
+    return Study(
+        result, final, tested, prediction_table(final.supervised, parts, copy), is_shareable
+    )
+
+
+def _finished(
+    model: Model, dataset: Dataset, winner: Blend, insights: Insights, is_shareable: bool
+) -> Model:
+    """Add what reasons and drift need: the columns' importances and distributions."""
+    losses = {importance.column: max(importance.loss, 0.0) for importance in insights.importances}
+    importances = tuple(losses.get(name, 0.0) for name in dataset.names)
+    model = replace(model, predictor=replace(model.supervised, importances=importances))
+    frame = (coarsened(dataset) if is_shareable else dataset).table.frame
+    units = dataset.units if dataset.n_units < len(dataset) else None
+    return with_summaries(model, frame, dataset.weights, answers=winner.answers, units=units)
+
+
+def _model_findings(trial: Trial) -> Iterator[Finding]:
+    if not trial.is_converged:
+        yield Finding("not_converged", _NOT_CONVERGED)
+    if trial.final.holds_rows:
+        message = (
+            "The saved model holds training rows, as nearest neighbours or support vectors. For "
+            f"one that can be shared, fit with {option('shareable', True)}."
+        )
+        yield Finding("holds_rows", message)
+    if foreign := foreign_part(trial.final.supervised.ensemble):
+        yield Finding("not_saved", foreign.refusal, serious=True)

@@ -1,0 +1,51 @@
+"""The winner's score on later rows and on new groups, where new rows could be either or neither."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tenfold.results.assessment import Scenario
+from tenfold.runtime.threads import thread_map
+from tenfold.workflows.data.copies import with_units
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.roles import in_time_order
+from tenfold.workflows.data.split import TEST_SHARE, Split
+from tenfold.workflows.data.splitting import Fold, latest_split, shuffled_folds
+from tenfold.workflows.selection.blend import Blend
+from tenfold.workflows.selection.refit import refit
+from tenfold.workflows.verdict.assess import Predicted, assess, predict_rows
+
+_GROUP_PARTS = 4
+_ENOUGH_UNITS = 200
+
+
+def on_later_rows(winner: Blend, split: Split) -> Scenario | None:
+    if (name := split.structure.later) is None:
+        return None
+    dataset = in_time_order(split.final, name)
+    return _scenario(name, winner, dataset, [latest_split(dataset, TEST_SHARE)])
+
+
+def on_new_groups(winner: Blend, split: Split) -> Scenario | None:
+    if (name := split.structure.new_groups) is None:
+        return None
+    (dataset,) = with_units(replace(split.final, group=name))
+    if dataset.time:
+        return _scenario(name, winner, dataset, [latest_split(dataset, TEST_SHARE)])
+    # A quarter of a few groups would say little, so each is then tested once.
+    folds = shuffled_folds(dataset, _GROUP_PARTS)
+    is_few = dataset.n_units < _ENOUGH_UNITS and len(dataset) < 20_000
+    return _scenario(name, winner, dataset, folds if is_few else folds[:1])
+
+
+def _scenario(name: str, winner: Blend, dataset: Dataset, folds: Sequence[Fold]) -> Scenario | None:
+    if not all(len(test) > 1 and len(np.unique(dataset.y[train])) > 1 for train, test in folds):
+        return None
+    parts = thread_map(
+        lambda fold: predict_rows(refit(winner, dataset.take(fold[0])), dataset, fold[1]), folds
+    )
+    predicted = Predicted.joined(parts)
+    return Scenario(
+        name, assess(predicted, winner.objective, winner.threshold, by_folds=len(folds) > 1)
+    )

@@ -1,0 +1,177 @@
+"""The result in a few plain sentences."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from tenfold.metrics.table import metric_named
+from tenfold.results.assessment import FEWEST_UNITS, Assessment, Scenario
+from tenfold.results.finding import Finding
+from tenfold.runtime.options import option
+from tenfold.runtime.wording import counted, listed, quoted
+from tenfold.workflows.selection.blend import Blend
+
+
+def _baseline_message(assessment: Assessment) -> str:
+    n_rows, n_units = len(assessment.truth), assessment.n_units
+    sets = f" in {n_units:,} separate sets" if n_units and 1 < n_units < 0.8 * n_rows else ""
+    return (
+        f"The model does not beat the baseline: on {counted(n_rows, 'test row')}{sets} it cannot "
+        "be shown to do better than giving every row the same answer."
+    )
+
+
+def assessment_findings(assessment: Assessment) -> list[Finding]:
+    n_rows = len(assessment.truth)
+    n_units, messages = assessment.n_units or n_rows, {}
+    if not assessment.beats_baseline:
+        messages["no_better_than_baseline"] = _baseline_message(assessment)
+    if n_units < min(FEWEST_UNITS, n_rows):
+        messages["few_groups"] = (
+            f"The test rows form only {counted(n_units, 'group')}, so the intervals hold for more "
+            "rows of the same and say nothing of other groups."
+        )
+    coverage = assessment.coverage
+    if coverage is not None and coverage < min(0.8, 0.9 - 3 * np.sqrt(0.9 * 0.1 / n_units)):
+        messages["poor_coverage"] = (
+            "The prediction intervals are too narrow for these rows, which differ from the "
+            "training rows. Do not rely on low_90 and high_90."
+        )
+    return [Finding(code, message, serious=True) for code, message in messages.items()]
+
+
+def _dominant_error(assessment: Assessment) -> list[str]:
+    if assessment.labels or len(assessment.truth) < 30 or assessment.metric == "mae":
+        return []
+    squares = (assessment.predicted - assessment.truth) ** 2
+    if not squares.max() > squares.sum() / 3:
+        return []
+    worst, rmse = int(squares.argmax()), assessment.scores["rmse"]
+    share, rest = squares[worst] / squares.sum(), np.delete(squares, worst).mean() ** 0.5
+    return [
+        f"Row {assessment.row_numbers[worst]} alone makes {share:.0%} of the squared error, which "
+        f"widens the interval; on the other rows RMSE is {rmse.rounded(rest)}."
+    ]
+
+
+def verdict(
+    assessment: Assessment,
+    model_title: str,
+    suspects: Sequence[str] = (),
+    without_suspects: Assessment | None = None,
+    *,
+    rows: str = "new rows",
+) -> list[str]:
+    score, metric = assessment.scores[assessment.metric], metric_named(assessment.metric).title
+    sentences = [] if assessment.beats_baseline else [_baseline_message(assessment)]
+    sentences.append(
+        f"On {rows}, expect {metric} {score}, against {score.rounded(score.baseline)} for "
+        f"the best constant guess. The model: {model_title}."
+    )
+    sentences += _dominant_error(assessment)
+    if suspects:
+        one = len(suspects) == 1
+        sentence = (
+            f"But {listed(suspects, 8)} {'gives' if one else 'give'} away "
+            f"{quoted(assessment.target)}, which may be a leak"
+        )
+        if without_suspects:
+            honest = without_suspects.scores[assessment.metric]
+            sentence += f": without {'it' if one else 'them'}, {metric} is {honest}"
+        sentences.append(f"{sentence}.")
+    if assessment.coverage is not None:
+        sentences.append(
+            f"Its 90% prediction intervals held {assessment.coverage:.0%} of the test rows."
+        )
+    elif assessment.positive is not None:
+        positive = quoted(assessment.labels[assessment.positive])
+        cut = assessment.threshold
+        rule = "" if cut is None else f", predicted from a probability of {cut:.2g}"
+        rates = {name: assessment.scores.get(name) for name in ("accuracy", "recall", "precision")}
+        shown = ", ".join(
+            f"{n} {s.rounded(s.value) if s.value else 0}" for n, s in rates.items() if s is not None
+        )
+        sentences.append(f"With {positive} as the positive class{rule}: {shown}.")
+    if cost := assessment.cost:
+        ours, of_all, of_none = (
+            f"{float(f'{x:.3g}'):,g}" for x in (cost.per_row, cost.act_on_all, cost.act_on_none)
+        )
+        sentences.append(
+            f"Mistakes then cost {ours} a row, against {of_all} for acting on all and {of_none} "
+            "for acting on none."
+        )
+    return sentences
+
+
+def scenario_sentences(later: Scenario | None, new_groups: Scenario | None) -> list[str]:
+    """Say which score applies when."""
+    sentences = []
+    for scenario, usual, other in (
+        (later, "within the period seen", "for later ones by {}"),
+        (new_groups, "whose {} has been seen", "for those with a new one"),
+    ):
+        if scenario is not None:
+            assessment, name = scenario.assessment, quoted(scenario.column)
+            score = (
+                f"{metric_named(assessment.metric).title} {assessment.scores[assessment.metric]}"
+            )
+            sentences.append(
+                f"The first score is for rows {usual.format(name)}; {other.format(name)}, expect "
+                f"{score}."
+            )
+    return sentences
+
+
+def unpredicted_class(assessment: Assessment, winner: Blend) -> list[Finding]:
+    """Point out a class that is ranked well but hardly ever named, and what a cut would buy."""
+    chances, held_out = assessment.probabilities, winner.held_out
+    if chances is None or assessment.threshold is not None:
+        return []
+    truth, weights = assessment.truth, assessment.weights
+    for label in np.argsort(np.bincount(truth, minlength=chances.shape[1]), kind="stable")[
+        :-1
+    ].tolist():
+        is_case = truth == label
+        if is_case.sum() < 3 or np.mean(assessment.predicted[is_case] == label) >= 0.2:
+            continue
+        known = winner.answers[held_out.y == label, label]
+        cut = float(f"{np.median(known):.2g}") if len(known) else 1.0
+        is_flagged = chances[:, label] >= cut
+        if not is_flagged.any():
+            continue
+        found, right = (
+            np.average(hit[among], weights=None if weights is None else weights[among])
+            for hit, among in ((is_flagged, is_case), (is_case, is_flagged))
+        )
+        if right < 2 * np.average(is_case, weights=weights):
+            continue
+        remedy = f"Use its probability, or fit with {option('metric', 'balanced_accuracy')}."
+        if assessment.positive == label:
+            remedy = (
+                f"Pass {option('threshold', cut)} when you predict, or fit with "
+                f"{option('cost')} or {option('metric', 'f1')}."
+            )
+        message = (
+            f"{quoted(assessment.labels[label])} is seldom the likeliest class, so it is hardly "
+            f"ever predicted. A threshold of {cut:.2g} would find {found:.0%} of its rows, and "
+            f"{right:.0%} of the rows flagged would be right. {remedy}"
+        )
+        return [Finding("never_predicted", message, (assessment.target,), serious=True)]
+    return []
+
+
+def assessment_summary(assessment: Assessment) -> dict[str, Any]:
+    """Return the entries that the summaries of `fit` and `evaluate` share."""
+    positive = assessment.positive
+    return {
+        "task": assessment.task,
+        "target": assessment.target,
+        "positive": None if positive is None else assessment.labels[positive],
+        "metric": assessment.metric,
+        "test": {name: asdict(score) for name, score in assessment.scores.items()},
+        "threshold": assessment.threshold,
+        "interval_coverage": assessment.coverage,
+        "cost": assessment.cost and asdict(assessment.cost),
+    }

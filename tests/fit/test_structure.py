@@ -1,0 +1,158 @@
+"""Time order and repeated entities are noticed, and ordinary columns are left alone."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tenfold
+from tests.fit.tables import amounts, classes, codes, flagged, numbers
+
+QUICK = {"models": ["linear", "knn", "forest"], "effort": "quick"}
+START = np.datetime64("2021-01-01")
+
+
+def fit(frame, **options):
+    return tenfold.fit(frame, "y", **{**QUICK, **options})
+
+
+def daily(n_rows, trend=0.2, seed=0):
+    rng, t = np.random.default_rng(seed), np.arange(n_rows)
+    y = 100 + trend * t + np.array([0, 2, 4, 3, 8, -9, -8])[t % 7] + 3 * rng.normal(size=n_rows)
+    return pl.DataFrame({"day": START + t.astype("m8[D]"), "x": rng.normal(size=n_rows), "y": y})
+
+
+def patients(names=range(101, 161), seed=0, labels=None):
+    rng, who = np.random.default_rng(seed), np.repeat(np.arange(60), 12)
+    X = rng.normal(size=(60, 5))[who] + 0.05 * rng.normal(size=(720, 5))
+    labels = rng.choice(["ill", "well"], 60) if labels is None else labels
+    return pl.DataFrame(X).with_columns(who=np.asarray(names)[who], y=labels[who]), who
+
+
+def towns(n_towns, n_rows, seed=0, spread=10):
+    rng = np.random.default_rng(seed)
+    town = rng.permutation(n_rows) % n_towns
+    effects, x = np.random.default_rng(99).normal(0, spread, n_towns), rng.normal(size=n_rows)
+    y = effects[town] + x + 3 * rng.normal(size=n_rows)
+    return pl.DataFrame({"town": [f"town {k}" for k in town], "x": x, "y": y})
+
+
+@pytest.mark.parametrize("order", ["as it came", "reversed", "shuffled"])
+def test_a_trend_is_tested_on_the_latest_rows_and_the_claim_holds(order):
+    frame = daily(1100)
+    past = {
+        "reversed": frame[:900].reverse(),
+        "shuffled": frame[:900].sample(900, shuffle=True, seed=1),
+    }
+    study = fit(past.get(order, frame[:900]))
+    assert flagged(study, "time_order") == {"day"}
+    assert "target_leak" not in codes(study)
+    assert "later rows" in study.verdict
+    later = tenfold.evaluate(study, frame[900:]).test["rmse"].value
+    assert later < 1.1 * study.test["rmse"].high < 6.5
+    assert "time_order" not in codes(fit(frame[:900], split="random"))
+
+
+def test_rows_without_a_date_are_still_learned_from():
+    frame = daily(400).with_columns(day=pl.when(pl.int_range(400) % 40 > 0).then("day"))
+    rows = (study := fit(frame)).result.rows
+    assert "time_order" in codes(study)
+    assert rows.train + rows.test == 400
+
+
+def test_a_series_that_does_not_change_keeps_the_random_split():
+    study = fit(daily(900, trend=0))
+    assert "time_order" not in codes(study)
+    assert study.summary()["test_later"] is None
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_a_sign_up_date_and_ordinary_categories_set_nothing_off(is_sorted):
+    rng, frame = np.random.default_rng(0), amounts(2000)
+    state, product = rng.integers(0, 50, 2000), rng.integers(0, 30, 2000)
+    frame = frame.with_columns(
+        joined=START + rng.integers(0, 1500, 2000).astype("m8[D]"),
+        state=pl.Series([f"state {k}" for k in state]),
+        product=pl.Series([f"product {k}" for k in product]),
+        age=rng.integers(18, 80, 2000),
+    )
+    effects = 2 * rng.normal(size=50)[state] + 2 * rng.normal(size=30)[product]
+    frame = frame.with_columns(y=pl.col("y") + effects + pl.col("age") / 5)
+    summary = fit(frame.sort("joined") if is_sorted else frame).summary()
+    assert summary["findings"] == []
+    assert summary["test_later"] is summary["test_new_groups"] is None
+
+
+def test_a_change_along_scattered_dates_gets_both_scores():
+    rng, frame = np.random.default_rng(0), amounts(1500)
+    days = rng.integers(0, 1000, 1500)
+    frame = frame.with_columns(sold=START + days.astype("m8[D]"), y=frame["y"] + 8 * (days > 800))
+    summary = fit(frame, models=["boosting"]).summary()
+    assert summary["test_later"]["rmse"]["value"] > 2 * summary["test"]["rmse"]["value"]
+    assert "for later ones by 'sold'" in summary["verdict"]
+
+
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        (patients(), {}),
+        (patients(), {"drop": "who"}),
+        (patients([f"P-{k * 37 % 101}" for k in range(60)]), {}),
+        (patients(labels=np.random.default_rng(1).normal(size=60)), {}),
+        (patients(labels=np.repeat(["ill", "well"], 30)), {}),
+    ],
+    ids=["numbers", "dropped", "codes", "amounts", "issued by class"],
+)
+def test_patients_stay_together_whatever_their_column_is_called(table, options):
+    study = fit(table[0], **options)
+    assert flagged(study, "repeated_entities") == {"who"}
+    assert (
+        study.test["roc_auc"].value < 0.7
+        if study.assessment.labels
+        else study.test["r2"].value < 0.2
+    )
+    assert "who" not in [column.name for column in study.model.columns]
+
+
+def test_a_group_and_a_time_are_both_honoured():
+    frame, who = patients()
+    day = np.tile(np.arange(12), 60)
+    study = fit(frame.with_columns(day=day), group="who", time_column="day")
+    assert not study.assessment.beats_baseline
+    parts = study.predictions.partition_by("part", as_dict=True)
+    test, train = (parts[part,]["row"].to_numpy() - 1 for part in ("test", "cross_validation"))
+    assert day[test].min() > day[train].max()
+    assert not set(who[test]) & set(who[train])
+
+
+@pytest.mark.parametrize("as_numbers", [False, True])
+def test_stores_that_will_come_again_get_both_scores(as_numbers):
+    frame = towns(40, 1200)
+    if as_numbers:
+        frame = frame.with_columns(pl.col("town").str.slice(5).cast(pl.Int64))
+    study = fit(frame)
+    summary = study.summary()
+    assert summary["test"]["rmse"]["value"] < 3.5 < 8 < summary["test_new_groups"]["rmse"]["value"]
+    assert "for those with a new one" in study.verdict
+    assert tenfold.evaluate(study, frame).test["rmse"].value < 3.5
+
+
+@pytest.mark.parametrize("family", ["linear", "tree", "knn", "svm", "forest", "boosting"])
+def test_every_family_learns_a_thousand_towns(family):
+    """The SVM learns from a sample, with two rows of each town."""
+    study = fit(towns(1000, 10_000), models=[family], split="random")
+    fresh = tenfold.evaluate(study, towns(1000, 3000, seed=1)).test["rmse"].value
+    assert max(study.test["rmse"].value, fresh) < {"knn": 4.2, "svm": 5.2}.get(family, 3.6)
+
+
+def test_levels_that_mean_nothing_do_not_leak_the_target():
+    study = fit(towns(1000, 4000, spread=0).drop("x"), models=["boosting", "linear"])
+    assert not study.assessment.beats_baseline
+    assert study.leaderboard["cv_score"].min() > 3
+
+
+def test_dropping_a_column_moves_the_test_rows_only_as_far_as_copies_ask():
+    frame = classes(1200)
+    # Without `d`, a few rows become copies.
+    frame = pl.concat([frame, frame[:20].with_columns(d=numbers(20, seed=5)["a"])])
+    first, second = (set(fit(frame, drop=drop).assessment.row_numbers) for drop in ([], ["d"]))
+    assert len(first ^ second) <= 20
