@@ -125,7 +125,7 @@ def test_one_failing_scorer_spares_the_others(numbers):
         ({}, {"scoring": "rsquared"}, "scoring"),
         ({}, {"scoring": ["r2", "neg_max_error"]}, "refit must be set"),
         ({}, {"error_score": "ignore"}, "error_score must be"),
-        ({}, {"cv": []}, "no folds"),
+        ({}, {"cv": []}, "No fits were performed"),
         ({}, {"scoring": lambda model, X, y: "high", "error_score": "raise"}, "return a number"),
     ],
 )

@@ -30,8 +30,9 @@ class ModelReader:
     """Needs each candidate as a fitted model, so its plan must be made without `sweeping`."""
 
     def read_model(
-        self, model: Any, fold: FoldRows, rows_of: Callable[[Ints], Matrix]
+        self, model: Any, fold: FoldRows, rows_of: Callable[[Ints], Matrix], train: Matrix = None
     ) -> tuple[Values, str | None]:
+        """`train` is what the model was fitted to, if that is at hand."""
         raise NotImplementedError
 
 

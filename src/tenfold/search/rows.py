@@ -101,7 +101,7 @@ def take(values: Any, rows: Ints) -> Any:
         return None
     if isinstance(values, np.ndarray | PreparedRows):
         return values[rows]
-    return _safe_indexing(values, rows)
+    return _safe_indexing(values.tocsr() if sparse.issparse(values) else values, rows)
 
 
 def take_pairs(X: Matrix, rows: Ints, train: Ints) -> Matrix:

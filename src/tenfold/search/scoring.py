@@ -119,15 +119,16 @@ class ModelScorer(ModelReader):
     keeps_models: bool = False
 
     def read_model(
-        self, model: Any, fold: FoldRows, rows_of: Callable[[Ints], Matrix]
+        self, model: Any, fold: FoldRows, rows_of: Callable[[Ints], Matrix], train: Matrix = None
     ) -> tuple[Values, str | None]:
         values: Values = {MODELS: [model]} if self.keeps_models else {}
         failure = None
         for part, rows in scored_parts(fold, self.with_train).items():
             y = [] if self.y is None else [take(self.y, rows)]
             params = take_params(self.params, rows, fold.n_rows)
+            X = train if part == "train" and train is not None else rows_of(rows)
             try:
-                scores = self.scorer(model, rows_of(rows), *y, **params)
+                scores = self.scorer(model, X, *y, **params)
             except Exception as error:
                 reraise_interrupt(error)
                 if self.raises:

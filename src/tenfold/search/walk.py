@@ -174,16 +174,17 @@ class _Walk:
     def learn_alone(self, stage: Stage, setting: Setting, number: int, rows: _Passed) -> Answer:
         start, reader = perf_counter(), self.job.reader
         y = [] if self.y is None else [take(self.job.target.given, self.train)]
-        learner = self.unfitted(stage, setting)
+        learner, X = self.unfitted(stage, setting), private_copy(rows.train)
         try:
-            learner.fit(private_copy(rows.train), *y, **self.fit_params(stage))
+            learner.fit(X, *y, **self.fit_params(stage))
         except Exception as error:
             return self.failed([number], error)
         fitted = perf_counter()
         seconds = rows.seconds + fitted - start
         if isinstance(reader, ModelReader):
             model = self.assemble({**rows.fitted, stage.name: learner})
-            values, failure = reader.read_model(model, self.fold, self.rows_of)
+            train = X if stage is self.trunk else None
+            values, failure = reader.read_model(model, self.fold, self.rows_of, train)
         else:
             try:
                 methods, classes = reader.methods(learner), self.job.target.classes

@@ -105,7 +105,9 @@ class CrossValidation:
         if not (isinstance(error_score, Real) or error_score == "raise"):
             raise ValueError(f"error_score must be a number or 'raise', got {error_score!r}.")
         if not (candidates and self.folds):
-            raise ValueError("No fits were performed, because there are no candidates or no folds.")
+            raise ValueError(
+                "No fits were performed. Was the CV iterator empty? Were there no candidates?"
+            )
         if self.verbose:
             print(f"Scoring {len(candidates)} candidates on each of {len(self.folds)} folds")
         job, scorers = self._job(candidates, scoring, error_score == "raise", with_train, keep)
@@ -132,7 +134,12 @@ class CrossValidation:
             fit_time[cells], score_time[cells] = answer.fit_seconds, answer.score_seconds
             for key in scores.keys() & answer.values.keys():
                 scores[key][cells] = answer.values[key]
-        return FoldScores(job, answers, ways, streamed, scorer, names, scores, fit_time, score_time)
+        found = FoldScores(
+            job, answers, ways, streamed, scorer, names, scores, fit_time, score_time
+        )
+        if self.verbose > 1:
+            _print_scores(candidates, found)
+        return found
 
     def predict(self, candidate: Setting, method: Method) -> Array | None:
         """Return each row's output from the fold that held it out."""
@@ -194,21 +201,40 @@ def _in_memory(values: Any) -> Any:
 
 
 def _report_failures(answers: Sequence[Answer], error_score: Any, needs_a_fit: bool) -> None:
+    """The wording follows scikit-learn's, since scripts filter these warnings by their text."""
     n_fits = sum(len(answer.candidates) for answer in answers)
+    outcome = f"for these parameters will be set to {error_score}."
     for is_fitted in (False, True):
         failed = (a for a in answers if a.error and a.is_fitted == is_fitted)
         errors = Counter(answer.error for answer in failed for _ in answer.candidates)
-        lines = [f"{count} with {error}" for error, count in errors.items()]
-        details = "\n".join(["Set error_score='raise' to see where.", *lines])
-        outcome = (
-            f"out of a total of {n_fits}, and their scores are set to {error_score}. {details}"
-        )
+        lines = [f"{n} fits failed with the following error:\n{text}" for text, n in errors.items()]
+        details = "\n".join([*lines, "Set error_score='raise' to see where."])
         if errors and is_fitted:
-            warn(f"Scoring failed for {errors.total()} fits {outcome}")
+            warn(
+                "Scoring failed. The score on this train-test partition "
+                f"{outcome} Details: \n{details}"
+            )
         elif errors.total() == n_fits and needs_a_fit:
-            raise ValueError(f"All the {n_fits} fits failed. {details}")
+            raise ValueError(
+                f"All the {n_fits} fits failed; perhaps your model is misconfigured.\n{details}"
+            )
         elif errors:
-            warn(f"{errors.total()} fits failed {outcome}", FitFailedWarning)
+            count = f"{errors.total()} fits failed out of a total of {n_fits}."
+            warn(
+                f"{count} The score on these train-test partitions {outcome}\n{details}",
+                FitFailedWarning,
+            )
+
+
+def _print_scores(candidates: Sequence[Setting], found: FoldScores) -> None:
+    for number, fold in np.ndindex(found.fit_time.shape):
+        shown = [f"{name}={value}" for name, value in sorted(candidates[number].items())]
+        for name in found.names:
+            train = found.scores.get(("train", name))
+            score = f"{found.scores['test', name][number, fold]:.3f}"
+            score = score if train is None else f"(train={train[number, fold]:.3f}, test={score})"
+            shown.append(f"{name or 'score'}={score}")
+        print(f"[CV {fold + 1}/{len(found.answers)}] END {', '.join(shown)}")
 
 
 def _mention_twins(steps: Iterable[Any]) -> None:

@@ -14,6 +14,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn import get_config, model_selection
 from sklearn.base import BaseEstimator
+from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import process_routing
@@ -40,6 +41,7 @@ _NOT_ALWAYS_SET = [
     "refit_time_",
     "feature_names_in_",
     "oof_predictions_",
+    "sharing_",
     "_predict_again",
 ]
 
@@ -74,6 +76,13 @@ class SharedSearch:
             self._check_refit_names_one_of(self.scoring)
         for name in _NOT_ALWAYS_SET:
             vars(self).pop(name, None)
+        if getattr(self, "_skl_callbacks", None):
+            # Callbacks hear of each fit, so scikit-learn must make them one by one.
+            if self.client is not None or self.refit == results.ONE_STANDARD_ERROR:
+                raise ValueError("A search with callbacks takes neither client nor refit='one_se'.")
+            return super().fit(X, y, **params)  # type: ignore[misc]
+        if self.scoring is None:
+            check_scoring(self.estimator)
         with connect(self.client) as cluster:
             self._search(X, y, params, cluster)
         return self
@@ -137,8 +146,8 @@ class SharedSearch:
         is_named = isinstance(self.refit, str) and self.refit in names
         if self.refit and not is_named and not callable(self.refit):
             raise ValueError(
-                "For multi-metric scoring, the parameter refit must be set to a scorer key, a "
-                f"function or False; got {self.refit!r}, and the keys are {list(names)}."
+                "For multi-metric scoring, the parameter refit must be set to a scorer key or a "
+                f"callable to refit with, or False; got {self.refit!r}. The keys: {list(names)}."
             )
 
     def __getattr__(self, name: str) -> Any:
@@ -153,11 +162,6 @@ class SharedSearch:
         self.oof_predictions_ = self._predict_again()
         del self._predict_again
         return self.oof_predictions_
-
-    def set_callbacks(self, *callbacks: Any) -> Self:
-        if callbacks:
-            raise NotImplementedError("A shared search has no separate fits to call back about.")
-        return self
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)  # type: ignore[misc]

@@ -208,8 +208,11 @@ def _row_counts(sizes: Any, most: int) -> Ints:
         )
     counts = np.unique((sizes * most).astype(int).clip(1) if are_shares else sizes)
     if len(counts) < len(sizes):
-        message = f"Removed duplicate entries from 'train_sizes', which leaves {counts}."
-        warn(message, RuntimeWarning)
+        warn(
+            "Removed duplicate entries from 'train_sizes'. Number of ticks will be less than the "
+            f"size of 'train_sizes': {len(counts)} instead of {len(sizes)}.",
+            RuntimeWarning,
+        )
     return counts
 
 

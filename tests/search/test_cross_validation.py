@@ -148,3 +148,25 @@ def test_failures_are_told_apart(numbers):
     with pytest.warns(UserWarning, match="Scoring failed"):
         scores = tenfold.cross_val_score(ToyRidge(), *numbers, scoring="accuracy", error_score=-1)
     assert scores.tolist() == [-1] * 5
+
+
+def test_verbose_gives_each_folds_scores(numbers, capsys):
+    scores = tenfold.cross_val_score(ToyRidge(), *numbers, cv=2, verbose=2)
+    lines = capsys.readouterr().out.splitlines()[1:]
+    assert lines == [f"[CV {n}/2] END score={score:.3f}" for n, score in enumerate(scores, 1)]
+
+
+def test_a_search_with_callbacks_reports_every_fit(numbers):
+    ended = []
+
+    class Counting:
+        def setup(self, estimator, context): ...
+        def teardown(self, estimator, context): ...
+        def on_fit_task_begin(self, estimator, context): ...
+        def on_fit_task_end(self, estimator, context):
+            ended.append(context.task_name)
+
+    tenfold.GridSearchCV(ToyRidge(), {"alpha": [1, 9]}, cv=3).set_callbacks(Counting()).fit(
+        *numbers
+    )
+    assert max(map(ended.count, ended)) == 6
