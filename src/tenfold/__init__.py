@@ -54,6 +54,7 @@ if TYPE_CHECKING:
     from tenfold.search.sklearn_compat.validation import validation_curve as validation_curve
     from tenfold.tables.reading import read_table as read_table
     from tenfold.workflows.cluster import cluster as cluster
+    from tenfold.workflows.drift import drift as drift
     from tenfold.workflows.effects import effects as effects
     from tenfold.workflows.evaluate import evaluate as evaluate
     from tenfold.workflows.explore import explore as explore
@@ -101,6 +102,7 @@ _EXPORTS = {
     ],
     "tables.reading": ["read_table"],
     "workflows.cluster": ["cluster"],
+    "workflows.drift": ["drift"],
     "workflows.effects": ["effects"],
     "workflows.evaluate": ["evaluate"],
     "workflows.explore": ["explore"],

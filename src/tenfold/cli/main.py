@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tenfold.cli import console, effects, export, predict, supervised, unsupervised
+from tenfold.cli import console, drift, effects, export, predict, supervised, unsupervised
 from tenfold.cli.flags import Flags
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import spelled_by
@@ -17,6 +17,7 @@ app.command()(supervised.demo)
 app.command()(supervised.fit)
 app.command()(predict.predict)
 app.command()(supervised.evaluate)
+app.command()(drift.drift)
 app.command()(effects.effects)
 app.command()(export.export)
 app.command()(unsupervised.explore)

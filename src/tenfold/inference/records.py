@@ -13,7 +13,10 @@ import polars as pl
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.runtime.errors import InputError
+from tenfold.tables.names import name_key
 from tenfold.tables.schema import UNSEEN, Column
+from tenfold.tables.table import Table
+from tenfold.tables.values.cells import as_text
 
 Record: TypeAlias = Mapping[Any, Any]
 
@@ -43,6 +46,12 @@ def as_table(data: Any, columns: Sequence[Column]) -> Any:
             "A record has one value for each column. Give many rows as a list of records."
         )
     return pl.DataFrame([pl.Series(str(key), own, strict=False) for key, own in cells.items()])
+
+
+def cells_as_typed(table: Table, column: Column) -> pl.Series:
+    """Return the text of a model's column in new rows, which may spell its name another way."""
+    alike = (name for name in table.cells.columns if name_key(name) == name_key(column.name))
+    return as_text(table.cells[column.name if column.name in table.cells else next(alike)])
 
 
 class PlainRecords:

@@ -9,6 +9,7 @@ from tenfold.inference.encoder.layout import level_codes
 from tenfold.inference.model import Model
 from tenfold.inference.summaries import Histogram, Summaries, WordCounts, bags_of_words
 from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.streams import stream
 from tenfold.tables.schema import Column
 
 _MOST_ROWS, _MOST_TEXTS, _MOST_BINS, _MOST_WORDS = 20_000, 4_000, 50, 500
@@ -16,8 +17,6 @@ _MOST_ROWS, _MOST_TEXTS, _MOST_BINS, _MOST_WORDS = 20_000, 4_000, 50, 500
 _MOST_CELLS, _MOST_BINS_IN_ALL = 2_000_000, 100_000
 # A word or a bin of fewer rows would tell of one of them.
 _FEWEST_ROWS = 3
-# Keeps the sample apart from any that the user draws with a small seed.
-_SALT = 0x5A11E5
 
 
 def with_summaries(
@@ -72,7 +71,7 @@ def with_summaries(
 def _sample(n_rows: int, most: int) -> Ints:
     if n_rows <= most:
         return np.arange(n_rows)
-    return np.sort(np.random.default_rng([_SALT, n_rows]).choice(n_rows, most, replace=False))
+    return np.sort(stream("summaries", n_rows).choice(n_rows, most, replace=False))
 
 
 def as_amounts(cells: pl.Series, column: Column) -> Floats:

@@ -10,9 +10,9 @@ from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.summaries import Histogram, Summaries, WordCounts, word_separator
 from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.streams import stream
 from tenfold.tables.schema import UNSEEN, Column
 
-SEED = 0x5EED
 _TEXTS, _MOST_VALUES, _MOST_CELLS = 64, 2048, 2**21
 
 
@@ -25,7 +25,7 @@ class Background:
 
     @classmethod
     def of(cls, layout: Layout, summaries: Summaries) -> Self:
-        random = np.random.default_rng(SEED)
+        random = stream("background texts", 0)
         most = int(np.clip(_MOST_CELLS // len(layout.columns), _TEXTS, _MOST_VALUES))
         size = int(np.clip(np.diff(summaries.starts).max(), _TEXTS, most))
         texts = {own.column: own for own in summaries.texts}
@@ -45,7 +45,7 @@ class Background:
 
     def drawn(self, count: int) -> pl.DataFrame:
         """Return rows in which each column follows its shares as closely as so few can."""
-        random = np.random.default_rng([SEED, count])
+        random = stream("background rows", count)
         return pl.DataFrame(
             cells.gather(random.permutation(_evenly(shares, count)))
             for cells, shares in zip(self.rows.frame, self.shares, strict=True)

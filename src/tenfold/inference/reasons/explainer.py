@@ -11,13 +11,12 @@ from tenfold.inference.predictors import Supervised
 from tenfold.inference.reasons.background import Background
 from tenfold.inference.reasons.parts import MemberParts
 from tenfold.inference.reasons.words import telling_words
+from tenfold.inference.records import cells_as_typed
 from tenfold.inference.summaries import Summaries
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.threads import row_blocks
-from tenfold.tables.names import name_key
 from tenfold.tables.schema import UNSEEN, Column
 from tenfold.tables.table import Table
-from tenfold.tables.values.cells import as_text
 from tenfold.tables.values.kinds import spell
 
 _CONTEXTS, _BLOCK_ROWS = 4, 4096
@@ -96,9 +95,7 @@ def _values(table: Table, column: Column, rows: Ints) -> list[str]:
     """A level that the model does not know is given as it was typed."""
     values = table.frame[column.name][rows].to_list()
     if UNSEEN in values:
-        alike = (name for name in table.cells.columns if name_key(name) == name_key(column.name))
-        name = column.name if column.name in table.cells else next(alike)
-        typed = zip(values, as_text(table.cells[name][rows]), strict=True)
+        typed = zip(values, cells_as_typed(table, column)[rows], strict=True)
         values = [cell if value == UNSEEN else value for value, cell in typed]
     spelled = {value: spell(column, value) for value in set(values)}
     return [spelled[value] for value in values]

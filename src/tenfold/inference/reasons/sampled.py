@@ -16,9 +16,10 @@ from tenfold.base.matrices import dense
 from tenfold.inference.form import Form
 from tenfold.inference.linear import Linear
 from tenfold.inference.polynomials import Polynomials
-from tenfold.inference.reasons.background import SEED, Background
+from tenfold.inference.reasons.background import Background
 from tenfold.inference.reasons.features import Features, applied
 from tenfold.runtime.arrays import Bools, Floats, Matrix
+from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import check_cancelled
 
 # Each order takes a prediction for every column, so beyond this a linear fit stands in.
@@ -42,7 +43,7 @@ class SampledParts:
         work = 2 * len(used) * (_OVERHEAD + sum(map(_work, steps)))
         count = int(np.clip(_BUDGET // work, 1, _MOST_STARTS)) if len(used) > 1 else 1
         self._starts = features.drawn(background, count)
-        random = np.random.default_rng(SEED)
+        random = stream("orders of columns", 0)
         self._orders = [random.permutation(used) for _ in range(count)]
         self.base = self._score(averaged).mean(axis=0)
         self._errors = np.zeros((len(self.base), self._n_columns))

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from tenfold.inference.reasons.background import SEED
 from tenfold.inference.summaries import WordCounts, bags_of_words, word_separator
 from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.streams import stream
 from tenfold.tables.schema import Column
 
 _MOST_NAMED, _FILLER_WORDS = 3, 5
@@ -31,7 +31,7 @@ def telling_words(
     """
     bags = bags_of_words(texts, column)
     words = pl.Series(["", *bags.terms], dtype=pl.String)
-    filler = np.random.default_rng(SEED).permutation(np.array(common.words, object))
+    filler = stream("filler words", 0).permutation(np.array(common.words, object))
     owners = np.repeat(np.arange(len(texts)), np.diff(bags.starts))
     pushes = np.zeros(len(owners))
     for position in range(contexts.height):

@@ -1,0 +1,70 @@
+"""Tests of whether two samples differ. They hold for few rows, in either sample or in both."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc, ndtr, xlogy
+
+from tenfold.runtime.arrays import Array, Bools, Floats
+
+# The chance of any false alarm in one run, over all columns.
+FALSE_ALARMS = 0.002
+# A change matters from Cohen's "small" h, which for a normal curve is a quarter of a deviation.
+_SMALL_EFFECT, _FEWEST_MOVED = 0.2, 0.03
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The shares of some sets of rows in two samples, and each difference as a normal deviate."""
+
+    training: Floats
+    new: Floats
+    evidence: Floats
+
+    @classmethod
+    def of(cls, training: Array, n_training: float, new: Array, n_new: float) -> "Comparison":
+        """Take shares, and the numbers of independent rows. This is a G-test after Yates."""
+        n_training, n_new = max(n_training, 1e-9), max(n_new, 1e-9)
+        pooled = (training * n_training + new * n_new) / (n_training + n_new)
+        statistic = np.zeros(len(pooled))
+        for shares, n in ((training, n_training), (new, n_new)):
+            apart = shares - pooled
+            nearer = pooled + np.sign(apart) * np.maximum(np.abs(apart) - 0.5 / n, 0)
+            for own, expected in ((nearer, pooled), (1 - nearer, 1 - pooled)):
+                statistic += 2 * n * xlogy(own.clip(0), own.clip(0) / np.maximum(expected, 1e-300))
+        return cls(training, new, np.sqrt(np.maximum(statistic, 0)))
+
+    @property
+    def sizes(self) -> Floats:
+        return np.abs(self.new - self.training)
+
+    @property
+    def matters(self) -> Bools:
+        angles = 2 * np.arcsin(np.sqrt(np.clip([self.training, self.new], 0, 1)))
+        return (np.abs(angles[1] - angles[0]) >= _SMALL_EFFECT) & (self.sizes >= _FEWEST_MOVED)
+
+    def drifted(self, alpha: float) -> Bools:
+        return self.matters & is_rare(self.evidence, alpha)
+
+
+def is_rare(z: Floats | float, alpha: float) -> Bools:
+    return 2 * ndtr(-np.abs(z)) < alpha
+
+
+def rank_shift(training: Floats, n_training: float, new: Floats, n_new: float) -> float:
+    """Return Wilcoxon's z from shares of ordered bins. Ties get no credit, which keeps it safe."""
+    higher = new @ (training.cumsum() - training / 2)
+    return float(higher - 0.5) / math.sqrt((1 / n_training + 1 / n_new) / 12)
+
+
+def spread_thinly(
+    training: Floats, n_training: float, new: Floats, n_new: float, alpha: float
+) -> bool:
+    """Say whether many levels together have changed, by Pearson's test on those common enough."""
+    pooled = (training * n_training + new * n_new) / (n_training + n_new)
+    common = pooled * min(n_training, n_new) >= 5
+    distance = ((new - training)[common] ** 2 / pooled[common]).sum()
+    noise = 1 / n_training + 1 / n_new
+    matters = distance - common.sum() * noise > 0.1
+    return bool(common.sum() > 5 and matters and chdtrc(common.sum(), distance / noise) < alpha)

@@ -1,0 +1,80 @@
+"""Running counts of new rows, in the bins and words of a model's summaries."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from tenfold.inference.records import cells_as_typed
+from tenfold.inference.summaries import Histogram, WordCounts, bags_of_words
+from tenfold.inference.summarising import as_amounts, bins_of
+from tenfold.runtime.arrays import Floats
+from tenfold.tables.schema import Column
+from tenfold.tables.table import Table
+
+_MOST_UNKNOWN = 100
+
+
+class Moments:
+    """The mean and standard deviation of each column of some batches, in units of `scale`."""
+
+    def __init__(self, centre: Floats, scale: Floats) -> None:
+        self.count, self._centre, self._scale = 0, centre, np.where(scale > 0, scale, 1.0)
+        self._sums = np.zeros((2, len(centre)))
+
+    def add(self, values: Floats) -> None:
+        apart = ((values - self._centre) / self._scale).clip(-1e100, 1e100)
+        self._sums += apart.sum(axis=0), (apart**2).sum(axis=0)
+        self.count += len(values)
+
+    @property
+    def means(self) -> Floats:
+        return self._centre + self._scale * (self._sums[0] / self.count)
+
+    @property
+    def spreads(self) -> Floats:
+        first, second = self._sums / self.count
+        return self._scale * np.sqrt(np.maximum(second - first**2, 0))
+
+
+class Tally:
+    """One column's counts beside those of training. The last bin is for missing values.
+
+    Numbers and dates get a bin more at either end, for values outside the training range.
+    `unknown` counts some of the levels that the model does not know.
+    """
+
+    def __init__(self, column: Column, bins: Histogram, common: WordCounts | None) -> None:
+        self.column, self.common = column, common
+        self.uppers, self.training = bins.uppers, bins.counts
+        if column.kind in ("number", "date") and column.low is not None and column.high is not None:
+            # The same value can come back with the last digits of another type.
+            slack = 1e-6 * max(abs(column.low), abs(column.high)) + 1e-300
+            cuts = bins.uppers[:-2]
+            self.uppers = np.r_[column.low - slack, cuts, column.high + slack, np.inf, np.nan]
+            self.training = np.r_[0, bins.counts[:-1], 0, bins.counts[-1]]
+        shares = bins.counts[:-1] / max(bins.counts[:-1].sum(), 1)
+        self.training_mean = float(np.nan_to_num(bins.values[:-1]) @ shares)
+        self.new, self._total = np.zeros_like(self.training), 0.0
+        self.words = np.zeros(len(common.words) if common else 0, np.int64)
+        self.unknown: Counter[str] = Counter()
+
+    @property
+    def mean(self) -> float:
+        return self._total / max(int(self.new[:-1].sum()), 1)
+
+    def add(self, table: Table) -> None:
+        column, cells = self.column, table.frame[self.column.name]
+        values = as_amounts(cells, column)
+        self.new += np.bincount(bins_of(values, self.uppers), minlength=len(self.new))
+        self._total += float(np.nansum(values))
+        if column.kind == "category" and len(rows := np.flatnonzero(values == len(column.levels))):
+            self.unknown.update(cells_as_typed(table, column)[rows])
+            self.unknown = Counter(dict(self.unknown.most_common(_MOST_UNKNOWN)))
+        if self.common:
+            self._add_words(cells.drop_nulls(), self.common)
+
+    def _add_words(self, texts: pl.Series, common: WordCounts) -> None:
+        bags = bags_of_words(texts, self.column)
+        counts = dict(zip(bags.terms, bags.frequencies[0].tolist(), strict=True))
+        self.words += np.array([counts.get(word, 0) for word in common.words], np.int64)
