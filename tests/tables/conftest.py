@@ -1,4 +1,14 @@
+import warnings
+
 import pytest
+
+
+@pytest.fixture(autouse=True)
+def quiet_notices():
+    """`read_table` warns of all that it skips, which most of these tests make it do."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        yield
 
 
 @pytest.fixture

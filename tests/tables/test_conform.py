@@ -45,11 +45,17 @@ def test_a_frame_with_other_types_and_numbers_for_names_is_matched_too():
     assert conform(pd.DataFrame({1: [6], 0: [2]}), columns).frame.rows() == [("2", 6)]
 
 
-def test_a_file_plainly_in_another_style_is_read_in_its_own(save, model):
+def test_a_cell_in_the_other_style_changes_no_other_row(save, model):
     new = "grade,sex,day,cost\n1,male,07/04/2024,1.250\n1,male,07/25/2024,950.5\n"
     table = conform(save(new), model[0])
-    assert table.frame.row(0)[2:] == (datetime(2024, 7, 4), 1.25)
-    assert [finding.code for finding in table.findings] == ["format_changed"] * 2 + ["out_of_range"]
+    assert [row[2:] for row in table.frame.rows()] == [
+        (datetime(2024, 4, 7), 1250),
+        (datetime(2024, 7, 25), 950.5),
+    ]
+    assert [f.columns for f in table.findings if f.code == "format_changed"] == [
+        ("day",),
+        ("cost",),
+    ]
 
 
 def test_surprises_are_counted_over_all_batches(save, model, small_blocks):
@@ -63,21 +69,21 @@ def test_surprises_are_counted_over_all_batches(save, model, small_blocks):
     assert frame["sex"].to_list() == ["male", UNSEEN, None] * 100
     said = {finding.code: finding.message for finding in batches[-1].findings}
     assert said.keys() == {"unseen_category", "unreadable_cells", "out_of_range"}
-    assert all(" 100 " in message and "line 3" in message for message in said.values())
+    assert all(" 100 " in message and "row 2" in message for message in said.values())
     assert batches[-1].rows_read == 300
 
 
-def test_a_style_that_changes_after_rows_went_out_stops_the_stream(save, model, small_blocks):
-    rows = "1,male,07/04/2024,900\n" * 200 + "1,male,07/25/2024,900\n"
+def test_a_file_plainly_in_another_style_needs_the_option(save, model):
+    rows = "".join(f"1,male,07/{day:02}/2024,900\n" for day in range(4, 20))
     path = save("grade,sex,day,cost\n" + rows)
-    with pytest.raises(InputError, match="--date-order"):
-        list(conform_batches(path, model[0]))
+    with pytest.raises(InputError, match=r"'day', row 1, '07/04/2024'.*'07/13/2024'.*date_order="):
+        conform(path, model[0])
     first, *_ = conform_batches(path, model[0], ReadOptions(date_order="month-first"))
     assert first.frame["day"][0] == datetime(2024, 7, 4)
 
 
 def test_parquet_streams_in_order(tmp_path, monkeypatch):
-    monkeypatch.setattr("tenfold.tables.formats.frames.BATCH_CELLS", 10_000)
+    monkeypatch.setattr("tenfold.tables.formats.columnar.BATCH_CELLS", 10_000)
     pl.DataFrame({"x": range(25_000)}).write_parquet(tmp_path / "a.parquet")
     batches = list(conform_batches(tmp_path / "a.parquet", [Column("x", "number")]))
     assert [(b.frame["x"][0], b.row_numbers[0]) for b in batches] == [

@@ -51,7 +51,7 @@ def test_stray_words_among_numbers_are_counted_and_shown(save):
     assert table.frame["x"].to_list() == [*range(2000), None, None, None]
     (finding,) = table.findings
     assert "3 cells" in finding.message
-    assert "'lost', '#DIV/0!' (first on line 2002)" in finding.message
+    assert "'lost', '#DIV/0!' (first on row 2001)" in finding.message
 
 
 def test_mixed_units_are_pointed_out():
@@ -89,10 +89,9 @@ def test_the_rest_of_the_file_settles_a_doubtful_number(save, text, first):
     ],
     ids=range(5),
 )
-def test_what_nothing_settles_stops_with_line_value_and_option(save, cells, option, value):
+def test_what_nothing_settles_stops_with_row_value_and_option(save, cells, option, value):
     path = save("a;b\n" + "".join(f"{cell};x\n" for cell in cells))
-    flag = next(iter(option)).replace("_", "-")
-    with pytest.raises(InputError, match=f"line 2, '{cells[0]}' could be .*--{flag}"):
+    with pytest.raises(InputError, match=f"row 1, '{cells[0]}' could be .*{next(iter(option))}="):
         read_table(path)
     assert read_table(path, **option)["a"][0] == value
 
@@ -177,8 +176,8 @@ def test_labels_stay_as_typed(save, labels):
 def test_rows_without_a_target_are_left_out_and_counted(save):
     table = labelled(save, ["1", "", "0", "NA", "1.0", "1"])
     assert table.frame.rows() == [(0, "1"), (2, "0"), (4, "1"), (5, "1")]
-    assert (table.rows_read, table.row_numbers.tolist()) == (6, [2, 4, 6, 7])
-    assert "2 rows with no 'y' (line 3, 5)" in table.findings[-1].message
+    assert (table.rows_read, table.row_numbers.tolist()) == (6, [1, 3, 5, 6])
+    assert "2 rows with no 'y' (row 2, 4)" in table.findings[-1].message
 
 
 def test_the_target_decides_the_task_unless_it_is_given(save):

@@ -1,5 +1,10 @@
 """Excel, Parquet and frames give what the CSV gives."""
 
+import bz2
+import gzip
+import lzma
+import sys
+import zipfile
 from datetime import date, datetime
 
 import pandas as pd
@@ -53,7 +58,7 @@ def test_the_first_sheet_with_a_table_is_read_and_the_others_named(tmp_path):
         tmp_path / "a.xlsx", cover=[["About"], ["Text"]], blank=[], data=rows, b=rows[:6]
     )
     table = read(path)
-    assert (table.frame.columns, table.row_numbers.tolist()) == (["a", "2020"], [*range(5, 11)])
+    assert (table.frame.columns, table.row_numbers.tolist()) == (["a", "2020"], [*range(1, 7)])
     assert "Read sheet 'data', not 'cover', 'blank', 'b'" in table.findings[0].message
     assert read_table(path, sheet="B").height == read_table(path, sheet=4).height == 2
     with pytest.raises(InputError, match="Did you mean 'data'"):
@@ -68,7 +73,7 @@ def test_a_word_far_down_a_sheet_is_not_lost(tmp_path):
 def test_a_true_number_in_a_sheet_is_never_taken_for_thousands(tmp_path):
     rows = [["a", "b"], [1.234, "1,5"], [2.345, "2,5"]]
     assert read_table(workbook(tmp_path / "a.xlsx", data=rows)).row(0) == (1.234, 1.5)
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal="):
         read_table(workbook(tmp_path / "b.xlsx", data=[*rows, ["3,5", "1"]]))
 
 
@@ -121,3 +126,142 @@ def test_a_forked_process_is_told_why_it_cannot_read(monkeypatch):
     monkeypatch.setattr("os.getpid", lambda: -1)
     with pytest.raises(RuntimeError, match="spawn"):
         read_table(frame)
+
+
+def zipped(path, **members):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
+def arff(frame):
+    def cell(value):
+        return "?" if value is None else repr(str(value))
+
+    names = "".join(f"@ATTRIBUTE '{name}' string\n" for name in frame.columns)
+    rows = "".join(", ".join(map(cell, row)) + "\n" for row in frame.cast(pl.String).rows())
+    return f"% made here\n@relation r\n{names}@data\n{rows}".encode()
+
+
+WRITERS = {
+    "zip": lambda f, p: zipped(p, **{"d/a.csv": f.write_csv(), "README": "x", "__MACOSX/a": "x"}),
+    "zipped workbook": lambda f, p: zipped(
+        p, **{"a.xlsx": workbook(p, a=[f.columns, *f.rows()]).read_bytes()}
+    ),
+    "bz2": lambda f, p: p.write_bytes(bz2.compress(f.write_csv().encode())),
+    "xz": lambda f, p: p.write_bytes(lzma.compress(f.write_csv().encode())),
+    "json lines": lambda f, p: f.write_ndjson(p),
+    "gzipped json lines": lambda f, p: p.write_bytes(gzip.compress(f.write_ndjson().encode())),
+    "json records": lambda f, p: f.write_json(p),
+    "wrapped json": lambda f, p: p.write_text(
+        f'{{"n": 5,\n"rows": {f.write_json()}}}', "utf-8-sig"
+    ),
+    "json columns": lambda f, p: pd.DataFrame(f.cast(pl.String).to_dict()).to_json(p),
+    "split json": lambda f, p: pd.DataFrame(f.cast(pl.String).to_dict()).to_json(p, orient="split"),
+    "feather": lambda f, p: f.write_ipc(p, compression="lz4"),
+    "arrow stream": lambda f, p: f.write_ipc_stream(p),
+    "arff": lambda f, p: p.write_bytes(arff(f)),
+}
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_a_file_is_read_by_its_content(tmp_path, form):
+    frame = pl.DataFrame(VALUES)
+    WRITERS[form](frame, tmp_path / "data")
+    assert_frame_equal(read_table(tmp_path / "data"), read_table(frame), check_exact=True)
+
+
+def test_a_zip_of_several_tables_names_them(tmp_path):
+    path = zipped(tmp_path / "a.zip", **{"train.csv": "a\n1\n", "test.csv": "a\n2\n"})
+    with pytest.raises(InputError, match=r"'train.csv', 'test.csv'.*sheet="):
+        read_table(path)
+    assert read_table(path, sheet="test").rows() == [(2,)]
+
+
+@pytest.mark.parametrize("row", ['{"a": 1}\n', "1,2\n"])
+def test_the_limit_on_size_holds_for_the_unpacked_data(tmp_path, monkeypatch, row):
+    path = zipped(tmp_path / "a.zip", a=row * 10**7)
+    monkeypatch.setattr("tenfold.tables.limits.available_memory", lambda: 2 * 10**8)
+    with pytest.raises(InputError, match="GB of memory"):
+        read_table(path)
+
+
+def test_nested_json_and_sparse_arff(save):
+    frame = read_table(save('{"a": NaN, "b": {"c": "NaN!"}}\n{"a": 2}\n'))
+    assert frame.to_dict(as_series=False) == {"a": [None, 2], "b.c": ["NaN!", None]}
+    text = "@relation r\n@attribute n real\n@attribute y {0, 1}\n@data\n{0 2.5}\n{1 1}\n"
+    assert read_table(save(text)).rows() == [(2.5, "0"), (0, "1")]
+
+
+@pytest.mark.parametrize("writer", ["write_dta", "write_sav", "write_por", "write_xport"])
+def test_statistical_files_keep_their_value_labels(tmp_path, monkeypatch, writer):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    frame = pd.DataFrame({"SEX": [1, 2, 1], "AGE": [30.5, None, 41], "TOWN": ["a", "b", "a"]})
+    has_labels = writer in ("write_dta", "write_sav")
+    labels = {"variable_value_labels": {"SEX": {1: "man", 2: "woman"}}} if has_labels else {}
+    getattr(pyreadstat, writer)(frame, str(tmp_path / "data"), **labels)
+    one, two = ("man", "woman") if has_labels else (1, 2)
+    assert read_table(tmp_path / "data").rows() == [
+        (one, 30.5, "a"),
+        (two, None, "b"),
+        (one, 41, "a"),
+    ]
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    with pytest.raises(InputError, match=r"pip install 'tenfold\[stats\]'"):
+        read_table(tmp_path / "data")
+
+
+def test_a_sheet_with_notes_errors_and_durations(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet, clock = book.add_worksheet(), book.add_format({"num_format": "[h]:mm:ss"})
+        sheet.write_row(1, 1, ["who", "ratio", "lap", "start"])
+        for n in range(20):
+            sheet.write_row(2 + n, 1, ["ab"[n % 2], n])
+            sheet.write_row(2 + n, 3, [n / 12, n / 24], clock)
+        sheet.write_formula(4, 2, "=1/0", None, "#DIV/0!")
+        for n, note in enumerate([["Checked by Ann"], ["Rows", 20], ["a", "first shift"]]):
+            sheet.write_row(23 + n, 1, note)
+        sheet.write_blank("XFD1048576", None, clock)
+    table = read(tmp_path / "a.xlsx")
+    assert table.frame.rows() == [
+        ("ab"[n % 2], None if n == 2 else n, 7200 * n, n) for n in range(20)
+    ]
+    assert [column.form for column in table.columns.values()] == [None, None, "duration", "time"]
+    assert "'#DIV/0!' (first on row 3)" in table.findings[-1].message
+
+
+def test_the_types_of_arrow_keep_their_meaning(tmp_path):
+    arrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    frame = pd.DataFrame(
+        {
+            "size": pd.Categorical(["hi", "lo"], ["lo", "mid", "hi"], ordered=True),
+            "month": pd.period_range("2020-01", periods=2, freq="M"),
+            "at": pd.to_datetime(["2020-01-01 05:30+05:30", None]),
+            "day": pd.Series([date(2020, 1, 1), None], dtype="date32[pyarrow]"),
+            "n": pd.Series([1, None], dtype="int64[pyarrow]"),
+        }
+    )
+    frame.to_parquet(tmp_path / "a")
+    frame.to_feather(tmp_path / "b")
+    first = datetime(2020, 1, 1)
+    rows = [("hi", first, first, first, 1), ("lo", datetime(2020, 2, 1), None, None, None)]
+    for source in (frame, tmp_path / "a", tmp_path / "b"):
+        table = read(source)
+        assert (table.frame.rows(), table.columns["size"].levels) == (rows, ("lo", "mid", "hi"))
+    old = arrow.table({"at": arrow.array([first, datetime(9999, 12, 31), datetime(1500, 1, 1)])})
+    parquet.write_table(
+        old, tmp_path / "c", use_deprecated_int96_timestamps=True, store_schema=False
+    )
+    assert read_table(tmp_path / "c")["at"].to_list() == old["at"].to_pylist()
+
+
+def test_extension_types_and_enums_of_polars():
+    frame = pl.DataFrame(
+        {
+            "n": pl.Series([1.5, 2.5]).ext.to(pl.Extension("my.weight", pl.Float64)),
+            "size": pl.Series(["S", "L"], dtype=pl.Enum(["S", "M", "L"])),
+        }
+    )
+    table = read(frame)
+    assert (table.frame.rows(), table.columns["size"].ordered) == ([(1.5, "S"), (2.5, "L")], True)

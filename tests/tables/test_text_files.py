@@ -67,9 +67,9 @@ def test_every_form_gives_the_clean_table(save, form):
     assert (frame.columns, frame.rows()) == (["name", "size", "cost"], ROWS)
 
 
-def test_skipped_lines_are_named_and_rows_keep_their_line_numbers(save):
+def test_skipped_lines_are_named_and_rows_are_numbered_by_position(save):
     table = read(save('Title\n\na,b\n"x\ny",1\n\nz,2\na,b\nw,3\nv,4\n\nSource: me\n'))
-    assert table.row_numbers.tolist() == [4, 7, 9, 10]
+    assert table.row_numbers.tolist() == [1, 2, 3, 4]
     said = " ".join(finding.message for finding in table.findings)
     for part in ("(line 1), starting 'Title'", "(line 12)", "empty line (line 6)", "(line 8)"):
         assert part in said
@@ -103,9 +103,11 @@ def test_options_overrule_detection(save):
         ('a\tb\n"open\t1\nx\t2\nshut"\t3\n', ['"open', "x", 'shut"']),
         ('a\tb\n"x"\t1\n"y" z\t2\nw "v"\t3\n5" 6"\t4\n', ['"x"', '"y" z', 'w "v"', '5" 6"']),
         ('a\tb\n"x\ty"\t1\n"two\nlines"\t2\n', ["x\ty", "two\nlines"]),
+        ('a,b,c\npipe,"3,1\nrod,4,2\nbar,5",3\n', ["pipe", "rod", "bar"]),
+        ('a,b,c\n1,"4 Elm St, Apt B\nLeeds, UK",5\n2,x,6\n', ["1", "2"]),
         ("a,b\n" + "x,1\n" * 600 + '"y, z",2\n', ["x"] * 600 + ["y, z"]),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_quote_marks_never_swallow_or_split_a_row(save, text, cells):
     assert read(save(text)).cells["a"].to_list() == cells
@@ -145,18 +147,62 @@ def test_the_header_and_the_last_row_are_told_from_the_rest(save, text, names, h
     assert (frame.columns, frame.height) == (names, height)
 
 
-@pytest.mark.parametrize("row", ["7,8", "7,8,9,10", "7", '"7,1",8'])
+@pytest.mark.parametrize("row", ["7,x", "7,8,x,10", "x", '"7,1",x'])
 @pytest.mark.parametrize("before", [0, 3, 900])
-@pytest.mark.parametrize("after", [0, 100])
+@pytest.mark.parametrize("after", [1, 100])
 def test_a_row_of_the_wrong_width_is_reported_by_line(save, small_blocks, row, before, after):
-    text = "a,b,c\n1,2,3\n1,2,\n" + "4,5,6\n" * before + row + "\n" + "4,5,6\n" * after
+    text = "a,b,c\n1,2,u\n1,2,\n" + "4,5,v\n" * before + row + "\n" + "4,5,v\n" * after
     with pytest.raises(InputError, match=f"Line {before + 4} has"):
         read_table(save(text))
 
 
-def test_a_short_row_is_not_hidden_by_another_with_a_spare_comma(save):
-    with pytest.raises(InputError, match="Line 4 has 2 fields"):
-        read_table(save("a,b,c\n1,2,3\n4,5,6,\n7,8\n9,1,2\n"))
+@pytest.mark.parametrize("before", [0, 900])
+@pytest.mark.parametrize("short", [1, 5, 100])
+def test_rows_may_leave_off_their_empty_last_fields(save, small_blocks, before, short):
+    text = "a,b,c,d\n" + "1,x,3,u\n" * before + "4,y\n" * short + "5,x,6\n7,y,8,v\n9\n1,x,3,u\n"
+    table = read(save(text))
+    assert table.frame.rows()[before:] == [(4, "y", None, None)] * short + [
+        (5, "x", 6, None), (7, "y", 8, "v"), (9, None, None, None), (1, "x", 3, "u")
+    ]  # fmt: skip
+    (finding,) = table.findings
+    assert f"{short + 2} short lines (line {before + 2}, " in finding.message
+
+
+@pytest.mark.parametrize("between", ["\n", ",,\n", "\nStock\n", "\n\nStock,,\n\n"])
+@pytest.mark.parametrize("header", ["item,count,price", "item,count", "name,a,b,c"])
+def test_of_two_tables_the_first_is_read_or_the_second_is_located(save, between, header):
+    first = CLEAN + between + header + "\n"
+    row = ",".join(["nut", *"123"[: header.count(",")]]) + "\n"
+    table = read(save(first + row * 3))
+    assert table.frame.rows() == ROWS
+    assert "second table" in table.findings[0].message
+    with pytest.raises(InputError, match=f"second table starts on line {first.count(chr(10))} "):
+        read(save(first + row * 200))
+
+
+def test_a_second_table_without_a_gap_is_located(save):
+    with pytest.raises(InputError, match="second table starts on line 6"):
+        read(save(CLEAN + "name,count,price\nnut,1,2\n"))
+
+
+def test_a_survey_has_its_answers_in_a_second_header_row(save):
+    text = "who,Happy?,Owns?,\n,Response,Cat,Dog\n" + "a,yes,Cat,\nb,no,,Dog\n" * 3
+    table = read(save(text))
+    assert table.frame.columns == ["who", "Happy?", "Owns?: Cat", "Owns?: Dog"]
+    assert table.row_numbers.tolist() == [1, 2, 3, 4, 5, 6]
+    text = 'Q1,Q2\nHappy?,Why?\n"{""ImportId"":""1""}","{""ImportId"":""2""}"\n' + "yes,a\n" * 3
+    assert read(save(text)).frame.rows() == [("yes", "a")] * 3
+
+
+def test_a_byte_that_cp1252_does_not_use_is_no_error(save):
+    frame = read_table(save(b"a,b\ncaf\xe9,\x805\nx\x81,\x806\n"))
+    assert frame.rows() == [("café", 5), ("x\ufffd", 6)]
+
+
+def test_python_hears_the_notices_as_warnings(save):
+    path = save("a,b\n" + "".join(f"{i},x\n" for i in range(50)) + "lost,y\n")
+    with pytest.warns(UserWarning, match="'a' has 1 cell that could not be read.*row 51"):
+        read_table(path)
 
 
 @pytest.mark.parametrize(
@@ -166,15 +212,18 @@ def test_a_short_row_is_not_hidden_by_another_with_a_spare_comma(save):
         (b"\n,,\n", "is empty"),
         (b"a,b\n", "no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not a table"),
-        ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
-        (b'[{"a": 1}]', "JSON"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "encoding="),
+        (b'[{"a": 1}', "JSON"),
         (gzip.compress(b"a,b\n1,2\n" * 99)[:-9], "cut short"),
-        (b"PK\x03\x04 and no more", "not a workbook"),
+        (b"PK\x03\x04 and no more", "damaged"),
+        (b"SQLite format 3\0" + bytes(99), "is a SQLite database"),
+        (gzip.compress(b"X\n\0\0\0\3"), "is an R data file"),
+        (b"<!DOCTYPE html><table>", "HTML"),
         (b"PAR1\0\0\0", "damaged"),
         (b"a,b\n1," + b"x" * 1_000_001, "longer than the limit"),
         (b"a," * 50_001 + b"b\n", "limit is 50,000"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_what_is_not_a_table_is_refused_with_its_cause(save, content, cause):
     with pytest.raises(InputError, match=cause):
@@ -211,5 +260,5 @@ def test_a_table_too_large_for_memory_is_refused_from_its_first_rows(save, monke
     ids=str,
 )
 def test_a_wrong_option_is_named(save, option):
-    with pytest.raises(InputError, match="--" + next(iter(option)).replace("_", "-")):
+    with pytest.raises(InputError, match=next(iter(option)) + "="):
         read_table(save(CLEAN), **option)

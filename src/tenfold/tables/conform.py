@@ -1,27 +1,37 @@
 """Read new rows as a model's training table was read, and say how they differ from it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import chain, pairwise
 from typing import Any
 
 import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.formats.sources import all_cells, cell_batches
-from tenfold.tables.layout.matching import by_name, by_position, check_alignment, renamed
-from tenfold.tables.names import find_name
-from tenfold.tables.options import ReadOptions
+from tenfold.tables.layout.matching import by_name, by_position, check_alignment
+from tenfold.tables.names import as_names, find_name
+from tenfold.tables.options import ReadOptions, Request
 from tenfold.tables.schema import MISSING, NO_VALUE, UNSEEN, Column
 from tenfold.tables.table import Cells, Table
 from tenfold.tables.values.categories import match_levels, recode
-from tenfold.tables.values.cells import as_text, without
+from tenfold.tables.values.cells import as_scale, as_text, without
+from tenfold.tables.values.kinds import AMOUNTS, spell
 from tenfold.tables.values.labels import missing_target
-from tenfold.tables.values.readings import Readings, ValueReader, as_scale, unreadable
-from tenfold.tables.values.styles import STYLE_OPTIONS, settle
+from tenfold.tables.values.readings import Readings, Remarks, row_of
+from tenfold.tables.values.styles import STYLES, in_stored_style, may_hold_commas, settle
+from tenfold.tables.values.tags import read_tags
+from tenfold.tables.values.typed import map_columns
 
-_EXAMPLES = 6
+# A column without any value is an error from this many rows on, unless the gaps in training make
+# that likelier than `_CHANCE`. Fewer rows are records that happen to lack it.
+_ENOUGH_ROWS = 10
+_CHANCE = 1e-4
+# Levels that pandas reads as missing.
+_LOST_LEVELS = ("NA", "None")
 
 
 def conform(
@@ -33,14 +43,14 @@ def conform(
     extra: Iterable[str] = (),
     allow_blank: Iterable[str] = (),
 ) -> Table:
-    """Read `columns` by name, with their stored kinds and formats.
+    """Read `columns` by name, with their stored kinds and formats, keeping every record.
 
     A category that training did not have becomes the spare level `UNSEEN`. With `target`, rows
     that lack it are left out and unknown labels are refused. `extra` columns must be present, and
-    are found in the table's `cells`.
+    are found in the table's `cells`. Only `allow_blank` columns may be empty in all of many rows.
     """
-    reader = _Conformer(columns, options or ReadOptions(), target, extra)
-    return reader.table(all_cells(source, reader.options, reader.kinds))
+    reader = _Conformer(columns, options, target, extra, allow_blank)
+    return reader.table(all_cells(source, reader.request), is_last=True)
 
 
 def conform_batches(
@@ -58,151 +68,162 @@ def conform_batches(
     Each table's `findings` and `rows_read` cover all the batches so far. `on_progress` is given
     shares of the file, which sum to 1.
     """
-    reader = _Conformer(columns, options or ReadOptions(), target, extra)
+    reader = _Conformer(columns, options, target, extra, allow_blank)
     done = 0.0
-    for cells in cell_batches(source, reader.options, reader.kinds):
-        yield reader.table(cells)
+    for cells, following in pairwise(chain(cell_batches(source, reader.request), [None])):
+        assert cells is not None
+        yield reader.table(cells, is_last=following is None)
         if on_progress is not None:
             on_progress(cells.share - done)
         done = cells.share
-
-
-@dataclass
-class _Tally:
-    """How many cells of a column had one kind of trouble, and the first few of them."""
-
-    place: str
-    count: int = 0
-    examples: list[str] = field(default_factory=list)
 
 
 class _Conformer:
     def __init__(
         self,
         columns: Sequence[Column],
-        options: ReadOptions,
+        options: ReadOptions | None,
         target: Column | None,
         extra: Iterable[str],
+        allow_blank: Iterable[str],
     ) -> None:
-        self.options, self.target, self.extra = options, target, list(extra)
+        self.options, self.target, self.extra = options or ReadOptions(), target, as_names(extra)
         self.columns = {column.name: column for column in (*columns, target) if column is not None}
-        self.kinds = {name: column.kind for name, column in self.columns.items()}
-        self.styles = {name: c.decimal or c.date_order for name, c in self.columns.items()}
-        # Columns in which a cell that could be read both ways has been handed out.
-        self.committed: set[str] = set()
+        kinds = {name: column.kind for name, column in self.columns.items()}
+        self.request = Request(self.options, kinds, new_rows=True)
+        allowed = {find_name(name, self.columns) for name in as_names(allow_blank)}
+        self.empty = [c.name for c in columns if c.name not in allowed and c.missing_share != 1]
+        # Training on ISO dates stores no order, so the first rows that show one settle it.
+        self.date_orders: dict[str, str | None] = {}
         self.file_names: list[str] = []
         self.notices: dict[tuple[str, tuple[str, ...]], Finding] = {}
-        self.tallies: dict[tuple[str, str], _Tally] = {}
+        self.remarks = Remarks()
         self.unlabelled: list[int] = []
         self.rows_read = self.rows_kept = 0
 
-    def table(self, batch: Cells) -> Table:
+    def table(self, batch: Cells, is_last: bool) -> Table:
         columns = list(self.columns.values())
         if not self.file_names:
             self.file_names, notices = by_position(batch, columns)
             self._notice(notices)
-        batch = renamed(batch, self.file_names)
+        batch = replace(batch, frame=batch.frame.clone())
+        batch.frame.columns = self.file_names
         found = by_name(batch, columns)
         for name in self.extra:
             find_name(name, self.file_names)
-        chosen = [batch.frame[found[name]].alias(name) for name in self.columns]
-        cells = replace(batch, frame=pl.DataFrame(chosen))
+        chosen = pl.DataFrame([batch.frame[found[name]].alias(name) for name in self.columns])
+        frame = self._typed(replace(batch, frame=chosen))
 
-        measures = self._measures(cells)
-        typed = []
-        for column, values in zip(columns, chosen, strict=True):
-            if column.kind == "category":
-                typed.append(self._levels(column, values, cells))
-            elif column.kind == "text":
-                typed.append(without(as_text(values), MISSING))
-            else:
-                typed.append(measures[column.name])
-        frame = pl.DataFrame([s.alias(name) for s, name in zip(typed, self.columns, strict=True)])
-
-        self.rows_read += batch.frame.height
-        table = Table(frame, self.columns, batch.frame, batch.row_numbers, (), self.rows_read)
+        self.rows_read += frame.height
+        self.empty = [name for name in self.empty if not frame[name].count()]
+        unnamed = batch.unnamed if batch.has_header else frozenset()
+        table = Table(
+            frame, self.columns, batch.frame, batch.row_numbers, (), self.rows_read, unnamed
+        )
         if self.target is not None:
             absent = frame[self.target.name].is_null().to_numpy()
-            self.unlabelled = [*self.unlabelled, *batch.row_numbers[absent][:_EXAMPLES].tolist()][
-                :_EXAMPLES
-            ]
+            self.unlabelled = [*self.unlabelled, *batch.row_numbers[absent][:6].tolist()][:6]
             table = table.take(~absent)
         self.rows_kept += len(table.row_numbers)
-        findings = (*batch.findings, *self._findings(batch.unit))
+        findings = (*batch.findings, *self._findings())
         if ("target_absent", ()) in self.notices:
             check_alignment(findings)
+        if is_last:
+            self._check_filled(findings)
         return replace(table, findings=findings)
 
     def _notice(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
             self.notices.setdefault((finding.code, finding.columns), finding)
 
-    def _count(self, code: str, name: str, values: pl.Series, cells: Cells) -> None:
-        if len(values):
-            examples = as_text(values.unique(maintain_order=True).head(_EXAMPLES)).to_list()
-            if (code, name) not in self.tallies:
-                self.tallies[code, name] = _Tally(cells.locate(name, examples[0]))
-            tally = self.tallies[code, name]
-            tally.count += len(values)
-            tally.examples = list(dict.fromkeys(tally.examples + examples))[:_EXAMPLES]
+    def _typed(self, cells: Cells) -> pl.DataFrame:
+        def readings_of(values: pl.Series) -> Readings | None:
+            column = self.columns[values.name]
+            if (amount := AMOUNTS.get(column.form or column.kind)) is None:
+                return None
+            # The reader tries a decimal comma too, unless the column says that it has points.
+            is_open = may_hold_commas(cells) or self._style(column) == ","
+            found = amount.read(values, replace(column, decimal=None if is_open else "."))
+            return replace(found, column=column)
 
-    def _measures(self, cells: Cells) -> dict[str, pl.Series]:
-        reader = ValueReader(cells)
         readings = {
-            name: reader.read(column.kind, cells.frame[name])
-            for name, column in self.columns.items()
-            if column.kind in ("number", "date")
+            r.column.name: r for r in map_columns(readings_of, cells.frame) if r is not None
         }
-        styles, findings = settle(readings, cells, self.options, self.styles)
-        self._notice(findings)
-        values = {}
-        for name, found in readings.items():
-            self._keep_style(name, styles[name], found, cells)
-            values[name] = found.values(styles[name])
-            self._count("unreadable_cells", name, found.strays, cells)
-            column = self.columns[name]
-            if column.low is not None and column.high is not None and column is not self.target:
-                # Far means by more than the whole width of the range.
-                reach = column.high - column.low
-                near = as_scale(values[name]).is_between(column.low - reach, column.high + reach)
-                if not near.all():
-                    self._count("out_of_range", name, found.source.filter(~near), cells)
-        return values
+        if any(self._style(r.column) is None and len(r.disputed) for r in readings.values()):
+            unset = {name: r for name, r in readings.items() if r.column.kind == "date"}
+            self._settle_dates(unset, cells)
+        typed = []
+        for values in cells.frame:
+            column = self.columns[values.name]
+            if values.name in readings:
+                typed.append(self._amounts(readings[values.name], cells))
+            elif column.kind == "category":
+                typed.append(self._levels(column, values, cells))
+            else:
+                typed.append(
+                    read_tags(values) if column.form else without(as_text(values), MISSING)
+                )
+        return pl.DataFrame([s.alias(name) for s, name in zip(typed, self.columns, strict=True)])
 
-    def _keep_style(self, name: str, style: str | None, readings: Readings, cells: Cells) -> None:
-        """Follow a file that plainly has another style, unless rows went out in the old one."""
-        before = self.styles[name]
-        if before not in (None, style) and name in self.committed:
+    def _style(self, column: Column) -> str | None:
+        if column.kind == "date":
+            return self.options.date_order or column.date_order or self.date_orders.get(column.name)
+        return self.options.decimal or column.decimal or "."
+
+    def _settle_dates(self, dates: dict[str, Readings], cells: Cells) -> None:
+        wanted = {n: r for n, r in dates.items() if r.shown or self._style(r.column) is None}
+        styles, findings = settle(wanted, cells, self.options)
+        self.date_orders = styles | {name: s for name, s in self.date_orders.items() if s}
+        self._notice(findings)
+
+    def _amounts(self, readings: Readings, cells: Cells) -> pl.Series:
+        column, source = readings.column, readings.source
+        remarks = {"unreadable_cells": readings.strays, **readings.remarks}
+        style = None if column.form else self._style(column)
+        if style is None or (getattr(self.options, STYLES[column.kind]) and not cells.from_sheet):
+            values = readings.values(style)
+        else:
+            values, departing = in_stored_style(readings, style, cells)
+            is_stored = column.decimal or column.date_order
+            remarks["format_changed"] = departing if is_stored else departing.clear()
+        if column.missing_codes:
+            is_code = values.is_in(column.missing_codes).fill_null(False)
+            values = values.set(is_code, None)
+        changed = remarks.pop("changed_unit", source.clear())
+        if column.low is not None and column.high is not None:
+            # Far means by more than the whole width of the range.
+            reach = column.high - column.low
+            far = ~as_scale(values).is_between(column.low - reach, column.high + reach)
+            if column is not self.target:
+                remarks["out_of_range"] = source.filter(far)
+            if column.units == ("%",) and not len(changed):
+                bare = as_text(source.filter(far & (values.abs() > 1)))
+                changed = bare.filter(~bare.str.contains("[%％]"))
+        if len(changed):
+            trained = spell(column, column.high) if column.high is not None else column.unit
             raise InputError(
-                f"Column {quoted(name)} changes its way of writing {readings.kind}s after "
-                f"{cells.unit} {cells.row_numbers[0]}, so earlier rows may have been misread. "
-                f"Use {STYLE_OPTIONS[readings.kind]}."
+                f"{quoted(column.name)} has {quoted(changed[0])} (row "
+                f"{row_of(cells, column.name, changed[0])}), but the model was trained on values "
+                f"such as {quoted(trained)}. Its unit has changed: write it as in training."
             )
-        if before not in (None, style):
-            message = (
-                f"{quoted(name)} is written with {style!r} here, not {before!r} as in training, "
-                "and was read that way."
-            )
-            self._notice([Finding("format_changed", message, (name,))])
-        if readings.disputed is not None:
-            self.committed.add(name)
-        self.styles[name] = style
+        self.remarks.add(column, remarks, cells)
+        return values
 
     def _levels(self, column: Column, values: pl.Series, cells: Cells) -> pl.Series:
         text = without(as_text(values), [""])
+        lost = [level for level in _LOST_LEVELS if level in column.levels]
+        if len(lost) == 1 and column.missing_share == 0 and column is not self.target:
+            text = text.fill_null(lost[0])
         distinct = text.drop_nulls().unique(maintain_order=True)
         meanings = match_levels(distinct, column.levels)
         if column is self.target:
             self._check_labels(column, distinct, meanings)
             return recode(text, distinct, meanings, column.levels)
         unseen = meanings.is_null() & ~distinct.is_in(MISSING)
-        self._count(
-            "unseen_category",
-            column.name,
-            text.filter(text.is_in(distinct.filter(unseen).implode())),
-            cells,
-        )
-        meanings = pl.Series([UNSEEN]).zip_with(unseen, meanings) if unseen.any() else meanings
+        if unseen.any():
+            strangers = text.filter(text.is_in(distinct.filter(unseen).implode()))
+            self.remarks.add(column, {"unseen_category": strangers}, cells)
+            meanings = pl.Series([UNSEEN]).zip_with(unseen, meanings)
         return recode(text, distinct, meanings, [*column.levels, UNSEEN])
 
     def _check_labels(self, column: Column, distinct: pl.Series, meanings: pl.Series) -> None:
@@ -220,28 +241,25 @@ class _Conformer:
                 "Correct or remove those rows."
             )
 
-    def _findings(self, unit: str) -> Iterator[Finding]:
+    def _check_filled(self, findings: Sequence[Finding]) -> None:
+        """Refuse a column that has no value in any row, as when an export has lost it."""
+        rows = self.rows_read
+        lost = [n for n in self.empty if (self.columns[n].missing_share or 0) ** rows < _CHANCE]
+        if rows < _ENOUGH_ROWS or not lost:
+            return
+        why = [f.message for f in findings if f.code == "unreadable_cells" and f.columns[0] in lost]
+        raise InputError(
+            f"The model needs {listed(lost, 20)}, which {'is' if len(lost) == 1 else 'are'} empty"
+            f"{' or unreadable' * bool(why)} in all {counted(rows, 'row')}. {' '.join([*why, ''])}"
+            f"Supply the values, or go on without them with {option('allow_blank', lost)}."
+        )
+
+    def _findings(self) -> Iterator[Finding]:
         yield from self.notices.values()
-        for (code, name), tally in self.tallies.items():
-            column, examples = self.columns[name], listed(tally.examples)
-            if code == "unreadable_cells":
-                finding = unreadable(name, column.kind, tally.count, tally.examples, tally.place)
-            else:
-                trouble = "with a category that training did not have"
-                if code == "out_of_range":
-                    trouble = f"far outside the training range of {_span(column)}"
-                message = (
-                    f"{quoted(name)} has {counted(tally.count, 'row')} {trouble}: {examples} "
-                    f"(first on {tally.place})."
-                )
-                finding = Finding(code, message, (name,))
-            yield replace(finding, serious=2 * tally.count > self.rows_read)
+        yield from self.remarks.findings(self.rows_read, _span)
         if self.target is not None and (count := self.rows_read - self.rows_kept):
-            yield missing_target(self.target.name, count, self.unlabelled, unit)
+            yield missing_target(self.target.name, count, self.unlabelled)
 
 
 def _span(column: Column) -> str:
-    ends = pl.Series([column.low, column.high], dtype=pl.Float64)
-    if column.kind == "date":
-        ends = (ends * 1e6).cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
-    return " to ".join(map(str, as_text(ends)))
+    return f"{spell(column, column.low)} to {spell(column, column.high)}"

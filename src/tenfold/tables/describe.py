@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from tenfold.results.summaries import (
 )
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.threads import check_cancelled
+from tenfold.tables.values.dates import spell_date
 
 FEW_VALUES = 12
 _OUTLIERS_SHOWN = 40
@@ -219,11 +219,6 @@ def describe_text(cells: pl.Series, limit: int = 15) -> TextSummary | None:
         mean_words=n_words / len(cells),
         words=_levels(_commonest(counts, limit), len(cells)),
     )
-
-
-def spell_date(moment: datetime) -> str:
-    """Write a date, with its time of day unless that is midnight."""
-    return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
 
 
 def describe_dates(cells: pl.Series) -> DateSummary | None:

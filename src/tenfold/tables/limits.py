@@ -1,11 +1,7 @@
 """How large a table may be."""
 
-import polars as pl
-
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.memory import available_memory
-from tenfold.runtime.wording import quoted
-from tenfold.tables.table import Cells
 
 MAX_COLUMNS = 50_000
 MAX_CLASSES = 1_000
@@ -20,14 +16,6 @@ def check_width(columns: int) -> None:
         raise InputError(
             f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Keep fewer, or check that rows and columns are not swapped."
-        )
-
-
-def check_cell_length(text: pl.Series, cells: Cells) -> None:
-    if len(long := text.filter(text.str.len_chars() > MAX_CELL_LENGTH)):
-        raise InputError(
-            f"Column {quoted(text.name)} has a cell longer than the limit of {MAX_CELL_LENGTH:,} "
-            f"characters ({cells.locate(text.name, long[0].strip())}). Shorten it."
         )
 
 

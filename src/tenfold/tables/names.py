@@ -1,10 +1,10 @@
 """Column names: making them distinct, and finding the one that a user means."""
 
-import difflib
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
+from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed, quoted
 
@@ -22,6 +22,11 @@ def name_key(name: str) -> str:
     True
     """
     return tidy(name).casefold().replace("_", "").replace(" ", "")
+
+
+def words_of(name: str) -> list[str]:
+    """Split a name into words in lower case, also where it runs them together, as in UserId."""
+    return re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def positional_name(position: int) -> str:
@@ -45,6 +50,21 @@ def distinct_names(header: Sequence[str]) -> list[str]:
             name = f"{stem}_{copies[stem]}"
         names[name] = None
     return list(names)
+
+
+def repeated_names(
+    header: Sequence[str], names: Sequence[str]
+) -> tuple[frozenset[str], list[Finding]]:
+    """Return the names that a header has more than once, and say what the later ones are called."""
+    pairs = [
+        (cell, name)
+        for cell, name in zip(map(tidy, header), names, strict=True)
+        if cell and cell != name
+    ]
+    renamed = tuple(name for _, name in pairs)
+    message = f"Some columns share a name, so the later ones are called {listed(renamed)}."
+    findings = [Finding("renamed_columns", message, renamed)] if renamed else []
+    return frozenset(cell for cell, _ in pairs), findings
 
 
 def as_names(names: object) -> list[str]:
@@ -79,6 +99,8 @@ def find_name(name: object, names: Collection[str]) -> str:
 
 def suggestion(name: str, names: Collection[str]) -> str:
     """Return a sentence that offers the nearest of `names`, or nothing if none is near."""
+    import difflib  # Only a mistake needs it.
+
     by_key = {name_key(other): other for other in names}
     close = difflib.get_close_matches(name_key(name), by_key, n=1)
     return f" Did you mean {quoted(by_key[close[0]])}?" if close else ""

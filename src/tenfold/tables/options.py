@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from tenfold.runtime.errors import InputError
-from tenfold.tables.schema import DATE_ORDERS, DECIMALS, KINDS
+from tenfold.runtime.options import option
+from tenfold.tables.schema import DATE_ORDERS, DECIMALS, FORMS, KINDS
 
 _SPOKEN = {
     "tab": "\t",
@@ -39,7 +40,7 @@ class ReadOptions:
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
         """Take the keywords that a workflow has left over, which must all be reading options."""
-        known = [option.name for option in fields(cls)]
+        known = [each.name for each in fields(cls)]
         if unknown := [name for name in keywords if name not in known]:
             raise TypeError(
                 f"There is no option {unknown[0]!r}. Besides the function's own, the options for "
@@ -53,25 +54,40 @@ class ReadOptions:
         mark = self.separator
         if mark is not None and (len(mark.encode(errors="replace")) != 1 or mark in '"\r\n\0'):
             raise InputError(
-                f"--separator must be one plain character, such as ';', or 'tab', got {mark!r}."
+                f"{option('separator')} must be one plain character, such as ';', or 'tab', "
+                f"got {mark!r}."
             )
         if self.header_row is not None and self.header_row < 0:
             raise InputError(
-                f"--header-row must be a line number from 1, or 0 for none, got {self.header_row}."
+                f"{option('header_row')} must be a line number from 1, or 0 for none, "
+                f"got {self.header_row}."
             )
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)
             except (LookupError, ValueError):
                 raise InputError(
-                    f"--encoding {self.encoding!r} is not known. Try utf-8, cp1250 or shift-jis."
+                    f"{option('encoding', self.encoding)} is not known. "
+                    "Try utf-8, cp1250 or shift-jis."
                 ) from None
-        _check_choice("--decimal", self.decimal, DECIMALS)
-        _check_choice("--date-order", self.date_order, DATE_ORDERS)
+        _check_choice(option("decimal"), self.decimal, DECIMALS)
+        _check_choice(option("date_order"), self.date_order, DATE_ORDERS)
         for name, kind in (self.kind or {}).items():
-            _check_choice(f"--kind of {name!r}", kind, KINDS)
+            _check_choice(f"{option('kind')} of {name!r}", kind, [*KINDS, *FORMS])
 
 
-def _check_choice(option: str, value: str | None, choices: Collection[str]) -> None:
+@dataclass(frozen=True)
+class Request:
+    """How to read a source, and the `columns` that will be looked for, each with any known kind.
+
+    Of `new_rows`, none is ever guessed away, since an answer must stand beside each.
+    """
+
+    options: ReadOptions
+    columns: Mapping[str, str | None]
+    new_rows: bool = False
+
+
+def _check_choice(name: str, value: str | None, choices: Collection[str]) -> None:
     if value is not None and value not in choices:
-        raise InputError(f"{option} must be {' or '.join(map(repr, choices))}, got {value!r}.")
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")

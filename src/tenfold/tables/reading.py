@@ -8,10 +8,13 @@ import polars as pl
 
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
+from tenfold.runtime.options import option
+from tenfold.runtime.warning_log import warn
 from tenfold.tables.formats.sources import all_cells
 from tenfold.tables.layout.margins import without_margins
-from tenfold.tables.names import find_name
+from tenfold.tables.names import as_name, as_names, find_name
 from tenfold.tables.options import ReadOptions as ReadOptions
+from tenfold.tables.options import Request
 from tenfold.tables.table import Table as Table
 from tenfold.tables.values import labels
 from tenfold.tables.values.typed import ColumnReader
@@ -19,10 +22,11 @@ from tenfold.tables.values.typed import ColumnReader
 
 @survives_forks
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
-    """Read CSV or other delimited text, Excel, Parquet, or a frame, into a typed polars frame.
+    """Read a file of any supported form, or a frame, into a typed polars frame.
 
-    Numbers become Float64, categories Enum, text String and dates Datetime, with null for what is
-    missing. A file that could be read in two ways raises `InputError`, naming the option to give.
+    Amounts become Float64, categories Enum, text String and dates Datetime, with null for what is
+    missing. Whatever is skipped, merged or inferred gives a warning. A file that could be read in
+    two ways raises `InputError`, naming the option to give.
 
     Parameters
     ----------
@@ -37,7 +41,10 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
     >>> read_table(raw, order={"size": ["S", "M", "L"]}).rows()
     [(1200.5, 'L'), (None, 'S')]
     """
-    return read(source, ReadOptions.of(options)).frame
+    table = read(source, ReadOptions.of(options))
+    for finding in table.findings:
+        warn(finding.message)
+    return table.frame
 
 
 def read(
@@ -55,11 +62,11 @@ def read(
     """
     options = options or ReadOptions()
     if task not in (None, *labels.TASKS):
-        raise InputError(f"--task must be classification or regression, got {task!r}.")
-    verbatim = [*as_typed]
-    asked = dict.fromkeys(str(name) for name in (target, *verbatim) if name is not None)
-    cells = all_cells(source, options, asked)
-    cells = without_margins(cells, {*asked, *(options.kind or ()), *(options.order or ())})
+        raise InputError(f"{option('task')} must be classification or regression, got {task!r}.")
+    verbatim = as_names(as_typed)
+    asked = dict.fromkeys(as_name(name) for name in (target, *verbatim) if name is not None)
+    cells = all_cells(source, Request(options, asked))
+    cells = without_margins(cells, {*asked, *as_names(options.kind), *as_names(options.order)})
     reader = ColumnReader(cells, options)
     if target is not None:
         target = find_name(target, cells.frame.columns)
@@ -71,5 +78,5 @@ def read(
     if not absent.any():
         return table
     rows = table.row_numbers[absent].tolist()
-    finding = labels.missing_target(target, len(rows), rows, cells.unit)
+    finding = labels.missing_target(target, len(rows), rows)
     return replace(table.take(~absent), findings=(*table.findings, finding))

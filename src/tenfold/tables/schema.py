@@ -73,6 +73,8 @@ class Column:
         The share of training rows without a value.
     label_type
         What a target's labels were in Python: one of `LABEL_TYPES`.
+    name_shared
+        Whether another column of the training file had the same name.
     """
 
     name: str
@@ -91,6 +93,12 @@ class Column:
     missing_share: float | None = None
     last_year: int = 2068
     label_type: str | None = None
+    name_shared: bool = False
+
+    @property
+    def unit(self) -> str:
+        """The unit of the values, or nothing."""
+        return self.units[0] if self.units else ""
 
     def labels(self) -> Array:
         """Return the levels in the type that they came in, or the plainest that spells them."""

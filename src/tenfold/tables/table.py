@@ -12,33 +12,28 @@ from tenfold.runtime.arrays import Array, Bools, Ints
 from tenfold.tables.names import find_name
 from tenfold.tables.schema import MISSING, Column
 
-# The columns that a caller will look for, each with its kind if that is known.
-Expected = Mapping[str, str | None]
-
 
 @dataclass(frozen=True)
 class Cells:
     """Rows under their column names: text from a file, or the values that a frame held.
 
-    `unit` is what `row_numbers` count, and `share` how much of the source has been read with
-    these rows. `unnamed` columns had no name in the source. `separator` is that of a text file.
+    `row_numbers` are positions among the source's records, from 1, and `share` is how much of it
+    has been read with these rows. `unnamed` columns had no name there, and `repeated` ones shared
+    theirs. `separator` is that of a text file. A frame's ordered categories have `orders`, and
+    `types` names the Python type of its values.
     """
 
     frame: pl.DataFrame
     row_numbers: Ints
-    unit: str = "row"
     share: float = 1.0
     has_header: bool = True
     unnamed: frozenset[str] = frozenset()
+    repeated: frozenset[str] = frozenset()
     separator: str | None = None
     from_sheet: bool = False
     orders: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    types: Mapping[str, str] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
-
-    def locate(self, name: str, value: str) -> str:
-        """Say where a column first holds `value`, as in "line 12"."""
-        holds = self.frame[name].cast(pl.String).str.strip_chars() == value
-        return f"{self.unit} {self.row_numbers[holds.arg_max() or 0]}"
 
 
 @dataclass(frozen=True)

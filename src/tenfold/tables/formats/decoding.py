@@ -3,85 +3,81 @@
 import codecs
 import math
 from collections.abc import Iterator
-from io import BufferedIOBase
-
-from charset_normalizer import from_bytes
+from typing import IO
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 from tenfold.tables.limits import MAX_LINE_BYTES
 
 BLOCK_BYTES = 8 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_NOT_TEXT = (
-    "The file is not a table in CSV, Excel or Parquet form, or its encoding is not UTF-8, UTF-16 "
-    "or cp1252. If it is text, name the encoding, as in --encoding utf-16-le or --encoding cp1250."
-)
+_ENCODINGS = ["utf_8", "utf_16", "latin_1"]
 
 
 def line_blocks(
-    stream: BufferedIOBase, encoding: str | None, findings: list[Finding]
+    stream: IO[bytes], encoding: str | None, findings: list[Finding]
 ) -> Iterator[bytes]:
-    """Yield the text in blocks, without a byte-order mark, every line ending in a line feed."""
-    rest, first = b"", True
-    for chunk in _utf8_chunks(stream, encoding, findings):
-        text = chunk.removeprefix(codecs.BOM_UTF8) if first else chunk
+    """Yield the text in blocks, every line ending in a line feed."""
+    rest = b""
+    for chunk in utf8_chunks(stream, encoding, findings):
+        text = rest + chunk
         if b"\0" in text:
-            raise InputError(f"Found a NUL byte, which text never holds. {_NOT_TEXT}")
-        # A carriage return at the very end may be half of a line end.
-        cut = text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
+            raise InputError(
+                "Found a NUL byte, which text never holds, so the file is not a table that can be "
+                f"read. If it is text, name the encoding, as in {option('encoding', 'utf-16-le')}."
+            )
+        # Carriage returns at the very end may be the start of a line end.
+        cut = text.rfind(b"\n") + 1 or text.rstrip(b"\r").rfind(b"\r") + 1
         if cut:
-            yield _with_line_feeds(rest + memoryview(text)[:cut])
-        rest, first = text[cut:] if cut else rest + text, False
-        if len(rest) > MAX_LINE_BYTES:
+            yield _with_line_feeds(text[:cut])
+        if len(rest := text[cut:]) > MAX_LINE_BYTES:
             raise InputError(
                 f"A line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB. "
                 "Check that the file is a table, with one row on each line."
             )
+    if rest:
+        yield _with_line_feeds(rest + b"\n")
 
 
 def _with_line_feeds(text: bytes) -> bytes:
-    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+    if b"\r" not in text:
+        return text
+    # Python's csv module doubles the carriage return on Windows.
+    return text.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
-def _utf8_chunks(
-    stream: BufferedIOBase, encoding: str | None, findings: list[Finding]
+def utf8_chunks(
+    stream: IO[bytes], encoding: str | None, findings: list[Finding]
 ) -> Iterator[bytes]:
-    """Yield the text in pieces, with a line end added if the last line has none."""
-    decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
-    following = stream.read(BLOCK_BYTES)
-    while chunk := following:
-        following = stream.read(BLOCK_BYTES)
-        # ASCII reads the same in every candidate, so only other text can tell them apart.
-        if decoder is None and not chunk.isascii():
-            encoding = _detect(_whole_lines(chunk) if following else chunk)
-            decoder = codecs.getincrementaldecoder(encoding)()
-            if encoding == "cp1252":
-                message = "The file is not UTF-8, and was read as cp1252 (Western European). "
-                findings.append(Finding("encoding", f"{message}If that is wrong, use --encoding."))
-        if decoder is not None:
-            try:
-                chunk = decoder.decode(chunk, final=not following).encode()
-            except UnicodeError as error:
-                raise InputError(
-                    f"The file is not all {encoding} text ({error}). "
-                    "Name its encoding with --encoding, or save it again as UTF-8."
-                ) from None
-        yield chunk if following or chunk.endswith(b"\n") else chunk + b"\n"
+    """Yield the text in pieces, without a byte-order mark."""
+    decoder = None
+    while chunk := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
+        if decoder is None and (encoding or not chunk.isascii()):
+            name = codecs.lookup(encoding or _encoding_of(chunk)).name
+            # As in a browser, Latin-1 means cp1252, whose five unused bytes are no error.
+            is_western = name in ("iso8859-1", "cp1252")
+            name = "cp1252" if is_western else name
+            decoder = codecs.getincrementaldecoder(name)("replace" if is_western else "strict")
+            if is_western and not encoding:
+                message = (
+                    "The file is not UTF-8, and was read as cp1252 (Western European). "
+                    f"If that is wrong, use {option('encoding')}."
+                )
+                findings.append(Finding("encoding", message))
+        try:
+            yield decoder.decode(chunk).removeprefix("\ufeff").encode() if decoder else chunk
+        except UnicodeError as error:
+            raise InputError(
+                f"The file is not all {name} text ({error}). "
+                f"Name its encoding with {option('encoding')}, or save it again as UTF-8."
+            ) from None
 
 
-def _whole_lines(chunk: bytes) -> bytes:
-    """Cut at a line end, at the even length that UTF-16 needs."""
-    end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
-    return chunk[: end + end % 2] if end > 0 and not chunk[:end].isascii() else chunk
+def _encoding_of(lines: bytes) -> str:
+    from charset_normalizer import from_bytes
 
-
-def _detect(sample: bytes) -> str:
-    # Tables are not prose, so the library's ranking by how tidy the text looks is switched off.
-    matches = from_bytes(
-        sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    possible = [name for match in matches for name in match.could_be_from_charset]
-    if not possible:
-        raise InputError(_NOT_TEXT)
-    return min(possible, key=_ENCODINGS.index)
+    # A table is not prose, so none of it is sampled for how tidy it looks. In UTF-16 a line
+    # feed has two bytes, of which a line of bytes may end with the first.
+    whole = lines[:-1] if len(lines) % 2 and lines.endswith(b"\n") else lines
+    matches = from_bytes(whole, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS)
+    return matches[0].encoding

@@ -1,9 +1,8 @@
 """Read CSV and other delimited text, a block at a time."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from io import BufferedIOBase
 from itertools import chain
 
 from tenfold.results.finding import Finding
@@ -11,30 +10,24 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed
 from tenfold.tables.formats.decoding import line_blocks
 from tenfold.tables.formats.dialects import detect_dialect, is_one_column
+from tenfold.tables.formats.opened import Opened
 from tenfold.tables.formats.splitting import NO_SEPARATOR, Dialect, split_any, split_regular
 from tenfold.tables.layout.body import table_rows
 from tenfold.tables.layout.grid import Grid
 from tenfold.tables.layout.start import HEAD_ROWS, find_layout
-from tenfold.tables.options import ReadOptions
-from tenfold.tables.table import Cells, Expected
+from tenfold.tables.options import Request
+from tenfold.tables.table import Cells
 
 _HEAD_BYTES = 2**20
 _EXCEL_HINT = re.compile(rb'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
-_OTHER_FORMATS = re.compile(rb'\s*(\[\s*)?\{\s*"|\s*<(!doctype|html|\?xml|table)|%PDF', re.I)
 
 
-def read_delimited(
-    stream: BufferedIOBase,
-    options: ReadOptions,
-    expected: Expected,
-    share_read: Callable[[], float],
-) -> Iterator[Cells]:
-    """Yield the table's rows in batches. `expected` names help to recognise the header."""
+def read_delimited(file: Opened, request: Request) -> Iterator[Cells]:
+    """Yield the table's rows in batches."""
+    options = request.options
     findings: list[Finding] = []
-    blocks = line_blocks(stream, options.encoding, findings)
+    blocks = line_blocks(file.stream, options.encoding, findings)
     text = next(blocks, b"")
-    if _OTHER_FORMATS.match(text) and options.separator is None:
-        raise InputError("The file is JSON, HTML, XML or PDF. Save the table as CSV or Excel.")
     separator, first_line = options.separator, 1
     if hint := _EXCEL_HINT.match(text):
         separator, first_line = separator or hint[1].decode(), 2
@@ -47,18 +40,18 @@ def read_delimited(
     end = max(end, _line_offset(text, above + 20))
     lines = _lines(text[:end])
 
-    dialect = detect_dialect(lines[above:], separator, prose=[*expected.values()] == ["text"])
+    dialect = detect_dialect(lines[above:], separator, request.columns)
     head = split_any(lines, dialect, first_line, final=end == len(text)).records
     if separator is None and is_one_column(head[above:], dialect):
         dialect = Dialect(NO_SEPARATOR)
         head = split_any(lines, dialect, first_line, final=end == len(text)).records
-    layout = find_layout(head, options.header_row, expected, "line")
+    layout = find_layout(head, request, "line")
     findings += layout.findings
 
     body = chain([text[_line_offset(text, layout.first_row - first_line) :]], blocks)
     grids = _grids(body, dialect, len(layout.names), layout.first_row, findings)
     for cells in table_rows(grids, layout, findings):
-        yield replace(cells, share=share_read(), separator=dialect.separator)
+        yield replace(cells, share=file.share_read(), separator=dialect.separator)
 
 
 def _lines(block: bytes) -> list[str]:
@@ -83,6 +76,10 @@ def _grids(
             line += len(grid)
             yield grid
             continue
+        if len(block) > 2**20 and block.isspace() and dialect.separator.encode() not in block:
+            raise InputError(
+                f"The file has a megabyte of empty lines after line {line}. Delete them."
+            )
         lines = unfinished + _lines(block)
         split = split_any(lines, dialect, line, final=False, width=width)
         unfinished, mended = split.unfinished, (mended + split.mended)[:10]

@@ -3,16 +3,21 @@
 import re
 from bisect import bisect
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import accumulate
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 from tenfold.tables.formats.splitting import NO_SEPARATOR, Dialect, split_any
 from tenfold.tables.layout.grid import Record
+from tenfold.tables.names import name_key
 
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 20_000
 _QUOTED_CELL = re.compile(r'(?<![^,;\t| \n])"(?:[^"]|"")*+"(?![^,;\t| \n])')
+_IN_APOSTROPHES = re.compile(r"(?<![^,;\t| ])'[^']*'(?![^,;\t| ])")
+# In the order in which they are less often found inside cells.
+_MARKS = "\t;|,"
 _APOSTROPHE = re.compile(r"(?<=\w)'(?=\w)")
 _PROSE_COMMA = re.compile(r",(?= )|(?<=\d),(?=\d{3}\b)")
 
@@ -30,27 +35,53 @@ def _sample(lines: list[str], prose: bool) -> list[str]:
     return sample[: bisect(list(accumulate(map(len, sample))), _SAMPLE_CHARACTERS) + 3]
 
 
-def _separator_and_quote(lines: list[str], prose: bool) -> tuple[str, str]:
-    from clevercsv import Detector  # Slow to import, and not needed for frames.
+def _plain_separator(sample: list[str], names: Collection[str]) -> str | None:
+    """Return the mark that sets a model's column `names` apart, or that all lines have alike."""
+    keys = set(map(name_key, names))
+    if {name_key(sample[0])} == keys:
+        return NO_SEPARATOR
+    for mark in _MARKS:
+        if len(keys.intersection(map(name_key, sample[0].split(mark)))) > 1:
+            return mark
+    for mark in _MARKS:
+        counts = [line.count(mark) for line in sample]
+        if counts[0] and max(counts) == counts[0] and 2 * counts.count(0) < len(counts):
+            # Without a header, the commas in "1,5 2,5" are decimal marks.
+            return mark if mark != "," or not re.search(r"\d,\d.* .*\d,\d", sample[0]) else None
+        if min(counts[len(counts) // 2 :]) and len(set(counts[len(counts) // 2 :])) == 1:
+            break
+    return None
 
+
+def _separator_and_quote(lines: list[str], expected: Mapping[str, str | None]) -> tuple[str, str]:
+    prose = [*expected.values()] == ["text"]
     sample = _sample(lines, prose)
+    plain = _plain_separator(sample, expected)
+    if plain and not any(map(_IN_APOSTROPHES.search, sample)):
+        return plain, '"'
+    from clevercsv import Detector  # Slow to import, and an ordinary file does without it.
+
     # Sentences of one length line up as well as columns do, so spaces are the last resort.
     marked = sum(bool(re.search(r"[;\t|]|\D,|,\D", line)) for line in sample)
     candidates = ",;\t|" if prose or 2 * marked > len(sample) else ",;\t| "
-    found = Detector().detect("\n".join(sample), delimiters=list(candidates))
+    found = Detector().detect("\n".join(sample), delimiters=list(plain or candidates))
     if found is None:
-        raise InputError("Cannot tell what separates the columns. Name it, as in --separator ';'.")
+        raise InputError(
+            f"Cannot tell what separates the columns. Name it, as in {option('separator', ';')}."
+        )
     # A sample can miss quotes that come later, so double quotes always count.
     return found.delimiter or NO_SEPARATOR, "'" if found.quotechar == "'" else '"'
 
 
-def detect_dialect(lines: list[str], separator: str | None, *, prose: bool = False) -> Dialect:
-    """Judge from the first lines. With `prose`, the caller expects just a column of sentences."""
+def detect_dialect(
+    lines: list[str], separator: str | None, expected: Mapping[str, str | None]
+) -> Dialect:
+    """Judge from the first lines. `expected` are the columns looked for, with any known kinds."""
     sample = [line for line in lines if line.strip()]
     sample = [line for line in sample if not line.startswith("#")] or sample
     quote = '"'
     if separator is None and sample:
-        separator, quote = _separator_and_quote(sample, prose)
+        separator, quote = _separator_and_quote(sample, expected)
     separator = separator or NO_SEPARATOR
     if separator == "\t":
         return _tab_dialect(sample)

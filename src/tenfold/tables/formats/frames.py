@@ -1,8 +1,7 @@
-"""Take rows from a pandas or polars frame, or from Parquet, keeping the types that they have."""
+"""Take rows from a pandas or polars frame, keeping the types that they have."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+import json
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,47 +11,65 @@ from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed
 from tenfold.tables.limits import check_width
-from tenfold.tables.names import distinct_names, tidy
+from tenfold.tables.names import as_names, distinct_names, repeated_names, tidy
+from tenfold.tables.schema import LABEL_TYPES, UNSEEN
 from tenfold.tables.table import Cells
 from tenfold.tables.values.cells import as_text
 
-BATCH_CELLS = 2_000_000
-
-
-def read_parquet(path: Path) -> Iterator[Cells]:
-    try:
-        # The path is absolute, so that polars cannot take it for an address.
-        scan = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-        width, height = scan.collect_schema().len(), scan.select(pl.len()).collect().item()
-        check_width(width)
-        step = max(BATCH_CELLS // max(width, 1), 10_000)
-        for start in range(0, max(height, 1), step):
-            cells = from_polars(scan.slice(start, step).collect())
-            share = min((start + step) / height, 1.0)
-            yield replace(cells, row_numbers=cells.row_numbers + start, share=share)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise InputError(
-            f"The Parquet file is damaged or cut short ({str(error).partition(chr(10))[0]}). "
-            "Copy or save it again."
-        ) from None
+# The length of pandas' periods, which Parquet stores as a count from 1970.
+_PERIODS = {"Y": "y", "A": "y", "Q": "q", "M": "mo", "D": "d", "h": "h", "min": "m", "s": "s"}
 
 
 def from_polars(frame: pl.DataFrame) -> Cells:
-    return _cells(frame.columns, frame.get_columns(), {})
+    """An Enum's levels are in order, unless that is only the order that sorting gives."""
+    orders = {
+        position: dtype.categories.to_list()
+        for position, dtype in enumerate(frame.dtypes)
+        if isinstance(dtype, pl.Enum) and _is_ranked(dtype.categories)
+    }
+    return cells_of(frame.columns, list(map(_plain, frame)), orders)
+
+
+def _is_ranked(levels: pl.Series) -> bool:
+    levels = levels.filter(levels != UNSEEN)
+    numbers = levels.cast(pl.Float64, strict=False)
+    return not levels.is_sorted() and (numbers.has_nulls() or not numbers.is_sorted())
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """Unwrap Arrow's extension types, and spell a list of words as tags."""
+    dtype = column.dtype
+    if isinstance(dtype, pl.BaseExtension):
+        column = column.ext.storage()
+        if dtype.ext_name() == "arrow.bool8":
+            return column != 0
+        if dtype.ext_name() == "pandas.period":
+            frequency = json.loads(dtype.ext_metadata() or "{}").get("freq", "").split("-")[0]
+            if step := _PERIODS.get(frequency):
+                start = pl.datetime(1970, 1, 1).dt.offset_by(pl.lit(column.cast(pl.String) + step))
+                return pl.select(start).to_series()
+    if column.dtype == pl.List(pl.String):
+        return column.list.join(";")
+    return column
 
 
 def from_pandas(frame: Any) -> Cells:
     """Convert column by column, which needs no pyarrow. A named index becomes a column."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(named) if named else frame
-    header = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     columns = [column for _, column in frame.items()]
     orders = {
         position: as_text(_from_pandas_column(column.cat.categories.to_series())).to_list()
         for position, column in enumerate(columns)
         if getattr(column.dtype, "ordered", False)
     }
-    return _cells(header, list(map(_from_pandas_column, columns)), orders)
+    types = [type(_first_value(column)) for column in columns]
+    return cells_of(as_names(frame.columns), list(map(_from_pandas_column, columns)), orders, types)
+
+
+def _first_value(column: Any) -> object:
+    value = column.iloc[column.notna().to_numpy().argmax()] if len(column) else None
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _from_pandas_column(column: Any) -> pl.Series:
@@ -60,33 +77,56 @@ def _from_pandas_column(column: Any) -> pl.Series:
         levels = as_text(_from_pandas_column(column.cat.categories.to_series()))
         codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
         return levels.gather(codes).cast(pl.Categorical)
-    missing = pl.Series(column.isna().to_numpy())
-    if column.dtype.kind in "mM":
-        return pl.Series(column.to_numpy(dtype=f"{column.dtype.kind}8[us]"))
-    if column.dtype.kind in "biuf":
+    if column.dtype.name.startswith("period"):
+        column = column.dt.start_time
+    kind, missing = column.dtype.kind, pl.Series(column.isna().to_numpy())
+    if kind in "mM":
+        plain = f"{kind}8[us]"
+        values = pl.Series(column.to_numpy(dtype=plain, na_value=np.array("NaT", plain)[()]))
+    elif kind in "biuf":
         plain = getattr(column.dtype, "numpy_dtype", getattr(column.dtype, "subtype", column.dtype))
         values = pl.Series(column.to_numpy(dtype=plain, na_value=0))
     else:
-        cells = [str(v).lower() if isinstance(v, bool) else str(v) for v in column.tolist()]
-        values = pl.Series(cells, dtype=pl.String)
-    return values.set(missing, None) if missing.any() else values
+        values = pl.Series(
+            [v if type(v) is str else _spelled(v) for v in column.tolist()], dtype=pl.String
+        )
+    return values.scatter(missing.arg_true(), None) if missing.any() else values
 
 
-def _cells(
-    header: Sequence[str], columns: Sequence[pl.Series], orders: Mapping[int, Sequence[str]]
+def _spelled(value: object) -> str:
+    if isinstance(value, list | tuple | set | np.ndarray):
+        return ";".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def cells_of(
+    header: Sequence[str],
+    columns: Sequence[pl.Series],
+    orders: Mapping[int, Sequence[str]] | None = None,
+    types: Sequence[type] = (),
 ) -> Cells:
+    """Name typed columns. `orders` are by position, and `types` are those of their values."""
     check_width(len(header))
+    if not columns or not len(columns[0]):
+        raise InputError("The table is empty. It needs rows, and columns of plain values.")
     names = distinct_names(header)
     named = [column.alias(name) for name, column in zip(names, columns, strict=True)]
     nested = [c.name for c in named if c.dtype.is_nested() or c.dtype in (pl.Binary, pl.Object)]
-    frame = pl.DataFrame(named).drop(nested)
-    if frame.is_empty():
+    if len(nested) == len(named):
         raise InputError("The table is empty. It needs rows, and columns of plain values.")
-    message = f"Skipped {listed(nested)}: lists, bytes and objects cannot be learned from."
+    repeated, findings = repeated_names(header, names)
+    if nested:
+        message = f"Skipped {listed(nested)}: lists, bytes and objects cannot be learned from."
+        findings.append(Finding("skipped_columns", message, tuple(nested)))
+    held = types or [column.dtype.to_python() for column in named]
     return Cells(
-        frame,
-        np.arange(1, frame.height + 1),
+        pl.DataFrame([column for column in named if column.name not in nested]),
+        np.arange(1, len(columns[0]) + 1),
         unnamed=frozenset(name for name, cell in zip(names, header, strict=True) if not tidy(cell)),
-        orders={names[position]: levels for position, levels in orders.items()},
-        findings=(Finding("skipped_columns", message, tuple(nested)),) if nested else (),
+        repeated=repeated,
+        orders={names[position]: levels for position, levels in (orders or {}).items()},
+        types={
+            n: t.__name__ for n, t in zip(names, held, strict=True) if t.__name__ in LABEL_TYPES
+        },
+        findings=tuple(findings),
     )

@@ -1,12 +1,12 @@
 """Open a file or frame of any supported form as rows of cells."""
 
-import gzip
 import os
+import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
-from io import BytesIO
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,50 @@ import numpy as np
 import polars as pl
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
+from tenfold.runtime.wording import counted, listed
 from tenfold.tables.formats.delimited import read_delimited
-from tenfold.tables.formats.excel import read_workbook
-from tenfold.tables.formats.frames import from_pandas, from_polars, read_parquet
+from tenfold.tables.formats.frames import from_pandas, from_polars
+from tenfold.tables.formats.opened import Opened
 from tenfold.tables.limits import BYTES_PER_CELL, check_memory
 from tenfold.tables.names import suggestion
-from tenfold.tables.options import ReadOptions
-from tenfold.tables.table import Cells, Expected
+from tenfold.tables.options import Request
+from tenfold.tables.table import Cells
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_GZIP = b"\x1f\x8b"
+_START_BYTES = 4096
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_TEXT = rb"(?:\xef\xbb\xbf)?\s*"
+# How a form starts, and the module and function that read it. Anything else is delimited text.
+_READERS = {
+    rb"\xd0\xcf\x11\xe0": "excel.read_workbook",
+    rb"PAR1.*\0": "columnar.read_parquet",
+    rb"ARROW1\0|\xff{4}": "columnar.read_arrow",
+    _TEXT + rb'(?:\[\s*)?\{\s*["}]|\xff\xfe(?:\[\0(?:\s\0)*)?\{\0': "records.read_json",
+    _TEXT + rb"(?:%[^\n]*\n\s*)*(?i:@relation)\s": "records.read_arff",
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0": "statistical.read_stata",
+    rb"\$FL[23]@": "statistical.read_spss",
+    rb".{0,200}SPSS PORT FILE": "statistical.read_spss_portable",
+    rb"\0{12}\xc2\xea\x81\x60": "statistical.read_sas",
+    rb"HEADER RECORD\*{7}LIB": "statistical.read_sas_transport",
+}
+# The standard library's modules for these.
+_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9]1AY&": "bz2", rb"\xfd7zXZ": "lzma"}
+_OTHER_FORMS = {
+    rb"SQLite format 3\0": "a SQLite database",
+    rb".{8}DUCK": "a DuckDB database",
+    rb"\0\x01\0\0Standard (?:Jet|ACE)": "an Access database",
+    rb"(?:RD[XA][23]\n)?X\n\0\0\0": "an R data file",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+    rb"\x93NUMPY": "a NumPy array",
+    rb"\x89HDF|CDF[\x01\x02]": "an HDF5 or NetCDF file",
+    rb"MATLAB \d\.\d MAT": "a MATLAB file",
+    rb"FEA1.*\0": "a Feather file of version 1",
+    rb"Obj\x01|ORC[\0-\x1f].*\0": "an Avro or ORC file",
+    rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|.{257}ustar[\0 ]": "a 7z, RAR, zstd or tar archive",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
+    rb"%PDF-": "a PDF document",
+    _TEXT + rb"(?i:<(?:!doctype|html|\?xml|table))": "an HTML or XML page",
+}
 
 
 @cache
@@ -32,18 +66,15 @@ def _first_reader() -> int:
     return os.getpid()
 
 
-def cell_batches(source: Any, options: ReadOptions, expected: Expected) -> Iterator[Cells]:
-    """Yield the rows in batches, the last of which has all the findings.
-
-    A file's form is told from its content. `expected` are the names that the caller will look for.
-    """
+def cell_batches(source: Any, request: Request) -> Iterator[Cells]:
+    """Yield the rows in batches, the last of which has all the findings."""
     if _first_reader() != os.getpid():
         raise RuntimeError(
             "Tables cannot be read in a process forked from one that has read them: the threads of "
             "polars do not survive a fork. Use multiprocessing's 'spawn' or 'forkserver' method."
         )
     if isinstance(source, str | os.PathLike):
-        yield from _file_batches(Path(os.path.expanduser(source)), options, expected)  # noqa: PTH111
+        yield from _file_batches(Path(os.path.expanduser(source)), request)  # noqa: PTH111
     elif isinstance(source, pl.DataFrame | pl.LazyFrame):
         yield from_polars(source.lazy().collect())
     elif hasattr(source, "iloc") and hasattr(source, "columns"):
@@ -54,10 +85,10 @@ def cell_batches(source: Any, options: ReadOptions, expected: Expected) -> Itera
         )
 
 
-def all_cells(source: Any, options: ReadOptions, expected: Expected) -> Cells:
+def all_cells(source: Any, request: Request) -> Cells:
     """Return all the rows, or refuse as soon as those read show that the rest will not fit."""
     batches, size = [], 0.0
-    for cells in cell_batches(source, options, expected):
+    for cells in cell_batches(source, request):
         batches.append(cells)
         size += cells.frame.estimated_size() + BYTES_PER_CELL * np.prod(cells.frame.shape)
         # About half of what the rows so far will need is taken already.
@@ -69,29 +100,103 @@ def all_cells(source: Any, options: ReadOptions, expected: Expected) -> Cells:
     )
 
 
-def _file_batches(path: Path, options: ReadOptions, expected: Expected) -> Iterator[Cells]:
+def _file_batches(path: Path, request: Request) -> Iterator[Cells]:
     try:
         _check_exists(path)
         with path.open("rb") as file:
+            is_file = path.is_file()
             # A pipe cannot be measured or read twice.
-            stream = file if path.is_file() else BytesIO(file.read())
+            stream = file if is_file else Opened(file, str(path), lambda: 1.0).whole()
             size = stream.seek(0, os.SEEK_END)
             stream.seek(0)
-            start = stream.read(4)
-            stream.seek(0)
-            if start in _WORKBOOKS:
-                yield read_workbook(stream.read(), options, expected)
-            elif options.sheet is not None:
-                raise InputError(f"{path} is not a workbook, so it has no sheets. Omit --sheet.")
-            elif start == b"PAR1" and path.is_file() and b"\0" in file.peek():
-                yield from read_parquet(path)
-            else:
-                text = gzip.GzipFile(fileobj=stream) if start.startswith(_GZIP) else stream
-                yield from read_delimited(text, options, expected, lambda: stream.tell() / size)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            opened = Opened(
+                stream, str(path), lambda: stream.tell() / size, path if is_file else None
+            )
+            yield from _batches(opened, request, depth=0)
+    except (EOFError, zlib.error) as error:
         raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def _batches(file: Opened, request: Request, depth: int) -> Iterator[Cells]:
+    """Read a file by what it starts with, whatever its name."""
+    start = file.stream.read(_START_BYTES)
+    file.stream.seek(0)
+
+    def look_up(table: dict[bytes, str]) -> str | None:
+        return next((v for k, v in table.items() if re.match(k, start, re.DOTALL)), None)
+
+    reader = look_up(_READERS)
+    if depth < 3 and (compression := look_up(_COMPRESSIONS)):
+        module = import_module(compression)
+        try:
+            inner = replace(file, stream=module.open(file.stream), path=None)
+            yield from _batches(inner, request, depth + 1)
+        except getattr(module, "LZMAError", EOFError) as error:
+            raise EOFError(error) from None
+    elif depth < 3 and start.startswith(b"PK\x03\x04"):
+        yield from _zip_batches(file, request, depth)
+    elif other := look_up(_OTHER_FORMS):
+        raise InputError(
+            f"{file.name} is {other}, not a table that can be read. "
+            "Save its table as CSV or Parquet."
+        )
+    elif request.options.sheet is not None and reader != "excel.read_workbook":
+        raise InputError(
+            f"{file.name} is not a workbook, so it has no sheets. Omit {option('sheet')}."
+        )
+    elif reader and not (reader == "records.read_json" and request.options.separator):
+        yield from _reader(reader)(file, request)
+    else:
+        yield from read_delimited(file, request)
+
+
+def _reader(name: str) -> Callable[[Opened, Request], Iterator[Cells]]:
+    """Import a reader only when a file needs it."""
+    module, function = name.split(".")
+    return getattr(import_module(f"{__package__}.{module}"), function)
+
+
+def _zip_batches(file: Opened, request: Request, depth: int) -> Iterator[Cells]:
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(file.stream if file.path else file.whole()) as archive:
+            names = archive.namelist()
+            if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(names):
+                file.stream.seek(0)
+                yield from _reader("excel.read_workbook")(file, request)
+                return
+            name = _table_among(names, file.name, request.options.sheet)
+            size = max(archive.getinfo(name).file_size, 1)
+            with archive.open(name) as member:
+                inner = Opened(member, f"{name} in {file.name}", lambda: member.tell() / size)
+                if request.options.sheet is not None and not name.lower().endswith(_WORKBOOKS):
+                    request = replace(request, options=replace(request.options, sheet=None))
+                yield from _batches(inner, request, depth + 1)
+    except zipfile.BadZipFile as error:
+        raise EOFError(error) from None
+    except (NotImplementedError, RuntimeError) as error:  # A password, or a rare compression.
+        raise InputError(f"Cannot unpack {file.name} ({error}). Unpack it first.") from None
+
+
+def _table_among(names: list[str], archive: str, wanted: str | int | None) -> str:
+    """Return the one file of a zip archive that is not a note or what macOS adds."""
+    if "[Content_Types].xml" in names:
+        raise InputError(f"{archive} is a document, not a table. Save its table as CSV or Excel.")
+    files = [name for name in names if not re.search(r"(^|/)(\.|__MACOSX|$)", name)]
+    notes = r"(?i)(^|/)(readme|licen[cs]e|index$)|\.(md|pdf|html?|docx?|names|png|jpg|xml)$"
+    tables = [name for name in files if not re.search(notes, name)] or files
+    if any(not name.lower().endswith(".txt") for name in tables):
+        tables = [name for name in tables if not name.lower().endswith(".txt")]
+    chosen = [name for name in files if str(wanted) in (name, Path(name).name, Path(name).stem)]
+    if len(chosen or tables) != 1:
+        raise InputError(
+            f"{archive} holds {counted(len(files), 'file')}: {listed(files, 10)}. Unpack it, or "
+            f"name the table's file with {option('sheet')}."
+        )
+    return (chosen or tables)[0]
 
 
 def _check_exists(path: Path) -> None:

@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 from tenfold.tables.layout.grid import Grid, Record
 from tenfold.tables.limits import MAX_CELL_LENGTH
 
 # Stands for the separator of a file with one column.
 NO_SEPARATOR = "\x1f"
+_NUMBER = re.compile(r"""["']?[-+$€£]?[\d.][\d.:/\-]*["'%]?""")
 _LINE_FEED = ord("\n")
 
 
@@ -121,7 +123,7 @@ def split_any(
         if max(map(len, records[-1].fields)) > MAX_CELL_LENGTH:
             raise InputError(
                 f"Line {first_line + position} has a cell longer than the limit of "
-                f"{MAX_CELL_LENGTH:,} characters. Shorten it, or check --separator."
+                f"{MAX_CELL_LENGTH:,} characters. Shorten it, or check {option('separator')}."
             )
         if any(field.startswith(dialect.quote or '"') for field in records[-1].fields):
             mended.append(first_line + position)
@@ -132,12 +134,20 @@ def split_any(
 def _are_rows(lines: list[str], dialect: Dialect, width: int) -> bool:
     """Say whether lines that two quote marks would join are each a whole row already.
 
-    Where quoting is not in doubt, that is believed only of ditto marks.
+    Where quoting is not in doubt, that is believed of ditto marks, and of lines that have their
+    numbers in the same places. Those of an address with commas and line breaks do not.
     """
-    rows = [line.split(dialect.separator) for line in lines]
-    whole = width > 1 and all(len(row) == len(rows[0]) >= width for row in rows)
-    ditto = dialect.quote in rows[0] and dialect.quote in rows[-1]
-    return whole and (dialect.doubt_quotes or ditto)
+    rows = [line.split(dialect.separator) for line in lines if line]
+    if width < 2 or len(rows) < 2 or not all(len(row) == len(rows[0]) >= width for row in rows):
+        return False
+    if dialect.doubt_quotes or (dialect.quote in rows[0] and dialect.quote in rows[-1]):
+        return True
+    columns = [
+        {bool(_NUMBER.fullmatch(c)) for c in cells if c} for cells in zip(*rows, strict=True)
+    ]
+    is_prose = any(f"{dialect.separator} " in line for line in lines)
+    has_evidence = {True} in columns or (len(rows) > 2 and not is_prose)
+    return has_evidence and all(len(kinds) < 2 for kinds in columns)
 
 
 def _mend(line: str, dialect: Dialect, width: int | None) -> list[str]:

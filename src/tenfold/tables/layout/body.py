@@ -1,8 +1,6 @@
-"""Keep the table's rows, and account for every other row below the header."""
+"""Keep the table's rows, and account for every other line below the header."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -10,18 +8,17 @@ import polars as pl
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Bools, Ints
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
-from tenfold.tables.layout.grid import Grid, Record
-from tenfold.tables.layout.shapes import Shape, shapes_of, usual_shapes
-from tenfold.tables.layout.start import Layout, NoTableError, skipped
+from tenfold.tables.layout.ending import TAIL_ROWS, is_second_header, table_end
+from tenfold.tables.layout.grid import Grid
+from tenfold.tables.layout.shapes import Shape, shapes_of
+from tenfold.tables.layout.start import Layout, NoTableError
+from tenfold.tables.schema import NO_VALUE
 from tenfold.tables.table import Cells
 
-_TAIL_ROWS = 40
-_TAIL_COLUMNS = 60
-_NOTE = re.compile(
-    r"(sources?|notes?|n\.?b\.?)\s*:|[*†©]|# |\(\d+ rows?\b|[-=_`]{3}", re.IGNORECASE
-)
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+# Of so many doubtful rows in a batch, the first few show what they all are.
+_LOOKED_AT = 200
 
 
 def table_rows(grids: Iterable[Grid], layout: Layout, findings: list[Finding]) -> Iterator[Cells]:
@@ -30,96 +27,123 @@ def table_rows(grids: Iterable[Grid], layout: Layout, findings: list[Finding]) -
     pending = None
     for grid in grids:
         # Only the end of the file shows which rows are footnotes, so the last few wait.
-        if pending is not None and len(pending) > _TAIL_ROWS:
-            if len(rows := cleaner.clean(pending[:-_TAIL_ROWS])):
-                yield _named(rows, layout, [])
-            pending = pending[-_TAIL_ROWS:]
+        if pending is not None and len(pending) > TAIL_ROWS:
+            if len((cells := cleaner.clean(pending[:-TAIL_ROWS])).frame):
+                yield cells
+            pending = pending[-TAIL_ROWS:]
         pending = grid if pending is None else pending + grid
     if pending is not None:
-        tail = pending[-_TAIL_ROWS:]
-        end = _table_end(tail, layout)
-        if notes := [row for row in tail[end:].records() if row.filled]:
-            findings.append(skipped(notes, layout.unit, "below the table"))
-        pending = cleaner.clean(pending[: len(pending) - len(tail) + end])
-    if pending is None or not cleaner.kept:
+        tail = pending[-TAIL_ROWS:]
+        end = table_end(tail, layout, findings)
+        cells = cleaner.clean(pending[: len(pending) - len(tail) + end], findings)
+    if not cleaner.kept:
         raise NoTableError(
             f"There are no rows under the column names ({listed(layout.names)}). "
-            "If those are data, use --header-row 0."
+            f"If those are data, use {option('header_row', 0)}."
         )
-    yield _named(pending, layout, [*findings, *cleaner.findings()])
-
-
-def _named(rows: Grid, layout: Layout, findings: Sequence[Finding]) -> Cells:
-    frame = rows.frame.clone()
-    frame.columns = layout.names
-    header = layout.header or [""] * frame.width
-    return Cells(
-        frame,
-        rows.numbers,
-        layout.unit,
-        has_header=layout.header is not None,
-        unnamed=frozenset(
-            name for name, cell in zip(layout.names, header, strict=True) if not cell
-        ),
-        findings=tuple(findings),
-    )
+    yield cells
 
 
 class _Cleaner:
-    """Removes empty rows, comments and repeats of the header, and refuses a row that misfits."""
+    """Numbers the records, removes what is not one, and refuses a row that misfits."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.kept = 0
-        self.removed: dict[str, tuple[int, list[int]]] = {}
+        self.kept, self.records = 0, layout.records_above
+        self.after_gap = False
+        self.noted: dict[str, tuple[int, list[int]]] = {}
 
-    def clean(self, grid: Grid) -> Grid:
-        layout = self.layout
-        width = len(layout.names)
+    def clean(self, grid: Grid, findings: Sequence[Finding] | None = None) -> Cells:
+        """Return the rows to keep. `findings` come with the last of them."""
+        layout, width = self.layout, len(self.layout.names)
         misfit = (grid.widths < layout.least_width) | (grid.widths > width)
-        # With one column, an empty cell (written "") is a missing value and not an empty row.
-        most = width if width > 1 else 0
-        reasons = {"empty": _equal_rows(grid.frame, [""] * width) & (grid.widths <= most)}
+        blank = _equal_rows(grid.frame, [""] * width) & (grid.widths <= width)
+        # A line with nothing on it is a record only where there is one column, and so no comma.
+        lines = {"empty": blank & (grid.widths <= 1) & (width > 1)}
         if layout.header and width > 1:
-            reasons["repeated header"] = _equal_rows(grid.frame, layout.header)
+            lines["repeated header"] = _equal_rows(grid.frame, layout.header)
         if misfit.any():
-            reasons["comment"] = misfit & _holds(grid.frame[:, 0].str.starts_with("#"))
-        remove = np.logical_or.reduce(list(reasons.values()))
-        if len(wrong := np.flatnonzero(misfit & ~remove)):
-            raise InputError(self._misfit(grid, wrong))
-        for reason, rows in reasons.items():
-            count, first = self.removed.get(reason, (0, []))
-            first = (first + grid.numbers[rows][:6].tolist())[:6]
-            self.removed[reason] = count + int(rows.sum()), first
-        self.kept += len(grid) - int(remove.sum())
-        return grid[np.flatnonzero(~remove)] if remove.any() else grid
+            mark = "^#([^0-9A-Z]|$)" if layout.new_rows else "^#"
+            lines["comment"] = misfit & _holds(grid.frame[:, 0].str.contains(mark))
+        is_record = ~np.logical_or.reduce(list(lines.values()))
+        if not layout.new_rows:
+            lines["empty"] = blank & ((grid.widths == 0) | (width > 1))
+        keep = ~np.logical_or.reduce(list(lines.values()))
+        self._check_one_table(grid, blank, keep)
+        self._check_widths(grid, np.flatnonzero(misfit & keep & ~blank))
+        for reason, rows in {**lines, "short": misfit & keep & ~blank}.items():
+            count, first = self.noted.get(reason, (0, []))
+            self.noted[reason] = (
+                count + int(rows.sum()),
+                (first + grid.numbers[rows][:6].tolist())[:6],
+            )
+        numbers = (self.records + np.cumsum(is_record))[keep]
+        self.records += int(is_record.sum())
+        self.kept += len(numbers)
+        frame = grid.frame.clone() if keep.all() else grid.frame.filter(keep)
+        frame.columns = layout.names
+        header = layout.header or [""] * width
+        return Cells(
+            frame,
+            numbers,
+            has_header=layout.header is not None,
+            unnamed=frozenset(n for n, cell in zip(layout.names, header, strict=True) if not cell),
+            repeated=layout.repeated,
+            findings=() if findings is None else (*findings, *self._findings()),
+        )
 
-    def _misfit(self, grid: Grid, wrong: Ints) -> str:
-        (row,), found, width = grid[wrong[:1]].records(), grid.widths[wrong[0]], grid.frame.width
-        others = (
-            f" Other such lines: {listed(grid.numbers[wrong[1:]].tolist())}."
-            if len(wrong) > 1
-            else ""
+    def _check_one_table(self, grid: Grid, blank: Bools, keep: Bools) -> None:
+        """Look for a header after each gap, and among the rows with words in place of numbers."""
+        after_gap = np.concatenate([[self.after_gap], blank])
+        self.after_gap = bool(after_gap[-1])
+        # A second table may have a title of its own.
+        near_gap = after_gap[:-1] | np.concatenate([[False], after_gap[:-2]])[: len(grid)]
+        doubtful = np.flatnonzero(near_gap & keep & ~blank)[:_LOOKED_AT]
+        if not self.layout.new_rows:
+            doubtful = np.union1d(doubtful, _worded_rows(grid.frame, self.layout, keep))
+        for at, row in zip(doubtful, grid[doubtful].records(), strict=True):
+            if is_second_header(row, self.layout, bool(near_gap[at])):
+                raise InputError(
+                    f"A second table starts on {self.layout.unit} {row.number} "
+                    f"({listed(row.filled, 3)}). Save each table in a file of its own."
+                )
+
+    def _check_widths(self, grid: Grid, misfits: Ints) -> None:
+        """A short row has left off its last fields, unless its cells have moved out of place."""
+        if not len(misfits):
+            return
+        width, usual = grid.frame.width, self.layout.shapes
+        is_long = grid.widths[misfits] > width
+        short = misfits[~is_long][: 10 * _LOOKED_AT]
+        shapes = shapes_of(grid[short].records(), range(len(usual)))
+        alien = (shapes != usual) & (shapes != Shape.BLANK) & (usual != Shape.BLANK)
+        moved = alien[:, :-1] & (shapes[:, :-1] == usual[1:]) & self.layout.uniform[:-1]
+        is_lone = grid.widths[short] == 1
+        is_text = alien[:, 0] & (shapes[:, 0] == Shape.WORD)
+        is_wrong = np.where(is_lone, is_text & (not self.layout.new_rows), moved.any(axis=1))
+        if not len(wrong := np.union1d(misfits[is_long], short[is_wrong])):
+            return
+        (row,), found = grid[wrong[:1]].records(), grid.widths[wrong[0]]
+        others = f" Other such lines: {listed(grid.numbers[wrong[1:]].tolist())}." * (
+            len(wrong) > 1
         )
         remedy = "Put quotes around a cell that holds the separator"
         if found < width:
             remedy = "Add the missing fields, even as empty ones, or delete the line"
-        return (
+        raise InputError(
             f"Line {row.number} has {counted(found, 'field')} where the table has {width}. "
             f"It starts {quoted(' | '.join(row.filled))}.{others} {remedy}. If the table itself "
-            "was misjudged, use --separator or --header-row."
+            f"was misjudged, use {option('separator')} or {option('header_row')}."
         )
 
-    def findings(self) -> list[Finding]:
+    def _findings(self) -> Iterator[Finding]:
         unit = self.layout.unit
-        return [
-            Finding(
-                "skipped_rows",
-                f"Skipped {counted(count, f'{reason} {unit}')} ({unit} {listed(first)}).",
-            )
-            for reason, (count, first) in self.removed.items()
-            if count
-        ]
+        for reason, (count, first) in self.noted.items():
+            lines = f"{counted(count, f'{reason} {unit}')} ({unit} {listed(first)})"
+            if count and reason == "short":
+                yield Finding("short_rows", f"Took the last fields of {lines} to be empty.")
+            elif count:
+                yield Finding("skipped_rows", f"Skipped {lines}.")
 
 
 def _holds(test: pl.Series) -> Bools:
@@ -141,49 +165,13 @@ def _equal_rows(frame: pl.DataFrame, cells: Sequence[str]) -> Bools:
     return mask
 
 
-def _table_end(tail: Grid, layout: Layout) -> int:
-    """Return how many of the last rows come before any footnotes, totals and empty rows."""
-    width = len(layout.names)
-    rows = tail.records()
-    most = width if width > 1 else 0
-    filled = [i for i, row in enumerate(rows) if row.filled or tail.widths[i] > most]
-    fits = (tail.widths >= layout.least_width) & (tail.widths <= width)
-    shapes = shapes_of(rows, range(min(width, _TAIL_COLUMNS)))
-    full = [i for i in filled if fits[i] and len(rows[i].filled) >= min(2, width)]
-    if not full:
-        return filled[-1] + 1 if filled else 0
-    typed = usual_shapes(shapes[full]) >= Shape.NUMBER
-    has_prose = any(len(rows[i].fields[0].split()) >= 3 for i in full[:-1] or full)
-    # An empty row sets notes apart, unless the table has them between its own rows.
-    gaps = [after for before, after in pairwise(filled) if after > before + 1]
-    apart_from = next((i for i in gaps if 2 * sum(j >= i for j in full) < len(full)), len(rows))
-
-    def is_note(i: int) -> bool:
-        row = rows[i]
-        if not row.filled or i == full[0]:
-            return False
-        if _is_total(row, rows[:i]) and typed.any():
-            return True
-        lone, apart = len(row.filled) == 1, i >= apart_from
-        values = shapes[i][typed]
-        if width == 1:
-            return apart and bool(_NOTE.match(row.filled[0]) or (values == Shape.WORD).any())
-        if apart and not fits[i] and 2 * len(row.filled) <= width and shapes[i, 0] == Shape.WORD:
-            return True
-        if (values >= Shape.NUMBER).any() or not (shapes[i] == Shape.WORD).any():
-            return False
-        if _NOTE.match(row.filled[0]) and (lone or typed.any() or not fits[i]):
-            return apart or not has_prose or not fits[i]
-        if apart:
-            return lone or not fits[i] or bool((values == Shape.WORD).any())
-        sentence = len(row.fields[0].split()) >= 3 and not has_prose
-        return (sentence and (lone or not fits[i])) or (lone and bool(typed[0]) and width > 2)
-
-    while filled and is_note(filled[-1]):
-        filled.pop()
-    return filled[-1] + 1 if filled else 0
-
-
-def _is_total(row: Record, above: Sequence[Record]) -> bool:
-    label = row.filled[0]
-    return bool(_TOTAL.fullmatch(label)) and not any(label in other.filled for other in above)
+def _worded_rows(frame: pl.DataFrame, layout: Layout, keep: Bools) -> Ints:
+    """Return the rows with words in the first two columns of numbers or dates."""
+    typed = np.flatnonzero(layout.shapes >= Shape.NUMBER)[:2].tolist()
+    if len(typed) < 2:
+        return np.array([], dtype=np.int64)
+    rows = np.flatnonzero(keep & _holds(frame[:, typed[0]] >= "A"))
+    for column in typed:
+        cells = frame[:, column].gather(rows)
+        rows = rows[_holds((cells >= "A") & ~cells.is_in(NO_VALUE))]
+    return rows[:_LOOKED_AT]

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +74,7 @@ class Evidence:
             elif 4 * len(below) <= below.total():
                 names += 1
             elif lengths := [len(text.split()) for text in below]:
-                words, prose = len(cell.split()), median(lengths) >= _SENTENCE_WORDS
+                words, prose = len(cell.split()), float(np.median(lengths)) >= _SENTENCE_WORDS
                 values += prose and words >= _SENTENCE_WORDS and not cell.endswith("?")
                 names += prose and words == 1 and sorted(lengths)[len(lengths) // 20] >= 3
         return Votes(names, values)

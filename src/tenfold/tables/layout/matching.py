@@ -2,12 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-
-import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.names import name_key, position_of, positional_name, suggestion
 from tenfold.tables.schema import Column
@@ -54,12 +52,6 @@ def check_alignment(findings: Sequence[Finding]) -> None:
             )
 
 
-def renamed(cells: Cells, names: list[str]) -> Cells:
-    frame: pl.DataFrame = cells.frame.clone()
-    frame.columns = names
-    return replace(cells, frame=frame)
-
-
 def by_name(cells: Cells, columns: Sequence[Column]) -> dict[str, str]:
     """Return the table's name for each of `columns`, or refuse, naming all that it lacks."""
     needed = {column.name for column in columns}
@@ -76,12 +68,23 @@ def by_name(cells: Cells, columns: Sequence[Column]) -> dict[str, str]:
             found[name] = by_key[name_key(name)].pop()
         else:
             lacking.append(name)
+    for column in columns:
+        # In a model of format 1, the numbered twin is the only sign that training had one too.
+        is_expected = column.name_shared or f"{column.name}_2" in needed
+        if found.get(column.name) in cells.repeated and not is_expected:
+            raise InputError(
+                f"The data has more than one column named {quoted(found[column.name])}, which the "
+                "model needs. Keep the right one."
+            )
     if not lacking:
         return found
     if not cells.has_header:
-        hint = " The file has no header: add one, or point to it with --header-row."
+        hint = f" The file has no header: add one, or point to it with {option('header_row')}."
     elif position_of(lacking[0]) is not None:
-        hint = " It was trained on a file with no header: remove this one, or use --header-row 0."
+        hint = (
+            " It was trained on a file with no header: remove this one, or use "
+            f"{option('header_row', 0)}."
+        )
     else:
         hint = suggestion(lacking[0], [name for name in spare if name not in found.values()])
     what = f"column {quoted(lacking[0])}" if len(lacking) == 1 else f"columns {listed(lacking, 20)}"

@@ -22,6 +22,8 @@ def as_text(values: pl.Series) -> pl.Series:
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if values.dtype == pl.Datetime:
         return as_date(values).cast(pl.String).str.replace(r"( 00:00:00)?\.0+$", "")
+    if values.dtype == pl.Time:
+        return values.dt.to_string("%H:%M:%S%.f")
     return values.cast(pl.String)
 
 
@@ -32,8 +34,14 @@ def as_number(values: pl.Series) -> pl.Series:
     return (values.cast(pl.String) if values.dtype == pl.Float32 else values).cast(pl.Float64)
 
 
+def as_scale(values: pl.Series) -> pl.Series:
+    """Return numbers as they are, and dates as seconds since 1970."""
+    return values.dt.epoch("us") / 1e6 if values.dtype == pl.Datetime else values
+
+
 def as_date(values: pl.Series) -> pl.Series:
     """Return plain times, in UTC where they had a zone."""
     if getattr(values.dtype, "time_zone", None):
-        values = values.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        # The stored integers are in UTC, even under a fixed offset that polars cannot name.
+        values = values.to_physical().cast(pl.Datetime(values.dtype.time_unit))  # type: ignore[attr-defined]
     return values.cast(pl.Datetime("us"), strict=False)

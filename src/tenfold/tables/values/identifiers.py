@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from tenfold.runtime.arrays import Floats
+from tenfold.tables.names import words_of
 from tenfold.tables.table import Table
 
 _ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "rownames", "rowname", "unnamed"}
@@ -30,17 +31,13 @@ _MOST_COPIES = 10
 _ENOUGH_VALUES = 10
 
 
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
 def is_id_name(name: str) -> bool:
     """Say whether a name announces an identifier.
 
     >>> [is_id_name(name) for name in ("PassengerId", "user_id", "Row No.", "paid", "heat index")]
     [True, True, True, False, False]
     """
-    words = _words(name)
+    words = words_of(name)
     if not words:
         return False
     leads = words[0] in _ID_WORDS and not _MEASURES.fullmatch(words[-1])
@@ -57,10 +54,8 @@ def identifier_reason(
     column, values = table.columns[name], table.frame[name].drop_nulls()
     if column.kind == "date" or column.ordered or 2 * len(values) < table.frame.height:
         return None
-    if column.kind == "number":
-        if not (values == values.floor()).all():
-            return None
-        distinct = max(distinct, _distinct_beyond_floats(table, name))
+    if column.kind == "number" and (column.form or column.unit or (values != values.floor()).any()):
+        return None
     enough = distinct >= _ENOUGH_VALUES
     unique = distinct >= _NEARLY_ALL * len(values)
     # In a narrow table, or past a few times, rows repeat by chance and not as copies.
@@ -82,14 +77,9 @@ def identifier_reason(
     )
 
 
-def _distinct_beyond_floats(table: Table, name: str) -> int:
-    """Count codes of 16 digits or more as typed, since neighbours round to one float."""
-    return table.cells[name].n_unique() if (table.columns[name].high or 0) > 2**53 else 0
-
-
 def _serial_reason(name: str, numbers: Floats, width: int, first_unnamed: bool) -> str | None:
     """Judge distinct whole numbers, given in the order of the file."""
-    words = _words(name)
+    words = words_of(name)
     low, high = float(numbers.min()), float(numbers.max())
     if low < 0 or name in ("x", "t") or any(map(_MEASURES.fullmatch, words)):
         return None

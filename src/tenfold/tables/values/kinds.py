@@ -1,18 +1,18 @@
-"""Decide from all of a column's cells whether it holds numbers, dates, categories or text."""
+"""The kinds of amount that a column can hold, and how its cells show which one it does."""
 
-from datetime import datetime, timedelta
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 from tenfold.runtime.wording import listed, quoted
 from tenfold.tables.schema import MISSING, NO_VALUE, Column
-from tenfold.tables.values.cells import as_text, without
-from tenfold.tables.values.clocks import spell_duration, spell_time
-from tenfold.tables.values.dates import look_like_dates
-from tenfold.tables.values.numbers import look_like_numbers, spell_number
-from tenfold.tables.values.readings import Readings, ValueReader
+from tenfold.tables.values import clocks, dates, numbers
+from tenfold.tables.values.cells import without
+from tenfold.tables.values.codes import are_codes, is_too_long
+from tenfold.tables.values.readings import Readings
 
 _SAMPLE = 1000
 _STRAY_SHARE = 0.1
@@ -22,56 +22,83 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Khmer}\p{Lao}\p{Myanmar}
 _WORD = rf"[{_UNSPACED}]{{1,2}}|\p{{L}}[^\s{_UNSPACED}]*"
 
 
+class Amount(NamedTuple):
+    """A kind of amount.
+
+    `dtypes` hold it in a frame. `looks_like` judges a sample of text and the column's name, and
+    only rules out. `read` takes the cells and, for new rows, the trained column.
+    """
+
+    dtypes: tuple[type[pl.DataType], ...]
+    looks_like: Callable[[pl.Series, str], bool]
+    read: Callable[[pl.Series, Column | None], Readings]
+    spell: Callable[[Any, Column], str]
+
+
+# Text is tried as each of these in turn.
+AMOUNTS = {
+    "date": Amount(
+        (pl.Date, pl.Datetime), dates.looks_like_dates, dates.read_dates, dates.spell_date
+    ),
+    "time": Amount((pl.Time,), clocks.looks_like_times, clocks.read_times, clocks.spell_time),
+    "duration": Amount(
+        (pl.Duration,), clocks.looks_like_durations, clocks.read_durations, clocks.spell_duration
+    ),
+    "number": Amount(
+        (pl.Null,), numbers.looks_like_numbers, numbers.read_numbers, numbers.spell_number
+    ),
+}
+
+
 def spell(column: Column, value: Any) -> str:
-    """Write a typed value in its column's own form. A date may be given as seconds since 1970."""
+    """Write a typed value in its column's own form. A date may be given as seconds since 1970.
+
+    >>> spell(Column("at", "number", form="time"), 14.5), spell(Column("on", "date"), 86400)
+    ('14:30', '1970-01-02')
+    """
     if value is None or value != value:
         return "missing"
-    if column.kind == "date":
-        moment = (
-            value if isinstance(value, datetime) else datetime(1970, 1, 1) + timedelta(0, value)
-        )
-        return moment.isoformat(" ", "seconds").removesuffix(" 00:00:00")
-    if column.kind != "number":
-        return str(value).strip()
-    if column.form:
-        return {"time": spell_time, "duration": spell_duration}[column.form](value)
-    return spell_number(value, column.units[0] if column.units else "")
+    amount = AMOUNTS.get(column.form or column.kind)
+    return amount.spell(value, column) if amount else str(value).strip()
 
 
-def read_declared(kind: str, cells: pl.Series, reader: ValueReader) -> Readings:
-    """Read a column that the user says holds numbers or dates."""
-    readings = reader.read(kind, cells)
-    if len(readings.strays) and not readings.values(None).count():
+def read_declared(kind: str, cells: pl.Series) -> Readings:
+    """Read a column as the amounts that the user says it holds."""
+    readings = AMOUNTS[kind].read(cells, None)
+    if kind == "number" and not readings.values().count():
+        clock = recognise(cells)
+        readings = clock if clock and clock.column.form else readings
+    if len(readings.strays) and not readings.values().count():
         raise InputError(
             f"Column {quoted(cells.name)} holds no {kind}s, but "
-            f"{listed(readings.strays.unique(maintain_order=True))}. Give it another --kind."
+            f"{listed(readings.strays.unique(maintain_order=True))}. "
+            f"Give it another {option('kind')}."
         )
     return readings
 
 
-def recognise(cells: pl.Series, reader: ValueReader) -> Readings | None:
-    """Read a column as numbers or dates if that is what it holds, a few stray words aside."""
-    kind = "date" if cells.dtype in (pl.Date, pl.Datetime) else "number"
-    if kind == "number" and not reader.is_plain(cells):
-        if cells.dtype != pl.String:
-            return None
-        # A random sample only rules out what is far from being numbers or dates.
-        sample = _sample(cells)
-        if len(sample) and not sample.str.contains(r"\d").any():
-            return None
-        if look_like_dates(sample).sum() > 0.3 * len(sample):
-            kind = "date"
-        elif look_like_numbers(sample).sum() < 0.3 * len(sample):
-            return None
-    readings = reader.read(kind, cells)
-    if not _strays_are_few(readings) or (kind == "number" and _has_leading_zeros(readings)):
+def recognise(cells: pl.Series) -> Readings | None:
+    """Read a column as amounts if that is what it holds, a few stray words aside."""
+    if cells.dtype.is_numeric():
+        is_code = cells.dtype.is_integer() and is_too_long(cells)
+        return None if is_code else numbers.read_numbers(cells, None)
+    if cells.dtype != pl.String:
+        typed = (amount for amount in AMOUNTS.values() if cells.dtype in amount.dtypes)
+        return next((amount.read(cells, None) for amount in typed), None)
+    sample = _sample(cells)
+    if not len(sample) and without(cells, MISSING).count():
+        return None  # A column of nothing but "None" is a category.
+    if not sample.cast(pl.Float64, strict=False).has_nulls():
+        likely = iter([AMOUNTS["number"]])
+    elif sample.str.contains(r"\d").any():
+        likely = (amount for amount in AMOUNTS.values() if amount.looks_like(sample, cells.name))
+    else:
         return None
-    # A column of nothing but "None" is a category.
-    return (
-        readings
-        if readings.source.count() or not without(as_text(cells), MISSING).count()
-        else None
-    )
+    for amount in likely:
+        readings = amount.read(cells, None)
+        if _strays_are_few(readings):
+            return None if amount is AMOUNTS["number"] and are_codes(readings) else readings
+    return None
 
 
 def _sample(cells: pl.Series) -> pl.Series:
@@ -87,20 +114,11 @@ def _strays_are_few(readings: Readings) -> bool:
     strays = readings.strays
     if not len(strays) or strays.str.contains("(?i)^[+-]?inf(inity)?$").all():
         return True
-    values = readings.values(None).drop_nulls()
+    values = readings.values().drop_nulls()
     share, distinct = len(strays) / (len(strays) + len(values)), values.n_unique()
     if distinct > _FEW_VALUES:
         return share <= _STRAY_SHARE or (share <= 0.5 and strays.n_unique() <= 3)
     return distinct > 2 and (share <= 0.02 or (len(strays) <= 2 and share <= 0.25))
-
-
-def _has_leading_zeros(readings: Readings) -> bool:
-    """Whole numbers written like 007 are codes."""
-    first, second = readings.by_style.values()
-    if readings.source.dtype != pl.String or not (first is second or first.equals(second)):
-        return False
-    cells = readings.source
-    return cells.filter(cells.str.starts_with("0")).str.contains("^0[0-9]+$").any()
 
 
 def is_text(distinct: pl.Series, filled: int) -> bool:
