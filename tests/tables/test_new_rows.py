@@ -47,9 +47,9 @@ def test_a_blank_keeps_its_place_in_one_column_and_without_a_header(save, column
 @pytest.mark.skipif(os.name != "posix", reason="names a pipe by its descriptor")
 def test_a_pipe_reads_as_a_file_does(columns):
     reader, writer = os.pipe()
-    with open(writer, "w") as stream:
+    with os.fdopen(writer, "w") as stream:
         stream.write(HEADER + "Oslo,30,2\n,,\nRome,31,3\n")
-    with open(reader):
+    with os.fdopen(reader):
         assert conform(f"/dev/fd/{reader}", columns).blank.tolist() == [False, True, False]
 
 

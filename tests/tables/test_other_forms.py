@@ -208,7 +208,7 @@ def test_statistical_files_keep_their_value_labels(tmp_path, monkeypatch, writer
         (one, 41, "a"),
     ]
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(InputError, match=r"pip install 'tenfold\[stats\]'"):
+    with pytest.raises(InputError, match="pip install pyreadstat"):
         read_table(tmp_path / "data")
 
 

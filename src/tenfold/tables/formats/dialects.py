@@ -4,10 +4,8 @@ import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
 
-from tenfold.runtime.errors import InputError
-from tenfold.runtime.options import option
 from tenfold.tables.formats.splitting import NO_SEPARATOR, Dialect, split_any
 from tenfold.tables.layout.grid import Record
 from tenfold.tables.names import name_key
@@ -15,7 +13,6 @@ from tenfold.tables.names import name_key
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 20_000
 _QUOTED_CELL = re.compile(r'(?<![^,;\t| \n])"(?:[^"]|"")*+"(?![^,;\t| \n])')
-_IN_APOSTROPHES = re.compile(r"(?<![^,;\t| ])'[^']*'(?![^,;\t| ])")
 # In the order in which they are less often found inside cells.
 _MARKS = "\t;|,"
 _APOSTROPHE = re.compile(r"(?<=\w)'(?=\w)")
@@ -35,42 +32,50 @@ def _sample(lines: list[str], prose: bool) -> list[str]:
     return sample[: bisect(list(accumulate(map(len, sample))), _SAMPLE_CHARACTERS) + 3]
 
 
-def _plain_separator(sample: list[str], names: Collection[str]) -> str | None:
-    """Return the mark that sets a model's column `names` apart, or that all lines have alike."""
+def _named_separator(first: str, names: Collection[str]) -> str | None:
+    """Return the mark that sets a model's column names apart on the first line, if one does."""
     keys = set(map(name_key, names))
-    if {name_key(sample[0])} == keys:
+    if {name_key(first)} == keys:
         return NO_SEPARATOR
-    for mark in _MARKS:
-        if len(keys.intersection(map(name_key, sample[0].split(mark)))) > 1:
-            return mark
-    for mark in _MARKS:
-        counts = [line.count(mark) for line in sample]
-        if counts[0] and max(counts) == counts[0] and 2 * counts.count(0) < len(counts):
-            # Without a header, the commas in "1,5 2,5" are decimal marks.
-            return mark if mark != "," or not re.search(r"\d,\d.* .*\d,\d", sample[0]) else None
-        if min(counts[len(counts) // 2 :]) and len(set(counts[len(counts) // 2 :])) == 1:
-            break
-    return None
+    found = (m for m in _MARKS if len(keys.intersection(map(name_key, first.split(m)))) > 1)
+    return next(found, None)
+
+
+def _steady_lines(sample: list[str], mark: str) -> float:
+    """Count the longest run of lines that have a mark alike.
+
+    If no line has more than the first, the others may be short rows, and each counts for half.
+    """
+    counts = [line.count(mark) for line in sample]
+    run = max((len(list(lines)) for count, lines in groupby(counts) if count), default=0)
+    filled = len(counts) - counts.count(0)
+    is_header = counts[0] == max(counts) and mark != " "
+    return max(run, (counts.count(counts[0]) + filled) / 2 if is_header and filled else 0)
 
 
 def _separator_and_quote(lines: list[str], expected: Mapping[str, str | None]) -> tuple[str, str]:
     prose = [*expected.values()] == ["text"]
     sample = _sample(lines, prose)
-    plain = _plain_separator(sample, expected)
-    if plain and not any(map(_IN_APOSTROPHES.search, sample)):
-        return plain, '"'
-    from clevercsv import Detector  # Slow to import, and an ordinary file does without it.
-
     # Sentences of one length line up as well as columns do, so spaces are the last resort.
     marked = sum(bool(re.search(r"[;\t|]|\D,|,\D", line)) for line in sample)
-    candidates = ",;\t|" if prose or 2 * marked > len(sample) else ",;\t| "
-    found = Detector().detect("\n".join(sample), delimiters=list(plain or candidates))
-    if found is None:
-        raise InputError(
-            f"Cannot tell what separates the columns. Name it, as in {option('separator', ';')}."
-        )
-    # A sample can miss quotes that come later, so double quotes always count.
-    return found.delimiter or NO_SEPARATOR, "'" if found.quotechar == "'" else '"'
+    marks = _MARKS if prose or 2 * marked > len(sample) else f"{_MARKS} "
+    if all(re.fullmatch(r"-?\d+,\d+( -?\d+(,\d+)?)+", line) for line in sample):
+        marks = " "
+
+    def unquoted(mark: str) -> list[str]:
+        edge = re.escape(mark)
+        return [re.sub(rf"(?<![^{edge}]) ?'[^']*'(?![^{edge}])", "x", line) for line in sample]
+
+    steady = {mark: _steady_lines(unquoted(mark), mark) for mark in marks}
+    best = max(steady, key=steady.__getitem__)
+    is_table = steady[best] >= min(2, len(sample)) or (len(sample) == 2 and best in sample[0])
+    separator = _named_separator(sample[0], expected) or (best if is_table else NO_SEPARATOR)
+    # A sample can miss quotes that come later, so double quotes count unless single ones are seen.
+    rest = "\n".join(unquoted(separator))
+    is_single = rest != "\n".join(sample) and not re.search(
+        rf"\"x\"|(^|{re.escape(separator)})'", rest, re.M
+    )
+    return separator, "'" if is_single and separator != NO_SEPARATOR else '"'
 
 
 def detect_dialect(

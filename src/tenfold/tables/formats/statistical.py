@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from tenfold.runtime.errors import InputError
+from tenfold.runtime.extras import import_extra
 from tenfold.tables.formats.frames import from_polars
 from tenfold.tables.formats.opened import Opened
 from tenfold.tables.limits import BYTES_PER_CELL, check_memory
@@ -20,12 +20,7 @@ _UNLABELLED = 10
 
 
 def _read(function: str, form: str, file: Opened, request: Request) -> Iterator[Cells]:
-    try:
-        import pyreadstat
-    except ImportError:
-        raise InputError(
-            f"{file.name} is {form} file. To read it, run: pip install 'tenfold[stats]'"
-        ) from None
+    pyreadstat = import_extra("pyreadstat", f"Reading {form} file")
     content = file.whole()
     read = partial(getattr(pyreadstat, function), content, output_format="polars")
     if request.options.encoding and function != "read_por":

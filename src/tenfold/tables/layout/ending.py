@@ -11,7 +11,7 @@ from tenfold.runtime.wording import listed
 from tenfold.tables.layout.grid import Grid, Record
 from tenfold.tables.layout.shapes import Shape, shapes_of, usual_shapes
 from tenfold.tables.layout.start import Layout, skipped
-from tenfold.tables.names import name_key
+from tenfold.tables.names import name_key, tidy
 
 TAIL_ROWS = 60
 _TAIL_COLUMNS = 60
@@ -24,6 +24,8 @@ _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 def is_second_header(row: Record, layout: Layout, after_gap: bool) -> bool:
     """Say whether a row has a different word in each column that holds numbers or dates."""
     if not layout.header or len(row.filled) < 2 or len(set(row.filled)) < len(row.filled):
+        return False
+    if list(map(tidy, row.filled)) == list(filter(None, layout.header)):
         return False
     (shapes,) = shapes_of([row], range(len(layout.shapes)))
     typed = shapes[(layout.shapes >= Shape.NUMBER) & (shapes != Shape.BLANK)]

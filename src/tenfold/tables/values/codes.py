@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from tenfold.tables.names import words_of
+from tenfold.tables.values.identifiers import is_id_name
 from tenfold.tables.values.readings import Readings
 
 _CODE_NAMES = re.compile(r"codes?|icd|diag.*|dx|version|ver|section|dewey")
@@ -33,7 +34,9 @@ def are_codes(readings: Readings) -> bool:
     sample = pl.DataFrame({"cell": cells.gather_every(step), "value": values.gather_every(step)})
     counts = sample.drop_nulls().group_by("cell", "value").len()
     spellings = counts["cell"]
-    if len(counts) and spellings.str.contains("^[0-9]{16,}$").any() and is_too_long(values):
+    if 2 * spellings.str.contains("^[0-9]{16,}$").sum() > len(counts) and is_too_long(
+        values, readings.column.name
+    ):
         return True
     if len(counts) <= 2 * _FEW_SPELLINGS and _are_grades(spellings):
         return True
@@ -53,11 +56,11 @@ def are_codes(readings: Readings) -> bool:
     return len(padded) > 0 and (is_named or (is_uneven and steady["len"].sum() > len(sample) / 10))
 
 
-def is_too_long(values: pl.Series) -> bool:
+def is_too_long(values: pl.Series, name: str) -> bool:
     """Past 15 digits, neighbours round to one float. Only Unix times are amounts even so."""
     largest, smallest = values.to_frame().select(a=pl.first().max(), b=pl.first().min()).row(0)
     is_time = any(6e8 * k <= (smallest or 0) and largest <= 2.5e9 * k for k in (1e6, 1e9))
-    return (largest or 0) >= 1e15 and not is_time
+    return (largest or 0) >= 1e15 and (not is_time or is_id_name(name))
 
 
 def _are_grades(spellings: pl.Series) -> bool:

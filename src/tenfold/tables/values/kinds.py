@@ -80,7 +80,7 @@ def read_declared(kind: str, cells: pl.Series) -> Readings:
 def recognise(cells: pl.Series) -> Readings | None:
     """Read a column as amounts if that is what it holds, a few stray words aside."""
     if cells.dtype.is_numeric():
-        is_code = cells.dtype.is_integer() and is_too_long(cells)
+        is_code = cells.dtype.is_integer() and is_too_long(cells, cells.name)
         return None if is_code else numbers.read_numbers(cells, None)
     if cells.dtype != pl.String:
         typed = (amount for amount in AMOUNTS.values() if cells.dtype in amount.dtypes)

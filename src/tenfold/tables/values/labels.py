@@ -59,7 +59,9 @@ def _are_counts(values: pl.Series, name: str) -> bool:
     counts = np.bincount(values.cast(pl.Int64).to_numpy())
     peak, rows = counts.argmax(), counts.sum()
     rises = np.diff(counts) / np.sqrt(np.maximum(counts[1:] + counts[:-1], 1))
-    if not counts[0] or (rises[peak:] > 2).any() or (rises[:peak] < -2).any():
+    if not counts[0] or 3 * counts[-1] > counts[peak]:
+        return False
+    if (rises[peak:] > 2).any() or (rises[:peak] < -2).any():
         return False
     if len(counts) > 3 and counts[-1] < 0.03 * rows and counts[-2] < 0.15 * rows:
         return True

@@ -24,7 +24,7 @@ _REMARKS = {
     "missing_codes": "far from the rest, taken as a code for missing ({keep} keeps such numbers)",
     "two_digit_years": "with a year of two digits, taken to be from {years}",
     "format_changed": "not in the style of the training file, each read in its own",
-    "unseen_category": "with a category that training did not have",
+    "unseen_category": "with a category that the model does not know",
     "out_of_range": "far outside the training range of {span}",
 }
 _LOSSES = ("unreadable_cells", "unseen_category", "out_of_range")
