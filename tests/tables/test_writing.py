@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from tenfold import InputError
-from tenfold.tables.writing import atomic_folder, results_folder, write_rows
+from tenfold.tables.writing import atomic_folder, claimed_folder, results_folder, write_rows
 
 FRAME = pl.DataFrame({"a": [1, 2], "b": ["x", "ɛ"]})
 
@@ -23,21 +23,32 @@ def fill(path, force=False, **files):
             (draft / name.replace("_", ".")).write_text(text)
 
 
-def test_a_default_folder_is_numbered_and_not_yet_made(tmp_path, monkeypatch):
+def test_two_runs_never_take_one_default_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    fill("a-fit", report_html="1")
-    fill("a-fit-2", report_html="2")
-    assert results_folder(None, "a-fit", force=True) == Path("a-fit-3")
-    assert not Path("a-fit-3").exists()
+    with claimed_folder("a-fit") as first:
+        with pytest.raises(KeyboardInterrupt), claimed_folder("a-fit") as second:
+            raise KeyboardInterrupt
+        fill(first, report_html="1")
+    assert (first, second) == (Path("a-fit"), Path("a-fit-2"))
+    assert contents(tmp_path) == {"a-fit": False, str(first / "report.html"): "1"}
 
 
-def test_force_replaces_all_earlier_results_and_nothing_else(tmp_path):
+def test_force_replaces_what_it_writes_and_keeps_permissions(tmp_path):
     (tmp_path / "thesis.txt").write_text("mine")
     fill(tmp_path, report_html="old", model_tenfold="old")
-    with pytest.raises(InputError, match="--force"):
-        results_folder(tmp_path, "unused")
-    fill(tmp_path, force=True, report_html="new")
-    assert contents(tmp_path) == {"thesis.txt": "mine", "report.html": "new"}
+    write_rows(FRAME, tmp_path / "a.csv")
+    private = [tmp_path / "model.tenfold", tmp_path / "a.csv"]
+    for file in private:
+        file.chmod(0o640)
+    modes = [file.stat().st_mode for file in private]
+    with pytest.raises(InputError, match="force="):
+        results_folder(tmp_path, "fit")
+    fill(tmp_path, force=True, report_html="new", model_tenfold="new")
+    write_rows(FRAME.head(0), tmp_path / "a.csv", force=True)
+    assert contents(tmp_path) == {
+        "thesis.txt": "mine", "report.html": "new", "model.tenfold": "new", "a.csv": "a,b\n"
+    }  # fmt: skip
+    assert [file.stat().st_mode for file in private] == modes
 
 
 @pytest.mark.parametrize("existing", [False, True])
@@ -74,7 +85,7 @@ def test_an_input_is_never_replaced(save, tmp_path):
     data = save("a,b\n1,2\n", "clusters.csv")
     (tmp_path / "link.csv").symlink_to(data)
     with pytest.raises(InputError, match="is an input"):
-        results_folder(tmp_path, "unused", force=True, inputs=[data, FRAME])
+        results_folder(tmp_path, "cluster", force=True, inputs=[data, FRAME])
     with pytest.raises(InputError, match="is an input"):
         write_rows(FRAME, tmp_path / "link.csv", force=True, inputs=[str(data)])
 
@@ -100,7 +111,7 @@ def test_batches_are_joined_in_order_or_not_at_all(tmp_path, name, reader):
     frames = [FRAME.with_columns(pl.col("a") + n) for n in range(12)]
     write_rows(iter(frames), tmp_path / name)
     assert reader(tmp_path / name).equals(pl.concat(frames))
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="force="):
         write_rows(FRAME, tmp_path / name)
 
 
@@ -108,7 +119,10 @@ def test_formulas_stay_text_and_ordinary_values_are_untouched(capsys):
     formulas = ["=1+1", "@SUM(A1)", "+A1", "-2+3", " =x", "\tx"]
     ordinary = ["-3.5", "+1", "-1e-3", "-", "+", "<=50K", "A+", "007", "-5%"]
     cells = pl.Series(formulas + ordinary)
-    write_rows(pl.DataFrame({"=name": cells, "level": cells.cast(pl.Categorical), "n": -1}), None)
+    with pytest.warns(UserWarning, match="apostrophe before 13 cells.*parquet"):
+        write_rows(
+            pl.DataFrame({"=name": cells, "level": cells.cast(pl.Categorical), "n": -1}), None
+        )
     header, *rows = csv.reader(capsys.readouterr().out.splitlines())
     expected = ["'" + cell for cell in formulas] + ordinary
     assert (header, rows) == (["'=name", "level", "n"], [[cell, cell, "-1"] for cell in expected])

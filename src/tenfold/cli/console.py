@@ -1,65 +1,106 @@
 """The terminal: results on standard output, progress and notices on standard error."""
 
 import logging
-import re
+import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-
-import rich.progress
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, TextIO
 
 from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
+from tenfold.runtime.warning_log import held_warnings
+from tenfold.runtime.wording import CONTROLS
 
-# Markup, emoji codes and highlighting are off, so that users' text stays text.
-out = Console(markup=False, emoji=False, highlight=False)
-err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+if TYPE_CHECKING:
+    import rich.console
+    import rich.progress
 
-# Control characters and direction overrides could move the cursor or disguise a line.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def text(value: object, style: str = "") -> Text:
-    """Return any value as one line of inert text, with control characters spelled out."""
-    return Text(_CONTROLS.sub(lambda match: ascii(match[0])[1:-1], str(value)), style=style)
+_INERT = str.maketrans(CONTROLS)
 
 
-def say(value: object, style: str = "", console: Console = out) -> None:
+class _Stream:
+    """Standard output or error. Rich is slow to import, so it waits until it is needed."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    @property
+    def file(self) -> TextIO:
+        return getattr(sys, self._name)
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.file.isatty()
+
+    @cached_property
+    def rich(self) -> "rich.console.Console":
+        from rich.console import Console
+
+        # Markup, emoji codes and highlighting are off, so that users' text stays text.
+        return Console(markup=False, emoji=False, highlight=False, stderr=self._name == "stderr")
+
+
+out, err = _Stream("stdout"), _Stream("stderr")
+
+
+def inert(value: object) -> str:
+    """Return any value as one line, with control characters spelled out."""
+    return str(value).translate(_INERT)
+
+
+def say(value: object, style: str = "", console: _Stream = out) -> None:
     """Print a paragraph. In a pipe or a log it stays on one line, so that it can be searched."""
-    console.print(text(value, style), soft_wrap=not console.is_terminal)
+    if console.is_terminal:
+        console.rich.print(inert(value), style=style or None)
+    else:
+        print(inert(value), file=console.file, flush=True)
+
+
+def discard_output() -> None:
+    """Give up on standard output, which Python would fail to flush once more as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()
 ) -> None:
     """Print rows under headers. The columns named in `right` hold numbers."""
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="bold")
     for header in headers:
         number = header in right
         table.add_column(
-            text(header), justify="right" if number else "left", no_wrap=number, overflow="fold"
+            Text(inert(header)),
+            justify="right" if number else "left",
+            no_wrap=number,
+            overflow="fold",
         )
     for row in rows:
-        table.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
-    out.print(table)
+        table.add_row(*(cell if isinstance(cell, Text) else Text(inert(cell)) for cell in row))
+    out.rich.print(table)
 
 
 class _TerminalProgress(Progress):
-    def __init__(self, bar: rich.progress.Progress) -> None:
+    def __init__(self, bar: "rich.progress.Progress | None") -> None:
         self._bar = bar
-        self._task = bar.add_task("Starting", total=None)
+        if bar:
+            self._task = bar.add_task("Starting", total=None)
 
     def stage(self, title: str, total: float | None = None) -> None:
-        self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(text(title).plain, total=total)
-        if self._bar.disable:
+        if self._bar:
+            self._bar.remove_task(self._task)
+            self._task = self._bar.add_task(inert(title), total=total)
+        else:
             say(f"{title} ...", console=err)
 
     def advance(self, n: float = 1) -> None:
-        self._bar.advance(self._task, n)
+        if self._bar:
+            self._bar.advance(self._task, n)
 
     def notice(self, finding: Finding) -> None:
         say(f"Note: {finding.message}", "yellow" if finding.serious else "dim", err)
@@ -82,20 +123,33 @@ def showing_progress(quiet: bool, with_bar: bool = True) -> Iterator[Progress]:
     compilations, notice = logging.getLogger("tenfold.compile"), _CompileNotice()
     compilations.setLevel(logging.INFO)
     compilations.addHandler(notice)
-    bar = rich.progress.Progress(
-        rich.progress.SpinnerColumn("line"),
-        rich.progress.TextColumn("{task.description}", markup=False),
-        rich.progress.BarColumn(),
-        rich.progress.TaskProgressColumn(),
-        rich.progress.TimeElapsedColumn(),
-        console=err,
+    with ExitStack() as stack:
+        stack.callback(compilations.removeHandler, notice)
+        yield _TerminalProgress(
+            stack.enter_context(_bar()) if with_bar and err.is_terminal else None
+        )
+
+
+def _bar() -> "rich.progress.Progress":
+    from rich import progress
+
+    return progress.Progress(
+        progress.SpinnerColumn("line"),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=err.rich,
         transient=True,
         redirect_stdout=False,
         refresh_per_second=5,
-        disable=not (with_bar and err.is_terminal),
     )
-    try:
-        with bar:
-            yield _TerminalProgress(bar)
-    finally:
-        compilations.removeHandler(notice)
+
+
+@contextmanager
+def noticing(progress: Progress) -> Iterator[None]:
+    """Show as notices what the block would give Python as warnings."""
+    with held_warnings() as held:
+        yield
+    for warning in held:
+        progress.notice(Finding("warning", str(warning)))

@@ -1,6 +1,8 @@
 """The `tenfold` command: its subcommands, and how it ends."""
 
+import errno
 import io
+import signal
 import sys
 from typing import Annotated
 
@@ -42,19 +44,36 @@ def _tenfold(
     context.with_resource(spelled_by(Flags()))
 
 
+def _fail(message: str) -> None:
+    console.say(f"Error: {message}", "red", console.err)
+    sys.exit(2)
+
+
 def main() -> None:
-    """Exit with 0, with 2 for input that the user must correct, or with 130 for Ctrl-C."""
+    """Exit with 0, with 2 for what the user must correct, or with 128 plus a signal's number."""
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        # Unwinding, as for Ctrl-C, removes half-written results. What nohup ignores stays ignored.
+        if number and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
     except InputError as error:
-        console.say(f"Error: {error}", "red", console.err)
-        sys.exit(2)
+        _fail(str(error))
     except MemoryError:
-        advice = "Try fewer rows, fewer --models or --effort quick."
-        console.say(f"Error: there is not enough memory. {advice}", "red", console.err)
-        sys.exit(2)
+        _fail("there is not enough memory. Try fewer rows, fewer --models or --effort quick.")
+    except BrokenPipeError:
+        console.discard_output()
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        console.discard_output()
+        _fail(f"the output is incomplete: {error.strerror}. Make room, or write somewhere else.")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -20,7 +20,7 @@ def _running(help_text: str, *names: str, **options: Any) -> Any:
 
 
 Data = Annotated[
-    Path, Argument(metavar="DATA", help="Delimited text (also gzipped), Excel or Parquet.")
+    Path, Argument(metavar="DATA", help="CSV, Excel, Parquet, JSON or another table, also zipped.")
 ]
 SavedModel = Annotated[
     Path, Argument(metavar="MODEL", help="A model.tenfold, or the folder that holds it.")
@@ -34,7 +34,9 @@ Copy = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Name the rows in the outputs by this column.")
 ]
 
-Sheet = Annotated[str | None, _reading("Excel sheet; by default the first with a table.", "NAME")]
+Sheet = Annotated[
+    str | None, _reading("Sheet, or file in a zip; by default the first table.", "NAME")
+]
 Separator = Annotated[str | None, _reading("What separates fields, such as ';' or tab.", "CHAR")]
 Encoding = Annotated[str | None, _reading("Needed unless UTF-8, UTF-16 or cp1252.", "NAME")]
 HeaderRow = Annotated[int | None, _reading("Line of the column names; 0 for none.", "N")]
@@ -45,7 +47,8 @@ DateOrder = Annotated[
 Drop = Annotated[list[str] | None, _reading("Leave a column out. Can be repeated.", "COLUMN")]
 Include = Annotated[list[str] | None, _reading("Use a column that would be left out.", "COLUMN")]
 Kind = Annotated[
-    list[str] | None, _reading("Read as number, category, text or date.", "COLUMN=KIND")
+    list[str] | None,
+    _reading("Read as number, category, text, date, time, duration or tags.", "COLUMN=KIND"),
 ]
 AllowBlank = Annotated[
     list[str] | None, _reading("Accept a needed column that is empty in every row.", "COLUMN")

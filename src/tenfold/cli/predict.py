@@ -1,7 +1,5 @@
 """The command that applies a saved model to new rows."""
 
-import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +7,8 @@ from typer import Option
 
 from tenfold.cli import console
 from tenfold.cli.options import AllowBlank, Data, Force, Jobs, Quiet, SavedModel, reads_data
+
+_SMALL_BYTES = 2**20
 
 
 def _answers(help_text: str, metavar: str | None = None, *names: str) -> Any:
@@ -52,6 +52,8 @@ def predict(
     loaded = load(model)
     # A bar would be drawn over rows that are printed to the same terminal.
     with_bar = out is not None or not console.out.is_terminal
+    # Drawing one takes longer than a small file does.
+    with_bar &= not data.is_file() or data.stat().st_size > _SMALL_BYTES
     with console.showing_progress(quiet, with_bar) as progress, using_threads(jobs):
         if with_bar:
             progress.stage("Predicting", 1)
@@ -69,9 +71,9 @@ def predict(
             **reading,
         )
         try:
-            write_rows(batches, out, force, inputs=[data, model])
+            with console.noticing(progress):
+                write_rows(batches, out, force, inputs=[data, model])
         except BrokenPipeError:
-            # The reader has all that it wants. Python would complain again as it flushes on exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            console.discard_output()  # The reader has all that it wants.
     if out is not None and not quiet:
         console.say(f"Saved in {out}.", console=console.err)

@@ -1,6 +1,8 @@
 """The course of every command that writes a folder of results."""
 
+import re
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -25,14 +27,21 @@ def run(
     other_inputs: Sequence[Path | None] = (),
 ) -> None:
     """Check that the results can be written, do the work, save it, and only then print it."""
-    from tenfold.tables.writing import results_folder
+    from tenfold.tables.writing import claimed_folder, results_folder, unused_folder
 
-    name = Path(data.name.removesuffix(".gz")).stem
-    folder = results_folder(out, f"{name}-{command}", force, inputs=[data, *other_inputs])
+    name = f"{Path(re.sub(r'[.](gz|bz2|xz|zip)$', '', data.name)).stem}-{command}"
+    folder = results_folder(
+        out or unused_folder(name), command, force, inputs=[data, *other_inputs]
+    )
     with console.showing_progress(quiet) as progress:
         outcome = work(progress)
         progress.stage("Writing the report")
-        outcome.save(folder, force=force)
+        # Another run may have taken the default folder in the meantime.
+        with (
+            nullcontext(folder) if out else claimed_folder(name) as folder,
+            console.noticing(progress),
+        ):
+            outcome.save(folder, force=force)
     show(outcome)
     console.say("")
     console.say(f"Saved in {folder}. Open {folder / 'report.html'} for the full report.")

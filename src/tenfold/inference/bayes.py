@@ -58,7 +58,9 @@ class BayesTables(Form):
 
 
 def plain_measures(layout: Layout) -> Ints:
-    return np.flatnonzero([not part and not column.ordered for column, part in layout.measures])
+    return np.flatnonzero(
+        [c.form == "tags" or not (part or c.ordered) for c, part in layout.measures]
+    )
 
 
 def numbers_and_codes(rows: TableRows) -> tuple[Floats, Ints, Ints]:

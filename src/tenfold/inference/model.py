@@ -23,7 +23,7 @@ from tenfold.inference.storage.records import describe, restore
 from tenfold.inference.summaries import Summaries
 from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
-from tenfold.runtime.arrays import Array, Floats
+from tenfold.runtime.arrays import Array, Bools, Floats
 from tenfold.runtime.errors import InputError, ModelFileError
 from tenfold.runtime.extras import import_extra
 from tenfold.runtime.forks import survives_forks
@@ -97,13 +97,14 @@ class Model:
     def _plain_records(self) -> PlainRecords:
         return PlainRecords(self.layout)
 
-    def _answers_to(self, data: Any, reading: dict[str, Any]) -> Array:
+    def _answers_to(self, data: Any, reading: dict[str, Any]) -> tuple[Array, Bools | None]:
+        """Return the answers, and which records are blank if any is."""
         records = None if reading else as_records(data)
         if records and (rows := self._plain_records.rows(records)):
-            return self.predictor.apply(rows)
-        return np.concatenate(
-            [self.answers(table.frame) for table in self.read_batches(data, **reading)]
-        )
+            return self.predictor.apply(rows), None
+        batches = [(self.answers(t.frame), t.blank) for t in self.read_batches(data, **reading)]
+        answers, blank = map(np.concatenate, zip(*batches, strict=True))
+        return answers, blank if blank.any() else None
 
     @cached_property
     def classes_(self) -> Array:
@@ -112,17 +113,23 @@ class Model:
 
     @survives_forks
     def predict(self, data: Any, *, threshold: float | None = None, **reading: Any) -> Array:
-        """Return each row's label, number or cluster, or its row of components."""
+        """Return each row's label, number or cluster, or its row of components.
+
+        A wholly blank record has NaN, or None in place of a label or cluster.
+        """
         predictor = Request(threshold).checked(self.predictor)
-        predictions = predictor.predictions(self._answers_to(data, reading))
+        answers, blank = self._answers_to(data, reading)
+        predictions = predictor.predictions(answers)
         has_labels = isinstance(predictor, Supervised) and predictor.n_classes
-        return self.classes_[predictions] if has_labels else predictions
+        if has_labels and blank is not None:
+            return _emptied(self.classes_.astype(object)[predictions], blank)
+        return _emptied(self.classes_[predictions] if has_labels else predictions, blank)
 
     @survives_forks
     def predict_proba(self, data: Any, **reading: Any) -> Floats:
         """Return the probability of each of `classes_`, shape (n_rows, n_classes)."""
         self._classifier("predict_proba")
-        return self._answers_to(data, reading)
+        return _emptied(*self._answers_to(data, reading))
 
     @survives_forks
     def predict_frame(self, data: Any, **options: Any) -> pl.DataFrame:
@@ -279,6 +286,14 @@ class Model:
 
         with atomic_file(path, force) as draft:
             draft.write_bytes(to_onnx(self.layout, self.predictor, with_rows=with_rows))
+
+
+def _emptied(answers: Array, blank: Bools | None) -> Array:
+    if blank is not None:
+        is_float = answers.dtype.kind == "f"
+        answers = answers if is_float else answers.astype(object)
+        answers[blank] = np.nan if is_float else None
+    return answers
 
 
 def _without_blanks(outputs: pl.DataFrame, table: Table) -> pl.DataFrame:

@@ -16,6 +16,7 @@ from tenfold.runtime.errors import InputError
 from tenfold.tables.names import name_key
 from tenfold.tables.schema import UNSEEN, Column
 from tenfold.tables.table import Table
+from tenfold.tables.values.categories import lost_level
 from tenfold.tables.values.cells import as_text
 
 Record: TypeAlias = Mapping[Any, Any]
@@ -63,11 +64,14 @@ class PlainRecords:
             (column.name, dict(zip((*column.levels, UNSEEN, None), itertools.count(start))))
             for column, start in zip(layout.categories, layout.slot_starts.tolist(), strict=False)
         ]
+        for column, (_, slots) in zip(layout.categories, self._slots, strict=True):
+            if lost_level(column):
+                del slots[None]
         self._readers = [(column.name, _amount_reader(column)) for column in layout.amounts]
 
     def rows(self, records: Sequence[Record]) -> TableRows | None:
         layout, count = self._layout, len(records)
-        if not 0 < count <= _FEW:
+        if not 0 < count <= _FEW or layout.tagged:
             return None
         try:
             amounts = [[read(record[name]) for record in records] for name, read in self._readers]
@@ -95,7 +99,7 @@ def _amount_reader(column: Column) -> Callable[[Any], float]:
         if value is None:
             return math.nan
         number = _microseconds(value) if column.kind == "date" else value
-        if type(number) is bool or not low <= number <= high:
+        if type(number) is bool or number in column.missing_codes or not low <= number <= high:
             raise ValueError
         return number
 

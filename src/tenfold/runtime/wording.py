@@ -3,6 +3,13 @@
 from collections.abc import Iterable
 from itertools import islice
 
+# Control characters and direction overrides could move a terminal's cursor or disguise a line.
+CONTROLS = {
+    chr(code): ascii(chr(code))[1:-1]
+    for first, last in ((0, 0x1F), (0x7F, 0x9F), (0x202A, 0x202E), (0x2066, 0x2069))
+    for code in range(first, last + 1)
+}
+
 
 def quoted(value: object, longest: int = 60) -> str:
     r"""Quote a value on one line, with control characters spelled out.

@@ -14,10 +14,10 @@ from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.formats.sources import all_cells, cell_batches
 from tenfold.tables.layout.matching import by_name, by_position, check_alignment
 from tenfold.tables.names import as_names, find_name
-from tenfold.tables.options import ReadOptions, Request
+from tenfold.tables.options import ReadOptions, ReadRequest
 from tenfold.tables.schema import MISSING, NO_VALUE, UNSEEN, Column
 from tenfold.tables.table import Cells, Table
-from tenfold.tables.values.categories import match_levels, recode
+from tenfold.tables.values.categories import lost_level, match_levels, recode
 from tenfold.tables.values.cells import as_scale, as_text, without
 from tenfold.tables.values.kinds import AMOUNTS, spell
 from tenfold.tables.values.labels import missing_target
@@ -30,8 +30,6 @@ from tenfold.tables.values.typed import map_columns
 # that likelier than `_CHANCE`. Fewer rows are records that happen to lack it.
 _ENOUGH_ROWS = 10
 _CHANCE = 1e-4
-# Levels that pandas reads as missing.
-_LOST_LEVELS = ("NA", "None")
 
 
 def conform(
@@ -90,7 +88,7 @@ class _Conformer:
         self.options, self.target, self.extra = options or ReadOptions(), target, as_names(extra)
         self.columns = {column.name: column for column in (*columns, target) if column is not None}
         kinds = {name: column.kind for name, column in self.columns.items()}
-        self.request = Request(self.options, kinds, new_rows=True)
+        self.request = ReadRequest(self.options, kinds, new_rows=True)
         allowed = {find_name(name, self.columns) for name in as_names(allow_blank)}
         self.empty = [c.name for c in columns if c.name not in allowed and c.missing_share != 1]
         # Training on ISO dates stores no order, so the first rows that show one settle it.
@@ -211,9 +209,8 @@ class _Conformer:
 
     def _levels(self, column: Column, values: pl.Series, cells: Cells) -> pl.Series:
         text = without(as_text(values), [""])
-        lost = [level for level in _LOST_LEVELS if level in column.levels]
-        if len(lost) == 1 and column.missing_share == 0 and column is not self.target:
-            text = text.fill_null(lost[0])
+        if (lost := lost_level(column)) and column is not self.target:
+            text = text.fill_null(lost)
         distinct = text.drop_nulls().unique(maintain_order=True)
         meanings = match_levels(distinct, column.levels)
         if column is self.target:

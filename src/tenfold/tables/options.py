@@ -77,7 +77,7 @@ class ReadOptions:
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadRequest:
     """How to read a source, and the `columns` that will be looked for, each with any known kind.
 
     Of `new_rows`, none is ever guessed away, since an answer must stand beside each.

@@ -14,7 +14,7 @@ from tenfold.tables.formats.sources import all_cells
 from tenfold.tables.layout.margins import without_margins
 from tenfold.tables.names import as_name, as_names, find_name
 from tenfold.tables.options import ReadOptions as ReadOptions
-from tenfold.tables.options import Request
+from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Table as Table
 from tenfold.tables.values import labels
 from tenfold.tables.values.typed import ColumnReader
@@ -65,7 +65,7 @@ def read(
         raise InputError(f"{option('task')} must be classification or regression, got {task!r}.")
     verbatim = as_names(as_typed)
     asked = dict.fromkeys(as_name(name) for name in (target, *verbatim) if name is not None)
-    cells = all_cells(source, Request(options, asked))
+    cells = all_cells(source, ReadRequest(options, asked))
     cells = without_margins(cells, {*asked, *as_names(options.kind), *as_names(options.order)})
     reader = ColumnReader(cells, options)
     if target is not None:

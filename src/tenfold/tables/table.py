@@ -36,6 +36,13 @@ class Cells:
     findings: tuple[Finding, ...] = ()
 
 
+def _is_empty(cells: pl.Series, column: Column | None) -> pl.Series:
+    if cells.dtype not in (pl.String, pl.Enum, pl.Categorical):
+        return (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_null()
+    spellings = [each for each in MISSING if column is None or each not in column.levels]
+    return cells.cast(pl.String).str.strip_chars().is_in(spellings).fill_null(True)
+
+
 @dataclass(frozen=True)
 class Table:
     """A typed frame, with its columns' descriptions and what was noticed in reading it.
@@ -57,15 +64,11 @@ class Table:
     def blank(self) -> Bools:
         """Mark the records with nothing in any cell, which keep their place and get no answer."""
         rows = np.arange(self.frame.height)
-        for column in self.frame:
-            if not len(rows := rows[column.gather(rows).is_null().to_numpy()]):
-                break
-        blank = np.zeros(self.frame.height, dtype=bool)
-        for column in self.cells if len(rows) else ():
+        for cells in self.cells:
             # R and pandas number even an empty row.
-            if column.name not in self.unnamed:
-                text = column.gather(rows).cast(pl.String).str.strip_chars()
-                rows = rows[text.is_in(MISSING).fill_null(True).to_numpy()]
+            if len(rows) and (cells.name not in self.unnamed or cells.name in self.columns):
+                rows = rows[_is_empty(cells.gather(rows), self.columns.get(cells.name)).to_numpy()]
+        blank = np.zeros(self.frame.height, dtype=bool)
         blank[rows] = True
         return blank
 

@@ -3,9 +3,9 @@
 import os
 import shutil
 import sys
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain, count
 from pathlib import Path
 from typing import IO
@@ -13,32 +13,85 @@ from typing import IO
 import polars as pl
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import command, option
+from tenfold.runtime.warning_log import warn
+from tenfold.runtime.wording import CONTROLS, counted, listed
 
 StrPath = str | os.PathLike[str]
-RESULT_FILES = ("report.html", "model.tenfold", "clusters.csv", "components.csv", "summary.json")
+_MODEL, _SUMMARY = "model.tenfold", "summary.json"
+_COMMON_FILES = ("report.html", _SUMMARY)
+# What commands write besides those.
+_OWN_FILES = {
+    "fit": (_MODEL, "predictions.csv"),
+    "evaluate": ("predictions.csv",),
+    "effects": ("effects.csv",),
+    "cluster": (_MODEL, "clusters.csv"),
+    "reduce": (_MODEL, "components.csv"),
+}
+# The key by which a summary shows that the model beside it is not from `fit`.
+_MODEL_KEYS = {"cluster": "silhouette", "reduce": "loadings"}
 # A sign starts a formula unless a plain amount, or nothing that could be run, follows it.
 _FORMULA = r"^(?:[\t\r]|\s*[=@+\-])"
 _HARMLESS = r"^ *(?:[=@+\-]+|[+\-][\p{Sc} ]*[\d.,][\d., ]*(?:[eE][+\-]?\d+)?[%\p{Sc}]?|[+\-]ve) *$"
 
 
 def results_folder(
-    out: StrPath | None, default_name: str, force: bool = False, *, inputs: Iterable[object] = ()
+    out: StrPath, maker: str, force: bool = False, *, inputs: Iterable[object] = ()
 ) -> Path:
-    """Choose the folder for results and check, before any work, that it can take them.
+    """Check, before any work, that a folder can take a command's results. Nothing is created.
 
-    Without `out` it is `default_name`, numbered if that exists. Nothing is created. The paths
-    among `inputs` are never replaced, even with `force`.
+    The paths among `inputs` are never replaced, even with `force`.
     """
-    if out is None:
-        names = chain([default_name], (f"{default_name}-{number}" for number in count(2)))
-        out = next(name for name in names if not os.path.lexists(name))
     folder = Path(out).expanduser()
+    _check_folder(folder, [*_COMMON_FILES, *_OWN_FILES.get(maker, ())], maker, force, inputs)
+    return folder
+
+
+def unused_folder(name: str) -> Path:
+    """Return the first of `name`, `name`-2 and so on that does not exist."""
+    names = chain([name], (f"{name}-{number}" for number in count(2)))
+    return Path(next(each for each in names if not os.path.lexists(each)))
+
+
+@contextmanager
+def claimed_folder(name: str) -> Iterator[Path]:
+    """Create an unused folder that no other run can take, and remove it if the block fails."""
+    while True:
+        with _explaining(folder := unused_folder(name)), suppress(FileExistsError):
+            folder.mkdir()
+            break
+    try:
+        yield folder
+    except BaseException:
+        with suppress(OSError):
+            folder.rmdir()
+        raise
+
+
+def _check_folder(
+    folder: Path, names: Collection[str], maker: str, force: bool, inputs: Iterable[object]
+) -> None:
+    """A run replaces only the files that it writes, and may leave none that belie its report."""
     with _explaining(folder):
         if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder} is a file. Name a folder with --out.")
-        for name in RESULT_FILES:
+            raise InputError(f"{folder} is a file. Name a folder with {option('out')}.")
+        has_results = any((folder / name).exists() for name in (*_COMMON_FILES, _MODEL))
+        own = {*names} - ({_MODEL} if _model_maker(folder) != maker else set())
+        known = dict.fromkeys(chain(*_OWN_FILES.values()))
+        if has_results and (others := [n for n in known if n not in own and (folder / n).exists()]):
+            raise InputError(
+                f"{folder} holds {listed(others)} from another command, which not even "
+                f"{option('force', True)} replaces. Use another {option('out')}, or delete that."
+            )
+        for name in names:
             check_file(folder / name, force, inputs=inputs)
-    return folder
+
+
+def _model_maker(folder: Path) -> str:
+    """Return the command that wrote a folder's model, if it has one."""
+    summary = (folder / _SUMMARY).read_bytes() if (folder / _SUMMARY).is_file() else b""
+    marked = (name for name, key in _MODEL_KEYS.items() if f'\n  "{key}":'.encode() in summary)
+    return next(marked, "fit")
 
 
 def check_file(path: StrPath, force: bool = False, *, inputs: Iterable[object] = ()) -> Path:
@@ -47,13 +100,17 @@ def check_file(path: StrPath, force: bool = False, *, inputs: Iterable[object] =
     with _explaining(file):
         if file.exists():
             sources = [Path(s).expanduser() for s in inputs if isinstance(s, str | os.PathLike)]
+            elsewhere = f"Use another {option('out')}"
             if any(source.exists() and file.samefile(source) for source in sources):
-                raise InputError(f"{file} is an input, and is never replaced. Use another --out.")
+                raise InputError(f"{file} is an input, and is never replaced. {elsewhere}.")
             if not file.is_file():
-                raise InputError(f"{file} is not an ordinary file. Use another --out.")
+                raise InputError(f"{file} is not an ordinary file. {elsewhere}.")
             if not force:
-                raise InputError(f"{file} exists. Use another --out, or --force to replace it.")
-        tempfile.TemporaryFile(dir=_nearest_existing(file.resolve().parent)).close()
+                raise InputError(
+                    f"{file} exists. {elsewhere}, or {option('force', True)} to replace it."
+                )
+        with _staging(file.resolve().parent):
+            pass
     return file
 
 
@@ -66,7 +123,7 @@ def atomic_file(
     with _explaining(file), _staging(file.parent) as stage:
         draft = stage / file.name
         yield draft
-        _flush(draft)
+        _finish(draft, file)
         check_file(file, force)
         file.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(file)
@@ -78,27 +135,28 @@ def atomic_folder(
 ) -> Iterator[Path]:
     """Give an empty folder to fill, whose files reach `path` once the block has ended well.
 
-    A new folder appears in one step. In one that exists, only `RESULT_FILES` are replaced.
+    A new folder appears in one step. In one that exists, only those files are replaced.
     """
-    folder = results_folder(path, "", force, inputs=inputs).resolve()
-    with _explaining(folder), _staging(folder) as stage:
+    folder = Path(path).expanduser().resolve()
+    with _explaining(folder), _staging(folder if folder.is_dir() else folder.parent) as stage:
         draft = stage / "new"
         draft.mkdir()
         yield draft
-        for file in draft.iterdir():
-            _flush(file)
-        results_folder(folder, "", force)
+        names = sorted(file.name for file in draft.iterdir())
+        _check_folder(Path(path).expanduser(), names, _model_maker(draft), force, inputs)
+        for name in names:
+            _finish(draft / name, folder / name)
         if folder.exists():
-            _exchange(draft, folder, stage)
+            _exchange(names, draft, folder, stage)
         else:
             folder.parent.mkdir(parents=True, exist_ok=True)
             draft.rename(folder)
 
 
-def _exchange(draft: Path, folder: Path, aside: Path) -> None:
+def _exchange(names: list[str], draft: Path, folder: Path, aside: Path) -> None:
     """Move all the old results out before any new one goes in, so that two runs never mix."""
-    moves = [(folder / name, aside / name) for name in RESULT_FILES if (folder / name).exists()]
-    moves += [(file, folder / file.name) for file in sorted(draft.iterdir())]
+    moves = [(folder / name, aside / name) for name in names if (folder / name).exists()]
+    moves += [(draft / name, folder / name) for name in names]
     begun = []
     try:
         for source, destination in moves:
@@ -111,23 +169,29 @@ def _exchange(draft: Path, folder: Path, aside: Path) -> None:
         raise
 
 
-def _nearest_existing(folder: Path) -> Path:
-    return next(place for place in (folder, *folder.parents) if place.exists())
-
-
 @contextmanager
 def _staging(folder: Path) -> Iterator[Path]:
     """Give a hidden folder on the same disk as `folder`, since only a rename there is atomic."""
-    stage = Path(tempfile.mkdtemp(prefix=".tenfold-", dir=_nearest_existing(folder)))
+    nearest = next(place for place in (folder, *folder.parents) if place.exists())
+    stage = nearest / f".tenfold-{os.urandom(8).hex()}"
     try:
+        # On Windows, what is made in a private folder stays private after it has been moved out.
+        stage.mkdir(0o700 if os.name == "posix" else 0o777)
         yield stage
     finally:
         shutil.rmtree(stage, ignore_errors=True)
 
 
-def _flush(file: Path) -> None:
-    with file.open("rb+") as stream:
+def _finish(draft: Path, replaced: Path) -> None:
+    """Put a file on the disk, with the owner and the permissions of any that it replaces."""
+    with draft.open("rb+") as stream:
         os.fsync(stream.fileno())
+    if replaced.exists():
+        old = replaced.stat()
+        for owner in ((-1, old.st_gid), (old.st_uid, -1)) if hasattr(os, "chown") else ():
+            with suppress(PermissionError):
+                os.chown(draft, *owner)
+        shutil.copymode(replaced, draft)
 
 
 @contextmanager
@@ -138,7 +202,8 @@ def _explaining(path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. Choose another place with --out."
+            f"Cannot write {path}: {error.strerror or error}. "
+            f"Choose another place with {option('out')}."
         ) from error
 
 
@@ -156,7 +221,7 @@ def write_rows(
     frames = [batches] if isinstance(batches, pl.DataFrame) else batches
     if path is None:
         sys.stdout.flush()
-        _write_csv(frames, sys.stdout.buffer)
+        _write_csv(frames, sys.stdout.buffer, sys.stdout.isatty())
         return
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".parquet"):
@@ -168,18 +233,30 @@ def write_rows(
             _write_parquet(frames, stream, draft.parent)
 
 
-def _write_csv(frames: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
+def _write_csv(
+    frames: Iterable[pl.DataFrame], stream: IO[bytes], is_terminal: bool = False
+) -> None:
+    changed: Counter[str] = Counter()
+
+    def safe(column: pl.Series) -> pl.Series:
+        text = column.cast(pl.String)
+        defused = _defused(text)
+        changed[column.name] += int((defused != text).sum())
+        return defused.str.replace_many(CONTROLS) if is_terminal else defused
+
     for number, frame in enumerate(frames):
         if number == 0:
-            names = _defused(pl.Series(frame.columns)).to_frame().transpose()
+            names = safe(pl.Series("the header", frame.columns)).to_frame().transpose()
             stream.write(names.write_csv(include_header=False).encode())
-        safe = frame.with_columns(
-            _defused(column.cast(pl.String))
-            for column in frame
-            if column.dtype in (pl.String, pl.Enum, pl.Categorical)
-        )
-        stream.write(safe.write_csv(include_header=False).encode())
+        texts = (column for column in frame if column.dtype in (pl.String, pl.Enum, pl.Categorical))
+        stream.write(frame.with_columns(map(safe, texts)).write_csv(include_header=False).encode())
     stream.flush()
+    if changed.total():
+        warn(
+            f"Put an apostrophe before {counted(changed.total(), 'cell')} of {listed(+changed)}, "
+            "which a spreadsheet would run as a formula. To keep the cells exact, as a join needs, "
+            f"have {command('predict')} write a .parquet file, or take the frame in Python."
+        )
 
 
 def _defused(text: pl.Series) -> pl.Series:

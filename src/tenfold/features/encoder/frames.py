@@ -64,11 +64,12 @@ def infer_columns(X: Any, kinds: Kinds, ordered: Ordered) -> tuple[pl.DataFrame,
 def apply_columns(X: Any, columns: Columns) -> pl.DataFrame:
     """Return the typed frame of new rows, matching their columns by name."""
     kinds = {column.name: column.kind for column in columns}
-    if isinstance(X, pl.DataFrame) and set(kinds) <= set(X.columns):
+    is_plain = not any(column.form == "tags" or column.missing_codes for column in columns)
+    if is_plain and isinstance(X, pl.DataFrame) and set(kinds) <= set(X.columns):
         chosen = X[list(kinds)]
         if _is_typed(chosen, kinds):
             return chosen
-    table = conform(_without_index(X), columns)
+    table = conform(_without_index(X), columns, allow_blank=kinds)
     _warn_of_losses(table)
     return table.frame
 
@@ -90,7 +91,7 @@ def _own_orders(X: Any, names: Sequence[str]) -> dict[str, list[str]]:
 
 def _warn_of_losses(table: Table) -> None:
     for finding in table.findings:
-        if finding.code in ("unreadable_cells", "skipped_columns", "id_column"):
+        if finding.code in ("unreadable_cells", "missing_codes", "skipped_columns", "id_column"):
             warn(finding.message)
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from tenfold.inference.encoder.layout import CLOCK, Measure
 from tenfold.inference.encoder.numbers import CELLS_PER_BLOCK, Numbers, Scale, reduce_values
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.runtime.arrays import Floats
@@ -18,15 +20,19 @@ _ROUNDING = 4 * np.finfo(np.float64).eps
 def fit_numbers(
     rows: TableRows, scale: Scale, date_parts: Collection[str], impute: bool, clip: float | None
 ) -> Numbers:
-    is_whole = rows.layout.parts == ""
-    measures = np.flatnonzero(is_whole | np.isin(rows.layout.parts, list(date_parts)))
+    layout = rows.layout
+    is_chosen = np.array([_is_chosen(measure, date_parts) for measure in layout.measures], bool)
+    measures = np.flatnonzero(is_chosen)
+    # A column's first measure stands for it: it is always kept, and it flags the gaps.
+    names = [layout.measures[position].column.name for position in measures]
+    is_first = np.array([a != b for a, b in pairwise([None, *names])], bool)
     learned = np.empty((9, len(measures)))
     for block in row_blocks(len(measures), max(1, CELLS_PER_BLOCK // len(rows))):
         check_cancelled()
         learned[:, block] = _statistics(rows.measured(measures[block]), scale, impute)
     has_gaps, varies = learned[:2] > 0
-    flagged = has_gaps & is_whole[measures] & impute
-    kept = is_whole[measures] | varies
+    flagged = has_gaps & is_first & impute
+    kept = is_first | varies
     low, high, *statistics = learned[2:, kept]
     numbers = Numbers(scale, impute, measures[kept], flagged[kept], *statistics)
     if clip is None:
@@ -34,6 +40,13 @@ def fit_numbers(
     with np.errstate(over="ignore"):
         reach = clip * high - clip * low
     return replace(numbers, fences=np.array([low - reach, high + reach]))
+
+
+def _is_chosen(measure: Measure, date_parts: Collection[str]) -> bool:
+    # Beside its circle, the hour itself would put 23:59 far from 00:00 again.
+    if measure.column.form == "time" and not measure.part:
+        return not set(CLOCK) <= set(date_parts)
+    return not measure.part or measure.part in date_parts or measure.column.form == "tags"
 
 
 def _statistics(values: Floats, scale: str, impute: bool) -> list[Any]:

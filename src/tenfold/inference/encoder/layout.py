@@ -44,6 +44,8 @@ CYCLES: dict[str, _DatePart] = {
     **_circle("time of day", lambda when: CALENDAR["hour"](when) / 24),
 }
 _DATE_PARTS = CALENDAR | CYCLES
+# A time of day, in hours, goes round as that of a date does.
+CLOCK = _circle("time of day", lambda hours: hours / 24)
 
 
 class Output(NamedTuple):
@@ -55,7 +57,7 @@ class Output(NamedTuple):
 
 
 class Measure(NamedTuple):
-    """A number taken from a column: a `part` of a date, or else the value, rank or day itself."""
+    """A number taken from a column: a `part` of a date or time, a tag's flag, or the value."""
 
     column: Column
     part: str = ""
@@ -77,7 +79,7 @@ class Layout:
 
     @cached_property
     def amounts(self) -> list[Column]:
-        """The columns that give measures."""
+        """The columns that give measures, apart from those of tags."""
         return [c for c in self.columns if c.kind in ("number", "date") or c.ordered]
 
     @cached_property
@@ -85,12 +87,12 @@ class Layout:
         return [
             Measure(column, part)
             for column in self.amounts
-            for part in ["", *(_DATE_PARTS if column.kind == "date" else ())]
-        ]
+            for part in ["", *(_DATE_PARTS if column.kind == "date" else _clock(column))]
+        ] + [Measure(column, f"has {tag}") for column in self.tagged for tag in column.levels]
 
     @cached_property
-    def parts(self) -> np.typing.NDArray[np.str_]:
-        return np.array([measure.part for measure in self.measures], dtype=str)
+    def tagged(self) -> list[Column]:
+        return [column for column in self.columns if column.form == "tags"]
 
     @cached_property
     def categories(self) -> list[Column]:
@@ -98,7 +100,7 @@ class Layout:
 
     @cached_property
     def texts(self) -> list[str]:
-        return [column.name for column in self.columns if column.kind == "text"]
+        return [column.name for column in self.columns if column.kind == "text" and not column.form]
 
     @cached_property
     def names(self) -> np.typing.NDArray[np.object_]:
@@ -134,22 +136,38 @@ class Layout:
         for values, column in zip(amounts, self.amounts, strict=True):
             values[:] = _amounts(frame[column.name], column)
             values[np.isinf(values)] = np.nan
-        return self.measured(amounts)
+        flags = [_flags(frame[column.name], column) for column in self.tagged]
+        return np.vstack([self.measured(amounts), *flags]) if flags else self.measured(amounts)
+
+    @cached_property
+    def _are_whole(self) -> bool:
+        return not any(column.kind == "date" or _clock(column) for column in self.amounts)
 
     def measured(self, amounts: Floats) -> Floats:
         """Return the measures from a row for each of `amounts`, with dates in microseconds."""
-        if len(amounts) == len(self.measures):
+        if self._are_whole:
             return amounts
         measures = []
         for values, column in zip(amounts, self.amounts, strict=True):
             if column.kind != "date":
-                measures.append(values)
+                measures += [values, *(part(values) for part in _clock(column).values())]
                 continue
             is_missing = np.isnan(values)
             when = np.where(is_missing, 0, values).astype(np.int64).view("M8[us]")
             parts = np.array([part(when) for part in _DATE_PARTS.values()])
             measures += [values / _MICROSECONDS_PER_DAY, *np.where(is_missing, np.nan, parts)]
         return np.array(measures)
+
+
+def _clock(column: Column) -> dict[str, _DatePart]:
+    return CLOCK if column.form == "time" else {}
+
+
+def _flags(cells: pl.Series, column: Column) -> Floats:
+    """Return whether each row has each tag, shape (n_tags, n_rows). A blank has none."""
+    enclosed = ";" + cells.fill_null("") + ";"
+    flags = [enclosed.str.contains(f";{tag};", literal=True).to_numpy() for tag in column.levels]
+    return np.array(flags, np.float64).reshape(len(flags), len(cells))
 
 
 def level_codes(cells: pl.Series, column: Column) -> Ints:

@@ -1,6 +1,8 @@
 """From one input for each column to the measures and slots of a `Layout`."""
 
+import re
 from dataclasses import dataclass
+from math import tau
 
 import numpy as np
 import polars as pl
@@ -16,6 +18,7 @@ _MEANINGS = {
     "time": "hours since midnight",
     "duration": "seconds",
     "category": "a category",
+    "tags": "tags, with semicolons between them",
     "text": "text, which the model does not use",
 }
 
@@ -40,6 +43,10 @@ def read_inputs(graph: Graph, layout: Layout) -> InputRows:
         else:
             values = _amounts(cells[column.name], column)
             measures += _date_measures(values) if column.kind == "date" else [values]
+            if column.form == "time":
+                angle = values * (tau / 24)
+                measures += [(angle.op(wave) * 1e12).op("Round") / 1e12 for wave in ("Sin", "Cos")]
+    measures += [_flag(cells[c.name], tag) for c in layout.tagged for tag in c.levels]
     first = cells[layout.columns[0].name]
     numbers = hstack(measures or [first.for_each_row(np.empty(0))])
     slots = hstack([*codes.values()] or [first.for_each_row(np.empty(0, np.int64))])
@@ -48,8 +55,8 @@ def read_inputs(graph: Graph, layout: Layout) -> InputRows:
 
 def _input(graph: Graph, column: Column) -> Tensor:
     meaning = _MEANINGS[column.form or column.kind]
-    if column.units and column.units[0]:
-        meaning += f" in {column.units[0]}"
+    if column.unit not in ("", "%") and not column.form:
+        meaning += f" in {column.unit}"
     dtype = float if column.kind in ("number", "date") else object
     return graph.input(column.name, dtype, meaning).unsqueeze(1)
 
@@ -59,6 +66,12 @@ def _amounts(values: Tensor, column: Column) -> Tensor:
     for code in column.missing_codes:
         is_missing |= values.op("Equal", float(code))
     return is_missing.where(np.nan, values)
+
+
+def _flag(cells: Tensor, tag: str) -> Tensor:
+    word = r"\s+".join(re.sub(r"([^\w\x80-\U0010ffff])", r"\\\1", part) for part in tag.split())
+    pattern = rf"""(?is)(.*[;|,])?[\s"'\[{{]*{word}[\s"'\]}}]*([;|,].*)?"""
+    return cells.op("RegexFullMatch", pattern=pattern).doubles()
 
 
 def _codes(cells: Tensor, column: Column) -> Tensor:

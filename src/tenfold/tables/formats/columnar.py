@@ -17,7 +17,7 @@ from tenfold.runtime.wording import listed
 from tenfold.tables.formats.frames import from_polars
 from tenfold.tables.formats.opened import Opened
 from tenfold.tables.limits import check_width
-from tenfold.tables.options import Request
+from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
 from tenfold.tables.values.cells import as_text
 
@@ -25,13 +25,13 @@ BATCH_CELLS = 2_000_000
 Source = Path | bytes
 
 
-def read_parquet(file: Opened, request: Request) -> Iterator[Cells]:
+def read_parquet(file: Opened, request: ReadRequest) -> Iterator[Cells]:
     return _slices(
         file, "parquet", lambda s: pl.scan_parquet(s, glob=False, hive_partitioning=False)
     )
 
 
-def read_arrow(file: Opened, request: Request) -> Iterator[Cells]:
+def read_arrow(file: Opened, request: ReadRequest) -> Iterator[Cells]:
     is_stream = file.stream.read(1) == b"\xff"
     file.stream.seek(0)
     if is_stream:

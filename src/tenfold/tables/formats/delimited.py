@@ -15,14 +15,14 @@ from tenfold.tables.formats.splitting import NO_SEPARATOR, Dialect, split_any, s
 from tenfold.tables.layout.body import table_rows
 from tenfold.tables.layout.grid import Grid
 from tenfold.tables.layout.start import HEAD_ROWS, find_layout
-from tenfold.tables.options import Request
+from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
 
 _HEAD_BYTES = 2**20
 _EXCEL_HINT = re.compile(rb'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
 
 
-def read_delimited(file: Opened, request: Request) -> Iterator[Cells]:
+def read_delimited(file: Opened, request: ReadRequest) -> Iterator[Cells]:
     """Yield the table's rows in batches."""
     options = request.options
     findings: list[Finding] = []

@@ -21,7 +21,7 @@ _PROSE_COMMA = re.compile(r",(?= )|(?<=\d),(?=\d{3}\b)")
 
 def _sample(lines: list[str], prose: bool) -> list[str]:
     """Return the first lines without the cells' content that could pass for punctuation."""
-    text = _QUOTED_CELL.sub('"x"', "\n".join(lines))
+    text = _QUOTED_CELL.sub('"x"', "\n".join(lines).replace('\\"', ""))
     # Where another separator is on every line, a comma and a space belong to a sentence or date.
     rows = text.split("\n")
     prose |= any(all(mark in row for row in rows) for mark in ";|")

@@ -20,7 +20,7 @@ from tenfold.tables.layout.grid import Grid
 from tenfold.tables.layout.start import HEAD_ROWS, NoTableError, find_layout
 from tenfold.tables.limits import BYTES_PER_CELL, check_memory
 from tenfold.tables.names import name_key, suggestion
-from tenfold.tables.options import Request
+from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
 from tenfold.tables.values.clocks import spell_duration
 
@@ -99,7 +99,7 @@ def _column(letters: bytes) -> int:
     return sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters)))
 
 
-def read_workbook(file: Opened, request: Request) -> Iterator[Cells]:
+def read_workbook(file: Opened, request: ReadRequest) -> Iterator[Cells]:
     """Read the sheet that the options name, or else the first that holds a table."""
     try:
         book = _Workbook(file.whole().getvalue())
@@ -134,7 +134,7 @@ def _find_sheet(wanted: str, names: list[str]) -> str:
     )
 
 
-def _first_table(book: _Workbook, request: Request) -> tuple[str, Cells]:
+def _first_table(book: _Workbook, request: ReadRequest) -> tuple[str, Cells]:
     """Prefer a sheet that shows, has the columns asked for, and is more than a few notes."""
     wanted = set(map(name_key, request.columns))
     best, refusal = None, None
@@ -160,7 +160,7 @@ def _first_table(book: _Workbook, request: Request) -> tuple[str, Cells]:
     return best[1:]
 
 
-def _read_sheet(book: _Workbook, name: str, request: Request) -> Cells:
+def _read_sheet(book: _Workbook, name: str, request: ReadRequest) -> Cells:
     grid = book.grid(name)
     head = grid[: (request.options.header_row or 0) + HEAD_ROWS].records()
     layout = find_layout(head, request, "sheet row")

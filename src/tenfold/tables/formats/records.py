@@ -12,7 +12,7 @@ from tenfold.runtime.wording import counted
 from tenfold.tables.formats.decoding import utf8_chunks
 from tenfold.tables.formats.frames import cells_of, from_polars
 from tenfold.tables.formats.opened import Opened
-from tenfold.tables.options import Request
+from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
 
 # Parsed, such text takes about this many times its size.
@@ -25,11 +25,11 @@ _ATTRIBUTE = re.compile(
 )
 
 
-def _text(file: Opened, request: Request, findings: list[Finding]) -> bytes:
+def _text(file: Opened, request: ReadRequest, findings: list[Finding]) -> bytes:
     return b"".join(utf8_chunks(file.whole(_GROWTH), request.options.encoding, findings)).strip()
 
 
-def read_json(file: Opened, request: Request) -> Iterator[Cells]:
+def read_json(file: Opened, request: ReadRequest) -> Iterator[Cells]:
     findings: list[Finding] = []
     text = _text(file, request, findings)
     if b"NaN" in text or b"Infinity" in text:
@@ -74,7 +74,7 @@ def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
     return frame
 
 
-def read_arff(file: Opened, request: Request) -> Iterator[Cells]:
+def read_arff(file: Opened, request: ReadRequest) -> Iterator[Cells]:
     """SciPy's reader of ARFF refuses text attributes, sparse rows and any letter beyond ASCII."""
     findings: list[Finding] = []
     lines = enumerate(map(str.strip, _text(file, request, findings).decode().split("\n")), 1)

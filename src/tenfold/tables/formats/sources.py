@@ -21,7 +21,7 @@ from tenfold.tables.formats.frames import from_pandas, from_polars
 from tenfold.tables.formats.opened import Opened
 from tenfold.tables.limits import BYTES_PER_CELL, check_memory
 from tenfold.tables.names import suggestion
-from tenfold.tables.options import Request
+from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
 
 _START_BYTES = 4096
@@ -66,7 +66,7 @@ def _first_reader() -> int:
     return os.getpid()
 
 
-def cell_batches(source: Any, request: Request) -> Iterator[Cells]:
+def cell_batches(source: Any, request: ReadRequest) -> Iterator[Cells]:
     """Yield the rows in batches, the last of which has all the findings."""
     if _first_reader() != os.getpid():
         raise RuntimeError(
@@ -85,7 +85,7 @@ def cell_batches(source: Any, request: Request) -> Iterator[Cells]:
         )
 
 
-def all_cells(source: Any, request: Request) -> Cells:
+def all_cells(source: Any, request: ReadRequest) -> Cells:
     """Return all the rows, or refuse as soon as those read show that the rest will not fit."""
     batches, size = [], 0.0
     for cells in cell_batches(source, request):
@@ -100,7 +100,7 @@ def all_cells(source: Any, request: Request) -> Cells:
     )
 
 
-def _file_batches(path: Path, request: Request) -> Iterator[Cells]:
+def _file_batches(path: Path, request: ReadRequest) -> Iterator[Cells]:
     try:
         _check_exists(path)
         with path.open("rb") as file:
@@ -119,7 +119,7 @@ def _file_batches(path: Path, request: Request) -> Iterator[Cells]:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
-def _batches(file: Opened, request: Request, depth: int) -> Iterator[Cells]:
+def _batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cells]:
     """Read a file by what it starts with, whatever its name."""
     start = file.stream.read(_START_BYTES)
     file.stream.seek(0)
@@ -152,13 +152,13 @@ def _batches(file: Opened, request: Request, depth: int) -> Iterator[Cells]:
         yield from read_delimited(file, request)
 
 
-def _reader(name: str) -> Callable[[Opened, Request], Iterator[Cells]]:
+def _reader(name: str) -> Callable[[Opened, ReadRequest], Iterator[Cells]]:
     """Import a reader only when a file needs it."""
     module, function = name.split(".")
     return getattr(import_module(f"{__package__}.{module}"), function)
 
 
-def _zip_batches(file: Opened, request: Request, depth: int) -> Iterator[Cells]:
+def _zip_batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cells]:
     import zipfile
 
     try:

@@ -11,7 +11,7 @@ from tenfold.runtime.extras import import_extra
 from tenfold.tables.formats.frames import from_polars
 from tenfold.tables.formats.opened import Opened
 from tenfold.tables.limits import BYTES_PER_CELL, check_memory
-from tenfold.tables.options import Request
+from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
 from tenfold.tables.values.cells import as_text
 
@@ -19,7 +19,7 @@ from tenfold.tables.values.cells import as_text
 _UNLABELLED = 10
 
 
-def _read(function: str, form: str, file: Opened, request: Request) -> Iterator[Cells]:
+def _read(function: str, form: str, file: Opened, request: ReadRequest) -> Iterator[Cells]:
     pyreadstat = import_extra("pyreadstat", f"Reading {form} file")
     content = file.whole()
     read = partial(getattr(pyreadstat, function), content, output_format="polars")

@@ -19,7 +19,7 @@ from tenfold.tables.layout.header import Evidence
 from tenfold.tables.layout.shapes import Shape, shapes_of, usual_shapes
 from tenfold.tables.limits import check_width
 from tenfold.tables.names import distinct_names, name_key, position_of, repeated_names, tidy
-from tenfold.tables.options import Request
+from tenfold.tables.options import ReadRequest
 
 HEAD_ROWS = 500
 _UNIT = re.compile(
@@ -76,7 +76,7 @@ class Layout:
         return np.all((shapes == self.shapes) | (shapes == Shape.BLANK), axis=0)
 
 
-def find_layout(head: Sequence[Record], request: Request, unit: str) -> Layout:
+def find_layout(head: Sequence[Record], request: ReadRequest, unit: str) -> Layout:
     """Find the table in the first rows."""
     header_row, new_rows = request.options.header_row, request.new_rows
     filled = [row for row in head if row.filled]
@@ -173,7 +173,7 @@ def _usual_width(rows: Sequence[Record]) -> int:
 def _find_start(
     rows: Sequence[Record],
     width: int,
-    request: Request,
+    request: ReadRequest,
     findings: list[Finding],
     unit: str,
 ) -> tuple[int, bool]:

@@ -47,6 +47,12 @@ def missing_levels(distinct: pl.Series) -> list[str]:
     return [spelling for spelling in MISSING if not is_level.get(spelling)]
 
 
+def lost_level(column: Column) -> str | None:
+    """Return the level that a blank stands for: one that pandas blanks, where training had none."""
+    lost = [level for level in ("NA", "None") if level in column.levels]
+    return lost[0] if len(lost) == 1 and column.missing_share == 0 else None
+
+
 def learn_levels(
     text: pl.Series, distinct: pl.Series, missing: list[str], inputs: pl.DataFrame | None = None
 ) -> tuple[pl.Series, list[Finding]]:

@@ -1,6 +1,7 @@
 """Digits that are not amounts: codes that look like numbers, and numbers that mean "missing"."""
 
 import re
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -30,14 +31,15 @@ def are_codes(readings: Readings) -> bool:
         return False
     if cells.filter(cells.str.starts_with("0")).str.contains("^0[0-9]+$").any():
         return not cells.str.contains("[.,]").any() or len(readings.strays) > 0
+    if is_too_long(values, readings.column.name):
+        return 2 * cells.str.contains("^[0-9]{16,}$").sum() > cells.count()
     step = len(cells) // _SAMPLE + 1
     sample = pl.DataFrame({"cell": cells.gather_every(step), "value": values.gather_every(step)})
+    is_plain = sample["cell"].cast(pl.Float64, strict=False).count() == sample["cell"].count()
+    if is_plain and not len(readings.strays) and len({c.n_unique() for c in sample}) == 1:
+        return False
     counts = sample.drop_nulls().group_by("cell", "value").len()
     spellings = counts["cell"]
-    if 2 * spellings.str.contains("^[0-9]{16,}$").sum() > len(counts) and is_too_long(
-        values, readings.column.name
-    ):
-        return True
     if len(counts) <= 2 * _FEW_SPELLINGS and _are_grades(spellings):
         return True
     twins = counts.filter(pl.len().over("value") > 1)
@@ -58,9 +60,10 @@ def are_codes(readings: Readings) -> bool:
 
 def is_too_long(values: pl.Series, name: str) -> bool:
     """Past 15 digits, neighbours round to one float. Only Unix times are amounts even so."""
-    largest, smallest = values.to_frame().select(a=pl.first().max(), b=pl.first().min()).row(0)
-    is_time = any(6e8 * k <= (smallest or 0) and largest <= 2.5e9 * k for k in (1e6, 1e9))
-    return (largest or 0) >= 1e15 and (not is_time or is_id_name(name))
+    if (largest := cast(float, values.max() or 0)) < 1e15:
+        return False
+    is_time = any(6e8 * k <= cast(float, values.min()) and largest <= 2.5e9 * k for k in (1e6, 1e9))
+    return not is_time or is_id_name(name)
 
 
 def _are_grades(spellings: pl.Series) -> bool:

@@ -161,10 +161,12 @@ def _is_known(unit: str) -> bool:
 def _units_in(parts: pl.DataFrame) -> tuple[str, ...]:
     """Return a training column's units, the commonest first. Any other suffix makes a stray."""
     numbers = parts.drop_nulls("unit")
-    words = numbers.filter(~pl.col("known"))["unit"]
-    if 2 * len(words) <= len(numbers) or words.str.to_lowercase().n_unique() > _MOST_UNITS:
-        numbers = numbers.filter(pl.col("known") | ~pl.col("unit").is_in(words.implode()))
-        numbers = numbers.filter("known") if len(numbers) else numbers
+    worded = numbers.filter(~pl.col("known"))
+    words = worded["unit"].str.to_lowercase().n_unique()
+    # In "1. Low" and "2. High", each word belongs to one number, and so is no unit.
+    are_units = words <= _MOST_UNITS and words < worded["digits"].n_unique()
+    if not are_units or 2 * len(worded) <= len(numbers):
+        numbers = numbers.filter("known")
     counts = Counter(dict(numbers["unit"].value_counts().sort("unit").iter_rows()))
     has_magnitudes = (numbers["power"] > 0).any() or any(map(is_currency, counts))
     minor = {"", *(LOOSE_MAGNITUDES if has_magnitudes else ())}

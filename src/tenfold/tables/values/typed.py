@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import polars as pl
 
@@ -196,7 +196,8 @@ class ColumnReader:
 
 
 def _span(values: pl.Series) -> tuple[float | None, float | None]:
-    return as_scale(values).to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
+    scale = as_scale(values)
+    return cast(tuple[float | None, float | None], (scale.min(), scale.max()))
 
 
 def _category(values: pl.Series, findings: Sequence[Finding] = (), ordered: bool = False) -> _Typed:
