@@ -16,6 +16,7 @@ from tenfold.runtime.wording import CONTROLS
 if TYPE_CHECKING:
     import rich.console
     import rich.progress
+    import rich.text
 
 _INERT = str.maketrans(CONTROLS)
 
@@ -45,17 +46,23 @@ class _Stream:
 out, err = _Stream("stdout"), _Stream("stderr")
 
 
-def inert(value: object) -> str:
+def _inert(value: object) -> str:
     """Return any value as one line, with control characters spelled out."""
     return str(value).translate(_INERT)
+
+
+def text(value: object, style: str = "") -> "rich.text.Text":
+    from rich.text import Text
+
+    return Text(_inert(value), style=style)
 
 
 def say(value: object, style: str = "", console: _Stream = out) -> None:
     """Print a paragraph. In a pipe or a log it stays on one line, so that it can be searched."""
     if console.is_terminal:
-        console.rich.print(inert(value), style=style or None)
+        console.rich.print(_inert(value), style=style or None)
     else:
-        print(inert(value), file=console.file, flush=True)
+        print(_inert(value), file=console.file, flush=True)
 
 
 def discard_output() -> None:
@@ -75,13 +82,13 @@ def print_table(
     for header in headers:
         number = header in right
         table.add_column(
-            Text(inert(header)),
+            text(header),
             justify="right" if number else "left",
             no_wrap=number,
             overflow="fold",
         )
     for row in rows:
-        table.add_row(*(cell if isinstance(cell, Text) else Text(inert(cell)) for cell in row))
+        table.add_row(*(cell if isinstance(cell, Text) else text(cell) for cell in row))
     out.rich.print(table)
 
 
@@ -94,7 +101,7 @@ class _TerminalProgress(Progress):
     def stage(self, title: str, total: float | None = None) -> None:
         if self._bar:
             self._bar.remove_task(self._task)
-            self._task = self._bar.add_task(inert(title), total=total)
+            self._task = self._bar.add_task(_inert(title), total=total)
         else:
             say(f"{title} ...", console=err)
 
