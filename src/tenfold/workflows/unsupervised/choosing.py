@@ -15,6 +15,7 @@ from tenfold.workflows.unsupervised.references import Outline, References
 from tenfold.workflows.unsupervised.space import Space
 
 _STARTS = 3
+_ROUNDS_TO_JUDGE = 2
 _SHAPES: tuple[Outline, ...] = ("box", "box", "blob", "blob", "blob")
 
 
@@ -43,10 +44,16 @@ def silhouettes(distances: Floats, labels: Ints) -> Floats:
     return np.where(sizes[labels] > 1, np.nan_to_num(widths), 0.0)
 
 
+def _best_start(points: Matrix, k: int, seed: int) -> KMeans:
+    """A poor start shows within a few rounds, so only the best is run to its end."""
+    start = KMeans(k, n_init=_STARTS, max_iter=_ROUNDS_TO_JUDGE, random_state=seed).fit(points)
+    return KMeans(k, init=start.cluster_centers_, n_init=1, tol=1e-3).fit(points)
+
+
 def _try(points: Matrix, counts: Sequence[int], seed: int) -> Floats:
     """Return the share of the spread left, and the mean silhouette, for each number of clusters."""
     distances, spread = distances_between(points), total_spread(points) or 1.0
-    models = [KMeans(k, n_init=_STARTS, random_state=seed).fit(points) for k in counts]
+    models = [_best_start(points, k, seed) for k in counts]
     widths = [silhouettes(distances, model.labels_).mean() for model in models]
     return np.array([[model.inertia_ / spread for model in models], widths])
 
