@@ -1,4 +1,4 @@
-"""Whole commands, each in a new process: `python -m benchmarks.commands [start|fit|predict]`."""
+"""Whole commands, each in a new process: `python -m benchmarks.commands [SECTION ...]`."""
 
 import os
 import subprocess
@@ -79,8 +79,24 @@ def predict(folder: Path) -> None:
             )
 
 
+def scaling(folder: Path) -> None:
+    """Ten times the rows should cost ten times as much at most."""
+    sizes, target = (2_000, 20_000, 200_000), ["--target", "y"]
+    for n_rows in sizes:
+        generated(n_rows).with_columns(pl.exclude("y").round(4)).write_csv(folder / f"{n_rows}.csv")
+    print(f"| Command, on 30 numbers | {' | '.join(f'{n:,} rows' for n in sizes)} |")
+    print("| --- | ---: | ---: | ---: |")
+    for name in ("explore", "cluster", "reduce", "effects"):
+        options = [*(["--by", "y"] if name == "cluster" else target), "--quiet"]
+        runs = [measure([*TENFOLD, name, f"{n}.csv", *options], folder) for n in (sizes[0], *sizes)]
+        print(
+            f"| `{name}` | {' | '.join(f'{seconds:.1f} s' for seconds, _ in runs[1:])} |",
+            flush=True,
+        )
+
+
 def main() -> None:
-    sections = {"start": start, "fit": fit, "predict": predict}
+    sections = {"start": start, "fit": fit, "predict": predict, "scaling": scaling}
     for name in sys.argv[1:] or sections:
         with tempfile.TemporaryDirectory() as folder:
             sections[name](Path(folder))

@@ -34,6 +34,14 @@ def run(tmp_path, monkeypatch, capsys):
     plt.close("all")
 
 
+def test_smoking_and_births(run):
+    numbers = run("smoking_and_births")
+    _, low, high = numbers("Alone")
+    assert low > 2
+    _, low, high = numbers("At the same age")
+    assert low < 2 < high
+
+
 def test_breast_cancer(run):
     numbers = run("breast_cancer_knn")
     raw, scaled = numbers("Accuracy with raw")

@@ -27,7 +27,8 @@ def contents(result: ExploreResult, use: ColumnUse) -> str:
         return use.note
     if isinstance(summary, NumberSummary):
         outliers = summary.boxplot.outliers
-        return summary.shape + (f", {count(outliers, 'outlier')}" if outliers else "")
+        parts = [use.note, summary.shape, count(outliers, "outlier") if outliers else ""]
+        return ", ".join(filter(None, parts))
     if isinstance(summary, CategorySummary):
         return ", ".join(f"{shorten(v.name, 16)} {percent(v.share)}" for v in summary.levels[:3])
     if isinstance(summary, DateSummary):

@@ -28,7 +28,8 @@ class Trait:
     """How a cluster differs in one column: a number's or date's mean, or a `level`'s share.
 
     `effect` is the difference from all rows in their standard deviations. A column that is not
-    `used`, as one given to `by`, describes the cluster without having shaped it.
+    `used`, as one given to `by`, describes the cluster without having shaped it. Dates and
+    values with a unit are written in their column's own form.
     """
 
     column: str
@@ -37,12 +38,13 @@ class Trait:
     overall: float | str
     effect: float
     used: bool
+    is_moment: bool = False
 
     @property
     def phrase(self) -> str:
         if self.level is not None:
             return f"{self.column} = {self.level}"
-        low, high = ("early", "late") if isinstance(self.here, str) else ("low", "high")
+        low, high = ("early", "late") if self.is_moment else ("low", "high")
         return f"{high if self.effect > 0 else low} {self.column}"
 
 

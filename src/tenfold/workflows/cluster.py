@@ -261,7 +261,7 @@ def cluster(
             silhouette=silhouette,
             variance_explained=1 - kmeans.inertia_ / choosing.total_spread(points),
             clusters=clusters,
-            by=[profiles.breakdown(outcome, labels, trial.k) for outcome in outcomes],
+            by=[profiles.breakdown(source, outcome.name, labels, trial.k) for outcome in outcomes],
             trials=trials,
             elbow=choosing.elbow_of(trials),
             sampled=len(sampled),

@@ -10,34 +10,28 @@ from typing import Any
 import polars as pl
 
 from tenfold.models.glm.families import GLM_FAMILIES
-from tenfold.models.glm.fitting import Dependence, GlmData, NoEstimate, fit_glm, null_deviance
+from tenfold.models.glm.fitting import null_deviance
 from tenfold.results.effects import EffectsResult, with_interval
 from tenfold.results.progress import Progress
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.options import option
 from tenfold.runtime.threads import using_threads
-from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.names import as_names
 from tenfold.tables.writing import write_rows
 from tenfold.workflows.input_table import open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import provenance
-from tenfold.workflows.regression import diagnosis
-from tenfold.workflows.regression.headline import headline
+from tenfold.workflows.regression import diagnosis, sentences
+from tenfold.workflows.regression.estimation import estimate_terms, regress
 from tenfold.workflows.regression.sample import (
-    Design,
+    RegressionRoles,
     complete_rows,
     leave_out_unusable,
     read_response,
 )
-from tenfold.workflows.regression.terms import design_matrix, find_interactions, make_terms
-from tenfold.workflows.regression.uncertainty import (
-    ERRORS,
-    choose_errors,
-    estimate_terms,
-    weights_reading,
-)
+from tenfold.workflows.regression.terms import find_interactions, make_terms
+from tenfold.workflows.regression.uncertainty import ERRORS, choose_errors
 
 
 class Effects(EffectsResult, Outcome):
@@ -155,82 +149,55 @@ def effects(
     """
     _check_options(family, errors, level, group)
     reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
-    roles = {"target": target, "weights": weights, "exposure": exposure, "group": group}
-    options: dict[str, Any] = {**roles, "family": family, "reference": reference}
-    options |= {"positive": positive, "level": None if level == 0.95 else level}
-    options |= {"errors": None if errors == "auto" else errors, **reading}
+    given = {"target": target, "weights": weights, "exposure": exposure, "group": group}
     with using_threads(jobs):
-        reserved = {name: f"the {role}" for role, name in roles.items() if name is not None}
+        reserved = {name: f"the {role}" for role, name in given.items() if name is not None}
         source = open_table(data, reading, progress, reserved=reserved)
-        design = Design.of(source, roles)
+        roles = RegressionRoles.of(source, given)
         interactions = find_interactions(source, interaction)
         named = [*as_names(include), *(reference or ()), *chain(*interactions)]
         leave_out_unusable(source, {*source.used} if only else {*map(source.table.find, named)})
-        rows = complete_rows(source, design)
-        response = read_response(rows, design, family, positive)
+        rows = complete_rows(source, roles)
+        response = read_response(rows, roles, family, positive)
         regressors = make_terms(source, rows.frame, reference or {}, interactions)
-
-        source.progress.stage(f"Fitting a {response.family.title}")
-        X = design_matrix(regressors, len(response.y))
-        in_matrix = [regressor.term for regressor in regressors if regressor.values]
-        dependence = Dependence.of(X)
-        source.note(diagnosis.dependence_findings(dependence, in_matrix))
-        if not len(dependence.kept):
-            raise InputError("No input varies in the rows in use. Add a column that does.")
-        X = X[:, dependence.kept] if dependence.groups else X
-        try:
-            fit = fit_glm(GlmData(response.family, X, response.y, rows.weights, rows.offset))
-        except NoEstimate:
-            raise InputError(
-                f"The fit did not settle. Try fewer inputs, with {option('only')}."
-            ) from None
-
-        source.progress.stage("Checking the fit")
-        checked, fitted = diagnosis.rows_to_check(fit), [in_matrix[i] for i in dependence.kept]
-        uncertainty = choose_errors(fit, design, rows.groups, errors, checked)
-        terms, tests = estimate_terms(regressors, dependence, fit, uncertainty.covariance, level)
-        curves = diagnosis.find_curves(fit, fitted, rows, checked)
-        source.note(diagnosis.fit_findings(fit, fitted, design, rows, uncertainty))
+        regression = regress(source, regressors, response, rows)
+        uncertainty = choose_errors(regression, roles, rows.groups, errors)
+        terms, tests = estimate_terms(regression, uncertainty.covariance, level)
+        fit, curves = regression.fit, diagnosis.find_curves(regression, rows)
+        source.note(diagnosis.fit_findings(regression, roles, rows, uncertainty))
         source.note(diagnosis.curve_findings(curves))
         diagnostics = diagnosis.row_diagnostics(source, fit, rows, uncertainty)
 
-    outcome = (
-        design.target if response.positive is None else f"{design.target} = {response.positive}"
-    )
-    title = response.family.title
-    method = [
-        f"{title[0].upper()}{title[1:]} on {counted(len(X), 'row')}"
-        f"{', with Firth’s penalty' * fit.is_firth}.",
-        *([f"Rates are for one unit of {quoted(design.exposure)}."] if design.exposure else []),
-        *([weights_reading(design, uncertainty)] if design.weights else []),
-        uncertainty.reason,
-    ]
+    options: dict[str, Any] = {**given, "family": family, "reference": reference}
+    options |= {"interaction": [*map(":".join, interactions)], "positive": positive}
+    options |= {
+        "level": None if level == 0.95 else level,
+        "errors": None if errors == "auto" else errors,
+    }
     return Effects(
-        target=design.target,
+        target=roles.target,
         positive=response.positive,
-        outcome=outcome,
+        outcome=response.name,
         family=response.family.name,
         ratio=response.family.ratio,
         level=level,
-        verdict=headline(terms, interactions, outcome, response.family.ratio, level),
+        verdict=sentences.headline(terms, interactions, response, level),
         terms=terms,
         joint_tests=tests,
         errors=uncertainty.kind,
         firth=fit.is_firth,
-        method=method,
-        group=design.group,
+        method=sentences.method(fit, roles, uncertainty),
+        group=roles.group,
         n_groups=None if rows.groups is None else int(rows.groups.max()) + 1,
         dispersion=uncertainty.dispersion,
         explained=1 - fit.data.deviance(fit.linear) / null_deviance(fit.data),
         rows_read=source.table.frame.height,
-        rows=len(X),
+        rows=len(response.y),
         missing=rows.missing,
         curves=curves,
         diagnostics=diagnostics,
-        residual_ranges=diagnosis.residual_ranges(fit, uncertainty, checked),
+        residual_ranges=diagnosis.residual_ranges(regression, uncertainty),
         columns=source.columns,
         findings=source.findings,
-        provenance=provenance(
-            "effects", data, options | {"interaction": [*map(":".join, interactions)]}
-        ),
+        provenance=provenance("effects", data, options | reading),
     )

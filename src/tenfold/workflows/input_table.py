@@ -114,6 +114,16 @@ def _without_task_option(finding: Finding) -> Finding:
     return replace(finding, message=f"The few numbers in {name!r} were taken as classes. {remedy}")
 
 
+def unit_of(column: Column) -> str:
+    """Say what a column's numbers count, or nothing if they were written bare."""
+    unit = {"time": "hours since midnight", "duration": "seconds"}.get(column.form or "")
+    return unit or {"%": "fractions of 1"}.get(first := (*column.units, "")[0], first)
+
+
+def _with_unit(use: ColumnUse, column: Column) -> ColumnUse:
+    return replace(use, note=f"in {unit}") if (unit := unit_of(column)) and not use.note else use
+
+
 def open_table(
     data: Any,
     options: Mapping[str, Any],
@@ -144,7 +154,7 @@ def open_table(
         values, kind = table.frame[name], table.columns[name].kind
         distinct = values.drop_nulls().n_unique()
         uses[name] = ColumnUse(name, kind, True, values.null_count(), distinct, role)
-    columns = [uses[name] for name in table.columns]
+    columns = [_with_unit(uses[name], column) for name, column in table.columns.items()]
     hidden = {use.name for use in columns if not use.used and use.kind != "constant"}
     source = InputTable(
         table=table,

@@ -8,14 +8,16 @@ import polars as pl
 
 from tenfold.models.glm import checks
 from tenfold.models.glm.families import BINOMIAL, GAUSSIAN
-from tenfold.models.glm.fitting import Dependence, GlmFit
-from tenfold.results.effects import CurvedRelation, ResidualRanges, RowDiagnostics, Term
+from tenfold.models.glm.fitting import GlmFit
+from tenfold.results.effects import CurvedRelation, ResidualRanges, RowDiagnostics
 from tenfold.results.finding import Finding
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Floats
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows
-from tenfold.workflows.regression.sample import CompleteRows, Design
+from tenfold.workflows.regression.estimation import Regression
+from tenfold.workflows.regression.sample import CompleteRows, RegressionRoles
+from tenfold.workflows.regression.terms import columns_of
 from tenfold.workflows.regression.uncertainty import Uncertainty, is_exact
 
 _SHOWN_ROWS = 1500
@@ -25,56 +27,29 @@ _FEW_A_TERM = 5
 _MOST_INFLATION = 100
 
 
-def rows_to_check(fit: GlmFit) -> Ints:
-    """What is clear in the data shows in this many rows. The draw never changes."""
-    return draw_rows(len(fit.linear), max(20_000, 50 * fit.rank), seed=0)
-
-
-def dependence_findings(dependence: Dependence, terms: Sequence[Term]) -> Iterator[Finding]:
-    """`terms` are those of the matrix's columns."""
-    alone = [terms[group[0]] for group in dependence.groups if len(group) == 1]
-    if alone:
-        names = listed(term.name for term in alone)
-        message = f"No effect can be estimated for {names}: it does not vary in the rows in use."
-        yield Finding("constant_term", message, _columns(alone))
-    for group in dependence.groups:
-        if len(group) > 1:
-            names = listed(columns := _columns([terms[place] for place in group]), 10)
-            message = (
-                f"{names} are linearly dependent: some follow exactly from the others, so their "
-                "separate effects cannot be told apart and get no numbers. The other terms are "
-                f"adjusted for them. Leave one out with {option('drop')}, or merge rare levels."
-            )
-            yield Finding("dependent_columns", message, columns, serious=True)
-
-
-def _columns(terms: Sequence[Term]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(str(term.column) for term in terms))
-
-
 def fit_findings(
-    fit: GlmFit, terms: Sequence[Term], design: Design, rows: CompleteRows, errors: Uncertainty
+    regression: Regression, roles: RegressionRoles, rows: CompleteRows, errors: Uncertainty
 ) -> Iterator[Finding]:
-    """`terms` are those of the fit's columns."""
+    fit, terms = regression.fit, regression.terms
     family, y = fit.data.family, fit.data.y
     if fit.is_firth:
-        columns = _columns([terms[place] for place in fit.separating])
+        columns = columns_of([terms[place] for place in fit.separating])
         message = (
-            f"{listed(columns)} can foretell {quoted(design.target)} exactly in "
+            f"{listed(columns)} can foretell {quoted(roles.target)} exactly in "
             "some rows (separation), so ordinary estimates would be infinite. These are Firth's "
             "finite ones; the size of such an effect is rough."
         )
         yield Finding("separation", message, columns, serious=True)
     if is_exact(fit):
         message = (
-            f"The inputs give {quoted(design.target)} exactly, so the tests mean nothing. If one "
+            f"The inputs give {quoted(roles.target)} exactly, so the tests mean nothing. If one "
             f"was computed from it, leave that out with {option('drop')}."
         )
-        yield Finding("exact_fit", message, (design.target,), serious=True)
+        yield Finding("exact_fit", message, (roles.target,), serious=True)
     # A product always overlaps its factors, and a level the other levels.
     overlapping = list(compress(terms, fit.solve.inflation > _MOST_INFLATION))
-    columns = _columns([term for term in overlapping if term.level is None])
-    if len(columns) > 1 and all(name in rows.frame for name in _columns(overlapping)):
+    columns = columns_of([term for term in overlapping if term.level is None])
+    if len(columns) > 1 and all(name in rows.frame for name in columns_of(overlapping)):
         message = (
             f"{listed(columns, 10)} nearly follow from the other inputs, which widens their "
             f"intervals at least tenfold. Leaving some out with {option('drop')} would narrow them."
@@ -92,10 +67,10 @@ def fit_findings(
         yield Finding("few_rows", message, serious=family is not GAUSSIAN)
     if rows.groups is not None and (n_groups := rows.groups.max() + 1) < _FEW_GROUPS:
         message = (
-            f"With only {n_groups} values of {quoted(design.group)}, cluster-robust errors are "
+            f"With only {n_groups} values of {quoted(roles.group)}, cluster-robust errors are "
             "rough, and the intervals may be too narrow."
         )
-        yield Finding("few_groups", message, (str(design.group),), serious=True)
+        yield Finding("few_groups", message, (str(roles.group),), serious=True)
     if (
         family is GAUSSIAN
         and y.min() == 0
@@ -103,10 +78,10 @@ def fit_findings(
         and np.all(y % 1 == 0)
     ):
         message = (
-            f"{quoted(design.target)} looks like a count. For rate ratios, use "
+            f"{quoted(roles.target)} looks like a count. For rate ratios, use "
             f"{option('family', 'poisson')}."
         )
-        yield Finding("count_target", message, (design.target,))
+        yield Finding("count_target", message, (roles.target,))
 
 
 def _range_means(by: Floats, count: int, weights: Floats, *values: Floats) -> list[Floats]:
@@ -117,10 +92,9 @@ def _range_means(by: Floats, count: int, weights: Floats, *values: Floats) -> li
     return [totals[totals > 0], *(each / totals[totals > 0] for each in sums)]
 
 
-def find_curves(
-    fit: GlmFit, terms: Sequence[Term], rows: CompleteRows, checked: Ints
-) -> list[CurvedRelation]:
+def find_curves(regression: Regression, rows: CompleteRows) -> list[CurvedRelation]:
     """Return the numbers and dates whose relation clearly bends, the clearest first."""
+    fit, terms, checked = regression.fit, regression.terms, regression.checked
     places = [i for i, term in enumerate(terms) if term.per and str(term.column) in rows.frame]
     if not places or is_exact(fit):
         return []
@@ -149,7 +123,8 @@ def curve_findings(curves: Sequence[CurvedRelation]) -> Iterator[Finding]:
         yield Finding("curved_relation", message, names, serious=True)
 
 
-def residual_ranges(fit: GlmFit, errors: Uncertainty, checked: Ints) -> ResidualRanges:
+def residual_ranges(regression: Regression, errors: Uncertainty) -> ResidualRanges:
+    fit, checked = regression.fit, regression.checked
     fitted, weights = fit.mean[checked], fit.data.weights[checked]
     variances = fit.data.family.variance(fitted) * (errors.dispersion or 1.0)
     count = int(np.clip(np.sqrt(len(checked)), 2, 30))

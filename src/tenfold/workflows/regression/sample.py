@@ -22,7 +22,7 @@ _MOST_LEVELS = 200
 
 
 @dataclass(frozen=True)
-class Design:
+class RegressionRoles:
     """The columns that are no inputs: the target, and those that say how the rows count."""
 
     target: str
@@ -31,8 +31,8 @@ class Design:
     group: str | None
 
     @classmethod
-    def of(cls, source: InputTable, roles: Mapping[str, str | None]) -> Self:
-        found = {role: source.table.find(name) for role, name in roles.items() if name is not None}
+    def of(cls, source: InputTable, given: Mapping[str, str | None]) -> Self:
+        found = {role: source.table.find(name) for role, name in given.items() if name is not None}
         target = found.pop("target")
         if twice := [role for role, name in found.items() if name == target]:
             raise InputError(f"{option(twice[0])} cannot be the target. Choose another column.")
@@ -56,8 +56,9 @@ class CompleteRows:
 
 @dataclass(frozen=True)
 class Response:
-    """`y` is 1 for the `positive` class, if there is one."""
+    """`y` is 1 for the `positive` class, if there is one. `name` is the outcome in a sentence."""
 
+    name: str
     family: GlmFamily
     y: Floats
     positive: str | None = None
@@ -90,10 +91,10 @@ def leave_out_unusable(source: InputTable, insisted: Collection[str]) -> None:
             source.leave_out(use.name, "many_levels", reason, remedy)
 
 
-def complete_rows(source: InputTable, design: Design) -> CompleteRows:
+def complete_rows(source: InputTable, roles: RegressionRoles) -> CompleteRows:
     """Keep the rows that have every value and count for something."""
     whole = source.table.frame
-    names = dict.fromkeys([*source.inputs()[0].columns, *filter(None, vars(design).values())])
+    names = dict.fromkeys([*source.inputs()[0].columns, *filter(None, vars(roles).values())])
     # An empty cell of tags has none of them.
     needed = [name for name in names if source.table.columns[name].form != "tags"]
     missing = {name: count for name in needed if (count := whole[name].null_count())}
@@ -104,7 +105,7 @@ def complete_rows(source: InputTable, design: Design) -> CompleteRows:
     if lost := int((~kept).sum()):
         source.note([_missing_finding(lost, whole.height, missing)])
     amounts = {}
-    for keyword, column in (("weights", design.weights), ("exposure", design.exposure)):
+    for keyword, column in (("weights", roles.weights), ("exposure", roles.exposure)):
         amounts[keyword] = _amounts(source, column, keyword) if column else np.ones(len(kept))
         if column and (zeros := int((kept & (amounts[keyword] == 0)).sum())):
             message = f"Left out {counted(zeros, 'row')} in which {quoted(column)} is 0."
@@ -122,7 +123,7 @@ def complete_rows(source: InputTable, design: Design) -> CompleteRows:
         frame=frame if kept.all() else frame.filter(kept),
         weights=amounts["weights"][kept],
         offset=np.log(amounts["exposure"][kept]),
-        groups=_group_numbers(source, design.group, positions) if design.group else None,
+        groups=_group_numbers(source, roles.group, positions) if roles.group else None,
         missing=missing,
     )
 
@@ -161,9 +162,9 @@ def _group_numbers(source: InputTable, name: str, positions: Ints) -> Ints:
 
 
 def read_response(
-    rows: CompleteRows, design: Design, asked: str | None, positive: object
+    rows: CompleteRows, roles: RegressionRoles, asked: str | None, positive: object
 ) -> Response:
-    values, name = rows.frame[design.target], quoted(design.target)
+    values, name = rows.frame[roles.target], quoted(roles.target)
     distinct, is_number = values.n_unique(), values.dtype.is_float()
     if distinct < 2:
         raise InputError(f"The target {name} is the same in every row in use. Choose another.")
@@ -174,7 +175,7 @@ def read_response(
             f"the rest, or predict them all with {command('fit')}."
         )
     family = GLM_FAMILIES[asked] if asked else BINOMIAL if distinct == 2 else GAUSSIAN
-    if design.exposure:
+    if roles.exposure:
         if asked and family is not POISSON:
             raise InputError(f"{option('exposure')} needs {option('family', 'poisson')}.")
         family = POISSON
@@ -193,7 +194,7 @@ def read_response(
             f"Poisson regression needs counts, and {name} has negative numbers. "
             f"Use {option('family', 'gaussian')}."
         )
-    return Response(family, y)
+    return Response(roles.target, family, y)
 
 
 def _two_classes(family: GlmFamily, values: pl.Series, weights: Floats, asked: object) -> Response:
@@ -202,4 +203,5 @@ def _two_classes(family: GlmFamily, values: pl.Series, weights: Floats, asked: o
     second = (values == classes[1]).to_numpy()
     place = choose_positive(labels, second.astype(np.intp), asked)
     assert place is not None
-    return Response(family, (second == place).astype(float), labels[place])
+    name = f"{values.name} = {labels[place]}"
+    return Response(name, family, (second == place).astype(float), labels[place])

@@ -100,6 +100,10 @@ def design_matrix(regressors: Iterable[Regressor], n_rows: int) -> Floats:
     return X
 
 
+def columns_of(terms: Iterable[Term]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(str(term.column) for term in terms))
+
+
 def _estimated(regressors: Iterable[Regressor]) -> list[Regressor]:
     return [regressor for regressor in regressors if regressor.values]
 

@@ -1,7 +1,6 @@
-"""Which standard errors the data call for, and the table of terms that follows."""
+"""Which standard errors the data call for."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,13 +13,12 @@ from tenfold.models.glm.covariance import (
     robust_covariance,
 )
 from tenfold.models.glm.families import GAUSSIAN, POISSON
-from tenfold.models.glm.fitting import Dependence, GlmFit
-from tenfold.results.effects import JointTest, Term
+from tenfold.models.glm.fitting import GlmFit
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
-from tenfold.workflows.regression.sample import Design
-from tenfold.workflows.regression.terms import Regressor
+from tenfold.workflows.regression.estimation import Regression
+from tenfold.workflows.regression.sample import RegressionRoles
 
 ERRORS = ("auto", "classical", "robust")
 _CLEARLY = 0.01
@@ -47,9 +45,9 @@ def weights_are_counts(fit: GlmFit) -> bool:
 
 
 def choose_errors(
-    fit: GlmFit, design: Design, groups: Ints | None, asked: str, checked: Ints
+    regression: Regression, roles: RegressionRoles, groups: Ints | None, asked: str
 ) -> Uncertainty:
-    """`checked` are the rows on which to test for unequal variance."""
+    fit, checked = regression.fit, regression.checked
     family, weights = fit.data.family, fit.data.weights
     are_counts = asked != "robust" and weights_are_counts(fit)
     counts = weights if are_counts else 1.0
@@ -70,7 +68,7 @@ def choose_errors(
     if groups is not None:
         reason = (
             f"Standard errors are cluster-robust, since the rows of each of the "
-            f"{groups.max() + 1:,} values of {quoted(design.group)} may go together."
+            f"{groups.max() + 1:,} values of {quoted(roles.group)} may go together."
         )
         return chosen("clustered", clustered_covariance(fit, groups), reason)
     if asked == "robust":
@@ -79,7 +77,7 @@ def choose_errors(
         if family is GAUSSIAN and varies():
             return robust(", since the residuals have clearly unequal variance")
         if family is not GAUSSIAN and not are_counts:
-            return robust(f", since {quoted(design.weights)} holds sampling weights, not counts")
+            return robust(f", since {quoted(roles.weights)} holds sampling weights, not counts")
         if family is POISSON and checks.overdispersion_p(fit, df, counts) < _CLEARLY:
             quasi = model_covariance(fit, df)
             why = f", since the counts are overdispersed: {scale:.3g} times Poisson's variance"
@@ -101,46 +99,3 @@ def is_exact(fit: GlmFit) -> bool:
     """Say whether nothing but rounding is left of the target."""
     y = fit.data.y
     return bool(np.abs(y - fit.mean).max() <= 1e-10 * np.ptp(y) + 1e-14 * np.abs(y).max())
-
-
-def weights_reading(design: Design, uncertainty: Uncertainty) -> str:
-    name = quoted(design.weights)
-    if np.ndim(uncertainty.counts):
-        return (
-            f"Each row counts as {name} equal rows. If those are a survey's weights, use "
-            f"{option('errors', 'robust')}."
-        )
-    return f"Rows are weighted by {name}."
-
-
-def estimate_terms(
-    regressors: Sequence[Regressor],
-    dependence: Dependence,
-    fit: GlmFit,
-    covariance: Covariance,
-    level: float,
-) -> tuple[list[Term], list[JointTest]]:
-    """Return every term, the intercept first, and a joint test for each column of levels."""
-    margins = covariance.margins(level)
-    bounded = np.column_stack([fit.coef, fit.coef - margins, fit.coef + margins])
-    with np.errstate(over="ignore"):
-        ratios = np.exp(bounded) if fit.data.family.ratio else bounded[:, :0]
-    numbers = np.column_stack([covariance.errors, covariance.p_values(fit.coef), bounded, ratios])
-    fields = ("std_error", "p_value", "estimate", "low", "high", "ratio", "ratio_low", "ratio_high")
-
-    terms = [Term(None), *(regressor.term for regressor in regressors)]
-    in_matrix = np.array([0, *(i for i, each in enumerate(regressors, 1) if each.values)])
-    for position in in_matrix[~dependence.is_estimable]:
-        terms[position] = replace(terms[position], note="not estimable")
-    tested: dict[str, list[int]] = {}
-    for place, position in enumerate(in_matrix[np.r_[0, 1 + dependence.kept]]):
-        if not (term := terms[position]).note:
-            terms[position] = replace(
-                term, **dict(zip(fields, numbers[place].tolist(), strict=False))
-            )
-            if term.column is not None and term.level is not None:
-                tested.setdefault(term.column, []).append(place)
-    return terms, [
-        JointTest(column, len(places), *covariance.joint_test(fit.coef, np.array(places)))
-        for column, places in tested.items()
-    ]

@@ -11,7 +11,9 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.wording import quoted
-from tenfold.workflows.input_table import InputTable, as_numbers, spelled_rows
+from tenfold.tables.schema import Column
+from tenfold.tables.values.kinds import spell
+from tenfold.workflows.input_table import InputTable, as_numbers, spelled_rows, unit_of
 from tenfold.workflows.unsupervised.ranking import uncertainty_removed, variance_removed
 from tenfold.workflows.unsupervised.space import Space
 
@@ -20,12 +22,14 @@ _MOST_LEVELS = 1000
 _MOST_BY_LEVELS = 100
 
 
-def _spelled(value: float, column: pl.Series, spread: float) -> float | str:
-    """Return a number as it is, and microseconds as a date: with the time, if days are few."""
-    if column.dtype.is_float() or np.isnan(value):
+def _spelled(value: float, column: Column) -> float | str:
+    """Return a bare number as it is. A date, in microseconds, keeps its time if days are few."""
+    if np.isnan(value) or (column.kind == "number" and not unit_of(column)):
         return float(value)
-    moment = np.datetime64(int(value), "us").astype("M8[D]" if spread > 2e11 else "M8[s]")
-    return str(moment).replace("T", " ")
+    if column.kind != "date":
+        return spell(column, float(f"{value:.4g}"))
+    step = 86_400 if (column.high or 0) - (column.low or 0) > 3 * 86_400 else 1
+    return spell(column, value / 1e6 // step * step)
 
 
 def _level_counts(column: pl.Series, labels: Ints, k: int) -> tuple[list[str], Ints, Ints]:
@@ -36,8 +40,10 @@ def _level_counts(column: pl.Series, labels: Ints, k: int) -> tuple[list[str], I
     return levels, codes, counts.reshape(k, -1)
 
 
-def _number_traits(column: pl.Series, labels: Ints, k: int, used: bool) -> Iterator[Trait | None]:
-    values = as_numbers(column)
+def _number_traits(
+    cells: pl.Series, column: Column, labels: Ints, k: int, used: bool
+) -> Iterator[Trait | None]:
+    values, is_moment = as_numbers(cells), column.kind == "date" or column.form == "time"
     present = np.isfinite(values)
     values, labels = values[present], labels[present]
     mean = values.mean() if len(values) else 0.0
@@ -47,8 +53,8 @@ def _number_traits(column: pl.Series, labels: Ints, k: int, used: bool) -> Itera
     for size, total in zip(sizes, np.bincount(labels, gaps, k), strict=True):
         if size and spread:
             gap = total / size
-            here, overall = (_spelled(value, column, unit) for value in (mean + gap, mean))
-            yield Trait(column.name, None, here, overall, float(gap / spread), used)
+            here, overall = (_spelled(value, column) for value in (mean + gap, mean))
+            yield Trait(column.name, None, here, overall, float(gap / spread), used, is_moment)
         else:
             yield None
 
@@ -69,9 +75,10 @@ def traits_by_cluster(source: InputTable, labels: Ints, k: int) -> list[list[Tra
     """Return each cluster's strongest traits."""
 
     def traits_of(name: str) -> list[Trait | None]:
-        column = source.table.frame[name]
-        describe = _level_traits if column.dtype == pl.Enum else _number_traits
-        return list(describe(column, labels, k, name in used))
+        cells, column = source.table.frame[name], source.table.columns[name]
+        if column.kind == "category":
+            return list(_level_traits(cells, labels, k, name in used))
+        return list(_number_traits(cells, column, labels, k, name in used))
 
     used = set(source.used)
     names = [
@@ -133,7 +140,8 @@ def check_breakdown(column: pl.Series) -> None:
         )
 
 
-def breakdown(column: pl.Series, labels: Ints, k: int) -> Breakdown:
+def breakdown(source: InputTable, name: str, labels: Ints, k: int) -> Breakdown:
+    column, described = source.table.frame[name], source.table.columns[name]
     summaries: list[dict[str, float | str]]
     if has_levels := column.dtype == pl.Enum:
         levels, codes, table = _level_counts(column, labels, k)
@@ -145,10 +153,10 @@ def breakdown(column: pl.Series, labels: Ints, k: int) -> Breakdown:
     else:
         present = column.is_not_null().to_numpy()
         values, labels = as_numbers(column)[present], labels[present]
-        explained, spread = variance_removed(labels, values), np.ptp(values)
+        explained = variance_removed(labels, values)
         summaries = [
             {
-                average.__name__: _spelled(average(part) if len(part) else np.nan, column, spread)
+                average.__name__: _spelled(average(part) if len(part) else np.nan, described)
                 for average in (np.mean, np.median)
             }
             for part in (*(values[labels == label] for label in range(k)), values)

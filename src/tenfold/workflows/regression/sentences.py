@@ -1,20 +1,37 @@
-"""The clearest effects, in sentences."""
+"""The clearest effects, and what was done, in sentences."""
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from tenfold.models.glm.fitting import GlmFit
 from tenfold.results.effects import Term, with_interval
-from tenfold.runtime.wording import counted
+from tenfold.runtime.options import option
+from tenfold.runtime.wording import counted, quoted
+from tenfold.workflows.regression.sample import RegressionRoles, Response
+from tenfold.workflows.regression.uncertainty import Uncertainty
 
 _MOST_SENTENCES = 3
 _FEW_ROWS = 5
 
 
+def method(fit: GlmFit, roles: RegressionRoles, errors: Uncertainty) -> list[str]:
+    title, penalty = fit.data.family.title, ", with Firth's penalty" if fit.is_firth else ""
+    sentences = [f"{title[0].upper()}{title[1:]} on {counted(len(fit.linear), 'row')}{penalty}."]
+    if roles.exposure:
+        sentences.append(f"Rates are for one unit of {quoted(roles.exposure)}.")
+    if roles.weights and np.ndim(errors.counts) and not roles.group:
+        sentences.append(
+            f"Each row counts as {quoted(roles.weights)} equal rows. If those are a survey's "
+            f"weights, use {option('errors', 'robust')}."
+        )
+    elif roles.weights:
+        sentences.append(f"Rows are weighted by {quoted(roles.weights)}.")
+    return [*sentences, errors.reason]
+
+
 def headline(
-    terms: Sequence[Term],
-    interactions: Sequence[tuple[str, str]],
-    outcome: str,
-    ratio: str | None,
-    level: float,
+    terms: Sequence[Term], interactions: Sequence[tuple[str, str]], response: Response, level: float
 ) -> list[str]:
     """Name the clearest term of the clearest columns, and say if chance could explain them."""
     tested = [term for term in terms[1:] if term.p_value is not None]
@@ -23,11 +40,11 @@ def headline(
         clearest.setdefault(term.column, term)
     if not clearest:
         return [
-            f"No input has a clear association with {outcome}, other things equal.",
+            f"No input has a clear association with {response.name}, other things equal.",
             "That does not show there is none: the intervals say how large each could be.",
         ]
     shown = list(clearest.values())[:_MOST_SENTENCES]
-    sentences = [_sentence(term, terms, interactions, outcome, ratio) for term in shown]
+    sentences = [_sentence(term, terms, interactions, response) for term in shown]
     closing = (
         f"In brackets are {100 * level:g}% intervals. These are associations, with the other "
         "inputs held equal, and need not be causes."
@@ -51,9 +68,9 @@ def _sentence(
     term: Term,
     terms: Sequence[Term],
     interactions: Sequence[tuple[str, str]],
-    outcome: str,
-    ratio: str | None,
+    response: Response,
 ) -> str:
+    outcome, ratio = response.name, response.family.ratio
     size, interval = with_interval(term, term.step)
     if ratio:
         effect = f"{size} times the {ratio} of {outcome} {interval}"

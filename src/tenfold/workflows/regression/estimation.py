@@ -1,0 +1,97 @@
+"""Fit the terms that can be told apart, and make their table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tenfold.models.glm.covariance import Covariance
+from tenfold.models.glm.fitting import Dependence, GlmData, GlmFit, NoEstimate, fit_glm
+from tenfold.results.effects import JointTest, Term
+from tenfold.results.finding import Finding
+from tenfold.runtime.arrays import Ints
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
+from tenfold.runtime.wording import listed
+from tenfold.workflows.input_table import InputTable, draw_rows
+from tenfold.workflows.regression.sample import CompleteRows, Response
+from tenfold.workflows.regression.terms import Regressor, columns_of, design_matrix
+
+
+@dataclass(frozen=True)
+class Regression:
+    """`terms` are those of the fit's columns. Assumptions are tested on the `checked` rows."""
+
+    fit: GlmFit
+    regressors: Sequence[Regressor]
+    dependence: Dependence
+    terms: list[Term]
+    checked: Ints
+
+
+def regress(
+    source: InputTable, regressors: Sequence[Regressor], response: Response, rows: CompleteRows
+) -> Regression:
+    source.progress.stage(f"Fitting a {response.family.title}")
+    X = design_matrix(regressors, len(response.y))
+    terms = [regressor.term for regressor in regressors if regressor.values]
+    dependence = Dependence.of(X)
+    if not len(dependence.kept):
+        raise InputError("No input varies in the rows in use. Add a column that does.")
+    source.note(_dependence_findings(dependence, terms))
+    X = X[:, dependence.kept] if dependence.groups else X
+    try:
+        fit = fit_glm(GlmData(response.family, X, response.y, rows.weights, rows.offset))
+    except NoEstimate:
+        remedy = f"Try fewer inputs, with {option('only')}."
+        raise InputError(f"The fit did not settle. {remedy}") from None
+    # What is clear in the data shows in this many rows.
+    checked = draw_rows(len(X), max(20_000, 50 * fit.rank), seed=0)
+    return Regression(fit, regressors, dependence, [terms[i] for i in dependence.kept], checked)
+
+
+def _dependence_findings(dependence: Dependence, terms: Sequence[Term]) -> Iterator[Finding]:
+    alone = [terms[group[0]] for group in dependence.groups if len(group) == 1]
+    if alone:
+        names = listed(term.name for term in alone)
+        message = f"No effect can be estimated for {names}: it does not vary in the rows in use."
+        yield Finding("constant_term", message, columns_of(alone))
+    for group in dependence.groups:
+        if len(group) > 1:
+            names = listed(columns := columns_of([terms[place] for place in group]), 10)
+            message = (
+                f"{names} are linearly dependent: some follow exactly from the others, so their "
+                "separate effects cannot be told apart and get no numbers. The other terms are "
+                f"adjusted for them. Leave one out with {option('drop')}, or merge rare levels."
+            )
+            yield Finding("dependent_columns", message, columns, serious=True)
+
+
+def estimate_terms(
+    regression: Regression, covariance: Covariance, level: float
+) -> tuple[list[Term], list[JointTest]]:
+    """Return every term, the intercept first, and a joint test for each column of levels."""
+    fit, regressors, dependence = regression.fit, regression.regressors, regression.dependence
+    margins = covariance.margins(level)
+    bounded = np.column_stack([fit.coef, fit.coef - margins, fit.coef + margins])
+    with np.errstate(over="ignore"):
+        ratios = np.exp(bounded) if fit.data.family.ratio else bounded[:, :0]
+    numbers = np.column_stack([covariance.errors, covariance.p_values(fit.coef), bounded, ratios])
+    fields = ("std_error", "p_value", "estimate", "low", "high", "ratio", "ratio_low", "ratio_high")
+
+    terms = [Term(None), *(regressor.term for regressor in regressors)]
+    in_matrix = np.array([0, *(i for i, each in enumerate(regressors, 1) if each.values)])
+    for position in in_matrix[~dependence.is_estimable]:
+        terms[position] = replace(terms[position], note="not estimable")
+    tested: dict[str, list[int]] = {}
+    for place, position in enumerate(in_matrix[np.r_[0, 1 + dependence.kept]]):
+        if not (term := terms[position]).note:
+            terms[position] = replace(
+                term, **dict(zip(fields, numbers[place].tolist(), strict=False))
+            )
+            if term.column is not None and term.level is not None:
+                tested.setdefault(term.column, []).append(place)
+    return terms, [
+        JointTest(column, len(places), *covariance.joint_test(fit.coef, np.array(places)))
+        for column, places in tested.items()
+    ]
