@@ -108,6 +108,29 @@ def test_a_few_whole_numbers_are_an_amount_and_counts_get_a_hint():
     assert "family='poisson'" in codes(found)["count_target"].message
 
 
+@pytest.mark.parametrize(("name", "shared"), [("subject", 1.5), ("clinic_id", 0.3)])
+def test_repeated_entities_are_noticed_and_get_clustered_errors(name, shared):
+    rng = np.random.default_rng(0)
+    entity = np.arange(600) // 10
+    y = shared * rng.normal(size=60)[entity] + rng.normal(size=600)
+    frame = pl.DataFrame({name: 101 + entity, "treated": entity % 2, "x": rng.random(600), "y": y})
+
+    found = tenfold.effects(frame, "y")
+
+    assert (found.errors, found.group, found.n_groups) == ("clustered", name, 60)
+    assert found.terms == tenfold.effects(frame, "y", group=name).terms
+    assert tenfold.effects(frame, "y", include=name).group is None
+
+
+def test_a_dose_that_repeats_is_no_entity_however_well_it_fixes_the_target():
+    dose = np.arange(300) % 30
+    y = 2 * dose + np.random.default_rng(0).normal(size=300) / 100
+
+    found = tenfold.effects(pl.DataFrame({"level": dose, "odd": np.arange(300) % 7, "y": y}), "y")
+
+    assert found.term("level").estimate == pytest.approx(2, abs=0.001)
+
+
 def test_noise_is_not_announced_as_a_discovery():
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(300, 41)))
 

@@ -31,7 +31,7 @@ from tenfold.tables.names import as_names
 from tenfold.tables.writing import write_rows
 from tenfold.workflows.input_table import InputTable, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
-from tenfold.workflows.provenance import provenance
+from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.unsupervised import choosing, profiles
 from tenfold.workflows.unsupervised.space import Space, check_scale
 
@@ -210,13 +210,13 @@ def cluster(
     >>> cluster(pl.DataFrame({"x": [0.1, 9.2, 0.3, 9.0, 0.2]}), k=2).labels
     array([1, 2, 1, 2, 1])
     """
+    options = changed_options(cluster, locals())
     check_scale(scale)
     if k is not None and not (isinstance(k, Integral) and 2 <= k <= MOST_CLUSTERS):
         raise InputError(
             f"{option('k')} must be a whole number from 2 to {MOST_CLUSTERS}, got {k!r}."
         )
     reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
-    options = {"k": k, "by": by, "scale": None if scale == "z" else scale, **reading}
     with using_threads(jobs), config_context(transform_output="default"):
         reserved = dict.fromkeys(as_names(by), "describes the clusters, without shaping them")
         source = open_table(data, reading, progress, reserved=reserved)
@@ -235,23 +235,23 @@ def cluster(
 
         # References and small samples can have too few distinct rows, which is no news to a user.
         with held_warnings():
-            trials = choosing.try_counts(sample, space, counts, seed, source.progress)
+            trials = choosing.try_counts(sample, space, counts, seed, source.log.progress)
             trial = trials[counts.index(k or choosing.choose(trials))]
-            source.progress.stage(f"Finding {trial.k} clusters")
+            source.log.progress.stage(f"Finding {trial.k} clusters")
             kmeans, labels = _fit_by_size(points, trial.k, seed)
             _check_enough_rows(trial.k, int(np.count_nonzero(np.bincount(labels))))
 
-            source.progress.stage("Describing the clusters")
+            source.log.progress.stage("Describing the clusters")
             widths = np.full(rows.height, np.nan)
             distances = choosing.distances_between(sample)
             widths[sampled] = choosing.silhouettes(distances, labels[sampled])
             clusters = _describe(source, space, points, kmeans.cluster_centers_, labels, widths)
         silhouette = float(widths[sampled].mean())
-        source.note(_size_findings(clusters))
+        source.log.add(_size_findings(clusters))
         verdict = _verdict(trials, trial, silhouette, given=k is not None)
         frame = source.beside(source.table.cells.columns, pl.DataFrame({"cluster": labels + 1}))
         if not any(other.beats_chance for other in trials):
-            source.findings.append(Finding("no_real_clusters", verdict[0], serious=True))
+            source.log.findings.append(Finding("no_real_clusters", verdict[0], serious=True))
         model = Model(space.layout.columns, Clusters(space.coordinates, kmeans.cluster_centers_))
         return Clustering(
             rows=rows.height,
@@ -268,7 +268,7 @@ def cluster(
             row_map=_row_map(sample, labels[sampled], trial.k, rows.height),
             method=space.method(scale),
             columns=source.columns,
-            findings=source.findings,
+            findings=source.log.findings,
             provenance=provenance("cluster", data, options, seed),
             frame=frame,
             model=with_summaries(model, rows, answers=labels + 1),

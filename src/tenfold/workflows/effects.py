@@ -1,7 +1,7 @@
 """How much each input matters, other things equal, and how sure that is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import chain
 from numbers import Real
 from pathlib import Path
@@ -21,13 +21,14 @@ from tenfold.tables.names import as_names
 from tenfold.tables.writing import write_rows
 from tenfold.workflows.input_table import open_table
 from tenfold.workflows.outcome import Outcome
-from tenfold.workflows.provenance import provenance
+from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.regression import diagnosis, sentences
 from tenfold.workflows.regression.estimation import estimate_terms, regress
 from tenfold.workflows.regression.sample import (
     RegressionRoles,
     complete_rows,
     leave_out_unusable,
+    notice_entity,
     read_response,
 )
 from tenfold.workflows.regression.terms import find_interactions, make_terms
@@ -147,6 +148,7 @@ def effects(
     >>> effects(doses, "growth").verdict[0]
     'Each 1 more in dose is associated with a change of +1.99 in growth (1.80 to 2.18).'
     """
+    options = {"target": target, **changed_options(effects, locals())}
     _check_options(family, errors, level, group)
     reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
     given = {"target": target, "weights": weights, "exposure": exposure, "group": group}
@@ -156,7 +158,10 @@ def effects(
         roles = RegressionRoles.of(source, given)
         interactions = find_interactions(source, interaction)
         named = [*as_names(include), *(reference or ()), *chain(*interactions)]
-        leave_out_unusable(source, {*source.used} if only else {*map(source.table.find, named)})
+        insisted = {*source.used} if only else {*map(source.table.find, named)}
+        if roles.group is None and errors != "classical":
+            roles = replace(roles, group=notice_entity(source, roles, insisted))
+        leave_out_unusable(source, insisted)
         rows = complete_rows(source, roles)
         response = read_response(rows, roles, family, positive)
         regressors = make_terms(source, rows.frame, reference or {}, interactions)
@@ -164,16 +169,11 @@ def effects(
         uncertainty = choose_errors(regression, roles, rows.groups, errors)
         terms, tests = estimate_terms(regression, uncertainty.covariance, level)
         fit, curves = regression.fit, diagnosis.find_curves(regression, rows)
-        source.note(diagnosis.fit_findings(regression, roles, rows, uncertainty))
-        source.note(diagnosis.curve_findings(curves))
+        source.log.add(diagnosis.fit_findings(regression, roles, rows, uncertainty))
+        source.log.add(diagnosis.curve_findings(curves))
         diagnostics = diagnosis.row_diagnostics(source, fit, rows, uncertainty)
 
-    options: dict[str, Any] = {**given, "family": family, "reference": reference}
-    options |= {"interaction": [*map(":".join, interactions)], "positive": positive}
-    options |= {
-        "level": None if level == 0.95 else level,
-        "errors": None if errors == "auto" else errors,
-    }
+    options |= {"interaction": [*map(":".join, interactions)]}
     return Effects(
         target=roles.target,
         positive=response.positive,
@@ -198,6 +198,6 @@ def effects(
         diagnostics=diagnostics,
         residual_ranges=diagnosis.residual_ranges(regression, uncertainty),
         columns=source.columns,
-        findings=source.findings,
-        provenance=provenance("effects", data, options | reading),
+        findings=source.log.findings,
+        provenance=provenance("effects", data, options),
     )

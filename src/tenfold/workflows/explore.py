@@ -29,7 +29,7 @@ from tenfold.workflows.input_table import (
     spelled_rows,
 )
 from tenfold.workflows.outcome import Outcome
-from tenfold.workflows.provenance import provenance
+from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.unsupervised import relations
 
 _SCATTER_ROWS = 600
@@ -85,14 +85,14 @@ def _checked_quantiles(given: Any) -> list[float]:
 def _summarise(source: InputTable, quantiles: list[float]) -> dict[str, ColumnSummary]:
     def summarise(name: str) -> ColumnSummary | None:
         cells, column = source.table.frame[name], source.table.columns[name]
-        source.progress.advance()
+        source.log.progress.advance()
         if column.kind == "number":
             return describe.describe_numbers(cells.to_numpy(), quantiles)
         if column.kind == "category":
             return describe.describe_categories(cells, ordered=column.ordered)
         return (describe.describe_text if column.kind == "text" else describe.describe_dates)(cells)
 
-    source.progress.stage("Describing the columns", len(source.shown))
+    source.log.progress.stage("Describing the columns", len(source.shown))
     summaries = zip(source.shown, thread_map(summarise, source.shown), strict=True)
     return {name: summary for name, summary in summaries if summary}
 
@@ -101,12 +101,12 @@ def _view_target(source: InputTable, target: str, seed: int) -> TargetView:
     from tenfold.workflows.data.checks import data_findings
     from tenfold.workflows.unsupervised.ranking import view_target
 
-    source.progress.stage(f"Comparing the columns with {target}")
+    source.log.progress.stage(f"Comparing the columns with {target}")
     table = source.table
     if table.frame[target].null_count():
         table = table.take(table.frame[target].is_not_null().to_numpy())
     if source.used:
-        source.note(data_findings(table, source.used, target, seed))
+        source.log.add(data_findings(table, source.used, target, seed))
     return view_target(table.frame, source.used, target, seed)
 
 
@@ -120,7 +120,7 @@ def _repetition_findings(
         if len(twins) > 1:
             message += f" The report lists {counted(len(twins) - 1, 'more such pair')}."
         findings.append(Finding("near_duplicate_columns", message, (one.first, one.second)))
-    if repeats.count and all(finding.code != "duplicate_rows" for finding in source.findings):
+    if repeats.count and all(finding.code != "duplicate_rows" for finding in source.log.findings):
         rows = "1 row repeats" if repeats.count == 1 else f"{repeats.count:,} rows repeat"
         row, earlier = repeats.names[0]
         message = f"{rows} an earlier one: row {row} equals row {earlier}."
@@ -171,9 +171,9 @@ def explore(
     >>> found.summaries["x"].mean, round(found.pairs[0].correlation, 6)
     (4.0, 1.0)
     """
+    options = changed_options(explore, locals())
     shares = [0.05, 0.95] if quantiles is None else _checked_quantiles(quantiles)
     reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
-    options = {"target": target, "quantiles": None if quantiles is None else shares, **reading}
     with using_threads(jobs), config_context(transform_output="default"):
         source = open_table(data, reading, progress, target=target)
         table, frame, columns = source.table, source.table.frame, source.columns
@@ -181,7 +181,7 @@ def explore(
             source.inputs()  # Says why nothing is left.
         summaries = _summarise(source, shares)
 
-        source.progress.stage("Comparing the columns")
+        source.log.progress.stage("Comparing the columns")
         distinct = {use.name: use.distinct for use in columns if use.used}
         numbers = {
             name: summary
@@ -193,7 +193,7 @@ def explore(
         twins = relations.near_duplicates(frame, distinct, pairs)
         repeats = relations.repeated_rows(source, list(distinct))
         view = _view_target(source, source.target, seed) if source.target else None
-        source.note(_repetition_findings(source, twins, repeats))
+        source.log.add(_repetition_findings(source, twins, repeats))
 
     kept = list(dict.fromkeys([*source.copied, *source.shown]))
     first_rows = spelled_rows(table, np.arange(min(5, frame.height)), kept)
@@ -209,6 +209,6 @@ def explore(
         repeated_rows=repeats,
         target=view,
         sample=_sample(source, list(numbers), seed),
-        findings=source.findings,
+        findings=source.log.findings,
         provenance=provenance("explore", data, options, seed),
     )

@@ -1,6 +1,6 @@
 """Opening a table whose every row is wanted, and keeping private what the user has set aside."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -10,10 +10,11 @@ import polars as pl
 
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
-from tenfold.results.progress import Progress
+from tenfold.results.progress import FindingLog, Progress
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
+from tenfold.runtime.streams import stream
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
@@ -29,7 +30,7 @@ class InputTable:
     """`used` names the inputs, and `copied` the columns that name rows in the outputs.
 
     Only the cells of `shown` columns may reach a report or a summary: never those of identifiers
-    or dropped columns. `findings` grows as the work goes on.
+    or dropped columns.
     """
 
     table: Table
@@ -38,16 +39,10 @@ class InputTable:
     used: list[str]
     shown: list[str]
     copied: list[str]
-    findings: list[Finding]
-    progress: Progress
-
-    def note(self, findings: Iterable[Finding]) -> None:
-        for finding in findings:
-            self.findings.append(finding)
-            self.progress.notice(finding)
+    log: FindingLog
 
     def leave_out(self, name: str, code: str, reason: str, remedy: str) -> None:
-        self.note([Finding(code, f"Left out {quoted(name)}, which {reason}. {remedy}", (name,))])
+        self.log.add([Finding(code, f"Left out {quoted(name)}, which {reason}. {remedy}", (name,))])
         self.set_aside(name, reason, used=False)
 
     def set_aside(self, name: str, note: str, *, used: bool) -> None:
@@ -86,7 +81,7 @@ class InputTable:
                 column = column.alias(f"{column.name}_input")
             if column.name != name:
                 message = f"The input's own {name!r} is written as {column.name!r}."
-                self.note([Finding("renamed_column", message, (name,))])
+                self.log.add([Finding("renamed_column", message, (name,))])
             cells.append(column)
         return pl.DataFrame([*cells, *outputs])
 
@@ -163,12 +158,11 @@ def open_table(
         used=[use.name for use in inputs if use.used],
         shown=[name for name in table.columns if name not in hidden],
         copied=list(dict.fromkeys(map(table.find, copy))),
-        findings=[],
-        progress=progress,
+        log=FindingLog(progress),
     )
     # What reading noticed in a column quotes its cells.
     public = [finding for finding in table.findings if hidden.isdisjoint(finding.columns)]
-    source.note([*map(_without_task_option, public), *findings])
+    source.log.add([*map(_without_task_option, public), *findings])
     return source
 
 
@@ -176,7 +170,7 @@ def draw_rows(n_rows: int, limit: int, seed: int) -> Ints:
     """Return the positions of all rows, or of a random `limit` of them, in order."""
     if n_rows <= limit:
         return np.arange(n_rows)
-    return np.sort(np.random.default_rng(seed).choice(n_rows, limit, replace=False))
+    return np.sort(stream("sampled rows", seed).choice(n_rows, limit, replace=False))
 
 
 def as_numbers(column: pl.Series) -> Floats:

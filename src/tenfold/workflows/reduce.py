@@ -24,12 +24,13 @@ from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.options import option
+from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.writing import write_rows
 from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
-from tenfold.workflows.provenance import provenance
+from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.unsupervised.space import Space, check_scale
 
 DEFAULT_SHARE = 0.95
@@ -130,7 +131,7 @@ def _limit_default(kept: int, source: InputTable) -> int:
             f"Kept {most} components, although {DEFAULT_SHARE:.0%} of the variance takes {kept:,}. "
             f"For them all, use {option('components', DEFAULT_SHARE)}."
         )
-        source.note([Finding("components_limited", message)])
+        source.log.add([Finding("components_limited", message)])
     return min(kept, most)
 
 
@@ -139,13 +140,13 @@ def _independent_rotation(whitened: Floats, source: InputTable, seed: int) -> Fl
 
     This is symmetric FastICA with the log cosh contrast (Hyvärinen 1999).
     """
-    source.progress.stage("Finding independent components")
+    source.log.progress.stage("Finding independent components")
     n_rows, width = whitened.shape
     sample = whitened[draw_rows(n_rows, max(_ICA_CELLS // width, 5000), seed)]
     if len(sample) < n_rows:
         message = f"ICA learned its directions from a random {len(sample):,} rows."
-        source.note([Finding("sampled", message)])
-    rotation = polar(np.random.default_rng(seed).normal(size=(width, width)))[0]
+        source.log.add([Finding("sampled", message)])
+    rotation = polar(stream("ica", seed).normal(size=(width, width)))[0]
     for _ in range(_ICA_ROUNDS):
         bent, before = np.tanh(sample @ rotation.T), rotation
         slopes = 1 - np.einsum("ij,ij->j", bent, bent) / len(sample)
@@ -156,7 +157,7 @@ def _independent_rotation(whitened: Floats, source: InputTable, seed: int) -> Fl
         f"ICA did not settle, so another {option('seed')} would give other components. That "
         "happens when some are close to Gaussian. Try fewer components, or PCA."
     )
-    source.note([Finding("not_converged", message, serious=True)])
+    source.log.add([Finding("not_converged", message, serious=True)])
     return rotation
 
 
@@ -246,17 +247,16 @@ def reduce(
     >>> reduce(pl.DataFrame({"x": [1.5, 2.5, 8.0], "y": [3.0, 5.0, 16.0]}))
     1 principal component keeps 100% of the variance in 2 columns.
     """
+    options = changed_options(reduce, locals())
     check_scale(scale)
     request = DEFAULT_SHARE if components is None else _checked_request(components)
     if method not in ("pca", "ica"):
         raise InputError(f"{option('method')} must be pca or ica, got {method!r}.")
     reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
-    given = {"components": components and request, "method": method, "scale": scale}
-    options = {name: value for name, value in given.items() if value not in ("pca", "z")}
     with using_threads(jobs), config_context(transform_output="default"):
         source = open_table(data, reading, progress, target=target)
         rows, columns = source.inputs()
-        source.progress.stage("Finding the components")
+        source.log.progress.stage("Finding the components")
         space = Space.fit(rows, columns, scale, _MOST_WORDS)
         points = space.points(rows)
         pca = PCA().fit(points)
@@ -300,8 +300,8 @@ def reduce(
         score_curve=curve,
         preparation=space.method(scale),
         columns=source.columns,
-        findings=source.findings,
-        provenance=provenance("reduce", data, {**options, "target": target, **reading}, seed),
+        findings=source.log.findings,
+        provenance=provenance("reduce", data, options, seed),
         frame=frame,
         model=with_summaries(Model(space.layout.columns, predictor), rows, answers=scores),
     )

@@ -147,6 +147,6 @@ def row_diagnostics(
             f"Row {', '.join(names[:count])} alone moves the estimates far (Cook's distance "
             f"{distances.max():.3g}). Check it for errors."
         )
-        source.note([Finding("influential_rows", message, serious=True)])
+        source.log.add([Finding("influential_rows", message, serious=True)])
     parts = fit.mean, fit.pearson, fit.leverage, distances
     return RowDiagnostics(names, *(part[shown] for part in parts))

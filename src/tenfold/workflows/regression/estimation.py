@@ -32,13 +32,13 @@ class Regression:
 def regress(
     source: InputTable, regressors: Sequence[Regressor], response: Response, rows: CompleteRows
 ) -> Regression:
-    source.progress.stage(f"Fitting a {response.family.title}")
+    source.log.progress.stage(f"Fitting a {response.family.title}")
     X = design_matrix(regressors, len(response.y))
     terms = [regressor.term for regressor in regressors if regressor.values]
     dependence = Dependence.of(X)
     if not len(dependence.kept):
         raise InputError("No input varies in the rows in use. Add a column that does.")
-    source.note(_dependence_findings(dependence, terms))
+    source.log.add(_dependence_findings(dependence, terms))
     X = X[:, dependence.kept] if dependence.groups else X
     try:
         fit = fit_glm(GlmData(response.family, X, response.y, rows.weights, rows.offset))

@@ -1,21 +1,27 @@
 """Which columns and rows a regression can use, and its outcome as numbers."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from tenfold.models.glm.families import BINOMIAL, GAUSSIAN, GLM_FAMILIES, POISSON, GlmFamily
+from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import command, option
 from tenfold.runtime.wording import counted, listed, quoted
+from tenfold.tables.values.identifiers import is_id_name
+from tenfold.workflows.data.entities import find_entity
+from tenfold.workflows.data.roles import read_weights
 from tenfold.workflows.input_table import InputTable, as_numbers
 from tenfold.workflows.selection.objective import choose_positive
 
+_FEWEST_ENTITIES = 12
+_MOST_ROWS_AN_ENTITY = 500
 _FEW_LEVELS = 20
 _FEWEST_ROWS_A_LEVEL = 5
 _MOST_LEVELS = 200
@@ -64,6 +70,51 @@ class Response:
     positive: str | None = None
 
 
+def notice_entity(
+    source: InputTable, roles: RegressionRoles, insisted: Collection[str]
+) -> str | None:
+    """Return the column that names repeated entities, if any does, and take it from the inputs."""
+    table, spared = source.table, {*insisted, *vars(roles).values()}
+    repeating = [
+        use.name
+        for use in source.columns
+        if use.name not in spared and _may_name_entities(use, table.frame[use.name])
+    ]
+    if not repeating or (len(source.used) == 1 and source.used[0] in repeating):
+        return None
+    among = replace(table, columns={n: table.columns[n] for n in (*repeating, roles.target)})
+    inputs = [table.columns[name] for name in source.used]
+    labelled = table.frame[roles.target].is_not_null().to_numpy()
+    found = find_entity(among if labelled.all() else among.take(labelled), inputs, roles.target)
+    # A likeness too faint to flatter a score can still shrink a standard error by half.
+    name = found.column if found else next(filter(is_id_name, repeating), None)
+    if name is None or (not is_id_name(name) and _is_a_trend(table.frame, name, roles.target)):
+        return None
+    source.set_aside(name, "the group", used=True)
+    message = (
+        f"Rows that share a {quoted(name)} look like those of one entity, so it was taken as the "
+        f"group and not as an input. To use it as an input, pass {option('include', name)}."
+    )
+    source.log.add([Finding("repeated_entities", message, (name,))])
+    return name
+
+
+def _may_name_entities(use: ColumnUse, values: pl.Series) -> bool:
+    filled = values.count()
+    if use.kind == "date" or not _FEWEST_ENTITIES <= use.distinct <= 0.8 * filled:
+        return False
+    if is_id_name(use.name) or not values.dtype.is_float():
+        return 2 * filled >= len(values)
+    return bool(filled < _MOST_ROWS_AN_ENTITY * use.distinct and (values % 1 == 0).all())
+
+
+def _is_a_trend(frame: pl.DataFrame, name: str, target: str) -> bool:
+    """Say whether a number fixes the target only as a precise dose does."""
+    if not (frame[name].dtype.is_float() and frame[target].dtype.is_float()):
+        return False
+    return bool(abs(pl.select(pl.corr(frame[name], frame[target])).item()) > 0.9)
+
+
 def leave_out_unusable(source: InputTable, insisted: Collection[str]) -> None:
     """Set aside the inputs that would swamp the rows with terms, or cost most of the rows."""
     n_rows, anyway = source.table.frame.height, f"To use it anyway, pass {option('include')}."
@@ -94,7 +145,9 @@ def leave_out_unusable(source: InputTable, insisted: Collection[str]) -> None:
 def complete_rows(source: InputTable, roles: RegressionRoles) -> CompleteRows:
     """Keep the rows that have every value and count for something."""
     whole = source.table.frame
-    names = dict.fromkeys([*source.inputs()[0].columns, *filter(None, vars(roles).values())])
+    names = dict.fromkeys(
+        [*source.inputs()[0].columns, *filter(None, (roles.target, roles.exposure))]
+    )
     # An empty cell of tags has none of them.
     needed = [name for name in names if source.table.columns[name].form != "tags"]
     missing = {name: count for name in needed if (count := whole[name].null_count())}
@@ -103,14 +156,17 @@ def complete_rows(source: InputTable, roles: RegressionRoles) -> CompleteRows:
     for name in missing:
         kept &= whole[name].is_not_null().to_numpy()
     if lost := int((~kept).sum()):
-        source.note([_missing_finding(lost, whole.height, missing)])
-    amounts = {}
-    for keyword, column in (("weights", roles.weights), ("exposure", roles.exposure)):
-        amounts[keyword] = _amounts(source, column, keyword) if column else np.ones(len(kept))
-        if column and (zeros := int((kept & (amounts[keyword] == 0)).sum())):
+        source.log.add([_missing_finding(lost, whole.height, missing)])
+    weights = read_weights(source.table, roles.weights) if roles.weights else np.ones(len(kept))
+    exposure = _exposure(source, roles.exposure) if roles.exposure else np.ones(len(kept))
+    for keyword, column, amounts in (
+        ("weight", roles.weights, weights),
+        ("exposure", roles.exposure, exposure),
+    ):
+        if column and (zeros := int((kept & (amounts == 0)).sum())):
             message = f"Left out {counted(zeros, 'row')} in which {quoted(column)} is 0."
-            source.note([Finding(f"zero_{keyword}", message, (column,))])
-            kept &= amounts[keyword] > 0
+            source.log.add([Finding(f"zero_{keyword}", message, (column,))])
+            kept &= amounts > 0
     if kept.sum() < 3:
         raise InputError(
             f"Only {counted(int(kept.sum()), 'row')} can be used, which is too few. Add rows, or "
@@ -121,8 +177,8 @@ def complete_rows(source: InputTable, roles: RegressionRoles) -> CompleteRows:
     return CompleteRows(
         positions=positions,
         frame=frame if kept.all() else frame.filter(kept),
-        weights=amounts["weights"][kept],
-        offset=np.log(amounts["exposure"][kept]),
+        weights=weights[kept],
+        offset=np.log(exposure[kept]),
         groups=_group_numbers(source, roles.group, positions) if roles.group else None,
         missing=missing,
     )
@@ -139,15 +195,13 @@ def _missing_finding(lost: int, n_rows: int, missing: dict[str, int]) -> Finding
     return Finding("missing_values", message, tuple(missing), is_serious)
 
 
-def _amounts(source: InputTable, name: str, keyword: str) -> Floats:
+def _exposure(source: InputTable, name: str) -> Floats:
     values = source.table.frame[name]
-    needs = f"{option(keyword)} needs a number of 0 or more in each row, and {quoted(name)}"
-    if source.table.columns[name].kind != "number":
-        raise InputError(f"{needs} does not hold numbers. Choose another column.")
-    wrong = (values < 0).fill_null(keyword == "weights")
-    if wrong.any():
-        rows = listed(source.table.row_numbers[wrong.to_numpy()].tolist())
-        raise InputError(f"{needs} has none in row {rows}. Correct those cells.")
+    if not values.dtype.is_float() or (values < 0).any():
+        raise InputError(
+            f"{option('exposure', name)} must hold times or sizes, as numbers of 0 or more. "
+            "Give the amount itself, and not its logarithm."
+        )
     return values.to_numpy()
 
 
@@ -155,7 +209,9 @@ def _group_numbers(source: InputTable, name: str, positions: Ints) -> Ints:
     # Long codes round to the same float, so they are compared as they were typed.
     is_long = (source.table.columns[name].high or 0) > 2**53
     values = (source.table.cells if is_long else source.table.frame)[name].gather(positions)
-    groups = values.rank("dense").to_numpy().astype(np.intp) - 1
+    groups = values.rank("dense").fill_null(0).to_numpy().astype(np.intp) - 1
+    # A row without a group is one of its own.
+    groups[groups < 0] = groups.max() + 1 + np.arange(values.null_count())
     if not groups.any():
         raise InputError(f"{option('group', name)} has only one value. Choose another column.")
     return groups

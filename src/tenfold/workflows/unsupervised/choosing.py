@@ -10,6 +10,7 @@ from tenfold.models.kmeans.rows import as_rows
 from tenfold.results.clustering import CountTrial
 from tenfold.results.progress import Progress
 from tenfold.runtime.arrays import Floats, Ints, Matrix
+from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import thread_map
 from tenfold.workflows.unsupervised.references import Outline, References
 from tenfold.workflows.unsupervised.space import Space
@@ -76,7 +77,7 @@ def try_counts(
     references = References(points, space)
 
     def run(number: int) -> Floats:
-        random = np.random.default_rng([seed, number])
+        random = stream(f"reference table {number}", seed)
         table = references.draw(shapes[number - 1], random) if number else points
         results = _try(table, counts, seed)
         progress.advance()

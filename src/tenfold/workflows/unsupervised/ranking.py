@@ -9,6 +9,7 @@ from tenfold.models.bayes import MultinomialNB
 from tenfold.results.exploration import TargetRelation, TargetView
 from tenfold.results.summaries import Box
 from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import thread_map
 from tenfold.search.engine import predict_folds
 from tenfold.tables.describe import box_of, describe_text, in_order, quantiles_of
@@ -39,7 +40,7 @@ def _levels(column: pl.Series) -> Ints:
 
 def dealt_folds(classes: Ints, count: int, seed: int) -> list[tuple[Ints, Ints]]:
     """Deal each class's rows out over the folds at random, however few they are."""
-    order = np.random.default_rng(seed).permutation(len(classes))
+    order = stream("dealt folds", seed).permutation(len(classes))
     numbers = np.argsort(order[np.argsort(classes[order], kind="stable")]) % count
     return [
         (np.flatnonzero(numbers != i), np.flatnonzero(numbers == i)) for i in np.unique(numbers)

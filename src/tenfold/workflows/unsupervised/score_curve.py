@@ -66,7 +66,7 @@ def score_curve(
         y = np.unique(y, return_inverse=True)[1]
     counts, found = _counts(min(available, max(kept, 50), len(y) * 3 // 4), kept), []
     if len(y) >= FEWEST_ROWS and y.min() < y.max():
-        source.progress.stage("Scoring the components", 1)
+        source.log.progress.stage("Scoring the components", 1)
         learner, score = (
             (Ridge(), r2_score) if is_number else (LogisticRegression(), accuracy_score)
         )
@@ -77,7 +77,7 @@ def score_curve(
         with held_warnings():
             answers = predict_folds(
                 Pipeline(list(steps.items())), settings, source.inputs()[0][chosen], y, folds,
-                ["predict"], on_fold=source.progress.advance,
+                ["predict"], on_fold=source.log.progress.advance,
             )  # fmt: skip
         found = [
             [score(y[held_out], predicted) for predicted in answer.outputs["predict"]]
@@ -89,7 +89,7 @@ def score_curve(
         message = (
             f"Scoring the components needs a target that varies, in {FEWEST_ROWS} rows or more."
         )
-        source.note([Finding("no_score_curve", message, (target,))])
+        source.log.add([Finding("no_score_curve", message, (target,))])
         return None
     means, errors = scores.mean(axis=0), scores.std(axis=0, ddof=1) / np.sqrt(len(scores))
     return ScoreCurve(
