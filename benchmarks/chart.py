@@ -10,7 +10,7 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from tenfold.plots.style import BLUE, INK, MUTED
+from tenfold.charts.chart import BLUE, INK, MUTED
 
 
 def main(results: str, picture: str) -> None:

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tenfold import plots
-from tenfold.plots.style import MAX_POINTS, PlainNumbers, thin
+from tenfold.charts.chart import MAX_POINTS, thin
+from tenfold.plots.style import PlainNumbers
 from tenfold.results.study import Curve, Importance
 from tenfold.workflows.study import Study
 from tests.report.results import classified, fit_result, regressed, small_tree
@@ -165,13 +166,16 @@ def test_ticks_differ_and_stand_alone(ticks, expected):
 def test_the_leaderboard_leaves_out_families_without_a_score(as_frame):
     result = fit_result(classified())
     ax = plots.leaderboard(
-        Study(result, None, None).leaderboard if as_frame else result.leaderboard
+        Study(result, None, None, None).leaderboard if as_frame else result.leaderboard
     )
     assert [bar.lines[0].get_xdata()[0] for bar in ax.containers] == [0.921, 0.915, 0.85]
 
 
 def test_importances_show_the_largest_first():
-    items = [Importance("a", 0.1, 0.01), Importance("b", 0.3, 0.01), Importance("c", 0.2, 0.01)]
+    items = [
+        Importance(name, loss, 0.01, 0, 1)
+        for name, loss in zip("abc", (0.1, 0.3, 0.2), strict=True)
+    ]
     ax = plots.importances(items, limit=2)
     assert [tick.get_text() for tick in ax.get_yticklabels()] == ["b", "c"]
     assert [bar.get_width() for bar in ax.patches] == [0.3, 0.2]

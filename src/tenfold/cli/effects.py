@@ -78,9 +78,9 @@ def effects(
 
 def _show(result: "EffectsResult") -> None:
     # These bring NumPy, which --help must not.
-    from tenfold.plots.style import shorten
     from tenfold.report.effects import clearest, measure, p_value
     from tenfold.results.effects import with_interval
+    from tenfold.runtime.wording import shorten
 
     terms = result.terms if len(result.terms) <= _MOST_TERMS else clearest(result, _MOST_TERMS)
     headers = [measure(result), f"{100 * result.level:g}% interval", "p"]

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold.cli.console import print_table, say
-from tenfold.plots.style import shorten
 from tenfold.report.explore import contents
 from tenfold.report.page import count, number, percent
 from tenfold.report.structure import breakdown_table
@@ -12,6 +11,7 @@ from tenfold.results.clustering import ClusterResult
 from tenfold.results.exploration import ExploreResult, TargetView
 from tenfold.results.reduction import ReduceResult
 from tenfold.results.summaries import ColumnSummary, NumberSummary
+from tenfold.runtime.wording import shorten
 
 
 def _table(

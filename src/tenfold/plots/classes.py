@@ -7,12 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
 
 from tenfold import metrics
-from tenfold.plots.style import BLUE, FAINT, INK, axes, colour, label, legend, thin
-from tenfold.runtime.arrays import Array, Bools, Floats
+from tenfold.charts import scores as charts
+from tenfold.charts.chart import BLUE, FAINT, INK
+from tenfold.metrics.formulas import RankedRows, rank
+from tenfold.plots.style import axes, draw, label
+from tenfold.runtime.arrays import Bools, Floats
 
+_SQUARE = (4.8, 4.4)
 _MOST_NAMED, _MOST_COUNTED = 30, 12
 
 
@@ -70,24 +73,8 @@ def _by_class(
     ]
 
 
-def _unit_square(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
-    ax = axes(ax, xlabel, ylabel, size=(4.8, 4.4))
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    return ax
-
-
-def _guide(ax: Axes, left: float, right: float) -> None:
-    ax.plot([0, 1], [left, right], color=FAINT, linewidth=1, linestyle="--")
-
-
-def _draw_curves(ax: Axes, curves: dict[Any, tuple[Array, Array]], corner: str) -> Axes:
-    lines = [
-        ax.plot(*thin(x, y), color=colour(position), linewidth=1.8 if len(curves) < 3 else 1.3)[0]
-        for position, (x, y) in enumerate(curves.values())
-    ]
-    if 1 < len(lines) <= 10:
-        legend(ax, lines, list(curves), loc=corner)
-    return ax
+def _ranked(classes: list[tuple[Any, Bools, Floats]]) -> dict[str, RankedRows]:
+    return {str(name): rank(belongs, column, None) for name, belongs, column in classes}
 
 
 def roc_curve(
@@ -104,14 +91,7 @@ def roc_curve(
     for each of `labels` (by default the sorted labels). Each class is drawn against all the rest.
     """
     classes = _by_class(truth, scores, positive, labels)
-    ax = _unit_square(ax, "False-positive rate", "Recall")
-    _guide(ax, 0, 1)
-    curves = {
-        name: metrics.roc_curve(belongs, column)[:2]
-        for name, belongs, column in classes
-        if 0 < belongs.sum() < len(belongs)
-    }
-    return _draw_curves(ax, curves, "lower right")
+    return draw(charts.roc_curve(_ranked(classes)), ax, _SQUARE)
 
 
 def precision_recall_curve(
@@ -124,17 +104,7 @@ def precision_recall_curve(
 ) -> Axes:
     """Draw precision against recall at every threshold. The arguments are `roc_curve`'s."""
     classes = _by_class(truth, scores, positive, labels)
-    ax = _unit_square(ax, "Recall", "Precision")
-    if len(classes) == 1:
-        prevalence = float(classes[0][1].mean())
-        _guide(ax, prevalence, prevalence)
-    curves = {}
-    for name, belongs, column in classes:
-        if belongs.any():
-            precision, recall, _ = metrics.precision_recall_curve(belongs, column)
-            # Steps, because a straight line between two points promises more than any threshold.
-            curves[name] = np.repeat(recall, 2)[1:-1], np.repeat(precision[:-1], 2)
-    return _draw_curves(ax, curves, "best")
+    return draw(charts.precision_recall_curve(_ranked(classes)), ax, _SQUARE)
 
 
 def calibration_curve(
@@ -155,15 +125,4 @@ def calibration_curve(
     if not np.all((stated >= 0) & (stated <= 1 + 1e-9)):
         raise ValueError("Probabilities must lie between 0 and 1. Pass those of predict_proba.")
     came_true = np.array(belongs)[np.argmax(columns, axis=0), np.arange(len(stated))]
-    # A good model leaves few rows for the middle bins, however many there are in all.
-    n_bins = 5 if np.sum(np.abs(stated - 0.5) < 0.4) < 200 else 10
-    bins = np.minimum((stated * n_bins).astype(int), n_bins - 1)
-    filled = np.unique(bins)
-    rows, hits, total = (np.bincount(bins, each)[filled] for each in (None, came_true, stated))
-    low, high = (betaincinv(hits + 0.5, rows - hits + 0.5, tail) for tail in (0.025, 0.975))
-
-    ax = _unit_square(ax, "Predicted probability", "Share that came true")
-    _guide(ax, 0, 1)
-    ax.vlines(total / rows, low, high, color=BLUE, alpha=0.3, linewidth=2)
-    ax.scatter(total / rows, hits / rows, 16 + 54 * rows / rows.max(), BLUE, linewidths=0, zorder=3)
-    return ax
+    return draw(charts.calibration_curve(stated, came_true), ax, _SQUARE)

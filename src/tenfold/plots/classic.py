@@ -8,18 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from numpy.typing import ArrayLike
 
-from tenfold.plots.style import (
-    BLUE,
-    FAINT,
-    INK,
-    ORANGE,
-    axes,
-    colour,
-    legend,
-    note_sample,
-    points,
-    sample_rows,
-)
+from tenfold.charts.chart import BLUE, FAINT, INK, ORANGE, colour, sample_rows
+from tenfold.plots.style import axes, legend, note_sample, points
 from tenfold.runtime.arrays import Array, Floats, Matrix
 
 _BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handletextpad": 0.3}

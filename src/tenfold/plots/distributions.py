@@ -9,21 +9,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.transforms import offset_copy
 from numpy.typing import ArrayLike
 
-from tenfold.plots.style import (
-    BLUE,
-    INK,
-    MUTED,
-    ORANGE,
-    PALETTE,
-    axes,
-    axes_of_rows,
-    colour,
-    label,
-    legend,
-    note_sample,
-    points,
-    sample_rows,
-)
+from tenfold.charts.chart import BLUE, INK, MUTED, ORANGE, PALETTE, colour, sample_rows
+from tenfold.plots.style import axes, axes_of_rows, label, legend, note_sample, points
 from tenfold.results.summaries import Box, NumberSummary
 from tenfold.runtime.arrays import Floats
 

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import NullLocator
 
-from tenfold.plots.style import BLUE, FAINT, GRID, INK, MUTED, ORANGE, axes, label, legend, points
+from tenfold.charts.chart import BLUE, FAINT, GRID, INK, MUTED, ORANGE
+from tenfold.plots.style import axes, label, legend, points
 from tenfold.results.effects import (
     CurvedRelation,
     ResidualRanges,

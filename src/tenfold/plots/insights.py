@@ -5,7 +5,8 @@ from itertools import count
 
 from matplotlib.axes import Axes
 
-from tenfold.plots.style import BLUE, FAINT, INK, MUTED, axes, axes_of_rows, colour, label, legend
+from tenfold.charts.chart import BLUE, FAINT, INK, MUTED, colour
+from tenfold.plots.style import axes, axes_of_rows, label, legend
 from tenfold.results.study import Branch, Importance
 
 

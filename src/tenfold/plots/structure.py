@@ -8,8 +8,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 
+from tenfold.charts.chart import BLUE, FAINT, INK, MUTED, ORANGE
 from tenfold.plots.distributions import scatter
-from tenfold.plots.style import BLUE, FAINT, INK, MUTED, ORANGE, axes, label, legend
+from tenfold.plots.style import axes, label, legend
 from tenfold.results.clustering import CountTrial
 from tenfold.results.reduction import RowMap, ScoreCurve
 from tenfold.runtime.arrays import Floats, Ints

@@ -1,4 +1,4 @@
-"""The colours, axes and labels that all pictures share."""
+"""The axes and labels that all pictures share, and a `Chart` drawn on them."""
 
 import re
 from collections.abc import Sequence
@@ -12,34 +12,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import Formatter, MaxNLocator
 from numpy.typing import ArrayLike
 
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.charts.chart import BLUE, FAINT, GRID, MUTED, Chart, Mark, sample_note
+from tenfold.charts.ticks import tick_labels
+from tenfold.runtime.wording import shorten
 
-INK, MUTED, FAINT, GRID = "#1d2733", "#5d6b7a", "#a9b4c0", "#e6eaee"
-BLUE, ORANGE = "#2563a8", "#d9772b"
-# Neighbouring colours differ in lightness too, for grey print and colour-blind readers.
-PALETTE = (
-    *(BLUE, ORANGE, "#2a9d8f", "#b5446e", "#e0b13a"),
-    *("#6f58a8", "#6cb4e4", "#7a5c3e", "#8fb339", MUTED),
-)
 FONT_SIZE = 10
-MAX_POINTS = 1500
-
-
-def colour(position: int) -> str:
-    return PALETTE[position % len(PALETTE)]
-
-
-def shorten(text: object, limit: int = 80) -> str:
-    """Cut the middle out of long text, since long names often differ only at the end.
-
-    >>> shorten("temperature_of_sensor_12", limit=13)
-    'temperat…r_12'
-    """
-    whole = str(text)
-    if len(whole) <= limit:
-        return whole
-    tail = limit // 3
-    return f"{whole[: limit - 1 - tail]}…{whole[len(whole) - tail :]}"
 
 
 def label(text: object, limit: int = 40) -> str:
@@ -53,29 +30,11 @@ def label(text: object, limit: int = 40) -> str:
 
 
 class PlainNumbers(Formatter):
-    """Tick labels that stand alone, with no offset or power of ten in a corner.
-
-    >>> PlainNumbers().format_ticks([0, 0.25, 0.5]), PlainNumbers().format_ticks([0, 2e5, 4e5])
-    (['0', '0.25', '0.5'], ['0', '200k', '400k'])
-    """
-
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return f"{x:.6g}".replace("-", "−")
+        return tick_labels([x])[0]
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
-        ticks = np.asarray(values, dtype=float)
-        step = np.diff(ticks).min() if len(ticks) > 1 else 0.0
-        if step <= 0:
-            return [self(tick) for tick in ticks]
-        unit, suffix = 1.0, ""
-        for size, letter in ((1e3, "k"), (1e6, "M"), (1e9, "B")):
-            if max(size, 1e4) <= np.abs(ticks).max() < 1e3 * size and step >= size / 10:
-                unit, suffix = size, letter
-        # A tick meant to be zero can miss it by rounding.
-        return [
-            "0" if abs(tick) < step * 1e-6 else f"{tick / unit:.13g}{suffix}".replace("-", "−")
-            for tick in ticks
-        ]
+        return tick_labels(values)
 
 
 def _dress_axis(axis: Axis) -> None:
@@ -143,28 +102,6 @@ def legend(ax: Axes, handles: Sequence[Artist], names: Sequence[object], **optio
             sample.set(alpha=1, markersize=max(sample.get_markersize(), 5))
 
 
-def sample_rows(n_rows: int, limit: int = MAX_POINTS) -> Ints:
-    """Return at most `limit` row positions in order, the same on every call."""
-    if n_rows <= limit:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, limit, replace=False))
-
-
-def thin(x: Floats, y: Floats, cells: int = 400) -> tuple[Floats, Floats]:
-    """Drop the points of a curve that stay in the same cell of a fine grid as both neighbours.
-
-    >>> x = np.linspace(0, 1, 100_000)
-    >>> len(thin(x, x**2)[0]) < 2000
-    True
-    """
-    if len(x) <= cells:
-        return x, y
-    grid = [np.floor((each - each.min()) / (np.ptp(each) or 1) * cells) for each in (x, y)]
-    moves = np.diff(grid).any(axis=0)
-    keep = np.append(moves, True) | np.insert(moves, 0, True)
-    return x[keep], y[keep]
-
-
 def points(
     ax: Axes, x: ArrayLike, y: ArrayLike, color: str = BLUE, *, among: int = 0, **options: Any
 ) -> Line2D:
@@ -185,4 +122,35 @@ def note(ax: Axes, text: str) -> None:
 
 def note_sample(ax: Axes, shown: int, n_rows: int) -> None:
     if shown < n_rows:
-        note(ax, f"a random {shown:,} of {n_rows:,} rows")
+        note(ax, sample_note(shown, n_rows))
+
+
+def _draw_mark(ax: Axes, mark: Mark) -> Artist:
+    x, y, colour = np.asarray(mark.x), np.asarray(mark.y), mark.colour
+    if mark.kind == "dots":
+        return points(ax, x, y, colour)
+    if mark.kind == "rule":
+        return ax.axvline(x[0], color=colour, linewidth=1.2, zorder=1)
+    if mark.kind == "estimates":
+        ax.vlines(x, mark.low, mark.high, color=colour, alpha=0.3, linewidth=2)
+        return ax.scatter(x, y, 16 + 54 * np.asarray(mark.sizes), colour, linewidths=0, zorder=3)
+    style, width = {"line": ("-", 1.6), "trace": ("o-", 1.8), "dashes": ("--", 1.1)}[mark.kind]
+    return ax.plot(x, y, style, color=colour, linewidth=width, markersize=3.5)[0]
+
+
+def draw(chart: Chart, ax: Axes | None, size: tuple[float, float] = (5.6, 4.0)) -> Axes:
+    ax = axes(ax, chart.x.label, chart.y.label, size)
+    drawn = {mark.name: _draw_mark(ax, mark) for mark in chart.marks}
+    for axis, own, set_limits in (
+        (ax.xaxis, chart.x, ax.set_xlim),
+        (ax.yaxis, chart.y, ax.set_ylim),
+    ):
+        if own.ticks is not None:
+            axis.set_ticks(list(own.ticks), list(own.ticks.values()))
+        if own.span is not None:
+            set_limits(*own.span + np.ptp(own.span) * np.array([-0.02, 0.02]))
+    if names := [name for name in drawn if name]:
+        legend(ax, [drawn[name] for name in names], names, loc="best")
+    if chart.note:
+        note(ax, chart.note)
+    return ax

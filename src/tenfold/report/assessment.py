@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from tenfold import plots
-from tenfold.plots.style import shorten
 from tenfold.report import scores
 from tenfold.report.confusion import Confusion, confusion, slider
 from tenfold.report.parts import Picture
 from tenfold.report.svg import svg
 from tenfold.results.assessment import Assessment
 from tenfold.runtime.arrays import Floats
+from tenfold.runtime.wording import shorten
 
 _SQUARE = (3.7, 3.4)
 _MOST_CURVES = 5

@@ -5,13 +5,14 @@ from typing import Any, TypeVar
 import numpy as np
 from markupsafe import Markup
 
+from tenfold.charts.chart import PALETTE
 from tenfold.plots.distributions import box_plots, correlation_matrix, distribution, scatter
-from tenfold.plots.style import PALETTE, shorten
 from tenfold.report.page import count, percent, render
 from tenfold.report.svg import svg
 from tenfold.results.columns import ColumnUse
 from tenfold.results.exploration import CorrelatedPair, ExploreResult, TargetRelation
 from tenfold.results.summaries import CategorySummary, DateSummary, NumberSummary, TextSummary
+from tenfold.runtime.wording import shorten
 
 Described = TypeVar("Described")
 

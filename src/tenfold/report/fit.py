@@ -3,12 +3,13 @@
 from tenfold import plots
 from tenfold.metrics.table import metric_named
 from tenfold.report.assessment import assessment_context
-from tenfold.report.page import capital, render
+from tenfold.report.page import render
 from tenfold.report.parts import Estimates, Picture, Ruler
 from tenfold.report.scores import score_lines
 from tenfold.report.svg import svg
 from tenfold.results.study import FitResult, Insights
 from tenfold.runtime.options import option
+from tenfold.runtime.wording import capital
 
 _CURVE_SIZE = (3.7, 2.6)
 _MOST_IMPORTANCES = 15

@@ -7,8 +7,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tenfold.plots.style import shorten
 from tenfold.results.assessment import supported_digits
+from tenfold.runtime.wording import capital, shorten
 
 # Control characters, half surrogates, and the marks that reverse the text that follows them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
@@ -55,10 +55,6 @@ def percent(share: float | None, decimals: int = 0) -> str:
     if 1 - least / 2 <= share < 1:
         return f">{1 - least:.{decimals}%}"
     return f"{share:.{decimals}%}"
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 @cache

@@ -5,10 +5,10 @@ from bisect import bisect_right
 from dataclasses import dataclass
 
 from tenfold.metrics.table import metric_named
-from tenfold.plots.style import shorten
 from tenfold.report.page import NOTHING
 from tenfold.report.parts import Ruler
 from tenfold.results.assessment import Assessment, Score
+from tenfold.runtime.wording import shorten
 
 # Beside the verdict these say more than a baseline would: a constant answer has perfect recall.
 _ASIDES = {"recall": "of {positive} rows found", "precision": "of {positive} calls right"}

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from tenfold.charts.chart import colour
 from tenfold.plots import structure as draw
-from tenfold.plots.style import colour, shorten
 from tenfold.report.page import number, percent, render
 from tenfold.report.svg import svg
 from tenfold.results.clustering import Breakdown, ClusterResult
 from tenfold.results.reduction import ReduceResult
+from tenfold.runtime.wording import shorten
 
 _COMPONENTS_SHOWN = 6
 _CURVE = (4.6, 3.0)

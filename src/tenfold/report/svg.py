@@ -1,4 +1,4 @@
-"""A picture as inline SVG, the same bytes every time, with its text left to the browser.
+"""A Matplotlib picture as inline SVG: the same bytes every time, with text as text.
 
 Matplotlib's own switches for this (`svg.fonttype`, `svg.hashsalt`) are global settings, which a
 library must not change under a user's feet or another thread's. A small renderer does without.
@@ -7,7 +7,6 @@ library must not change under a user's feet or another thread's. A small rendere
 import hashlib
 import io
 import re
-import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +19,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Bbox
 
+from tenfold.charts.svg import width_in_ems
 from tenfold.plots.style import dress
 
 _POINTS_PER_INCH = 72
@@ -28,14 +28,6 @@ _ANCHORS = {"left": ("start", 0.0), "center": ("middle", 0.5), "right": ("end", 
 _TAG = re.compile(r"<(?!text)[^>]*>")
 _RANDOM_ID = re.compile(r'(?:(?<= id=")|(?<=href="#)|(?<=url\(#))[^")]+')
 _SPARE_DIGITS = re.compile(r"(?<=\d\.\d\d)\d+(?![\de])")
-
-
-def _width_in_ems(text: str) -> float:
-    """Estimate generously: the reader's fonts are unknown, and ours lack most scripts."""
-    return sum(
-        1.0 if unicodedata.east_asian_width(letter) in "WF" else 0.7 if letter.isupper() else 0.56
-        for letter in text
-    )
 
 
 class _Renderer(RendererSVG):
@@ -55,7 +47,7 @@ class _Renderer(RendererSVG):
         self, s: str, prop: FontProperties, ismath: bool | str
     ) -> tuple[float, float, float]:
         size = prop.get_size_in_points()
-        return size * _width_in_ems(s), size, 0.22 * size
+        return size * width_in_ems(s), size, 0.22 * size
 
     def draw_text(
         self,

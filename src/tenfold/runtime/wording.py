@@ -38,3 +38,20 @@ def counted(count: int, noun: str) -> str:
     ('1 row', '1,200 rows')
     """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shorten(text: object, limit: int = 80) -> str:
+    """Cut the middle out of long text, since long names often differ only at the end.
+
+    >>> shorten("temperature_of_sensor_12", limit=13)
+    'temperat…r_12'
+    """
+    whole = str(text)
+    if len(whole) <= limit:
+        return whole
+    tail = limit // 3
+    return f"{whole[: limit - 1 - tail]}…{whole[len(whole) - tail :]}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
