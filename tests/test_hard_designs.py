@@ -197,6 +197,8 @@ CASES = {
         training_error, 0.03, TREES | {"criterion": ["gini", "entropy"]}
     ),
     "DecisionTreeRegressor": Case(training_error, 1e-9, TREES),
+    "ExtraTreesClassifier": Case(new_error, 0.1, FORESTS),
+    "ExtraTreesRegressor": Case(new_error, 0.1, FORESTS),
     "RandomForestClassifier": Case(new_error, 0.1, FORESTS),
     "RandomForestRegressor": Case(new_error, 0.1, FORESTS),
     "AdaBoostClassifier": Case(training_error, 0.05, {"learning_rate": [0.01, 1]}),

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from tenfold.models.trees import AdaBoostClassifier as AdaBoostClassifier
     from tenfold.models.trees import DecisionTreeClassifier as DecisionTreeClassifier
     from tenfold.models.trees import DecisionTreeRegressor as DecisionTreeRegressor
+    from tenfold.models.trees import ExtraTreesClassifier as ExtraTreesClassifier
+    from tenfold.models.trees import ExtraTreesRegressor as ExtraTreesRegressor
     from tenfold.models.trees import (
         HistGradientBoostingClassifier as HistGradientBoostingClassifier,
     )
@@ -86,6 +88,8 @@ _EXPORTS = {
         "AdaBoostClassifier",
         "DecisionTreeClassifier",
         "DecisionTreeRegressor",
+        "ExtraTreesClassifier",
+        "ExtraTreesRegressor",
         "HistGradientBoostingClassifier",
         "HistGradientBoostingRegressor",
         "RandomForestClassifier",

@@ -92,6 +92,8 @@ FAMILIES = [
     (tenfold.DecisionTreeRegressor(**SEEDED), {"max_depth": [1, 4]}),
     (tenfold.RandomForestClassifier(**SEEDED), {"n_estimators": [2, 5], "max_depth": [1, 4]}),
     (tenfold.RandomForestRegressor(**SEEDED), {"n_estimators": [2, 5], "max_depth": [1, 4]}),
+    (tenfold.ExtraTreesClassifier(**SEEDED), {"n_estimators": [2, 5], "max_depth": [1, 4]}),
+    (tenfold.ExtraTreesRegressor(**SEEDED), {"n_estimators": [2, 5], "max_depth": [1, 4]}),
     (tenfold.HistGradientBoostingClassifier(**SEEDED), {"max_iter": [2, 5]}),
     (tenfold.HistGradientBoostingRegressor(**SEEDED), {"max_iter": [2, 5]}),
     (tenfold.AdaBoostClassifier(**SEEDED), {"n_estimators": [2, 5]}),

@@ -47,7 +47,7 @@ def test_a_perfect_learner_ends_the_fit():
 
 
 def test_a_first_learner_at_chance_is_an_error():
-    with pytest.raises(ValueError, match="no better than chance"):
+    with pytest.raises(ValueError, match="worse than random"):
         AdaBoostClassifier().fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
 
 

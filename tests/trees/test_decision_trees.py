@@ -245,3 +245,60 @@ def test_queries_are_checked_whatever_check_input_says(tree):
         with pytest.raises(ValueError, match="features"):
             getattr(model, name)([[1]], check_input=False)
     assert "check_input" not in str(model.get_metadata_routing())
+
+
+def least_absolute_error(X, y, weights):
+    """Try every split, and every target as the value of each side."""
+
+    def error(rows):
+        distances = np.abs(y[rows, None] - y[rows])
+        return np.tensordot(weights[rows], distances, 1).min(axis=0).sum()
+
+    sides = (x <= value for x in X.T for value in np.unique(x)[:-1])
+    return min(error(left) + error(~left) for left in sides)
+
+
+@pytest.mark.parametrize("layout", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("n_outputs", [1, 2])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_absolute_error_finds_the_best_split(seed, n_outputs, layout):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(60, 4)).round(seed) * (rng.random((60, 4)) < [1, 1, 0.5, 0.08])
+    y = 1e6 + rng.standard_cauchy((60, n_outputs)).round(1) + 5 * X[:, seed, None]
+    weights = rng.integers(1, 4, 60) * 0.1
+
+    tree = DecisionTreeRegressor(criterion="absolute_error", max_depth=1).fit(layout(X), y, weights)
+
+    error = (weights @ np.abs(y - tree.predict(X).reshape(y.shape))).sum()
+    assert error == pytest.approx(least_absolute_error(X, y, weights))
+    nodes = tree.tree_
+    assert nodes.impurity[1:] @ nodes.weighted_n_node_samples[1:] * n_outputs == pytest.approx(
+        error
+    )
+
+
+def test_leaves_of_the_absolute_error_are_medians():
+    X, y = np.hsplit(np.random.default_rng(0).normal(size=(300, 4)), [3])
+    tree = DecisionTreeRegressor(criterion="absolute_error", min_samples_leaf=9).fit(X, y)
+    leaves = tree.apply(X)
+    np.testing.assert_allclose(tree.predict(X), [np.median(y[leaves == leaf]) for leaf in leaves])
+
+
+@pytest.mark.parametrize("splitter", ["best", "random"])
+@pytest.mark.parametrize(
+    "criterion", ["gini", "entropy", "squared_error", "friedman_mse", "absolute_error", "poisson"]
+)
+def test_predictions_keep_to_monotonic_cst(criterion, splitter):
+    rng = np.random.default_rng(0)
+    X, queries = rng.normal(size=(2, 400, 3))
+    y = np.exp(X @ [0.5, -0.5, 0.3] + 0.3 * rng.normal(size=400))
+    is_classifier = criterion in ("gini", "entropy")
+    model = DecisionTreeClassifier if is_classifier else DecisionTreeRegressor
+    y = y > 1 if is_classifier else y
+    tree = model(criterion=criterion, splitter=splitter, monotonic_cst=[1, -1, 0], random_state=0)
+    tree.fit(X, y)
+
+    answer = (lambda rows: tree.predict_proba(rows)[:, 1]) if is_classifier else tree.predict
+    for step in [[0.1, 0, 0], [1, 0, 0], [0, -0.1, 0], [0, -1, 0]]:
+        assert np.all(answer(queries + step) >= answer(queries))
+    assert tree.score(X, y) > (0.6 if splitter == "best" else 0.1)

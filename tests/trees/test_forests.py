@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import load_digits, make_friedman1
 
+import tenfold
 from tenfold import RandomForestClassifier, RandomForestRegressor
 
 
@@ -105,3 +106,30 @@ def test_class_counts_of_several_outputs_are_a_list():
     X, y = np.eye(4), [[0, 0], [0, 1], [1, 2], [1, 0]]
 
     assert RandomForestClassifier(2).fit(X, y).n_classes_ == [2, 3]
+
+
+@pytest.mark.parametrize("name", ["ExtraTreesRegressor", "RandomForestRegressor"])
+@pytest.mark.parametrize(
+    "options", [{}, {"monotonic_cst": [1, -1, 0]}, {"criterion": "absolute_error"}], ids=str
+)
+def test_forests_score_as_scikit_learns(name, options):
+    X, noise = np.hsplit(np.random.default_rng(0).normal(size=(900, 4)), [3])
+    y = X @ [2, -1, 1] + 0.3 * noise[:, 0]
+    ours, theirs = (
+        getattr(library, name)(40, random_state=0, **options).fit(X[:300], y[:300])
+        for library in (tenfold, sklearn.ensemble)
+    )
+    assert ours.score(X[300:], y[300:]) == pytest.approx(theirs.score(X[300:], y[300:]), abs=0.05)
+    assert theirs.get_params().items() <= ours.get_params().items()
+
+
+def test_a_forest_is_a_sequence_of_its_trees():
+    X, y = np.arange(20.0)[:, None], np.arange(20) % 3
+    forest = tenfold.ExtraTreesClassifier(4)
+    assert forest
+    forest.fit(X, y)
+    assert len(forest) == 4
+    assert list(forest) == [*forest[:3], forest[-1]] == forest.estimators_
+    assert forest[0].splitter == "random"
+    np.testing.assert_array_equal(forest[1].tree_.apply(X), forest.apply(X)[:, 1])
+    np.testing.assert_array_equal(forest[1].tree_.predict(X), forest[1].predict_proba(X))

@@ -1,4 +1,4 @@
-"""What all seven estimators promise: scikit-learn's API, exact sharing and safe storage."""
+"""What all tree estimators promise: scikit-learn's API, exact sharing and safe storage."""
 
 import threading
 
@@ -18,6 +18,7 @@ from tenfold import (
     AdaBoostClassifier,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
+    ExtraTreesClassifier,
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
     RandomForestClassifier,
@@ -38,6 +39,7 @@ CASES = [
         RandomForestRegressor(5, splitter="random", **MIXED),
         {"n_estimators": [2, 5], "ccp_alpha": [0, 0.01]},
     ),
+    (ExtraTreesClassifier(6, **MIXED), {"n_estimators": [6, 1], "max_depth": [2, None]}),
     (
         AdaBoostClassifier(DecisionTreeClassifier(max_depth=2, **MIXED), random_state=0),
         {"n_estimators": [9, 1, 4]},
@@ -172,13 +174,13 @@ def test_text_categories_are_matched_by_name_in_any_frame(kind, chosen):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (DecisionTreeRegressor(criterion="absolute_error"), "For medians"),
-        (DecisionTreeRegressor(criterion="poisson"), "0 or more"),
-        (DecisionTreeRegressor(monotonic_cst=[1] * 5), "does not support monotonic_cst"),
+        (DecisionTreeRegressor(criterion="median"), "criterion must be"),
+        (DecisionTreeRegressor(criterion="poisson"), "negative"),
+        (DecisionTreeRegressor(monotonic_cst=[1] * 2), "monotonic_cst must"),
         (DecisionTreeRegressor(categorical_features=[2]), "at most 255"),
         (DecisionTreeRegressor(categorical_features=[5]), "positions from 0 to 4"),
         (DecisionTreeRegressor(min_samples_leaf=1.5), "min_samples_leaf"),
-        (RandomForestRegressor(bootstrap=False, oob_score=True), "need bootstrap"),
+        (RandomForestRegressor(bootstrap=False, oob_score=True), "bootstrap=True"),
         (HistGradientBoostingRegressor(interaction_cst="pairwise"), "does not support"),
         (HistGradientBoostingRegressor("quantile"), "quantile must be"),
         (HistGradientBoostingRegressor(max_bins=256), "max_bins"),

@@ -5,6 +5,7 @@ from tenfold.models.trees.boosting.estimators import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
 )
+from tenfold.models.trees.extra import ExtraTreesClassifier, ExtraTreesRegressor
 from tenfold.models.trees.forest import RandomForestClassifier, RandomForestRegressor
 from tenfold.models.trees.single import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -12,6 +13,8 @@ __all__ = [
     "AdaBoostClassifier",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "HistGradientBoostingClassifier",
     "HistGradientBoostingRegressor",
     "RandomForestClassifier",

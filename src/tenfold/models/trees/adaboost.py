@@ -17,6 +17,7 @@ from tenfold.inference.links import softmax
 from tenfold.inference.trees.nodes import Trees
 from tenfold.inference.trees.sums import TreeSum, voting
 from tenfold.models.trees import pruning
+from tenfold.models.trees.members import Members
 from tenfold.models.trees.rows import TreeModel, TreeRows, draw_seeds, seed_of
 from tenfold.models.trees.single import DecisionTreeClassifier
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
@@ -26,12 +27,23 @@ from tenfold.runtime.threads import check_cancelled
 Learn = Callable[[Floats, int], tuple[Any, Ints]]
 
 
-class AdaBoostClassifier(ClassifierMixin, TreeModel):
+class AdaBoostClassifier(Members, ClassifierMixin, TreeModel):
     """A weighted vote of learners, each fitted with more weight on the rows that others missed.
 
     Among k classes, a learner with weighted error e gets the vote
     `learning_rate * (log((1 - e) / e) + log(k - 1))`. The default learner is a tree of one split.
     With a tenfold tree the columns are sorted once for all rounds, and the model can be saved.
+
+    Parameters
+    ----------
+    estimator
+        Any classifier whose `fit` takes `sample_weight`.
+    n_estimators
+        The most learners.
+    learning_rate
+        Shrinks each vote, and with it the change in the weights.
+    random_state
+        Seeds each learner's own `random_state`.
 
     References
     ----------
@@ -102,7 +114,7 @@ class AdaBoostClassifier(ClassifierMixin, TreeModel):
             weights = weights * np.where(is_wrong, 1.0, math.exp(-votes[position]))
         if not learners:
             raise ValueError(
-                "The first learner is no better than chance, so there is nothing to boost. "
+                "The first learner is as bad as or worse than random, so it cannot be boosted. "
                 "Try a deeper one, such as estimator=DecisionTreeClassifier(max_depth=3)."
             )
 
@@ -129,7 +141,7 @@ class AdaBoostClassifier(ClassifierMixin, TreeModel):
 
     def _any_learner(self, X: Matrix, y: Array) -> Learn:
         if not has_fit_parameter(self.estimator_, "sample_weight"):
-            raise ValueError(f"{type(self.estimator_).__name__} does not take sample_weight.")
+            raise ValueError(f"{type(self.estimator_).__name__} doesn't support sample_weight.")
         seeded = [name for name in self.estimator_.get_params() if name.endswith("random_state")]
 
         def learn(weights: Floats, seed: int) -> tuple[Any, Ints]:

@@ -18,6 +18,7 @@ from tenfold.models.trees import pruning
 from tenfold.models.trees.exact.bootstrap import Bootstrap, balancing
 from tenfold.models.trees.exact.grower import LIMITS, Grower
 from tenfold.models.trees.exact.model import ExactClassifier, ExactModel, ExactRegressor
+from tenfold.models.trees.members import Members
 from tenfold.models.trees.rows import draw_seeds, seed_of
 from tenfold.models.trees.single import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
@@ -28,7 +29,7 @@ from tenfold.runtime.warning_log import warn
 _BATCH_ROWS = 30_000
 
 
-class RandomForest(ExactModel):
+class RandomForest(Members, ExactModel):
     """The mean of trees that each see a bootstrap sample, and a few features at each node.
 
     References
@@ -47,6 +48,10 @@ class RandomForest(ExactModel):
         rows, grower, weights = self._read(X, y, sample_weight)
         if earlier is not None:
             self._check_warm_start(earlier, "n_estimators", n_kept)
+            if count == n_kept:
+                warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
+            if getattr(self, "class_weight", None) in ("balanced", "balanced_subsample"):
+                warn("With warm_start, a balanced class_weight follows each fit's own rows.")
         rules, (limits,) = self._plan(rows)
         self._bootstrap = self._read_bootstrap(weights)
         seeds = draw_seeds(seed_of(self.random_state), count)[n_kept:]
@@ -66,8 +71,10 @@ class RandomForest(ExactModel):
     def _read_bootstrap(self, weights: Floats) -> Bootstrap | None:
         if self.bootstrap:
             return Bootstrap.of(weights, self.max_samples)
-        if self.oob_score or self.max_samples is not None:
-            raise ValueError("oob_score and max_samples need bootstrap=True.")
+        if self.oob_score:
+            raise ValueError("Out of bag estimation only available if bootstrap=True.")
+        if self.max_samples is not None:
+            raise ValueError("max_samples needs bootstrap=True.")
         return None
 
     def _tree_weights(self, grower: Grower, weights: Floats, seeds: Ints) -> Floats:
@@ -97,7 +104,7 @@ class RandomForest(ExactModel):
         counts = [
             check_integer("n_estimators", n) for n in values_of(self, settings, "n_estimators")
         ]
-        rules, limits = self._plan(rows, settings)
+        rules, limits = model._plan(rows, settings)
         queries = model._checked_queries(queries)
         totals = {own: np.zeros((1, queries.shape[0], grower.width)) for own in limits}
 
@@ -134,8 +141,8 @@ class RandomForest(ExactModel):
             n_trees[left_out] += 1
         if not n_trees.all():
             warn(
-                f"{np.count_nonzero(n_trees == 0):,} rows were drawn for every tree, so the "
-                "out-of-bag score leaves them out. Raise n_estimators to score them.",
+                f"Some inputs do not have OOB scores: {np.count_nonzero(n_trees == 0):,} rows were "
+                "drawn for every tree, and are left out. Raise n_estimators to score them.",
             )
         with np.errstate(invalid="ignore"):
             return totals / n_trees
@@ -150,8 +157,12 @@ class RandomForest(ExactModel):
 
     @property
     def estimator_(self) -> DecisionTree:
-        """The unfitted tree that the others are modelled on."""
         check_is_fitted(self)
+        return self.estimator
+
+    @property
+    def estimator(self) -> DecisionTree:
+        """The unfitted tree that the others are modelled on."""
         names = self._tree_type().get_params().keys() - {"class_weight", "random_state"}
         return self._tree_type(**{name: getattr(self, name) for name in names})
 
@@ -170,9 +181,9 @@ class RandomForest(ExactModel):
         """The rows that each tree drew, in order of row."""
         check_is_fitted(self)
         if self._bootstrap is None:
-            return [np.arange(self._n_rows) for _ in self._seeds]
+            return [np.arange(self._n_rows, dtype=np.int32) for _ in self._seeds]
         counts = self._bootstrap.counts(self._seeds).astype(int)
-        return [np.repeat(np.arange(len(own)), own) for own in counts]
+        return [np.repeat(np.arange(len(own), dtype=np.int32), own) for own in counts]
 
     def apply(self, X: Matrix) -> Ints:
         """Return the leaf that each row reaches in each tree, shape (n_rows, n_estimators)."""
@@ -192,17 +203,31 @@ def _batches(seeds: Ints, n_rows: int) -> list[Ints]:
 
 
 class RandomForestClassifier(ExactClassifier, RandomForest):
-    """A forest that averages class shares, with scikit-learn's parameters and fitted attributes.
+    """A forest that averages class shares. Its fitted attributes are scikit-learn's.
 
     Parameters
     ----------
-    splitter : "best" or "random"
-        "random" tries one random threshold for each feature. With `bootstrap=False` that gives
-        extremely randomised trees.
-    categorical_features
-        As in `DecisionTreeClassifier`.
+    n_estimators
+        The number of trees.
+    max_features
+        Features tried at each node: a count, a share, "sqrt", "log2", or None for all.
+    bootstrap, max_samples
+        Whether each tree draws rows with replacement, and how many: a count, a share, or None
+        for as many as there are.
+    oob_score
+        Score each row by the trees that did not draw it: True, or a `metric(y, predicted)`.
+    class_weight
+        A dict, "balanced", or "balanced_subsample" to balance each tree's own rows.
+    warm_start
+        Keep the trees of the last fit, and add more up to `n_estimators`.
     n_jobs
         None uses all cores. The result is the same on any number.
+    verbose
+        Has no effect.
+    criterion, splitter, max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf
+    min_weight_fraction_leaf, min_impurity_decrease, ccp_alpha, monotonic_cst
+    categorical_features, random_state
+        As in `DecisionTreeClassifier`.
 
     Examples
     --------
@@ -264,7 +289,16 @@ class RandomForestClassifier(ExactClassifier, RandomForest):
 
 
 class RandomForestRegressor(ExactRegressor, RandomForest):
-    """A forest that averages numbers. Its further parameters are as in `RandomForestClassifier`.
+    """A forest that averages numbers.
+
+    Parameters
+    ----------
+    n_estimators, max_features, bootstrap, max_samples, oob_score, warm_start, n_jobs, verbose
+        As in `RandomForestClassifier`.
+    criterion, max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf
+    min_weight_fraction_leaf, min_impurity_decrease, ccp_alpha, monotonic_cst
+    splitter, categorical_features, random_state
+        As in `DecisionTreeRegressor`.
 
     Examples
     --------

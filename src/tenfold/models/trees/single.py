@@ -73,7 +73,7 @@ class DecisionTree(ExactModel):
         """Grow the largest tree that any setting needs, and cut it back for each."""
         model = clone(self)
         rows, grower, weights = model._read(X, y, sample_weight)
-        rules, limits = self._plan(rows, settings)
+        rules, limits = model._plan(rows, settings)
         tree = grower.grow_one(rules, weights, seed_of(self.random_state))
         queries = model._checked_queries(queries)
         values = np.zeros((len(limits), 1, queries.shape[0], grower.width))
@@ -125,14 +125,36 @@ class DecisionTree(ExactModel):
 
 
 class DecisionTreeClassifier(ExactClassifier, DecisionTree):
-    """A classification tree, with scikit-learn's parameters and fitted attributes.
+    """A classification tree, with scikit-learn's fitted attributes.
 
-    Each split most lowers the Gini impurity, or with `criterion="entropy"` gains the most bits.
     Thresholds are float64. Missing values go to whichever side is better, or to the larger one if
     the node had none in training.
 
     Parameters
     ----------
+    criterion : {"gini", "entropy", "log_loss"}
+        The impurity that each split most lowers. The last two are the same.
+    splitter : {"best", "random"}
+        "random" tries one random threshold for each feature.
+    max_depth, max_leaf_nodes
+        Limits on the tree's size, or None. Under the second, the best splits come first.
+    min_samples_split, min_samples_leaf
+        The fewest rows of a node that is split, and of a leaf: a count, or a share of all.
+    min_weight_fraction_leaf
+        The least share of the total weight in a leaf.
+    min_impurity_decrease
+        The least fall in impurity, times the node's share of the weight, that is worth a split.
+    ccp_alpha
+        The price of a leaf, in impurity. Branches that gain less are pruned.
+    max_features
+        Features tried at each node: a count, a share, "sqrt", "log2", or None for all.
+    class_weight : dict or "balanced"
+        Multiplies the weight of each class's rows.
+    monotonic_cst
+        For each feature, 1 if the second of two classes may only grow likelier with it, -1 if only
+        less likely, or 0. A dict names columns of a frame.
+    random_state
+        Orders the features, which settles ties between equal splits.
     categorical_features : positions, names, mask, "from_dtype" or None
         Columns to split into two sets of categories. Their cells may be numbers or text, with at
         most 255 distinct values. A new category is treated as missing.
@@ -185,9 +207,18 @@ class DecisionTreeClassifier(ExactClassifier, DecisionTree):
 
 
 class DecisionTreeRegressor(ExactRegressor, DecisionTree):
-    """A regression tree that lowers the squared error or the Poisson deviance.
+    """A regression tree. Thresholds and missing values are as in `DecisionTreeClassifier`.
 
-    Thresholds, missing values and `categorical_features` are as in `DecisionTreeClassifier`.
+    Parameters
+    ----------
+    criterion : {"squared_error", "friedman_mse", "absolute_error", "poisson"}
+        The loss that each split most lowers. The first two are the same. Under "absolute_error"
+        leaves are medians, and otherwise means.
+    monotonic_cst
+        For each feature, 1 if predictions may only rise with it, -1 if only fall, or 0.
+    splitter, max_depth, max_leaf_nodes, min_samples_split, min_samples_leaf, max_features
+    min_weight_fraction_leaf, min_impurity_decrease, ccp_alpha, categorical_features, random_state
+        As in `DecisionTreeClassifier`.
 
     Examples
     --------
@@ -219,8 +250,12 @@ class DecisionTreeRegressor(ExactRegressor, DecisionTree):
         self._keep_parameters(locals())
 
     def predict(self, X: Matrix, check_input: bool = True) -> Floats:
-        """Return the mean target of each row's leaf, shape (n_rows,) or (n_rows, n_outputs)."""
+        """Return the value of each row's leaf, shape (n_rows,) or (n_rows, n_outputs)."""
         return super().predict(X)
+
+    def _compute_partial_dependence_recursion(self, grid: Array, features: Ints) -> Floats:
+        """scikit-learn's `partial_dependence` calls this on whatever it takes for its own tree."""
+        return self.tree_.partial_dependence(grid, features)
 
     def _outcome(self, node: int) -> str:
         return "; ".join(f"{mean:.6g}" for mean in self.tree_.value[node, :, 0])

@@ -5,8 +5,10 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import check_array
 
 from tenfold.inference.trees.nodes import IMPURITY, ROWS, WEIGHT, Trees
+from tenfold.models.trees import categories
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
 NO_CHILD = -1
@@ -27,7 +29,7 @@ class Tree:
         self.n_classes = n_classes
         self.n_outputs = len(n_classes)
         self.max_n_classes = int(n_classes.max())
-        self.node_count = len(packed.nodes)
+        self.node_count = self.capacity = len(packed.nodes)
         self._levels = levels
 
     def _at_splits(self, values: Array, elsewhere: float) -> Array:
@@ -95,6 +97,49 @@ class Tree:
         bits = np.unpackbits(self.packed.subsets[record["subset"]], bitorder="little")
         return levels[bits[: len(levels)] > 0]
 
+    def apply(self, X: Matrix) -> Ints:
+        """Return the leaf that each row reaches. Categories are given by their positions."""
+        X = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite="allow-nan")
+        if X.shape[1] != self.n_features:
+            raise ValueError(f"X has {X.shape[1]} features, but the tree has {self.n_features}.")
+        return self.packed.leaves(X)[0]
+
+    def predict(self, X: Matrix) -> Floats:
+        """Return the `value` of each row's leaf."""
+        values = self.value[self.apply(X)]
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    def decision_path(self, X: Matrix) -> Matrix:
+        return self.paths(self.apply(X))
+
+    def compute_feature_importances(self, normalize: bool = True) -> Floats:
+        total = 1.0 if normalize else self.packed.gains().sum()
+        return total * self.packed.importances(self.n_features)
+
+    def partial_dependence(self, grid: Array, features: Ints) -> Floats:
+        """Average the leaves for each row of `grid`. Other features go as the training rows did."""
+        cells = {
+            j: categories.encode(own, self._levels[j]) if j in self._levels else own.astype(float)
+            for j, own in zip(features, np.transpose(grid), strict=True)
+        }
+        weights, total = self.weighted_n_node_samples, np.zeros(len(grid))
+        pending = [(0, np.ones(len(grid)))]
+        while pending:
+            node, shares = pending.pop()
+            if (left := int(self.children_left[node])) == NO_CHILD:
+                total += shares * self.value[node, 0, 0]
+            elif shares.any():
+                x = cells.get(self.feature[node])
+                to_left = weights[left] / weights[node] if x is None else self._goes_left(node, x)
+                pending += [(left, shares * to_left), (left + 1, shares * (1 - to_left))]
+        return total
+
+    def _goes_left(self, node: int, x: Floats) -> Array:
+        record = self.packed.nodes[node]
+        bits = np.unpackbits(self.packed.subsets[record["subset"]], bitorder="little")
+        is_left = (x <= record["threshold"]) | np.isin(x, bits.nonzero()[0])
+        return np.where(np.isnan(x), record["missing_left"] > 0, is_left)
+
     def paths(self, leaves: Ints) -> Matrix:
         """Return a sparse matrix that marks the nodes on the way to each of the leaves."""
         parents, left = self.packed.splits()
@@ -128,11 +173,9 @@ class Tree:
     def condition(self, node: int, names: Sequence[str]) -> str:
         """Say which rows go left at a split."""
         name, threshold = names[self.feature[node]], self.threshold[node]
-        categories = self.left_categories(node)
-        if categories is not None and len(categories):
-            spelled = (
-                f"{c:.15g}" if isinstance(c, float) else repr(c) for c in categories.tolist()
-            )
+        chosen = self.left_categories(node)
+        if chosen is not None and len(chosen):
+            spelled = (f"{c:.15g}" if isinstance(c, float) else repr(c) for c in chosen.tolist())
             test = f"{name} in {{{', '.join(spelled)}}}"
         elif np.isfinite(threshold):
             test = f"{name} <= {threshold:.15g}"

@@ -1,7 +1,7 @@
 """What the boosted classifier and regressor share."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from typing import Any, Self
 
@@ -20,6 +20,7 @@ from tenfold.models.trees.boosting.losses import Loss, Pinball
 from tenfold.models.trees.boosting.records import Rules
 from tenfold.models.trees.boosting.rounds import Booster
 from tenfold.models.trees.boosting.stopping import Watched, has_stalled, set_aside
+from tenfold.models.trees.monotonic import read_directions
 from tenfold.models.trees.rows import TreeModel, TreeRows, check_magnitudes, draw_seeds, seed_of
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
@@ -138,7 +139,9 @@ class Boosting(TreeModel):
         depth = n_rows if depth is None else min(check_integer("max_depth", depth), n_rows)
         n_leaves = n_rows if n_leaves is None else check_integer("max_leaf_nodes", n_leaves, 2)
         share = check_number("max_features", self.max_features, 0, 1, above=True)
-        directions = self._read_directions(rows)
+        directions = read_directions(
+            self.monotonic_cst, rows, is_multiclass=len(self._baseline) > 1
+        )
         return Rules(
             max_leaves=min(n_leaves, n_rows // min_leaf, 2 ** min(depth, 30)),
             max_depth=depth,
@@ -150,22 +153,6 @@ class Boosting(TreeModel):
             is_monotonic=bool(directions.any()),
             updates_scores=not isinstance(self._loss, Pinball),
         )
-
-    def _read_directions(self, rows: TreeRows) -> Ints:
-        wanted = self.monotonic_cst
-        if wanted is None:
-            return np.zeros(rows.n_features, np.int64)
-        if isinstance(wanted, Mapping) and rows.names is not None and set(wanted) <= {*rows.names}:
-            wanted = [wanted.get(name, 0) for name in rows.names]
-        directions = np.asarray(wanted)
-        if directions.shape != (rows.n_features,) or not np.isin(directions, [-1, 0, 1]).all():
-            raise ValueError(
-                f"monotonic_cst must give -1, 0 or 1 for each of {rows.n_features} features, or "
-                f"for some of a frame's columns by name, got {self.monotonic_cst!r}."
-            )
-        if len(self._baseline) > 1 or directions[rows.is_categorical].any():
-            raise ValueError("monotonic_cst applies to no category, and to at most two classes.")
-        return directions.astype(np.int64)
 
     def _boost(
         self, booster: Booster, watched: list[Watched], earlier: Self | None, keeps_history: bool

@@ -95,10 +95,28 @@ def _surprise(total: float, expected: float) -> float:
 
 
 @step
-def _is_allowed(size: float, weight: float, min_leaf: int, cursor: Any) -> bool:
+def is_allowed(size: float, weight: float, min_leaf: int, cursor: Any) -> bool:
     lighter = min(weight, cursor["weight"] - weight)
     has_rows = min(size, cursor["size"] - size) >= min_leaf
     return has_rows & (lighter > 0) & (lighter >= cursor["min_weight"])
+
+
+@step
+def keeps_order(left: float, right: float, cursor: Any) -> bool:
+    """Say whether the two sides may have these first values, and if so note their middle."""
+    if cursor["direction"] == 0:
+        return True
+    is_outside = min(left, right) < cursor["low"] or max(left, right) > cursor["high"]
+    if is_outside or (right - left) * cursor["direction"] < 0:
+        return False
+    cursor["middle"] = left / 2 + right / 2
+    return True
+
+
+@step
+def _means_keep_order(excess: float, weight: float, cursor: Any) -> bool:
+    mean = cursor["value"]
+    return keeps_order(mean + excess / weight, mean - excess / (cursor["weight"] - weight), cursor)
 
 
 @step
@@ -119,7 +137,11 @@ def cut_scalar(
         weight += table[slot, MASS]
         amount += table[slot, AMOUNT]
         excess, balance = amount - weight * mean, weight * (whole - weight)
-        if excess * excess > bar * balance and _is_allowed(size, weight, rules.min_leaf, cursor):
+        if (
+            excess * excess > bar * balance
+            and is_allowed(size, weight, rules.min_leaf, cursor)
+            and _means_keep_order(excess, weight, cursor)
+        ):
             best, bar = slot, excess * excess / balance + MARGIN * cursor["ceiling"] / whole
     cells = table.reshape(-1)
     for cell in range(TABLE_WIDTH * n_slots):
@@ -184,13 +206,14 @@ def cut_vector(
             excess = left[column] - weight * means[column]
             spread += excess * excess * scale[column]
         # Scaled by the means this is Pearson's statistic, which bounds the gain in logs.
-        if spread * whole > cursor["bar"] * balance and _is_allowed(
+        if spread * whole > cursor["bar"] * balance and is_allowed(
             size, weight, rules.min_leaf, cursor
         ):
             gain = spread * whole / balance
             if rules.uses_logs:
                 gain = _gain_in_logs(left, means, weight, rules.is_classifier, cursor)
-            if gain > cursor["bar"]:
+            excess = left[0] - weight * means[0]
+            if gain > cursor["bar"] and _means_keep_order(excess, weight, cursor):
                 best, cursor["bar"] = slot, gain + MARGIN * cursor["ceiling"]
     for cell in range(n_cells * is_tabled):
         cells[cell] = 0.0

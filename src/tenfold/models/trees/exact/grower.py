@@ -14,6 +14,7 @@ from tenfold.inference.trees.nodes import Trees
 from tenfold.inference.trees.walking import NODE, SUBSET_BYTES
 from tenfold.models.trees.columns import Columns, Exceptions, select_rows
 from tenfold.models.trees.exact.growing import MEMBERS, Work, grow, new_work
+from tenfold.models.trees.exact.medians import rank_targets
 from tenfold.models.trees.exact.records import Output, Rules, Task
 from tenfold.models.trees.pruning import Limits
 from tenfold.models.trees.rows import TreeRows
@@ -23,6 +24,9 @@ from tenfold.runtime.threads import check_cancelled, thread_map
 LIMITS = frozenset(Limits.__dataclass_fields__)
 _UNLIMITED = 2**31 - 1
 _SHARED_CELLS = 250_000
+_CLASS_CRITERIA = "gini", "entropy", "log_loss"
+# Friedman's improvement ranks splits exactly as the squared error does.
+_NUMBER_CRITERIA = "squared_error", "friedman_mse", "absolute_error", "poisson"
 
 
 def read_limits(params: Mapping[str, Any], n_rows: int) -> Limits:
@@ -42,19 +46,21 @@ def read_limits(params: Mapping[str, Any], n_rows: int) -> Limits:
 
 
 def read_rules(
-    params: Mapping[str, Any], limits: list[Limits], rows: TreeRows, is_classifier: bool
+    params: Mapping[str, Any],
+    limits: list[Limits],
+    rows: TreeRows,
+    is_classifier: bool,
+    directions: Ints,
 ) -> Rules:
     """Return rules that grow enough of a tree for each of the limits."""
-    criteria = ["gini", "entropy", "log_loss"] if is_classifier else ["squared_error", "poisson"]
-    advice = "For medians, use HistGradientBoostingRegressor(loss='absolute_error')."
-    criterion = check_choice(
-        "criterion", params["criterion"], criteria, advice="" if is_classifier else advice
-    )
+    criteria = _CLASS_CRITERIA if is_classifier else _NUMBER_CRITERIA
+    criterion = check_choice("criterion", params["criterion"], criteria)
     min_leaf = _row_count(params, "min_samples_leaf", 1, len(rows))
     share = check_number("min_weight_fraction_leaf", params["min_weight_fraction_leaf"], 0, 0.5)
     return Rules(
         is_classifier=is_classifier,
-        uses_logs=criterion != criteria[0],
+        uses_logs=criterion in ("entropy", "log_loss", "poisson"),
+        uses_medians=criterion == "absolute_error",
         is_random=check_choice("splitter", params["splitter"], ["best", "random"]) == "random",
         max_features=feature_count(params["max_features"], rows.n_features),
         max_depth=max(own.max_depth for own in limits),
@@ -63,6 +69,8 @@ def read_rules(
         min_weight_share=share,
         # Only a shortcut, with room for rounding: the limit itself is applied to the grown tree.
         min_gain=0.99 * min(own.min_impurity_decrease for own in limits),
+        # A classifier's first value is the share of the negative class.
+        directions=readonly(-directions if is_classifier else directions, np.int64),
     )
 
 
@@ -115,7 +123,8 @@ class Grower:
         """
         n_rows, is_sparse = len(weights), self.columns.codes.size == 0
         is_large = n_rows * rules.max_features > _SHARED_CELLS and rules.max_depth - depth > 3
-        deferred = (max(n_rows // 64, 500), n_rows // 3) if is_large and not is_sparse else (0, 0)
+        is_shared = is_large and not is_sparse and not rules.directions.any()
+        deferred = (max(n_rows // 64, 500), n_rows // 3) if is_shared else (0, 0)
         top, work = self._run(rules, weights[None], np.array([seed]), deferred, depth, whole_weight)
         cursor = work.cursor[0]
         if cursor["n_deferred"] == 0:
@@ -154,7 +163,8 @@ class Grower:
             np.empty((room, self.width)),
             np.empty((room, 3)),
         )
-        while not grow(columns, task, rules, work, out):
+        ranked = rank_targets(self.targets, work.lists.shape[1]) if rules.uses_medians else None
+        while not grow(columns, task, rules, work, out, ranked):
             check_cancelled()
             if cursor["n_nodes"] + 3 > len(out.nodes):
                 names = "nodes", "values", "statistics"

@@ -16,6 +16,7 @@ from tenfold.models.trees.exact.cuts import (
     measure_classes,
     measure_numbers,
 )
+from tenfold.models.trees.exact.medians import Ranked, cut_medians, measure_medians
 from tenfold.models.trees.exact.ranking import at_random, by_lot, by_mean, by_value, missing_first
 from tenfold.models.trees.exact.records import (
     AMOUNT,
@@ -84,8 +85,13 @@ def new_work(columns: Columns, n_rows: int, n_outputs: int, width: int) -> Work:
 
 
 @kernel(allocates=False)
-def grow(columns: Columns, task: Task, rules: Rules, work: Work, out: Output) -> bool:
-    """Work until the budget is spent or `out` is full, and say whether all trees are done."""
+def grow(
+    columns: Columns, task: Task, rules: Rules, work: Work, out: Output, ranked: Ranked | None
+) -> bool:
+    """Work until the budget is spent or `out` is full, and say whether all trees are done.
+
+    `ranked` is for the absolute error. Where it is None, the code for that is not compiled.
+    """
     cursor, order, swaps = work.cursor[0], work.features[_ORDER], work.features[_SWAPS]
     n_features, spent = len(task.is_categorical), 0
     while spent < _BUDGET:
@@ -102,7 +108,8 @@ def grow(columns: Columns, task: Task, rules: Rules, work: Work, out: Output) ->
         node, rows = out.nodes[entry["node"]], work.lists[MEMBERS][entry["start"] : entry["stop"]]
         if not cursor["is_open"]:
             spent += len(rows)
-            if not _open(rows, entry["node"], task, rules, work, out):
+            cursor["low"], cursor["high"] = entry["low"], entry["high"]
+            if not _open(rows, entry["node"], task, rules, work, out, ranked):
                 cursor["n_pending"] -= 1
                 continue
             if task.deferred[0] <= len(rows) < task.deferred[1]:
@@ -121,7 +128,10 @@ def grow(columns: Columns, task: Task, rules: Rules, work: Work, out: Output) ->
             cursor["n_tried"] += 1
             feature = signed(order[tried])
             is_categorical = task.is_categorical[feature]
-            spent += 8 + _try(feature, is_categorical, key, rows, node, columns, rules, work)
+            cursor["direction"] = rules.directions[feature]
+            spent += 8 + _try(
+                feature, is_categorical, key, rows, node, columns, rules, work, ranked
+            )
             continue
 
         for back in range(tried - 1, -1, -1):
@@ -130,7 +140,18 @@ def grow(columns: Columns, task: Task, rules: Rules, work: Work, out: Output) ->
         cursor["n_pending"] -= 1
         if cursor["bar"] > -math.inf:
             _split(rows, node, task.is_categorical[node["feature"]], columns, work, out)
+            _pass_bounds(rules.directions[node["feature"]], work.pending, cursor)
     return False
+
+
+@step
+def _pass_bounds(direction: int, pending: Array, cursor: Any) -> None:
+    """Keep the two new children, and all below them, on their own sides of the middle."""
+    left, right = pending[cursor["n_pending"] - 1], pending[cursor["n_pending"] - 2]
+    left["low"] = cursor["middle"] if direction < 0 else cursor["low"]
+    left["high"] = cursor["middle"] if direction > 0 else cursor["high"]
+    right["low"] = cursor["middle"] if direction > 0 else cursor["low"]
+    right["high"] = cursor["middle"] if direction < 0 else cursor["high"]
 
 
 @step
@@ -147,12 +168,21 @@ def _plant(task: Task, work: Work, out: Output) -> None:
     add_node(
         signed(0), count, task.keys[cursor["n_trees"]], task.depth, work.pending[0], out, cursor
     )
+    work.pending[0]["low"], work.pending[0]["high"] = -math.inf, math.inf
     cursor["n_trees"] += 1
     cursor["n_pending"] = 1
 
 
 @step
-def _open(rows: Array, position: int, task: Task, rules: Rules, work: Work, out: Output) -> bool:
+def _open(
+    rows: Array,
+    position: int,
+    task: Task,
+    rules: Rules,
+    work: Work,
+    out: Output,
+    ranked: Ranked | None,
+) -> bool:
     """Record a node's value and impurity, and say whether it may be split."""
     cursor, node = work.cursor[0], out.nodes[position]
     items, value, means = work.items[0][: len(rows)], out.values[cursor["n_values"]], work.totals[0]
@@ -161,14 +191,19 @@ def _open(rows: Array, position: int, task: Task, rules: Rules, work: Work, out:
     if rules.is_classifier:
         renamed = work.features[_RENAMED]
         impurity = measure_classes(items, value, means, renamed, rules.uses_logs, cursor)
-        if cursor["n_columns"] == 1 and not cursor["is_scalar"]:
-            # Half of a forest's nodes are pure leaves, so those of a class share one row.
-            pure, label = work.features[_PURE], unsigned(task.targets[rows[0], 0])
-            if pure[label] == 0:
-                pure[label] = cursor["n_values"] + 1
-            node["value"] = pure[label] - 1
     else:
         impurity = measure_numbers(items, value, means, rules.uses_logs, cursor)
+        if ranked is not None:
+            impurity = measure_medians(rows, items, ranked, value, cursor)
+    cursor["value"], value[0] = value[0], min(max(value[0], cursor["low"]), cursor["high"])
+    if rules.is_classifier and value[0] != cursor["value"]:
+        value[1] = 1 - value[0]
+    elif rules.is_classifier and cursor["n_columns"] == 1 and not cursor["is_scalar"]:
+        # Half of a forest's nodes are pure leaves, so those of a class share one row.
+        pure, label = work.features[_PURE], unsigned(task.targets[rows[0], 0])
+        if pure[label] == 0:
+            pure[label] = cursor["n_values"] + 1
+        node["value"] = pure[label] - 1
     cursor["n_values"] += node["value"] == cursor["n_values"]
     statistics, weight = out.statistics[position], cursor["weight"]
     statistics[ROWS], statistics[WEIGHT], statistics[IMPURITY] = len(rows), weight, impurity
@@ -227,12 +262,16 @@ def _try(
     columns: Columns,
     rules: Rules,
     work: Work,
+    ranked: Ranked | None,
 ) -> int:
     """Put the feature's best split in the node if it beats the others. Return the cells read."""
     cursor, items, codes = work.cursor[0], work.items[0], work.lists[_CODES]
     cells, exceptions = columns.codes[feature], columns.exceptions
     cost = exceptions.starts[feature + 1] - exceptions.starts[feature]
-    if len(cells) == 0 or (exceptions.usual[feature] >= 0 and 2 * cost < len(rows)):
+    if ranked is not None:
+        count, cost = len(rows), cost + 16 * len(rows)
+        _read_codes(feature, rows, columns, work)
+    elif len(cells) == 0 or (exceptions.usual[feature] >= 0 and 2 * cost < len(rows)):
         count, items = _few_items(feature, rows, exceptions, work), work.items[1]
     else:
         count = cost = len(rows)
@@ -263,7 +302,9 @@ def _try(
         else:
             missing_first(codes, len(values), slots)
             n_slots += 1
-        if cursor["is_scalar"]:
+        if ranked is not None:
+            cut = cut_medians(rows, items, slots, n_slots, links, ranked, rules, cursor)
+        elif cursor["is_scalar"]:
             cut = cut_scalar(items, slots, n_slots, work.table, work.totals[0, 0], rules, cursor)
         else:
             cut = cut_vector(items, slots, n_slots, work.table, links, work.totals, rules, cursor)
@@ -309,12 +350,8 @@ def _choose_threshold(
 
 
 @step
-def _split(
-    rows: Array, node: Any, is_categorical: Any, columns: Columns, work: Work, out: Output
-) -> None:
-    """Move the left child's rows to the front, keeping their order, and queue both children."""
-    cursor, feature = work.cursor[0], signed(node["feature"])
-    codes, spare, sides = work.lists[_CODES], work.lists[_SLOTS], work.lists[_SIDES]
+def _read_codes(feature: int, rows: Array, columns: Columns, work: Work) -> None:
+    codes = work.lists[_CODES]
     cells, exceptions = columns.codes[feature], columns.exceptions
     if len(cells) == 0:
         for i in range(len(rows)):
@@ -326,6 +363,16 @@ def _split(
     else:
         for i in range(len(rows)):
             codes[i] = cells[rows[i]]
+
+
+@step
+def _split(
+    rows: Array, node: Any, is_categorical: Any, columns: Columns, work: Work, out: Output
+) -> None:
+    """Move the left child's rows to the front, keeping their order, and queue both children."""
+    cursor, feature = work.cursor[0], signed(node["feature"])
+    codes, spare, sides = work.lists[_CODES], work.lists[_SLOTS], work.lists[_SIDES]
+    _read_codes(feature, rows, columns, work)
     values = columns.values[columns.value_starts[feature] : columns.value_starts[feature + 1]]
     also_left = len(values) if node["missing_left"] else -1
     n_left, last_left = 0, cursor["last_left"]

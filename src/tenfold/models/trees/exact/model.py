@@ -15,6 +15,7 @@ from tenfold.inference.trees.sums import TreeSum
 from tenfold.models.scoring import Regressor
 from tenfold.models.trees.exact.grower import Grower, read_limits, read_rules
 from tenfold.models.trees.exact.records import Rules
+from tenfold.models.trees.monotonic import read_directions
 from tenfold.models.trees.pruning import Limits
 from tenfold.models.trees.rows import TreeModel, TreeRows, check_magnitudes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
@@ -29,12 +30,15 @@ class ExactModel(MultiOutputMixin, TreeModel):
 
     def _read(self, X: Matrix, y: Any, sample_weight: Any) -> tuple[TreeRows, Grower, Floats]:
         """Check the training data. The weights returned include those of the classes."""
-        self._refuse("monotonic_cst")
         rows = self._training_rows(X)
         weights = check_weights(sample_weight, len(rows))
         targets, weights = self._read_targets(y, len(rows), weights)
         check_magnitudes(targets, weights)
         self._n_rows = len(rows)
+        if self.monotonic_cst is not None and self.n_outputs_ > 1:
+            raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
+        is_multiclass = bool(self._widths[0] > 2)
+        self._directions = read_directions(self.monotonic_cst, rows, is_multiclass=is_multiclass)
         grower = Grower(rows.columns(), rows.is_categorical, targets, int(self._widths.sum()))
         return rows, grower, np.ones(len(rows)) if weights is None else weights
 
@@ -43,7 +47,11 @@ class ExactModel(MultiOutputMixin, TreeModel):
     ) -> tuple[Rules, list[Limits]]:
         """Return rules that grow enough of a tree for all settings, and the limits of each."""
         limits = [read_limits({**vars(self), **setting}, len(rows)) for setting in settings]
-        return read_rules(vars(self), limits, rows, isinstance(self, ExactClassifier)), limits
+        params, is_classifier = (
+            vars(self) | {"splitter": self.splitter},
+            isinstance(self, ExactClassifier),
+        )
+        return read_rules(params, limits, rows, is_classifier, self._directions), limits
 
     def _read_targets(
         self, y: Any, n_rows: int, weights: Floats | None
@@ -140,8 +148,10 @@ class ExactRegressor(Regressor, ExactModel):
         self, y: Any, n_rows: int, weights: Floats | None
     ) -> tuple[Floats, Floats | None]:
         y = self._check_target(y, n_rows, np.float64).reshape(n_rows, -1)
-        if self.criterion == "poisson" and (y.min() < 0 or y.max() == 0):
-            raise ValueError("The Poisson criterion needs targets of 0 or more, and not all 0.")
+        if self.criterion == "poisson" and y.min() < 0:
+            raise ValueError("Some values of y are negative, which the Poisson criterion forbids.")
+        if self.criterion == "poisson" and y.max() == 0:
+            raise ValueError("The sum of y is not positive, as the Poisson criterion needs.")
         self._set_widths(np.ones(y.shape[1], np.int64))
         return y, weights
 

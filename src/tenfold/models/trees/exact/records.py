@@ -18,6 +18,7 @@ class Rules(NamedTuple):
     is_classifier: bool
     # Entropy or Poisson deviance, and not Gini impurity or squared error.
     uses_logs: bool
+    uses_medians: bool
     is_random: bool
     max_features: int
     max_depth: int
@@ -25,17 +26,27 @@ class Rules(NamedTuple):
     min_leaf: int
     min_weight_share: float
     min_gain: float
+    # For each feature, the sign of the change in a node's first value from left to right, or 0.
+    directions: Ints
 
 
-PENDING = np.dtype([(name, np.int64) for name in ("node", "start", "stop", "key")])
+# `low` and `high` bound the first value of every node below, to keep the `directions`.
+PENDING = np.dtype(
+    [(name, np.int64) for name in ("node", "start", "stop", "key")]
+    + [(name, np.float64) for name in ("low", "high")]
+)
 
 _COUNTS = ["n_trees", "n_pending", "n_nodes", "n_values", "n_subsets", "root", "n_deferred"]
 _OPEN_NODE = ["is_open", "n_tried", "n_columns", "is_scalar", "last_left", "has_missing"]
 _AMOUNTS = ["tree_weight", "min_weight", "size", "weight", "ceiling", "bar"]
+# The open node's first value and its bounds, the direction of the feature being tried, and the
+# value midway between the two sides of the best split.
+_ORDER = ["value", "low", "high", "direction", "middle"]
 # All that the kernel must remember between calls. `ceiling` is the gain of a perfect split of the
 # open node, and `bar` the gain that a split must exceed to become the best so far.
 CURSOR = np.dtype(
-    [(name, np.int64) for name in _COUNTS + _OPEN_NODE] + [(name, np.float64) for name in _AMOUNTS]
+    [(name, np.int64) for name in _COUNTS + _OPEN_NODE]
+    + [(name, np.float64) for name in _AMOUNTS + _ORDER]
 )
 
 
