@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import HuberRegressor
 
 import tenfold
 from tenfold.runtime.errors import InputError
@@ -64,6 +66,59 @@ def test_a_code_for_a_missing_number_is_missing(tmp_path):
     rows = pl.DataFrame({"size": [-99.0, None, -98.0], "weight": 1.0})
     found = answers(session_of(coded, tmp_path), rows)["prediction"]
     assert found[0] == found[1] != found[2]
+
+
+@pytest.mark.parametrize(
+    ("levels", "spellings"),
+    [
+        (["New York", "Zürich"], [" new york  ", "NEW YORK", "zürich", "Zürich.", "Rome", "?", ""]),
+        (["007", "012"], ["7", "12.0", "007", "8", "NA"]),
+        (["None", "Some"], ["", "None", "none", "NA"]),  # pandas reads None as a blank.
+        (["False", "True"], ["true", "FALSE", "1", "0", "2"]),
+    ],
+)
+def test_a_level_is_recognised_as_the_reader_would(levels, spellings, tmp_path):
+    frame = pl.DataFrame({"level": levels * 50, "x": np.sin(np.arange(100))})
+    frame = frame.with_columns(y=pl.col("x") + 3 * (pl.col("level") == levels[0]))
+    model = fit(frame, "y", models=["linear"], kind={"level": "category"})
+    assert_agrees(model, pl.DataFrame({"level": [*levels, *spellings], "x": 0.5}), tmp_path)
+
+
+@pytest.mark.parametrize("family", ["linear", "bayes", "boosting"])
+def test_times_shares_and_tags_agree(family, tmp_path):
+    rng = np.random.default_rng(0)
+    minutes, seconds, percent = (rng.integers(0, most, 300) for most in (1440, 200_000, 100))
+    known = ["wifi", "hot tub", "tub", "c++", "café"]
+    tags = [rng.choice(known, rng.integers(0, 4), replace=False).tolist() for _ in minutes]
+    signal = np.cos(minutes / 230) + percent / 50 + seconds / 1e5 + [("tub" in t) for t in tags]
+    cells = {
+        "at": [f"{m // 60:02}:{m % 60:02}" for m in minutes],
+        "took": [f"{s // 3600}:{s // 60 % 60:02}:{s % 60:02}" for s in seconds],
+        "share": [f"{p}%" for p in percent],
+        "has": list(map(";".join, tags)),
+        "y": signal + rng.normal(size=300) / 3 > 2.3,
+    }
+    model = fit(frame := pl.DataFrame(cells), "y", models=[family])
+    frame = frame.with_columns(has=pl.Series([" | ".join([*t, "new"]).title() for t in tags]))
+    plain = frame.with_columns(at=minutes / 60, took=seconds, share=percent / 100)
+
+    found = answers(session_of(model, tmp_path), plain)["probabilities"]
+
+    assert [column.form for column in model.columns] == ["time", "duration", None, "tags"]
+    assert_allclose(found, model.predict_proba(frame), rtol=0, atol=1e-9)
+
+
+def test_another_library_s_estimator_is_refused_by_name(tmp_path):
+    candidate = tenfold.Candidate("mine", HuberRegressor(), {})
+    model = fit(ROWS.select("size", "price"), "price", models=[candidate])
+    with pytest.raises(InputError, match=r"HuberRegressor.*models="):
+        model.to_onnx(tmp_path / "model.onnx")
+
+
+def test_the_command_says_how_to_give_a_date(tmp_path):
+    fit(ROWS.select("size", "day", "price"), "price", models=["linear"]).save(tmp_path / "saved")
+    _, message = export("saved", "--out", "a.onnx", folder=tmp_path)
+    assert message == "Saved in a.onnx. Give 'day' as seconds since 1970-01-01 00:00."
 
 
 @pytest.mark.parametrize("family", ["knn", "svm"])

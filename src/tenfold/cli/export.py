@@ -1,12 +1,17 @@
 """The command that hands a model over to other programs."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from tenfold.cli import console
 from tenfold.cli.options import Force, Quiet, SavedModel
+from tenfold.runtime.wording import quoted
+
+if TYPE_CHECKING:
+    from tenfold.tables.schema import Column
 
 
 def export(
@@ -24,6 +29,17 @@ def export(
     from tenfold.tables.writing import check_file
 
     check_file(out, force, inputs=[model, model / MODEL_FILE])
-    load(model).to_onnx(out, with_rows=with_rows, force=force)
+    loaded = load(model)
+    loaded.to_onnx(out, with_rows=with_rows, force=force)
     if not quiet:
         console.say(f"Saved in {out}.")
+        _show_conversions(loaded.columns)
+
+
+def _show_conversions(columns: Sequence["Column"]) -> None:
+    """Name the inputs that the caller must turn into plain numbers."""
+    from tenfold.inference.onnx.inputs import meaning
+
+    for column in columns:
+        if column.kind == "date" or (column.kind == "number" and (column.form or column.unit)):
+            console.say(f"Give {quoted(column.name)} as {meaning(column)}.")

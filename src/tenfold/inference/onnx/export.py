@@ -14,6 +14,7 @@ from tenfold.inference.bayes import BayesTables
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.table import Encoder
 from tenfold.inference.ensemble import CERTAIN, Calibration, Ensemble, Member, TargetScale
+from tenfold.inference.foreign import Foreign
 from tenfold.inference.form import Form
 from tenfold.inference.linear import Linear, Projection, Subset
 from tenfold.inference.neighbors.nearest import NearestRows
@@ -140,6 +141,13 @@ def _clusters(form: Clusters, rows: InputRows) -> Tensor:
     return nearest.columns(0).integers() + 1
 
 
+def _foreign(form: Foreign, rows: Tensor) -> Tensor:
+    raise InputError(
+        f"The model holds a {type(form.estimator).__name__}, whose code cannot be put into an ONNX "
+        f"graph. Fit it again without that candidate in {option('models')}."
+    )
+
+
 EXPRESSIONS: dict[type[Form], Callable[[Any, Any], Tensor]] = {
     Supervised: lambda form, rows: express(form.ensemble, rows),
     Clusters: _clusters,
@@ -157,4 +165,5 @@ EXPRESSIONS: dict[type[Form], Callable[[Any, Any], Tensor]] = {
     NearestRows: learners.neighbors,
     Machines: learners.machines,
     TreeSum: trees.tree_sum,
+    Foreign: _foreign,
 }

@@ -10,7 +10,7 @@ import polars as pl
 from tenfold.inference.encoder.layout import CALENDAR, CYCLES, Layout
 from tenfold.inference.onnx.graph import ML, Graph, Tensor, hstack
 from tenfold.tables.schema import MISSING, Column
-from tenfold.tables.values.categories import match_levels
+from tenfold.tables.values.categories import lost_level, match_levels
 
 _MEANINGS = {
     "number": "a number",
@@ -44,7 +44,7 @@ def read_inputs(graph: Graph, layout: Layout) -> InputRows:
             values = _amounts(cells[column.name], column)
             measures += _date_measures(values) if column.kind == "date" else [values]
             if column.form == "time":
-                angle = values * (tau / 24)
+                angle = values / 24.0 * tau
                 measures += [(angle.op(wave) * 1e12).op("Round") / 1e12 for wave in ("Sin", "Cos")]
     measures += [_flag(cells[c.name], tag) for c in layout.tagged for tag in c.levels]
     first = cells[layout.columns[0].name]
@@ -53,12 +53,16 @@ def read_inputs(graph: Graph, layout: Layout) -> InputRows:
     return InputRows(layout, numbers, slots + layout.slot_starts[:-1])
 
 
+def meaning(column: Column) -> str:
+    """Say what the column's input holds."""
+    if column.unit and not column.form:
+        return "a share, 0.125 for 12.5%" if column.unit == "%" else f"a number in {column.unit}"
+    return _MEANINGS[column.form or column.kind]
+
+
 def _input(graph: Graph, column: Column) -> Tensor:
-    meaning = _MEANINGS[column.form or column.kind]
-    if column.unit not in ("", "%") and not column.form:
-        meaning += f" in {column.unit}"
     dtype = float if column.kind in ("number", "date") else object
-    return graph.input(column.name, dtype, meaning).unsqueeze(1)
+    return graph.input(column.name, dtype, meaning(column)).unsqueeze(1)
 
 
 def _amounts(values: Tensor, column: Column) -> Tensor:
@@ -69,6 +73,7 @@ def _amounts(values: Tensor, column: Column) -> Tensor:
 
 
 def _flag(cells: Tensor, tag: str) -> Tensor:
+    """Find a tag wherever `read_tags` would. The pattern is for RE2, not for Python's `re`."""
     word = r"\s+".join(re.sub(r"([^\w\x80-\U0010ffff])", r"\\\1", part) for part in tag.split())
     pattern = rf"""(?is)(.*[;|,])?[\s"'\[{{]*{word}[\s"'\]}}]*([;|,].*)?"""
     return cells.op("RegexFullMatch", pattern=pattern).doubles()
@@ -78,7 +83,9 @@ def _codes(cells: Tensor, column: Column) -> Tensor:
     """A graph cannot fold case, so it lists the usual spellings that the reader would match."""
     unseen = len(column.levels)
     ways = str, str.lower, str.upper, str.title, str.capitalize, "{}.".format, "{}.0".format
-    spellings = sorted({way(level) for level in column.levels for way in ways} | set(MISSING))
+    bare = {level.lstrip("0").removesuffix(".0") or "0" for level in column.levels}
+    stems = {*column.levels, *bare, "0", "1", "true", "false"}
+    spellings = sorted({way(stem) for stem in stems for way in ways} | set(MISSING))
     levels = match_levels(pl.Series(spellings), column.levels)
     code_of = {level: code for code, level in enumerate(column.levels)}
     codes = dict.fromkeys(MISSING, unseen + 1) | {
@@ -86,6 +93,8 @@ def _codes(cells: Tensor, column: Column) -> Tensor:
         for spelling, level in zip(spellings, levels, strict=True)
         if level is not None
     }
+    if lost := lost_level(column):
+        codes[""] = code_of[lost]
     return _trimmed(cells).op(
         "LabelEncoder",
         domain=ML,
