@@ -16,7 +16,7 @@ from tenfold.runtime.arrays import Array, Matrix
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import warn
 from tenfold.search.executors import Threads, local_executor
-from tenfold.search.job import Answer, Answered, Executor, Job, Work, ignore
+from tenfold.search.job import Answer, Answered, Executor, Job, UnitCall, ignore
 from tenfold.search.plan import Stage, leaves, make_plan, prune
 from tenfold.search.readers import Collector
 from tenfold.search.rows import Target, count_rows, make_folds, read_target
@@ -87,7 +87,7 @@ def run(
     answers: list[list[Answer]] = [[] for _ in job.folds]
     log: list[Attempt] = []
 
-    def run_all(work: Sequence[tuple[Unit, Work[Answered]]]) -> None:
+    def run_all(work: Sequence[tuple[Unit, UnitCall[Answered]]]) -> None:
         def on_done(position: int) -> None:
             on_share(len(work[position][0].trunk.candidates) / n_fits)
 

@@ -12,8 +12,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from tenfold.runtime.arrays import Matrix
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.threads import thread_map
-from tenfold.search.job import Executor, Job, OnDone, Result, Work, ignore
-from tenfold.search.plan import Plan
+from tenfold.search.job import Executor, Job, OnDone, Result, UnitCall, ignore
+from tenfold.search.plan import SearchPlan
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Threads:
     units_wanted = 1
 
     def map(
-        self, units: Sequence[Work[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
+        self, units: Sequence[UnitCall[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
     ) -> list[Result]:
         reporting = threading.Lock()
 
@@ -53,7 +53,7 @@ class Processes:
         return 1 if workers == 1 else 8 * workers
 
     def map(
-        self, units: Sequence[Work[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
+        self, units: Sequence[UnitCall[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
     ) -> list[Result]:
         # The job is pickled with every unit, and a unit brings its own part of the tree.
         job = replace(job, plan=replace(job.plan, roots=[]))
@@ -65,7 +65,7 @@ class Processes:
 
 
 def local_executor(
-    plan: Plan, n_jobs: int | None = None, pre_dispatch: int | str = "2*n_jobs"
+    plan: SearchPlan, n_jobs: int | None = None, pre_dispatch: int | str = "2*n_jobs"
 ) -> Executor:
     is_ours = all(root.suits_threads for root in plan.roots)
     return Threads(n_jobs) if is_ours else Processes(n_jobs, pre_dispatch)

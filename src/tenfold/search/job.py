@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 from sklearn import get_config
 
 from tenfold.runtime.arrays import Matrix
-from tenfold.search.plan import Plan
-from tenfold.search.readers import ModelReader, PredictionReader, Values
+from tenfold.search.plan import SearchPlan
+from tenfold.search.readers import ModelReader, PredictionReader, Readings
 from tenfold.search.rows import FoldRows, Target
 from tenfold.search.sharing import Attempt
 
@@ -20,7 +20,7 @@ class Answer(NamedTuple):
     """What some candidates gave on one fold. The times are for each of them."""
 
     candidates: Sequence[int]
-    values: Values
+    values: Readings
     fit_seconds: float = 0.0
     score_seconds: float = 0.0
     error: str | None = None
@@ -53,7 +53,7 @@ class PreparedCache:
 class Job:
     """All that a search needs besides `X`, which a cluster keeps from one search to the next."""
 
-    plan: Plan
+    plan: SearchPlan
     target: Target
     folds: Sequence[FoldRows]
     reader: PredictionReader | ModelReader
@@ -64,7 +64,7 @@ class Job:
 
 
 Result = TypeVar("Result")
-Work: TypeAlias = Callable[[Matrix, Job], Result]
+UnitCall: TypeAlias = Callable[[Matrix, Job], Result]
 OnDone: TypeAlias = Callable[[int], None]
 
 
@@ -78,6 +78,6 @@ class Executor(Protocol):
         """How many units keep every worker busy, if workers cannot help with another's unit."""
 
     def map(
-        self, units: Sequence[Work[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
+        self, units: Sequence[UnitCall[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
     ) -> list[Result]:
         """Return `unit(X, job)` for each unit, passing its position to `on_done` as it ends."""

@@ -56,7 +56,7 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchPlan:
     """The tree, and the names of all steps. A lone estimator is the step ""."""
 
     roots: list[Stage]
@@ -83,7 +83,7 @@ def make_plan(
     *,
     weights: Floats | None = None,
     sweeping: bool = True,
-) -> Plan:
+) -> SearchPlan:
     """Plan the fewest fits. `weights` go to the learners that take them.
 
     Without `sweeping`, only pipeline prefixes are shared.
@@ -94,7 +94,7 @@ def make_plan(
         by_step = {"": dict(fit_params)}
     else:
         by_step = _by_step(fit_params, dict(estimator.steps))
-    return Plan(_Planner(by_step, weights, sweeping).grow(chains), list(by_step))
+    return SearchPlan(_Planner(by_step, weights, sweeping).grow(chains), list(by_step))
 
 
 def configure(estimator: Any, params: Setting) -> Any:

@@ -10,7 +10,7 @@ from tenfold.runtime.arrays import Array, Ints, Matrix
 from tenfold.search.rows import FoldRows, private_copy
 
 # Arrays with one entry for each of some candidates.
-Values: TypeAlias = dict[Any, Any]
+Readings: TypeAlias = dict[Any, Any]
 
 
 class PredictionReader(Protocol):
@@ -22,7 +22,7 @@ class PredictionReader(Protocol):
     def methods(self, learner: Any) -> Collection[Method]:
         """Name the methods to call."""
 
-    def read(self, predictions: Predictions, fold: FoldRows) -> tuple[Values, str | None]:
+    def read(self, predictions: Predictions, fold: FoldRows) -> tuple[Readings, str | None]:
         """Return the values, and why any of them is missing."""
 
 
@@ -31,7 +31,7 @@ class ModelReader:
 
     def read_model(
         self, model: Any, fold: FoldRows, rows_of: Callable[[Ints], Matrix], train: Matrix = None
-    ) -> tuple[Values, str | None]:
+    ) -> tuple[Readings, str | None]:
         """`train` is what the model was fitted to, if that is at hand."""
         raise NotImplementedError
 
@@ -45,7 +45,7 @@ class Collector(NamedTuple):
     def methods(self, learner: Any) -> Collection[Method]:
         return self.wanted
 
-    def read(self, predictions: Predictions, fold: FoldRows) -> tuple[Values, None]:
+    def read(self, predictions: Predictions, fold: FoldRows) -> tuple[Readings, None]:
         return {method: predictions[method] for method in self.wanted}, None
 
 

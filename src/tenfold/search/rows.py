@@ -99,6 +99,8 @@ def count_rows(X: Matrix) -> int:
 def take(values: Any, rows: Ints) -> Any:
     if values is None:
         return None
+    if type(values) is np.ndarray and values.flags.c_contiguous:
+        return values.take(rows, axis=0)  # Quicker than indexing, for this layout only.
     if isinstance(values, np.ndarray | PreparedRows):
         return values[rows]
     return _safe_indexing(values.tocsr() if sparse.issparse(values) else values, rows)

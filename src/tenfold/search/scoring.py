@@ -10,7 +10,7 @@ import numpy as np
 from tenfold.base.sweep import Method, Predictions
 from tenfold.metrics.metric import Metric
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
-from tenfold.search.readers import ModelReader, Values
+from tenfold.search.readers import ModelReader, Readings
 from tenfold.search.rows import FoldRows, Target, take, take_params
 from tenfold.search.sharing import reraise_interrupt
 
@@ -61,8 +61,8 @@ class StackScorer:
     def methods(self, learner: Any) -> Collection[Method]:
         return methods_for(self.forms.values(), learner)
 
-    def read(self, predictions: Predictions, fold: FoldRows) -> tuple[Values, None]:
-        values: Values = {}
+    def read(self, predictions: Predictions, fold: FoldRows) -> tuple[Readings, None]:
+        values: Readings = {}
         start = 0
         for part, rows in scored_parts(fold, self.with_train).items():
             for name, form in self.forms.items():
@@ -120,8 +120,8 @@ class ModelScorer(ModelReader):
 
     def read_model(
         self, model: Any, fold: FoldRows, rows_of: Callable[[Ints], Matrix], train: Matrix = None
-    ) -> tuple[Values, str | None]:
-        values: Values = {MODELS: [model]} if self.keeps_models else {}
+    ) -> tuple[Readings, str | None]:
+        values: Readings = {MODELS: [model]} if self.keeps_models else {}
         failure = None
         for part, rows in scored_parts(fold, self.with_train).items():
             y = [] if self.y is None else [take(self.y, rows)]

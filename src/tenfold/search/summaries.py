@@ -14,7 +14,7 @@ from tenfold.base.streaming import merge_summaries, summarise_rows
 from tenfold.base.sweep import CannotShare, Method, Predictions, Summary, SweepsSummary
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.search.blocks import Blocks, Gap, around_gaps, cut_blocks, most_blocks
-from tenfold.search.job import Answered, Executor, Job, Work
+from tenfold.search.job import Answered, Executor, Job, UnitCall
 from tenfold.search.plan import Stage, configure
 from tenfold.search.readers import ModelReader, align
 from tenfold.search.rows import take
@@ -86,7 +86,7 @@ def find_routes(job: Job) -> Iterator[Route]:
 
 def summarised_folds(
     X: Matrix, job: Job, route: Route, executor: Executor, log: list[Attempt]
-) -> list[tuple[Unit, Work[Answered]]]:
+) -> list[tuple[Unit, UnitCall[Answered]]]:
     """Summarise the blocks, and return each fold's work; or none if the learner declines."""
     blocks = cut_blocks(job.folds, most_blocks(X.shape[1]))
     gaps = [blocks.gap(fold) for fold in job.folds]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.models.kmeans import kernels
-from tenfold.models.kmeans.rows import Estimate, Rows
+from tenfold.models.kmeans.rows import DistanceEstimate, Rows
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_count, thread_map
 
@@ -72,7 +72,7 @@ class Assignment:
                 check_cancelled()
                 yield positions[start : start + size]
 
-        def settle(estimate: Estimate, tile: Ints) -> Ints:
+        def settle(estimate: DistanceEstimate, tile: Ints) -> Ints:
             return tile[: kernels.two_nearest(*estimate(tile), tile, self.labels, self._margins)]
 
         def assign_block(block: slice) -> None:

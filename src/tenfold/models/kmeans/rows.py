@@ -20,13 +20,13 @@ _SINGLE_RANGE = 1e25
 
 # Takes positions. Returns a table and the rows' norms, whose sum is the squared distance, and the
 # share of that distance plus the norm by which it may be wrong.
-Estimate: TypeAlias = Callable[[Ints], tuple[Array, Floats, float]]
+DistanceEstimate: TypeAlias = Callable[[Ints], tuple[Array, Floats, float]]
 
 
 class Ruler:
     """Distances to one set of centres: `estimates` from rough to fine, and the `exact` values."""
 
-    def estimates(self) -> list[Estimate]:
+    def estimates(self) -> list[DistanceEstimate]:
         raise NotImplementedError
 
     def exact(self, positions: Ints) -> Floats:
@@ -43,7 +43,7 @@ class _DenseRuler(Ruler):
         self._factors[:, :-1] = -2 * shifted
         self._factors[:, -1] = np.einsum("ij,ij->i", shifted, shifted)
 
-    def estimates(self) -> list[Estimate]:
+    def estimates(self) -> list[DistanceEstimate]:
         if self._rows.singles is None or not self._factors[:, -1].max() < _SINGLE_RANGE:
             return [self._in_double]
         (shifted, norms), factors = self._rows.singles, self._factors.astype(np.float32)
@@ -70,7 +70,7 @@ class _SparseRuler(Ruler):
         self._norms = (np.zeros(len(centres)), np.zeros(len(centres)))
         kernels.split_norms(self._by_column, *self._norms)
 
-    def estimates(self) -> list[Estimate]:
+    def estimates(self) -> list[DistanceEstimate]:
         return [lambda rows: (self.exact(rows), np.zeros(len(rows)), self._rows.error)]
 
     def exact(self, positions: Ints) -> Floats:

@@ -17,7 +17,7 @@ from tenfold.runtime.arrays import Matrix
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.version import __version__
-from tenfold.search.job import Job, OnDone, Result, Work, ignore
+from tenfold.search.job import Job, OnDone, Result, UnitCall, ignore
 
 CONNECT_SECONDS = 4.0
 WORKER_SECONDS = 8.0
@@ -73,7 +73,7 @@ class Workers:
         self.units_wanted = 2 * self._check_workers()
 
     def map(
-        self, units: Sequence[Work[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
+        self, units: Sequence[UnitCall[Result]], X: Matrix, job: Job, on_done: OnDone = ignore
     ) -> list[Result]:
         results: dict[int, Result] = {}
         for _ in range(_ATTEMPTS):

@@ -26,7 +26,7 @@ from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.search.blocks import around_gaps, cut_blocks, most_blocks
 from tenfold.search.job import Answer, Job
 from tenfold.search.plan import descendants
-from tenfold.search.readers import Values
+from tenfold.search.readers import Readings
 from tenfold.search.rows import take
 from tenfold.search.scoring import Stacked, StackScorer, methods_for, outputs_for, scored_parts
 from tenfold.search.shortcuts import ScalerSweep, adopt_moments
@@ -118,7 +118,7 @@ class StreamedSearch:
 
     def _score_folds(
         self, summaries: _Summaries, reader: StackScorer
-    ) -> dict[tuple[int, int], Values]:
+    ) -> dict[tuple[int, int], Readings]:
         import dask
 
         parts = [
@@ -129,7 +129,7 @@ class StreamedSearch:
         read = partial(_ChunkTask.read, forms=reader.forms, folds=[fold for fold, _, _ in parts])
         shared = dask.delayed(summaries, traverse=False, pure=False)
         by_chunk = dask.compute(*self._tasks(read, [rows for _, _, rows in parts], shared))
-        scores: dict[tuple[int, int], Values] = {key: {} for key in summaries}
+        scores: dict[tuple[int, int], Readings] = {key: {} for key in summaries}
         for route, (number, (fold, part, rows)), (name, form) in product(
             range(len(self._routes)), enumerate(parts), reader.forms.items()
         ):

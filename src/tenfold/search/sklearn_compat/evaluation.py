@@ -22,7 +22,7 @@ from tenfold.search.dask.streaming import StreamedSearch
 from tenfold.search.engine import run
 from tenfold.search.executors import local_executor
 from tenfold.search.job import Answer, Executor, Job
-from tenfold.search.plan import Plan, descendants, make_plan
+from tenfold.search.plan import SearchPlan, descendants, make_plan
 from tenfold.search.readers import Collector, ModelReader, PredictionReader
 from tenfold.search.rows import Target, count_rows, make_folds, read_target
 from tenfold.search.scoring import MODELS, PREDICTIONS, UNNAMED, ModelScorer, StackScorer
@@ -147,7 +147,7 @@ class CrossValidation:
         job = Job(plan, self.target(plan), self.folds, Collector((method,)), raises=True)
         return gather(job, run(self.X, job, local_executor(plan, *self.workers)).answers, method, 0)
 
-    def target(self, plan: Plan) -> Target:
+    def target(self, plan: SearchPlan) -> Target:
         return read_target(self.y, is_classes=is_classifier(plan.learners[0].step))
 
     def _job(

@@ -12,7 +12,7 @@ from tenfold.base.sweep import CannotShare, Method, Predictions
 from tenfold.metrics.scorers import StoredModel
 from tenfold.runtime.arrays import Array, Ints
 from tenfold.search.plan import Stage
-from tenfold.search.readers import Values
+from tenfold.search.readers import Readings
 from tenfold.search.rows import FoldRows, Target
 from tenfold.search.scoring import ModelScorer, scored_rows
 
@@ -71,7 +71,7 @@ class ReplayScorer:
     def methods(self, learner: Any) -> Collection[Method]:
         return cast(set[Method], {_method_asked(scorer, learner) for scorer in self.scorers})
 
-    def read(self, predictions: Predictions, fold: FoldRows) -> tuple[Values, str | None]:
+    def read(self, predictions: Predictions, fold: FoldRows) -> tuple[Readings, str | None]:
         # The scorers pass X on unread, so it can be the rows' places among the queries.
         queries = self.queries(fold)
         places = np.empty(fold.n_rows, dtype=np.intp)

@@ -7,6 +7,7 @@ to the best estimator. `fit` is ours.
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from time import perf_counter
 from typing import Any, Self
@@ -21,7 +22,7 @@ from sklearn.utils.metadata_routing import process_routing
 
 from tenfold.base.inputs import check_integer
 from tenfold.base.sweep import CannotShare, Setting
-from tenfold.runtime.arrays import Array, Matrix
+from tenfold.runtime.arrays import Matrix
 from tenfold.runtime.threads import using_threads
 from tenfold.search.executors import connect
 from tenfold.search.job import Executor
@@ -46,20 +47,21 @@ _NOT_ALWAYS_SET = [
 ]
 
 
+@dataclass(eq=False, repr=False)
 class SharedSearch:
-    """The `fit` of both searches."""
+    """The parameters and the `fit` that both searches have."""
 
     estimator: Any
-    scoring: Any
-    n_jobs: int | None
-    refit: Any
-    cv: Any
-    verbose: int
-    pre_dispatch: int | str
-    error_score: Any
-    return_train_score: bool
-    client: Any
-    oof_predictions_: Array | None
+    _: KW_ONLY
+    scoring: Any = None
+    n_jobs: int | None = None
+    refit: Any = True
+    cv: Any = None
+    verbose: int = 0
+    pre_dispatch: int | str = "2*n_jobs"
+    error_score: Any = np.nan
+    return_train_score: bool = False
+    client: Any = None
 
     def _candidates(self) -> list[Setting]:
         raise NotImplementedError
@@ -112,7 +114,7 @@ class SharedSearch:
             if kept is None:
                 self._predict_again = partial(validation.predict, self.best_params_, "predict")
             else:
-                self.oof_predictions_ = kept
+                self.oof_predictions_: Array | None = kept
         if not self.refit:
             return
         start, model = perf_counter(), configure(self.estimator, self.best_params_)
@@ -195,6 +197,7 @@ def _refit(model: Any, X: Matrix, y: Any, params: Mapping[str, Any]) -> None:
     model.fit(X, *([] if y is None else [y]), **params)
 
 
+@dataclass(eq=False, repr=False)
 class GridSearchCV(SharedSearch, model_selection.GridSearchCV):
     """Cross-validate every combination of parameters, doing the work that they share once.
 
@@ -231,37 +234,13 @@ class GridSearchCV(SharedSearch, model_selection.GridSearchCV):
     {'n_neighbors': 11}
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        param_grid: Mapping[str, Any] | Sequence[Mapping[str, Any]],
-        *,
-        scoring: Any = None,
-        n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
-        verbose: int = 0,
-        pre_dispatch: int | str = "2*n_jobs",
-        error_score: Any = np.nan,
-        return_train_score: bool = False,
-        client: Any = None,
-    ) -> None:
-        self.estimator = estimator
-        self.param_grid = param_grid
-        self.scoring = scoring
-        self.n_jobs = n_jobs
-        self.refit = refit
-        self.cv = cv
-        self.verbose = verbose
-        self.pre_dispatch = pre_dispatch
-        self.error_score = error_score
-        self.return_train_score = return_train_score
-        self.client = client
+    param_grid: Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
     def _candidates(self) -> list[Setting]:
         return list(model_selection.ParameterGrid(self.param_grid))
 
 
+@dataclass(eq=False, repr=False)
 class RandomizedSearchCV(SharedSearch, model_selection.RandomizedSearchCV):
     """Cross-validate `n_iter` random candidates, doing the work that they share once.
 
@@ -269,36 +248,10 @@ class RandomizedSearchCV(SharedSearch, model_selection.RandomizedSearchCV):
     `tenfold.GridSearchCV` adds.
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        param_distributions: Mapping[str, Any] | Sequence[Mapping[str, Any]],
-        *,
-        n_iter: int = 10,
-        scoring: Any = None,
-        n_jobs: int | None = None,
-        refit: Any = True,
-        cv: Any = None,
-        verbose: int = 0,
-        pre_dispatch: int | str = "2*n_jobs",
-        random_state: Any = None,
-        error_score: Any = np.nan,
-        return_train_score: bool = False,
-        client: Any = None,
-    ) -> None:
-        self.estimator = estimator
-        self.param_distributions = param_distributions
-        self.n_iter = n_iter
-        self.scoring = scoring
-        self.n_jobs = n_jobs
-        self.refit = refit
-        self.cv = cv
-        self.verbose = verbose
-        self.pre_dispatch = pre_dispatch
-        self.random_state = random_state
-        self.error_score = error_score
-        self.return_train_score = return_train_score
-        self.client = client
+    param_distributions: Mapping[str, Any] | Sequence[Mapping[str, Any]]
+    _: KW_ONLY
+    n_iter: int = 10
+    random_state: Any = None
 
     def _candidates(self) -> list[Setting]:
         n_iter = check_integer("n_iter", self.n_iter)
