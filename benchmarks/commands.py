@@ -6,9 +6,18 @@ import sys
 import tempfile
 from pathlib import Path
 from statistics import median
+from timeit import timeit
 
+import numpy as np
+import pandas as pd
 import polars as pl
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+import tenfold
 from benchmarks.data import classification, public_file
 
 TENFOLD = [sys.executable, "-m", "tenfold"]
@@ -79,6 +88,62 @@ def predict(folder: Path) -> None:
             )
 
 
+def light(folder: Path) -> None:
+    titanic = public_file("titanic_train.csv").resolve()
+    measure([*TENFOLD, "fit", titanic, "--target", "Survived", "--out", "model", "--quiet"], folder)
+    commands = (
+        [sys.executable, "-c", "import numpy, polars"],
+        [*TENFOLD, "predict", "model", titanic, "--quiet"],
+    )
+    turns = [[measure(command, folder)[0] for command in commands] for _ in range(8)]
+    imports, whole = map(median, zip(*turns[1:], strict=True))
+    peer, ours = _one_record(pl.read_csv(titanic))
+    print("| What | Time | Against | Ratio |\n| --- | ---: | --- | ---: |")
+    print(
+        f"| `tenfold predict` on Titanic | {whole:.2f} s | `import numpy, polars`, {imports:.2f} s "
+        f"| {whole / imports:.1f} times as long |"
+    )
+    print(
+        f"| One record through a linear model | {1e6 * ours:,.0f} µs | scikit-learn, "
+        f"{1e6 * peer:,.0f} µs | {peer / ours:.0f}x sooner |"
+    )
+
+
+def _one_record(passengers: pl.DataFrame) -> tuple[float, float]:
+    """Return the seconds of scikit-learn on a ready one-row frame, and of ours on a dict."""
+    numbers, levels = ["Pclass", "Age", "SibSp", "Parch", "Fare"], ["Sex", "Embarked"]
+    rows = passengers.select(*numbers, *levels, "Survived")
+    model = tenfold.fit(rows, "Survived", models=["linear"], effort="quick").model
+    scaled = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
+    encoder = make_column_transformer((scaled, numbers), (OneHotEncoder(), levels))
+    frame = pd.DataFrame(rows.drop("Survived").to_dict(as_series=False))
+    peer = make_pipeline(encoder, LogisticRegression()).fit(frame, rows["Survived"])
+    assert (
+        np.corrcoef(peer.predict_proba(frame)[:, 1], model.predict_proba(rows)[:, 1])[0, 1] > 0.95
+    )
+    record, one_row = rows.drop("Survived").row(0, named=True), frame[:1]
+    calls = (lambda: peer.predict_proba(one_row)), (lambda: model.predict_proba(record))
+    turns = [[timeit(call, number=50) / 50 for call in calls] for _ in range(8)]
+    theirs, ours = map(median, zip(*turns[1:], strict=True))
+    return theirs, ours
+
+
+def classes(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    centres, labels = 3 * rng.normal(size=(500, 8)), np.arange(200_000) % 500
+    rows = pl.DataFrame((centres[labels] + rng.normal(size=(len(labels), 8))).round(3))
+    training = rows[:5_000].with_columns(y=np.char.add("c", labels[:5_000].astype(str)))
+    tenfold.fit(training, "y", models=["bayes"], effort="quick").model.save(folder / "model")
+    print("| Rows, of 500 classes | Written | `tenfold predict` | Peak memory |")
+    print("| ---: | --- | ---: | ---: |")
+    for n_rows in (20_000, 200_000):
+        rows[:n_rows].write_csv(folder / "new.csv")
+        for options in ("--out all.csv", "--out all.parquet", "--out top.csv --top 3"):
+            command = [*TENFOLD, "predict", "model", "new.csv", "--force", "--quiet"]
+            seconds, peak = measure([*command, *options.split()], folder)
+            print(f"| {n_rows:,} | `{options}` | {seconds:.1f} s | {peak:,.0f} MB |", flush=True)
+
+
 def scaling(folder: Path) -> None:
     """Ten times the rows should cost ten times as much at most."""
     sizes, target = (2_000, 20_000, 200_000), ["--target", "y"]
@@ -96,7 +161,14 @@ def scaling(folder: Path) -> None:
 
 
 def main() -> None:
-    sections = {"start": start, "fit": fit, "predict": predict, "scaling": scaling}
+    sections = {
+        "start": start,
+        "fit": fit,
+        "predict": predict,
+        "light": light,
+        "classes": classes,
+        "scaling": scaling,
+    }
     for name in sys.argv[1:] or sections:
         with tempfile.TemporaryDirectory() as folder:
             sections[name](Path(folder))

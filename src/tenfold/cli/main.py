@@ -10,6 +10,7 @@ import typer
 
 from tenfold.cli import console, drift, effects, export, predict, supervised, unsupervised
 from tenfold.cli.flags import Flags
+from tenfold.cli.startup import settle, start_light
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import spelled_by
 from tenfold.runtime.version import __version__
@@ -59,10 +60,17 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    if sys.argv[1:2] == ["predict"]:
+        start_light()
+        # Typer would work through the options of every command.
+        app.registered_commands[:] = [
+            own for own in app.registered_commands if own.callback is predict.predict
+        ]
     try:
         try:
             app()
         finally:
+            settle()
             sys.stdout.flush()
     except InputError as error:
         _fail(str(error))

@@ -1,5 +1,7 @@
 """The command that applies a saved model to new rows."""
 
+import gc
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,6 +9,7 @@ from typer import Option
 
 from tenfold.cli import console
 from tenfold.cli.options import AllowBlank, Data, Force, Jobs, Quiet, SavedModel, reads_data
+from tenfold.cli.startup import settle
 
 _SMALL_BYTES = 2**20
 
@@ -52,8 +55,9 @@ def predict(
     loaded = load(model)
     # A bar would be drawn over rows that are printed to the same terminal.
     with_bar = out is not None or not console.out.is_terminal
-    # Drawing one takes longer than a small file does.
-    with_bar &= not data.is_file() or data.stat().st_size > _SMALL_BYTES
+    if not reasons and data.is_file() and data.stat().st_size <= _SMALL_BYTES:
+        # Drawing one, or counting the cores, takes longer than a small file does.
+        with_bar, jobs = False, jobs or 1
     with console.showing_progress(quiet, with_bar) as progress, using_threads(jobs):
         if with_bar:
             progress.stage("Predicting", 1)
@@ -72,8 +76,16 @@ def predict(
         )
         try:
             with console.noticing(progress):
-                write_rows(batches, out, force, inputs=[data, model])
+                write_rows(_settling(batches), out, force, inputs=[data, model])
         except BrokenPipeError:
             console.discard_output()  # The reader has all that it wants.
     if out is not None and not quiet:
         console.say(f"Saved in {out}.", console=console.err)
+
+
+def _settling(batches: Iterable[Any]) -> Iterator[Any]:
+    """All is imported by the first batch, and the rest must leave no garbage behind."""
+    for batch in batches:
+        if not gc.isenabled():
+            settle()
+        yield batch

@@ -8,6 +8,7 @@ import numpy as np
 
 from tenfold.inference.model import Model, load
 from tenfold.inference.predictors import Supervised
+from tenfold.report.page import render
 from tenfold.results.drift import Change, DriftResult
 from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
@@ -65,8 +66,6 @@ class Drift(Outcome):
         }
 
     def report(self) -> str:
-        from tenfold.report.page import render  # Matplotlib is slow to import.
-
         return render("drift.html", result=self.result, provenance=self.result.provenance)
 
 

@@ -51,7 +51,8 @@ def unprojected(form: Linear, projections: Sequence[Projection]) -> Linear:
 
 def bayes_as_linear(form: "BayesTables", layout: Layout) -> tuple[Features, Linear]:
     """The log posterior is linear in levels, words, and each number's presence, size and square."""
-    from tenfold.inference.bayes import numbers_and_codes, one_hot  # Numba is slow to import.
+    # Numba is slow to import.
+    from tenfold.inference.bayes import numbers_and_codes, one_hot, plain_measures
 
     centre, unit = form.means.mean(axis=0), spreads(form.variances.max(axis=0))
     means, is_used = (form.means - centre) / unit, form.variances > 0
@@ -64,9 +65,9 @@ def bayes_as_linear(form: "BayesTables", layout: Layout) -> tuple[Features, Line
         blocks = [sparse.csr_array(np.hstack([~np.isnan(numbers), x, x**2])), one_hot(codes, sizes)]
         return sparse.hstack(blocks + [text.words.apply(rows) for text in form.texts], format="csr")
 
-    columns = list(enumerate(layout.columns))
-    owners = [j for j, column in columns if column.kind in ("number", "date")] * 3
-    owners += [j for j, column in columns if column.kind == "category" for _ in column.levels]
+    place = {name: position for position, name in enumerate(layout.names)}
+    owners = [place[layout.measures[i].column.name] for i in plain_measures(layout)] * 3
+    owners += [place[column.name] for column in layout.categories for _ in column.levels]
     owners += word_owners([text.words for text in form.texts], layout)
     logs = np.hstack([form.log_shares, *(text.log_shares for text in form.texts)])
     numbers = [-gains * means**2 - norms, 2 * gains * means, -gains]

@@ -72,7 +72,7 @@ class Bags:
         return sparse.csr_array((values[:size], columns[:size], narrow), shape=shape)
 
 
-@kernel
+@kernel(allocates=False)
 def _tally(
     rows: Ints, starts: Ints, columns: Ints, counts: Ints, in_rows: Ints, in_total: Ints
 ) -> None:
@@ -82,7 +82,7 @@ def _tally(
             in_total[columns[at]] += counts[at]
 
 
-@kernel
+@kernel(allocates=False)
 def _weigh(
     rows: Ints,
     starts: Ints,

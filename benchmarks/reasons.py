@@ -1,0 +1,104 @@
+"""Reasons for a prediction: `python -m benchmarks.reasons [shap|families]`."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import tenfold
+from tenfold.inference.encoder.rows import TableRows
+
+
+def table(n_rows: int, seed: int = 0) -> pl.DataFrame:
+    """Friedman's first problem. Its columns are independent, so both methods mean the same."""
+    rng = np.random.default_rng(seed)
+    x = rng.random((20, n_rows))
+    y = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
+    return pl.DataFrame(x.T).with_columns(y=y + rng.normal(size=n_rows))
+
+
+def seconds(work: Callable[[], Any]) -> float:
+    start = perf_counter()
+    work()
+    return perf_counter() - start
+
+
+def as_shap_trees(form: Any, training: np.ndarray) -> dict[str, Any]:
+    """Give shap the very same trees, with the number of training rows in each node."""
+    trees, described = form.trees, []
+    for (first, stop), leaves in zip(pairwise(trees.starts), trees.leaves(training), strict=True):
+        nodes = trees.nodes[first:stop]
+        left = np.where(nodes["left"] > 0, nodes["left"].astype(int), -1)
+        right = np.where(left > 0, left + 1, -1)
+        counts = np.bincount(leaves, minlength=len(nodes)) + 1e-9
+        for node in np.flatnonzero(left > 0)[::-1]:
+            counts[node] = counts[left[node]] + counts[right[node]]
+        described.append(
+            {
+                "children_left": left,
+                "children_right": right,
+                "children_default": left,
+                "features": nodes["feature"].astype(int),
+                "thresholds": nodes["threshold"].copy(),
+                "values": trees.values[nodes["value"]] / form.divisor,
+                "node_sample_weight": counts,
+            }
+        )
+    return {"trees": described, "base_offset": form.baseline[0] / form.divisor}
+
+
+def against_shap() -> None:
+    import shap
+
+    print("| Model | Nodes | Rows | shap | `reasons=3` | Ratio | Correlation of the parts |")
+    print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
+    for family, n_rows in (("forest", 200), ("boosting", 2_000)):
+        training, new = table(3_000), table(n_rows, seed=1)
+        model = tenfold.fit(training, "y", models=[family]).model
+        encoder, form = model.supervised.ensemble.members[0].steps
+        known, X = (encoder.apply(TableRows.of(own, model.layout)) for own in (training, new))
+        peer = shap.TreeExplainer(as_shap_trees(form, known))
+        ours = model.explain(new).drop("base").to_numpy()
+        agreement = np.corrcoef(peer.shap_values(X).ravel(), ours.ravel())[0, 1]
+        turns = [
+            (
+                seconds(partial(peer.shap_values, X, check_additivity=False)),
+                seconds(partial(model.predict_frame, new, reasons=3)),
+            )
+            for _ in range(3)
+        ]
+        theirs, own = map(median, zip(*turns, strict=True))
+        print(
+            f"| {family} | {len(form.trees.nodes):,} | {n_rows:,} | {theirs:.2f} s | {own:.2f} s "
+            f"| {theirs / own:.1f}x | {agreement:.4f} |",
+            flush=True,
+        )
+
+
+def families() -> None:
+    print("| Family, fitted on 3,000 x 20 | Getting ready | For each 100,000 rows |")
+    print("| --- | ---: | ---: |")
+    training, new = table(3_000).with_columns(pl.col("y") > 14), table(2_000, seed=1)
+    for family in ("linear", "bayes", "tree", "knn", "svm", "adaboost", "forest", "boosting"):
+        model = tenfold.fit(training, "y", models=[family], effort="quick").model
+        first, then = (
+            seconds(partial(model.predict_frame, own, reasons=3)) for own in (new[:1], new)
+        )
+        print(f"| {family} | {first:.2f} s | {then * 100_000 / new.height:.0f} s |", flush=True)
+
+
+def main() -> None:
+    sections = {"shap": against_shap, "families": families}
+    for name in sys.argv[1:] or sections:
+        sections[name]()
+        print()
+
+
+if __name__ == "__main__":
+    main()
