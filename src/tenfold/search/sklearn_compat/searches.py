@@ -22,7 +22,7 @@ from sklearn.utils.metadata_routing import process_routing
 
 from tenfold.base.inputs import check_integer
 from tenfold.base.sweep import CannotShare, Setting
-from tenfold.runtime.arrays import Matrix
+from tenfold.runtime.arrays import Array, Matrix
 from tenfold.runtime.threads import using_threads
 from tenfold.search.executors import connect
 from tenfold.search.job import Executor
