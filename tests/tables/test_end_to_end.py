@@ -61,6 +61,24 @@ def test_midnight_is_no_distance():
     assert np.linalg.norm(late - early) < 0.01 * np.linalg.norm(late - noon)
 
 
+def test_explore_and_cluster_know_times_and_tags():
+    rng = np.random.default_rng(0)
+    is_night = np.arange(200) % 2 == 0
+    minutes = (720 * ~is_night + rng.integers(-90, 90, 200)) % 1440
+    frame = pl.DataFrame(
+        {
+            "at": [f"{m // 60:02}:{m % 60:02}" for m in minutes],
+            "extras": [";".join(rng.choice(TAGS[:4], 2, replace=False)) for _ in minutes],
+        }
+    )
+    clusters = tenfold.cluster(frame, k=2)
+    assert len(set(zip(clusters.model.predict(frame), is_night, strict=True))) == 2
+    assert set(tenfold.cluster(frame[:, 1:], k=2).clusters[0].description.split()) & set(TAGS)
+    found = tenfold.explore(frame)
+    assert sum(level.share for level in found.summaries["extras"].levels) == pytest.approx(2)
+    assert f'<td class="n">{frame["at"].max()}</td>' in found.report()
+
+
 def test_a_blank_record_has_an_empty_prediction(fitted):
     model, new = tenfold.load(fitted), hotels(1, 2)
     gapped = pl.concat([new[:1], new.clear(1), new[1:]])

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tenfold.cli.console import print_table, say
-from tenfold.report.explore import contents
+from tenfold.report.explore import amount, contents
 from tenfold.report.page import count, number, percent
 from tenfold.report.structure import breakdown_table
 from tenfold.results.clustering import ClusterResult
 from tenfold.results.exploration import ExploreResult, TargetView
 from tenfold.results.reduction import ReduceResult
-from tenfold.results.summaries import ColumnSummary, NumberSummary
+from tenfold.results.summaries import NumberSummary
 from tenfold.runtime.wording import shorten
 
 
@@ -31,13 +31,19 @@ def _table(
         say(f"... and {count(len(rows) - limit)} more.", "dim")
 
 
-def _show_numbers(summaries: dict[str, ColumnSummary]) -> None:
-    numbers = {shorten(n, 24): s for n, s in summaries.items() if isinstance(s, NumberSummary)}
+def _show_numbers(result: ExploreResult) -> None:
+    numbers = {n: s for n, s in result.summaries.items() if isinstance(s, NumberSummary)}
     if not numbers:
         return
     headers = ["Min", "Q1", "Median", "Q3", "Max"]
     rows = [
-        [name, *(number(value, s.digits) for value in (s.min, s.q1, s.median, s.q3, s.max))]
+        [
+            shorten(name, 24),
+            *(
+                amount(result, name, value, s.digits)
+                for value in (s.min, s.q1, s.median, s.q3, s.max)
+            ),
+        ]
         for name, s in numbers.items()
     ]
     _table("", ["Number", *headers], rows, headers, 15)
@@ -45,10 +51,10 @@ def _show_numbers(summaries: dict[str, ColumnSummary]) -> None:
     headers = ["Mean", "Trimmed", "SD", *(f"{100 * share:g}%" for share in shares)]
     rows = [
         [
-            name,
-            *(number(value, s.digits) for value in (s.mean, s.trimmed_mean_10)),
+            shorten(name, 24),
+            *(amount(result, name, value, s.digits) for value in (s.mean, s.trimmed_mean_10)),
             number(s.sd, 4),
-            *(number(value, s.digits) for value in s.quantiles.values()),
+            *(amount(result, name, value, s.digits) for value in s.quantiles.values()),
         ]
         for name, s in numbers.items()
     ]
@@ -86,7 +92,7 @@ def show_exploration(result: ExploreResult) -> None:
         rows,
         ["Missing", "Distinct"],
     )
-    _show_numbers(result.summaries)
+    _show_numbers(result)
     pairs = [
         [shorten(pair.first, 30), shorten(pair.second, 30), number(round(pair.correlation, 3))]
         for pair in result.pairs[:5]

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from tenfold.charts.chart import PALETTE
 from tenfold.plots.distributions import box_plots, correlation_matrix, distribution, scatter
-from tenfold.report.page import count, percent, render
+from tenfold.report.page import count, number, percent, render
 from tenfold.report.svg import svg
 from tenfold.results.columns import ColumnUse
 from tenfold.results.exploration import CorrelatedPair, ExploreResult, TargetRelation
@@ -36,6 +36,12 @@ def contents(result: ExploreResult, use: ColumnUse) -> str:
         return f"{summary.first} to {summary.last}"
     words = ", ".join(shorten(word.name, 16) for word in summary.words[:4])
     return f"about {count(round(summary.mean_words), 'word')}: {words}"
+
+
+def amount(result: ExploreResult, name: str, value: float, digits: int) -> str:
+    """Write a value of a column of numbers in the column's own form."""
+    spell = result.spellings.get(name)
+    return spell(value) if spell else number(value, digits)
 
 
 def _of_kind(result: ExploreResult, kind: type[Described]) -> dict[str, Described]:
@@ -104,4 +110,5 @@ def explore_report(result: ExploreResult) -> str:
         links=[(link, _against_target(result, link)) for link in links],
         palette=PALETTE,
         contents=contents,
+        amount=amount,
     )

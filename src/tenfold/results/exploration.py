@@ -1,6 +1,7 @@
 """What `explore` found."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from tenfold.results.columns import ColumnUse, Provenance
 from tenfold.results.finding import Finding
@@ -68,7 +69,8 @@ class ExploreResult:
     """`summaries` has every column that holds a value, but for identifiers and dropped ones.
 
     `correlations` is square, over the columns in `correlated`, and `pairs` are its strongest.
-    `sample` holds the same few rows of each column that a scatter plot needs.
+    `sample` holds the same few rows of each column that a scatter plot needs. `spellings` write
+    the values of columns that have a unit or a clock.
     """
 
     rows: int
@@ -84,3 +86,4 @@ class ExploreResult:
     sample: dict[str, Floats]
     findings: list[Finding]
     provenance: Provenance
+    spellings: dict[str, Callable[[float], str]] = field(default_factory=dict)

@@ -196,6 +196,17 @@ def describe_categories(
     return CategorySummary(len(cells), levels, len(counts) - len(top), other_rows)
 
 
+def describe_tags(cells: pl.Series, limit: int = 30) -> CategorySummary | None:
+    """Count the rows that have each of the commonest tags. A row may count for several."""
+    cells = cells.drop_nulls().alias("name")
+    if cells.is_empty():
+        return None
+    counts = cells.str.split(";").explode().value_counts()
+    top = _commonest(counts, limit)
+    others = int(counts["count"].sum()) - int(top["count"].sum())
+    return CategorySummary(len(cells), _levels(top, len(cells)), len(counts) - len(top), others)
+
+
 def describe_text(cells: pl.Series, limit: int = 15) -> TextSummary | None:
     """Measure the texts and find their commonest words, leaving out English stop words."""
     cells = cells.drop_nulls().alias("name")

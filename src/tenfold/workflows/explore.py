@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -21,12 +22,14 @@ from tenfold.runtime.options import option
 from tenfold.runtime.threads import thread_map, using_threads
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables import describe
+from tenfold.tables.values.kinds import spell
 from tenfold.workflows.input_table import (
     InputTable,
     as_numbers,
     draw_rows,
     open_table,
     spelled_rows,
+    unit_of,
 )
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
@@ -88,6 +91,8 @@ def _summarise(source: InputTable, quantiles: list[float]) -> dict[str, ColumnSu
         source.log.progress.advance()
         if column.kind == "number":
             return describe.describe_numbers(cells.to_numpy(), quantiles)
+        if column.form == "tags":
+            return describe.describe_tags(cells)
         if column.kind == "category":
             return describe.describe_categories(cells, ordered=column.ordered)
         return (describe.describe_text if column.kind == "text" else describe.describe_dates)(cells)
@@ -202,6 +207,7 @@ def explore(
         columns=columns,
         first_rows={name: [row[i] for row in first_rows] for i, name in enumerate(kept)},
         summaries=summaries,
+        spellings={c.name: partial(spell, c) for c in table.columns.values() if unit_of(c)},
         correlated=list(numbers),
         correlations=correlations,
         pairs=pairs,

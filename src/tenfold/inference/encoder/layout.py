@@ -136,7 +136,7 @@ class Layout:
         for values, column in zip(amounts, self.amounts, strict=True):
             values[:] = _amounts(frame[column.name], column)
             values[np.isinf(values)] = np.nan
-        flags = [_flags(frame[column.name], column) for column in self.tagged]
+        flags = [tag_flags(frame[column.name], column) for column in self.tagged]
         return np.vstack([self.measured(amounts), *flags]) if flags else self.measured(amounts)
 
     @cached_property
@@ -163,7 +163,7 @@ def _clock(column: Column) -> dict[str, _DatePart]:
     return CLOCK if column.form == "time" else {}
 
 
-def _flags(cells: pl.Series, column: Column) -> Floats:
+def tag_flags(cells: pl.Series, column: Column) -> Floats:
     """Return whether each row has each tag, shape (n_tags, n_rows). A blank has none."""
     enclosed = ";" + cells.fill_null("") + ";"
     flags = [enclosed.str.contains(f";{tag};", literal=True).to_numpy() for tag in column.levels]

@@ -190,7 +190,10 @@ def _treatment(use: ColumnUse, column: Column) -> str:
         "category": "as ranks" if column.ordered else "as categories",
         "text": "as words",
         "date": "as elapsed time and calendar parts",
-    }[column.kind]
+        "time": "as a time of day, which goes round",
+        "duration": "as a length of time",
+        "tags": "as a flag for each tag",
+    }[column.form or column.kind]
     if not use.missing or column.kind == "text":
         return how
     is_nominal = column.kind == "category" and not column.ordered

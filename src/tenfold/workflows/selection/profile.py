@@ -43,6 +43,7 @@ class TableProfile:
     def of(cls, train: Dataset, *, effort: str, shareable: bool = False) -> Self:
         layout, y, is_numbers = train.features.layout, train.y, not train.n_classes
         nominal = [column for column in layout.categories if not column.ordered]
+        n_tags = sum(len(column.levels) - 1 for column in layout.tagged)
         n_dates = sum(column.kind == "date" for column in layout.columns)
         spread = sum(min(len(column.levels), 50) - 1 for column in nominal) + 6 * n_dates
         skew = np.mean(((y - y.mean()) / y.std()) ** 3)
@@ -53,7 +54,7 @@ class TableProfile:
             n_numbers=sum(column.kind == "number" for column in layout.columns),
             n_nominal=len(nominal),
             n_text=len(layout.texts),
-            width=max(len(layout.columns) - len(layout.texts) + spread, 0),
+            width=max(len(layout.columns) - len(layout.texts) + spread + n_tags, 0),
             characters=sum(int(train.table.frame[n].str.len_chars().sum()) for n in layout.texts),
             is_skewed=bool(is_numbers and y.min() > 0 and skew > 1.2),
             is_count=bool(is_numbers and y.min() == 0 and skew > 0.5 and np.all(y % 1 == 0)),

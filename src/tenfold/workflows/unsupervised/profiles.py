@@ -1,10 +1,11 @@
 """What sets each cluster apart, in the table's own units and words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
+from tenfold.inference.encoder.layout import tag_flags
 from tenfold.results.clustering import Breakdown, Trait
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
@@ -43,9 +44,12 @@ def _level_counts(column: pl.Series, labels: Ints, k: int) -> tuple[list[str], I
 def _number_traits(
     cells: pl.Series, column: Column, labels: Ints, k: int, used: bool
 ) -> Iterator[Trait | None]:
-    values, is_moment = as_numbers(cells), column.kind == "date" or column.form == "time"
+    values, is_moment = as_numbers(cells), column.kind == "date"
     present = np.isfinite(values)
     values, labels = values[present], labels[present]
+    if column.form == "time":
+        yield from _time_traits(values, column, labels, k, used)
+        return
     mean = values.mean() if len(values) else 0.0
     gaps, sizes = values - mean, np.bincount(labels, minlength=k)
     unit = np.abs(gaps).max(initial=0) or 1.0
@@ -59,16 +63,46 @@ def _number_traits(
             yield None
 
 
+def _time_traits(
+    hours: Floats, column: Column, labels: Ints, k: int, used: bool
+) -> Iterator[Trait | None]:
+    """Yield each cluster's commonest quarter of the day. The mean of 23:00 and 01:00 is no noon."""
+    quarters = ["00:00 to 06:00", "06:00 to 12:00", "12:00 to 18:00", "18:00 to 24:00"]
+    counts = np.bincount(4 * labels + (hours // 6 % 4).astype(int), minlength=4 * k).reshape(k, 4)
+    overall = counts.sum(axis=0) / max(counts.sum(), 1)
+    for own in counts:
+        yield _commoner_level(column.name, quarters, own / max(own.sum(), 1), overall, used)
+
+
 def _level_traits(column: pl.Series, labels: Ints, k: int, used: bool) -> Iterator[Trait | None]:
     """Yield, for each cluster, the level whose share there most exceeds its share overall."""
     levels, codes, table = _level_counts(column, labels, k)
     overall = table.sum(axis=0) / len(codes)
     for counts in table:
-        shares = counts / counts.sum()
-        best = int(np.argmax(shares - overall))
-        here, usual = float(shares[best]), float(overall[best])
-        effect = (here - usual) / (usual * (1 - usual)) ** 0.5 if here > usual else 0.0
-        yield Trait(column.name, levels[best], here, usual, effect, used) if effect else None
+        yield _commoner_level(column.name, levels, counts / counts.sum(), overall, used)
+
+
+def _tag_traits(
+    cells: pl.Series, column: Column, labels: Ints, k: int, used: bool
+) -> Iterator[Trait | None]:
+    """Yield, for each cluster, the tag whose share there most exceeds its share overall."""
+    flags = tag_flags(cells, column)
+    overall = flags.mean(axis=1)
+    for cluster in range(k):
+        shares = flags[:, labels == cluster].mean(axis=1)
+        yield _commoner_level(column.name, column.levels, shares, overall, used)
+
+
+def _commoner_level(
+    name: str, levels: Sequence[str], shares: Floats, overall: Floats, used: bool
+) -> Trait | None:
+    if not (shares > overall).any():
+        return None
+    best = int(np.argmax(shares - overall))
+    here, usual = float(shares[best]), float(overall[best])
+    return Trait(
+        name, levels[best], here, usual, (here - usual) / (usual * (1 - usual)) ** 0.5, used
+    )
 
 
 def traits_by_cluster(source: InputTable, labels: Ints, k: int) -> list[list[Trait]]:
@@ -76,6 +110,8 @@ def traits_by_cluster(source: InputTable, labels: Ints, k: int) -> list[list[Tra
 
     def traits_of(name: str) -> list[Trait | None]:
         cells, column = source.table.frame[name], source.table.columns[name]
+        if column.form == "tags":
+            return list(_tag_traits(cells, column, labels, k, name in used))
         if column.kind == "category":
             return list(_level_traits(cells, labels, k, name in used))
         return list(_number_traits(cells, column, labels, k, name in used))
@@ -85,7 +121,7 @@ def traits_by_cluster(source: InputTable, labels: Ints, k: int) -> list[list[Tra
         use.name
         for use in source.columns
         if use.used
-        and use.kind != "text"
+        and (use.kind != "text" or source.table.columns[use.name].form)
         and (use.kind != "category" or use.distinct <= _MOST_LEVELS)
     ]
     by_column = thread_map(traits_of, names)

@@ -1,8 +1,8 @@
 """Rows as points, for the methods that measure distances and directions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from tenfold.features.encoder import TableEncoder
 from tenfold.features.encoder.categories import common_levels
 from tenfold.inference.encoder.layout import Layout, Output
 from tenfold.inference.encoder.rows import TableRows
+from tenfold.inference.encoder.table import Encoder
 from tenfold.inference.unsupervised import Coordinates
 from tenfold.runtime.arrays import Array, Matrix, object_array
 from tenfold.runtime.errors import InputError
@@ -33,11 +34,24 @@ def check_scale(scale: str) -> None:
         raise InputError(f"{option('scale')} must be z, minmax or none, got {scale!r}.")
 
 
-def _is_a_coordinate(name: str, source: str, role: str) -> bool:
+def _is_a_coordinate(name: str, source: Column, role: str) -> bool:
     if role == "word":
-        return name[len(source) + 2 :] not in ENGLISH_STOP_WORDS
+        return name[len(source.name) + 2 :] not in ENGLISH_STOP_WORDS
     # Flags for missing values and the cycles of a date would give their column extra votes.
-    return role == "category" or (role == "number" and name == source)
+    return role == "category" or (role == "number" and (name == source.name or bool(source.form)))
+
+
+def _with_parts_unscaled(encoder: Encoder, layout: Layout) -> Encoder:
+    """Leave tags as 0 or 1, like levels, and a time on its circle, which counts as one number."""
+    numbers = encoder.numbers
+    is_part = [
+        bool(m.part and m.column.form) for m in (layout.measures[i] for i in numbers.measures)
+    ]
+    plain = {"centre": 0.0, "unit": 0.5, "shift": 0.0, "gain": 1.0}
+    changed: dict[str, Any] = {
+        k: np.where(is_part, v, getattr(numbers, k)) for k, v in plain.items()
+    }
+    return replace(encoder, numbers=replace(numbers, **changed))
 
 
 @dataclass(frozen=True)
@@ -62,7 +76,10 @@ class Space:
             join_text=True,
         ).fit(TableRows.of(rows, layout))
         roles = encoder.roles_
-        outputs = zip(encoder.get_feature_names_out(), encoder.sources_, roles, strict=True)
+        by_name = {column.name: column for column in columns}
+        # Texts that are taken together have a source of their own.
+        sources = [by_name.get(name) or Column(name, "text") for name in encoder.sources_]
+        outputs = zip(encoder.get_feature_names_out(), sources, roles, strict=True)
         kept = np.flatnonzero([_is_a_coordinate(*output) for output in outputs])
         if not len(kept):
             raise InputError(
@@ -72,9 +89,8 @@ class Space:
         # The encoder's deviations divide by n, and the usual z-score by n - 1.
         factor = np.sqrt(1 - 1 / rows.height) if scale == "z" else 1.0
         n_numbers, n_words = (int((roles[kept] == role).sum()) for role in ("number", "word"))
-        return cls(
-            layout, Coordinates(encoder.fitted_form(), kept, n_numbers, n_words, float(factor))
-        )
+        form = _with_parts_unscaled(encoder.fitted_form(), layout)
+        return cls(layout, Coordinates(form, kept, n_numbers, n_words, float(factor)))
 
     @property
     def n_numbers(self) -> int:
@@ -116,6 +132,11 @@ class Space:
                 f"Numbers were {SCALES[scale]}, with the median where one is missing.",
             ),
             (self.first_word - self.n_numbers, "Each level of a category became a 0 or 1."),
+            (len(self.layout.tagged), "Each tag became a 0 or 1."),
+            (
+                any(c.form == "time" for c in self.layout.columns),
+                "A time became a point on a circle.",
+            ),
             (self.n_words, f"Text became the TF-IDF weights of {self.n_words:,} common words."),
         ]
         return " ".join(sentence for present, sentence in parts if present)
