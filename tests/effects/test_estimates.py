@@ -229,6 +229,15 @@ def test_complete_separation_maximises_firths_penalised_likelihood(seed):
     assert_allclose(values(found, "estimate"), best.x, rtol=1e-5)
 
 
+def test_firths_estimate_is_found_for_a_column_far_from_zero():
+    x = np.random.default_rng(0).normal(size=30)
+    near, far = (pl.DataFrame({"x": x + shift, "y": x > 0}) for shift in (0, 1e9))
+
+    slope = tenfold.effects(far, "y").term("x").estimate
+
+    assert slope == pytest.approx(tenfold.effects(near, "y").term("x").estimate, rel=1e-4)
+
+
 def test_a_level_without_any_count_gets_a_finite_rate_and_an_honest_error():
     rng = np.random.default_rng(0)
     y = np.r_[rng.poisson(3, 80), np.zeros(20)]

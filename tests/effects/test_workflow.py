@@ -1,6 +1,7 @@
 """What `effects` does with a raw table, says about it, and writes."""
 
 import json
+from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -131,6 +132,35 @@ def test_a_dose_that_repeats_is_no_entity_however_well_it_fixes_the_target():
     assert found.term("level").estimate == pytest.approx(2, abs=0.001)
 
 
+def test_every_kind_of_column_has_terms_in_its_own_units():
+    rng = np.random.default_rng(0)
+    days, kilos, minutes, hour = (rng.integers(1, top, 400) for top in (2000, 99, 59, 24))
+    names = np.array(["bar", "gym", "pool", "spa", "wifi", "sauna", "lift", "garden"])
+    tags = [rng.choice(names, rng.integers(2, 5), replace=False) for _ in range(400)]
+    pool = np.array(["pool" in some for some in tags])
+    columns = {
+        "day": [str(date(2018, 1, 1) + timedelta(int(n))) for n in days],
+        "load": [f"{n} kg" for n in kilos],
+        "took": [f"0:{n:02}:{30 * (n == 7):02}" for n in minutes],
+        "at": [f"{n:02}:15" for n in hour],
+        "has": [";".join(some) for some in tags],
+        "y": days / 365.25
+        + 2 * kilos
+        + 3 * (minutes + (minutes == 7) / 2)
+        + 4 * (hour < 6)
+        + 5 * pool
+        + rng.normal(size=400) / 100,
+    }
+
+    found = tenfold.effects(pl.DataFrame(columns), "y")
+
+    terms = [found.term(name) for name in ("day", "load", "took")]
+    assert [term.unit for term in terms] == ["year", "kg", "minute"]
+    terms += [found.term("at", "00:00–06:00"), found.term("has", "pool")]
+    assert [term.estimate for term in terms] == pytest.approx([1, 2, 3, 4, 5], abs=0.01)
+    assert "Each 10 kg more in load" in found.verdict[0]
+
+
 def test_noise_is_not_announced_as_a_discovery():
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(300, 41)))
 
@@ -161,7 +191,8 @@ def test_users_text_stays_text(tmp_path):
     arm = np.arange(90) % 3 > 0
     frame = pl.DataFrame({name: levels[1 * arm], "=y": arm + rng.normal(size=90)})
 
-    folder = tenfold.effects(frame, "=y").save(tmp_path / "out")
+    with pytest.warns(UserWarning, match="apostrophe"):
+        folder = tenfold.effects(frame, "=y").save(tmp_path / "out")
 
     assert "<img" not in (folder / "report.html").read_text("utf-8")
     assert "'=1+1" in pl.read_csv(folder / "effects.csv")["level"]

@@ -81,6 +81,7 @@ def run_on_patients(command, folder, *options):
     far = np.arange(90) % 2
     columns = {
         "patient_id": [f"ZQX{7000 + i}" for i in range(90)],
+        "ward_id": [f"ZQXW{i % 15}" for i in range(90)],
         "ssn": ["secretword", *(str(918273640 + i % 3) for i in range(89))],
         "clinic": np.array(["Hushville", "HUSHVILLE", "Mumtown"])[2 * far + (np.arange(90) == 4)],
         "x": 9 * far + rng.normal(size=90).round(1),

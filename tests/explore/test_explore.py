@@ -126,6 +126,13 @@ def test_a_target_brings_the_checks_of_fit_and_costs_no_row():
     assert found.target.ranking[0].shares["LEAVE"] == {"leave": 1, "stay": 0}
 
 
+def test_years_are_written_as_years():
+    page = tenfold.explore(pl.DataFrame({"built": 1990 + np.arange(60) % 20})).report()
+
+    assert ">2009<" in page
+    assert "2,009" not in page
+
+
 def test_a_wide_table_gets_a_short_report_and_a_sampled_picture_says_so():
     wide = tenfold.explore(pl.DataFrame(np.random.default_rng(0).normal(size=(700, 400))))
 

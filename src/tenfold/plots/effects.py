@@ -17,14 +17,18 @@ from tenfold.results.effects import (
     bounds_of,
     with_interval,
 )
+from tenfold.runtime.wording import shorten
 
 _RATIO_STEPS = (1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 5, 10, 100, 1e4, 1e10)
 
 
-def _row_title(term: Term) -> str:
-    if term.reference is None:
-        return f"{term.name}, per {term.per}" if term.per else term.name
-    return term.name if term.level is None else f"{term.name} vs {term.reference}"
+def _row_title(term: Term, room: int) -> str:
+    """Of long names, keep what tells one row from the next: the level or the step."""
+    tail = "" if term.level is None else f" = {shorten(term.level, room * 2 // 3)}"
+    tail += f", per {term.per}" if term.per else ""
+    title = shorten(term.column, max(room - len(tail), 8)) + tail
+    compared = f"{title} vs {term.reference}"
+    return compared if term.level and term.reference and len(compared) <= room else title
 
 
 def forest(terms: Sequence[Term], xlabel: str = "", *, ax: Axes | None = None) -> Axes:
@@ -55,7 +59,7 @@ def forest(terms: Sequence[Term], xlabel: str = "", *, ax: Axes | None = None) -
         ax.plot([low, high], [row, row], color=colour, linewidth=2)
         ax.plot(size, row, "s", color=colour, markersize=5)
         numbers = " ".join(with_interval(term, term.step))
-        title = label(_row_title(term), max(66 - len(numbers), 20))
+        title = label(_row_title(term, max(66 - len(numbers), 20)), 66)
         for x, text, side, ink in ((0.01, title, "left", INK), (0.99, numbers, "right", MUTED)):
             ax.text(x, row - 0.25, text, ha=side, color=ink, size=9, transform=across)
     ax.set(ylim=(len(terms) - 0.7, -0.7), yticks=[])

@@ -40,8 +40,11 @@ def contents(result: ExploreResult, use: ColumnUse) -> str:
 
 def amount(result: ExploreResult, name: str, value: float, digits: int) -> str:
     """Write a value of a column of numbers in the column's own form."""
-    spell = result.spellings.get(name)
-    return spell(value) if spell else number(value, digits)
+    if spell := result.spellings.get(name):
+        return spell(value)
+    summary, written = result.summaries[name], number(value, digits)
+    are_years = isinstance(summary, NumberSummary) and 1700 <= summary.min <= summary.max <= 2100
+    return written.replace(",", "") if are_years else written
 
 
 def _of_kind(result: ExploreResult, kind: type[Described]) -> dict[str, Described]:
@@ -80,8 +83,12 @@ def _against_target(result: ExploreResult, link: TargetRelation) -> Markup | Non
     if link.shares:
         return None
     if link.boxes:
-        name = link.column if result.target.classes else target
-        return svg(box_plots, link.boxes, name, size=(3.7, max(2.2, 0.9 + 0.18 * len(link.boxes))))
+        # The picture grows to hold its labels, and would then shrink to fit the page.
+        short = {shorten(name, 20): box for name, box in link.boxes.items()}
+        boxes = short if len(short) == len(link.boxes) else link.boxes
+        width = 3.7 - 0.065 * np.clip(max(map(len, boxes)) - 6, 0, 14)
+        name = shorten(link.column if result.target.classes else target, 28)
+        return svg(box_plots, boxes, name, size=(width, max(2.2, 0.9 + 0.18 * len(boxes))))
     if result.target.classes or not {link.column, target} <= result.sample.keys():
         return None
     values = result.sample[link.column], result.sample[target]

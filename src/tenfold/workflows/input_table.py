@@ -22,7 +22,10 @@ from tenfold.tables.reading import read
 from tenfold.tables.roles import choose_columns
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
+from tenfold.tables.values.identifiers import is_id_name
 from tenfold.tables.values.kinds import spell
+
+FEWEST_ENTITIES = 12
 
 
 @dataclass(frozen=True)
@@ -145,6 +148,17 @@ def open_table(
             table = _with_unlabelled_rows(table, read(data, ReadOptions.of(reading)), target)
     inputs, findings = choose_columns(table, reserved=roles, **choices)
     uses = {use.name: use for use in inputs}
+    named = {table.find(name) for name in as_names(choices["include"])}
+    # An identifier that repeats can tell a model something, but describes no row.
+    for use in () if choices["only"] else inputs:
+        is_code = use.kind != "date" and use.distinct >= FEWEST_ENTITIES and is_id_name(use.name)
+        if use.used and is_code and use.name not in named:
+            note = "is named like an identifier"
+            uses[use.name] = replace(use, kind="identifier", used=False, note=note)
+            message = (
+                f"Left out {quoted(use.name)}, which {note}. To use it, pass {option('include')}."
+            )
+            findings.append(Finding("id_column", message, (use.name,)))
     for name, role in roles.items():
         values, kind = table.frame[name], table.columns[name].kind
         distinct = values.drop_nulls().n_unique()
@@ -155,7 +169,7 @@ def open_table(
         table=table,
         target=target,
         columns=columns,
-        used=[use.name for use in inputs if use.used],
+        used=[use.name for use in columns if use.used and use.name not in roles],
         shown=[name for name in table.columns if name not in hidden],
         copied=list(dict.fromkeys(map(table.find, copy))),
         log=FindingLog(progress),

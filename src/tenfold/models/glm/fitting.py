@@ -23,6 +23,7 @@ from tenfold.runtime.threads import row_blocks, thread_map
 
 BLOCK_ROWS = 4096
 _TOLERANCE = 1e-8
+_ROUNDING = 1e-5
 # A prime, so that it falls into step with no repeating design.
 _THINNING = 31
 _MOST_STEPS = 60
@@ -193,21 +194,26 @@ def _relative_size(move: Floats, linear: Floats) -> float:
     return float((np.abs(move) / (1 + np.abs(linear))).max())
 
 
+def _has_settled(size: float, before: float) -> bool:
+    """Where the columns are nearly dependent, rounding keeps the last steps from shrinking."""
+    return size < _TOLERANCE or before <= size < _ROUNDING
+
+
 def _maximise(data: GlmData, coef: Floats) -> GlmFit:
-    linear = _combine(data.X, coef) + data.offset
+    linear, size = _combine(data.X, coef) + data.offset, np.inf
     for _ in range(_MOST_STEPS):
         solve = _newton_step(data, linear)
         step, move = solve.coef, _combine(data.X, solve.coef)
-        size = _relative_size(move, linear)
-        if size < _TOLERANCE:
+        before, size = size, _relative_size(move, linear)
+        if _has_settled(size, before):
             return GlmFit(data, coef + step, linear + move, solve)
         # Under separation some rows move as far in every step, for ever less gain.
         if size > 0.02 and solve.weights @ move**2 < 1e-8 * data.weights.min():
             break
         # A shorter move changes no row's variance enough to overshoot.
         if np.abs(move).max() > 0.5:
-            before = data.deviance(linear)
-            while not data.deviance(linear + move) <= before + 1e-9 * (abs(before) + 1):
+            deviance = data.deviance(linear)
+            while not data.deviance(linear + move) <= deviance + 1e-9 * (abs(deviance) + 1):
                 step, move = step / 2, move / 2
         coef, linear = coef + step, linear + move
     raise NoEstimate(step)
@@ -215,13 +221,13 @@ def _maximise(data: GlmData, coef: Floats) -> GlmFit:
 
 def _maximise_firth(data: GlmData) -> GlmFit:
     coef = _intercept_only(data)
-    linear = coef[0] + data.offset
+    linear, size = coef[0] + data.offset, np.inf
     for _ in range(_MOST_FIRTH_STEPS):
         solve = _newton_step(data, linear)
         step = _newton_step(data, linear, solve.leverage(data.X)).coef
         move = _combine(data.X, step)
-        size = _relative_size(move, linear)
-        if size < _TOLERANCE:
+        before, size = size, _relative_size(move, linear)
+        if _has_settled(size, before):
             return GlmFit(data, coef + step, linear + move, solve)
         damping = min(1.0, 1 / size)
         coef, linear = coef + damping * step, linear + damping * move

@@ -17,10 +17,9 @@ from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.values.identifiers import is_id_name
 from tenfold.workflows.data.entities import find_entity
 from tenfold.workflows.data.roles import read_weights
-from tenfold.workflows.input_table import InputTable, as_numbers
+from tenfold.workflows.input_table import FEWEST_ENTITIES, InputTable, as_numbers
 from tenfold.workflows.selection.objective import choose_positive
 
-_FEWEST_ENTITIES = 12
 _MOST_ROWS_AN_ENTITY = 500
 _FEW_LEVELS = 20
 _FEWEST_ROWS_A_LEVEL = 5
@@ -101,7 +100,7 @@ def notice_entity(
 
 def _may_name_entities(use: ColumnUse, values: pl.Series) -> bool:
     filled = values.count()
-    if use.kind == "date" or not _FEWEST_ENTITIES <= use.distinct <= 0.8 * filled:
+    if use.kind == "date" or not FEWEST_ENTITIES <= use.distinct <= 0.8 * filled:
         return False
     if is_id_name(use.name) or not values.dtype.is_float():
         return 2 * filled >= len(values)
