@@ -11,9 +11,9 @@ from tenfold.charts.chart import BLUE, FAINT, GRID, INK, MUTED, ORANGE
 from tenfold.plots.style import axes, label, legend, points
 from tenfold.results.effects import (
     CurvedRelation,
+    EffectTerm,
     ResidualRanges,
     RowDiagnostics,
-    Term,
     bounds_of,
     with_interval,
 )
@@ -22,7 +22,7 @@ from tenfold.runtime.wording import shorten
 _RATIO_STEPS = (1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 5, 10, 100, 1e4, 1e10)
 
 
-def _row_title(term: Term, room: int) -> str:
+def _row_title(term: EffectTerm, room: int) -> str:
     """Of long names, keep what tells one row from the next: the level or the step."""
     tail = "" if term.level is None else f" = {shorten(term.level, room * 2 // 3)}"
     tail += f", per {term.per}" if term.per else ""
@@ -31,7 +31,7 @@ def _row_title(term: Term, room: int) -> str:
     return compared if term.level and term.reference and len(compared) <= room else title
 
 
-def forest(terms: Sequence[Term], xlabel: str = "", *, ax: Axes | None = None) -> Axes:
+def forest(terms: Sequence[EffectTerm], xlabel: str = "", *, ax: Axes | None = None) -> Axes:
     """Draw each estimate with its interval: blue if that excludes no effect, and otherwise grey.
 
     Ratios go on a log scale. A number's effect is that of a round step, which its label gives.

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from tenfold.plots import effects as draw
 from tenfold.report.page import NOTHING, render
 from tenfold.report.svg import svg
-from tenfold.results.effects import EffectsResult, Term, with_interval
+from tenfold.results.effects import EffectsResult, EffectTerm, with_interval
 
 _MOST_DRAWN = 40
 _SMALL = (4.2, 3.0)
@@ -26,14 +26,14 @@ def measure(result: EffectsResult) -> str:
     return f"{result.ratio.capitalize()} ratio" if result.ratio else "Estimate"
 
 
-def clearest(result: EffectsResult, limit: int) -> list[Term]:
+def clearest(result: EffectsResult, limit: int) -> list[EffectTerm]:
     """Return the estimated terms with the smallest p-values, in the table's order."""
     terms = [term for term in result.terms[1:] if term.estimate is not None]
     chosen = sorted(range(len(terms)), key=lambda place: terms[place].p_value or 0)[:limit]
     return [terms[place] for place in sorted(chosen)]
 
 
-def _wide_forest(terms: list[Term], xlabel: str, *, ax: Axes) -> None:
+def _wide_forest(terms: list[EffectTerm], xlabel: str, *, ax: Axes) -> None:
     """Its labels are inside, so it can take the margin that others need for theirs."""
     box = ax.get_position()
     draw.forest(terms, xlabel, ax=ax).set_position((0, box.y0, 1, box.height))

@@ -11,7 +11,7 @@ from tenfold.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Term:
+class EffectTerm:
     """A coefficient on the link's scale: for one `unit` of a number, or against a `reference`.
 
     `column` is None for the intercept, and "A:B" for an interaction. `rows` counts those of a
@@ -43,17 +43,17 @@ class Term:
         return self.column if self.level is None else f"{self.column} = {self.level}"
 
 
-def bounds_of(term: Term, step: float = 1.0) -> Floats:
+def bounds_of(term: EffectTerm, step: float = 1.0) -> Floats:
     """Return the estimate and its limits for a change of `step`, as ratios if there are any."""
     bounds = step * np.array([term.estimate, term.low, term.high], dtype=float)
     with np.errstate(over="ignore"):
         return bounds if term.ratio is None else np.exp(bounds)
 
 
-def with_interval(term: Term, step: float = 1.0) -> tuple[str, str]:
+def with_interval(term: EffectTerm, step: float = 1.0) -> tuple[str, str]:
     """Write an estimate and its interval, in enough digits to tell the limits apart.
 
-    >>> with_interval(Term("x", estimate=1234.5, low=969.0, high=1500.0))
+    >>> with_interval(EffectTerm("x", estimate=1234.5, low=969.0, high=1500.0))
     ('1,234', '(969 to 1,500)')
     """
     values = bounds_of(term, step).tolist()
@@ -131,7 +131,7 @@ class EffectsResult:
     ratio: str | None
     level: float
     verdict: list[str]
-    terms: list[Term]
+    terms: list[EffectTerm]
     joint_tests: list[JointTest]
     errors: str
     firth: bool
@@ -150,6 +150,6 @@ class EffectsResult:
     findings: list[Finding]
     provenance: Provenance
 
-    def term(self, column: str | None, level: str | None = None) -> Term:
+    def term(self, column: str | None, level: str | None = None) -> EffectTerm:
         """Return a number's term, or a category's for one level; None gives the intercept."""
         return {(term.column, term.level): term for term in self.terms}[column, level]

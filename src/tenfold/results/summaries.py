@@ -17,7 +17,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Histogram:
+class BinCounts:
     """A bin holds its right edge, and the first one its left edge too."""
 
     breaks: list[float]
@@ -45,7 +45,7 @@ class NumberSummary:
     skew: float
     shape: str
     boxplot: Box
-    histogram: Histogram
+    histogram: BinCounts
     values: dict[float, int]
 
     @property

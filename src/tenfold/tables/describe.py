@@ -9,10 +9,10 @@ import polars as pl
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from tenfold.results.summaries import (
+    BinCounts,
     Box,
     CategorySummary,
     DateSummary,
-    Histogram,
     Level,
     NumberSummary,
     TextSummary,
@@ -94,17 +94,17 @@ def box_of(ordered: Floats) -> Box:
     return Box(len(ordered), _mean(ordered), stats, len(beyond), beyond[shown].tolist())
 
 
-def histogram_of(ordered: Floats) -> Histogram:
+def histogram_of(ordered: Floats) -> BinCounts:
     """About log2(n) + 1 bins (Sturges), each 1, 2 or 5 times a power of ten wide.
 
     >>> histogram_of(np.array([0.0, 2.0, 3.0, 7.0]))
-    Histogram(breaks=[0.0, 2.0, 4.0, 6.0, 8.0], counts=[2, 1, 0, 1])
+    BinCounts(breaks=[0.0, 2.0, 4.0, 6.0, 8.0], counts=[2, 1, 0, 1])
     """
     low, high = float(ordered[0]), float(ordered[-1])
     bins = math.ceil(math.log2(len(ordered)) + 1)
     wanted = high / bins - low / bins
     if not max(1e-300, 1e-14 * abs(low)) < wanted < 1e306:
-        return Histogram([low, high], [len(ordered)])
+        return BinCounts([low, high], [len(ordered)])
     power = 10.0 ** math.floor(math.log10(wanted))
     # These thresholds lean towards the wider bin just as R's do.
     width = power * (1, 2, 5, 10)[sum(wanted / power > limit for limit in (1.4, 2.8, 7))]
@@ -112,7 +112,7 @@ def histogram_of(ordered: Floats) -> Histogram:
     breaks = steps * width if width >= 1 else steps / round(1 / width, 0)
     # A value typed as 0.3 belongs to the bin that ends at 0.3, however either was rounded.
     inner = ordered.searchsorted(breaks[1:-1] + 1e-7 * width, "right")
-    return Histogram(breaks.tolist(), np.diff([0, *inner, len(ordered)]).tolist())
+    return BinCounts(breaks.tolist(), np.diff([0, *inner, len(ordered)]).tolist())
 
 
 def _has_valley(counts: Sequence[int]) -> bool:
@@ -123,7 +123,7 @@ def _has_valley(counts: Sequence[int]) -> bool:
     return bool((beyond_chance & (2 * bins < rims) & (5 * rims > bins.max())).any())
 
 
-def _shape(skew: float, distinct: int, histogram: Histogram) -> str:
+def _shape(skew: float, distinct: int, histogram: BinCounts) -> str:
     count = sum(histogram.counts)
     if distinct <= 2:
         return "constant" if distinct == 1 else "two values"

@@ -33,7 +33,7 @@ from tenfold.workflows.input_table import InputTable, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.unsupervised import choosing, profiles
-from tenfold.workflows.unsupervised.space import Space, check_scale
+from tenfold.workflows.unsupervised.space import RowSpace, check_scale
 
 MOST_TRIED = 12
 MOST_CLUSTERS = 500
@@ -102,7 +102,12 @@ def _fit_by_size(points: Matrix, k: int, seed: int) -> tuple[KMeans, Ints]:
 
 
 def _describe(
-    source: InputTable, space: Space, points: Matrix, centres: Floats, labels: Ints, widths: Floats
+    source: InputTable,
+    space: RowSpace,
+    points: Matrix,
+    centres: Floats,
+    labels: Ints,
+    widths: Floats,
 ) -> list[ClusterProfile]:
     """`widths` holds the silhouettes of the sampled rows, and NaN for the others."""
     sizes = np.bincount(labels)
@@ -226,7 +231,7 @@ def cluster(
         rows, columns = source.inputs()
         distinct = rows.hash_rows().n_unique()
         _check_enough_rows(k, distinct)
-        space = Space.fit(rows, columns, scale, _MOST_WORDS)
+        space = RowSpace.fit(rows, columns, scale, _MOST_WORDS)
         points = space.points(rows)
         sampled = draw_rows(rows.height, SAMPLE_ROWS, seed)
         sample = points[sampled]

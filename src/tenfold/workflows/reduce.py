@@ -31,7 +31,7 @@ from tenfold.tables.writing import write_rows
 from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
-from tenfold.workflows.unsupervised.space import Space, check_scale
+from tenfold.workflows.unsupervised.space import RowSpace, check_scale
 
 DEFAULT_SHARE = 0.95
 # Words and levels spread over so many components that the output would dwarf the table.
@@ -257,7 +257,7 @@ def reduce(
         source = open_table(data, reading, progress, target=target)
         rows, columns = source.inputs()
         source.log.progress.stage("Finding the components")
-        space = Space.fit(rows, columns, scale, _MOST_WORDS)
+        space = RowSpace.fit(rows, columns, scale, _MOST_WORDS)
         points = space.points(rows)
         pca = PCA().fit(points)
         spectrum, variances = pca.explained_variance_ratio_, pca.explained_variance_
@@ -276,7 +276,7 @@ def reduce(
         if source.target is not None:
             from tenfold.workflows.unsupervised.score_curve import score_curve
 
-            fit_space = partial(Space.fit, columns=columns, scale=scale, max_words=_MOST_WORDS)
+            fit_space = partial(RowSpace.fit, columns=columns, scale=scale, max_words=_MOST_WORDS)
             curve = score_curve(source, source.target, fit_space, kept, rank, seed)
             verdict += [_curve_reading(curve, source.target)] if curve else []
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tenfold.models.glm.covariance import Covariance
 from tenfold.models.glm.fitting import Dependence, GlmData, GlmFit, NoEstimate, fit_glm
-from tenfold.results.effects import JointTest, Term
+from tenfold.results.effects import EffectTerm, JointTest
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Ints
 from tenfold.runtime.errors import InputError
@@ -15,7 +15,7 @@ from tenfold.runtime.options import option
 from tenfold.runtime.wording import listed
 from tenfold.workflows.input_table import InputTable, draw_rows
 from tenfold.workflows.regression.sample import CompleteRows, Response
-from tenfold.workflows.regression.terms import Regressor, columns_of, design_matrix
+from tenfold.workflows.regression.terms import PendingTerm, columns_of, design_matrix
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,14 @@ class Regression:
     """`terms` are those of the fit's columns. Assumptions are tested on the `checked` rows."""
 
     fit: GlmFit
-    regressors: Sequence[Regressor]
+    regressors: Sequence[PendingTerm]
     dependence: Dependence
-    terms: list[Term]
+    terms: list[EffectTerm]
     checked: Ints
 
 
 def regress(
-    source: InputTable, regressors: Sequence[Regressor], response: Response, rows: CompleteRows
+    source: InputTable, regressors: Sequence[PendingTerm], response: Response, rows: CompleteRows
 ) -> Regression:
     source.log.progress.stage(f"Fitting a {response.family.title}")
     X = design_matrix(regressors, len(response.y))
@@ -50,7 +50,7 @@ def regress(
     return Regression(fit, regressors, dependence, [terms[i] for i in dependence.kept], checked)
 
 
-def _dependence_findings(dependence: Dependence, terms: Sequence[Term]) -> Iterator[Finding]:
+def _dependence_findings(dependence: Dependence, terms: Sequence[EffectTerm]) -> Iterator[Finding]:
     alone = [terms[group[0]] for group in dependence.groups if len(group) == 1]
     if alone:
         names = listed(term.name for term in alone)
@@ -69,7 +69,7 @@ def _dependence_findings(dependence: Dependence, terms: Sequence[Term]) -> Itera
 
 def estimate_terms(
     regression: Regression, covariance: Covariance, level: float
-) -> tuple[list[Term], list[JointTest]]:
+) -> tuple[list[EffectTerm], list[JointTest]]:
     """Return every term, the intercept first, and a joint test for each column of levels."""
     fit, regressors, dependence = regression.fit, regression.regressors, regression.dependence
     margins = covariance.margins(level)
@@ -79,7 +79,7 @@ def estimate_terms(
     numbers = np.column_stack([covariance.errors, covariance.p_values(fit.coef), bounded, ratios])
     fields = ("std_error", "p_value", "estimate", "low", "high", "ratio", "ratio_low", "ratio_high")
 
-    terms = [Term(None), *(regressor.term for regressor in regressors)]
+    terms = [EffectTerm(None), *(regressor.term for regressor in regressors)]
     in_matrix = np.array([0, *(i for i, each in enumerate(regressors, 1) if each.values)])
     for position in in_matrix[~dependence.is_estimable]:
         terms[position] = replace(terms[position], note="not estimable")

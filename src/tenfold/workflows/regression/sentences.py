@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tenfold.models.glm.fitting import GlmFit
-from tenfold.results.effects import Term, with_interval
+from tenfold.results.effects import EffectTerm, with_interval
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, quoted
 from tenfold.workflows.regression.sample import RegressionRoles, Response
@@ -31,11 +31,14 @@ def method(fit: GlmFit, roles: RegressionRoles, errors: Uncertainty) -> list[str
 
 
 def headline(
-    terms: Sequence[Term], interactions: Sequence[tuple[str, str]], response: Response, level: float
+    terms: Sequence[EffectTerm],
+    interactions: Sequence[tuple[str, str]],
+    response: Response,
+    level: float,
 ) -> list[str]:
     """Name the clearest term of the clearest columns, and say if chance could explain them."""
     tested = [term for term in terms[1:] if term.p_value is not None]
-    clearest: dict[str | None, Term] = {}
+    clearest: dict[str | None, EffectTerm] = {}
     for term in sorted((t for t in tested if (t.p_value or 0) < 1 - level), key=_doubt):
         clearest.setdefault(term.column, term)
     if not clearest:
@@ -58,15 +61,15 @@ def headline(
     return [*sentences, closing]
 
 
-def _doubt(term: Term) -> tuple[bool, float, float]:
+def _doubt(term: EffectTerm) -> tuple[bool, float, float]:
     """A level of a few rows comes last. p-values underflow where their statistics still differ."""
     is_rare = term.rows is not None and term.rows < _FEW_ROWS
     return is_rare, term.p_value or 0, (term.std_error or 0) / abs(term.estimate or 1)
 
 
 def _sentence(
-    term: Term,
-    terms: Sequence[Term],
+    term: EffectTerm,
+    terms: Sequence[EffectTerm],
     interactions: Sequence[tuple[str, str]],
     response: Response,
 ) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tenfold.results.effects import Term
+from tenfold.results.effects import EffectTerm
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import command, option
@@ -27,10 +27,10 @@ _QUARTERS_OF_A_DAY = ("00:00–06:00", "06:00–12:00", "12:00–18:00", "18:00�
 
 
 @dataclass(frozen=True)
-class Regressor:
+class PendingTerm:
     """A term yet to be estimated, and what makes its column. A reference level has none."""
 
-    term: Term
+    term: EffectTerm
     values: Callable[[], Array] | None = None
 
 
@@ -55,7 +55,7 @@ def make_terms(
     frame: pl.DataFrame,
     references: Mapping[str, object],
     interactions: Sequence[tuple[str, str]],
-) -> list[Regressor]:
+) -> list[PendingTerm]:
     chosen = {source.table.find(name): level for name, level in references.items()}
     named = {"reference": chosen, "interaction": [name for pair in interactions for name in pair]}
     for keyword, names in named.items():
@@ -65,7 +65,7 @@ def make_terms(
                 f"The inputs are {listed(source.used, 20)}."
             )
 
-    def terms_of(name: str) -> list[Regressor]:
+    def terms_of(name: str) -> list[PendingTerm]:
         column = source.table.columns[name]
         if column.kind == "category":
             return _levels(frame[name].to_physical().to_numpy(), column, chosen.get(name))
@@ -93,18 +93,18 @@ def make_terms(
     return [regressor for terms in (*by_column.values(), *products) for regressor in terms]
 
 
-def design_matrix(regressors: Iterable[Regressor], n_rows: int) -> Floats:
+def design_matrix(regressors: Iterable[PendingTerm], n_rows: int) -> Floats:
     makers = [regressor.values for regressor in regressors if regressor.values]
     X = np.empty((n_rows, len(makers)), order="F")
     thread_map(lambda place: np.copyto(X[:, place], makers[place]()), range(len(makers)))
     return X
 
 
-def columns_of(terms: Iterable[Term]) -> tuple[str, ...]:
+def columns_of(terms: Iterable[EffectTerm]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(term.column) for term in terms))
 
 
-def _estimated(regressors: Iterable[Regressor]) -> list[Regressor]:
+def _estimated(regressors: Iterable[PendingTerm]) -> list[PendingTerm]:
     return [regressor for regressor in regressors if regressor.values]
 
 
@@ -116,36 +116,40 @@ def _round_step(values: Floats) -> float:
     return max(step, 1.0) if np.all(some % 1 == 0) else step
 
 
-def _number(values: Floats, column: Column) -> Regressor:
+def _number(values: Floats, column: Column) -> PendingTerm:
     if values.min() == 0 and values.max() == 1 and np.all(values % 1 == 0):
-        return Regressor(Term(column.name, reference="0", rows=int(values.sum())), lambda: values)
+        return PendingTerm(
+            EffectTerm(column.name, reference="0", rows=int(values.sum())), lambda: values
+        )
     step, unit = _round_step(values), column.units[0] if column.units else ""
-    term = Term(
+    term = EffectTerm(
         column.name, unit="100%" if unit == "%" else unit, step=step, per=spell(column, step)
     )
-    return Regressor(term, lambda: values)
+    return PendingTerm(term, lambda: values)
 
 
-def _time_span(name: str, seconds: Floats, units: Sequence[str]) -> Regressor:
+def _time_span(name: str, seconds: Floats, units: Sequence[str]) -> PendingTerm:
     """Measure in the longest of these units that the values span twice."""
     unit = [units[0], *(unit for unit in units if np.ptp(seconds) >= 2 * _SECONDS_IN[unit])][-1]
     values = seconds / _SECONDS_IN[unit]
     step = max(_round_step(values), 1.0)
-    return Regressor(Term(name, unit=unit, step=step, per=counted(int(step), unit)), lambda: values)
+    return PendingTerm(
+        EffectTerm(name, unit=unit, step=step, per=counted(int(step), unit)), lambda: values
+    )
 
 
-def _tags(cells: pl.Series, column: Column) -> list[Regressor]:
-    def flag(tag: str) -> Regressor:
+def _tags(cells: pl.Series, column: Column) -> list[PendingTerm]:
+    def flag(tag: str) -> PendingTerm:
         has_it = tags.list.contains(tag).to_numpy()
-        return Regressor(
-            Term(column.name, tag, reference="not", rows=int(has_it.sum())), lambda: has_it
+        return PendingTerm(
+            EffectTerm(column.name, tag, reference="not", rows=int(has_it.sum())), lambda: has_it
         )
 
     tags = cells.fill_null("").str.split(";")
     return [flag(tag) for tag in column.levels]
 
 
-def _levels(codes: Ints, column: Column, asked: object) -> list[Regressor]:
+def _levels(codes: Ints, column: Column, asked: object) -> list[PendingTerm]:
     counts = np.bincount(codes)
     present = {column.levels[code]: int(code) for code in np.flatnonzero(counts)}
     reference = next(iter(present)) if column.ordered else column.levels[counts.argmax()]
@@ -159,23 +163,23 @@ def _levels(codes: Ints, column: Column, asked: object) -> list[Regressor]:
             )
         reference = reference if reference in present else alike[0]
 
-    def compared(level: str) -> Regressor:
-        term = Term(column.name, level, rows=int(counts[present[level]]))
+    def compared(level: str) -> PendingTerm:
+        term = EffectTerm(column.name, level, rows=int(counts[present[level]]))
         if level == reference:
-            return Regressor(replace(term, note="reference"))
-        return Regressor(replace(term, reference=reference), lambda: codes == present[level])
+            return PendingTerm(replace(term, note="reference"))
+        return PendingTerm(replace(term, reference=reference), lambda: codes == present[level])
 
     return [compared(level) for level in sorted(present, key=lambda level: level != reference)]
 
 
-def _products(firsts: list[Regressor], seconds: list[Regressor]) -> list[Regressor]:
-    def multiply(first: Regressor, second: Regressor) -> Regressor:
+def _products(firsts: list[PendingTerm], seconds: list[PendingTerm]) -> list[PendingTerm]:
+    def multiply(first: PendingTerm, second: PendingTerm) -> PendingTerm:
         a, b, left, right = first.term, second.term, first.values, second.values
         assert left and right
         level = ":".join(level for level in (a.level, b.level) if level is not None) or None
         per = " × ".join(filter(None, (a.per, b.per)))
-        term = Term(f"{a.column}:{b.column}", level, step=a.step * b.step, per=per)
-        return Regressor(term, lambda: left() * right())
+        term = EffectTerm(f"{a.column}:{b.column}", level, step=a.step * b.step, per=per)
+        return PendingTerm(term, lambda: left() * right())
 
     return [multiply(*pair) for pair in product(_estimated(firsts), _estimated(seconds))]
 

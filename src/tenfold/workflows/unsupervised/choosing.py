@@ -13,7 +13,7 @@ from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import thread_map
 from tenfold.workflows.unsupervised.references import Outline, References
-from tenfold.workflows.unsupervised.space import Space
+from tenfold.workflows.unsupervised.space import RowSpace
 
 _STARTS = 3
 _ROUNDS_TO_JUDGE = 2
@@ -67,7 +67,7 @@ def total_spread(points: Matrix) -> float:
 
 
 def try_counts(
-    points: Matrix, space: Space, counts: Sequence[int], seed: int, progress: Progress
+    points: Matrix, space: RowSpace, counts: Sequence[int], seed: int, progress: Progress
 ) -> list[CountTrial]:
     """Cluster the rows, and tables like them that have no clusters, for each count."""
     n_rows = points.shape[0]

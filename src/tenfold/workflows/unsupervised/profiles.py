@@ -16,7 +16,7 @@ from tenfold.tables.schema import Column
 from tenfold.tables.values.kinds import spell
 from tenfold.workflows.input_table import InputTable, as_numbers, spelled_rows, unit_of
 from tenfold.workflows.unsupervised.ranking import uncertainty_removed, variance_removed
-from tenfold.workflows.unsupervised.space import Space
+from tenfold.workflows.unsupervised.space import RowSpace
 
 MOST_TRAITS = 30
 _MOST_LEVELS = 1000
@@ -136,7 +136,7 @@ def _weight(trait: Trait) -> float:
 
 
 def words_by_cluster(
-    space: Space, centres: Floats, sizes: Ints, limit: int = 10
+    space: RowSpace, centres: Floats, sizes: Ints, limit: int = 10
 ) -> list[list[str]]:
     """Return the words whose weight in each cluster most exceeds their weight overall."""
     words, weights = space.words, centres[:, space.first_word :]

@@ -23,7 +23,7 @@ from sklearn.preprocessing import normalize
 from tenfold.base.matrices import dense
 from tenfold.runtime.arrays import Floats, Matrix
 from tenfold.tables.describe import FEW_VALUES
-from tenfold.workflows.unsupervised.space import Space
+from tenfold.workflows.unsupervised.space import RowSpace
 
 Outline = Literal["box", "blob"]
 
@@ -55,7 +55,7 @@ def _spread(values: Floats) -> Floats:
 
 
 class References:
-    def __init__(self, points: Matrix, space: Space) -> None:
+    def __init__(self, points: Matrix, space: RowSpace) -> None:
         plain = dense(points[:, : space.first_word])
         numbers, self._count = plain[:, : space.n_numbers], len(plain)
         sources = space.sources[space.n_numbers : space.first_word]

@@ -19,7 +19,7 @@ from tenfold.runtime.warning_log import held_warnings
 from tenfold.search.engine import predict_folds
 from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows
 from tenfold.workflows.unsupervised.ranking import dealt_folds
-from tenfold.workflows.unsupervised.space import Space
+from tenfold.workflows.unsupervised.space import RowSpace
 
 FOLDS = 5
 FEWEST_ROWS = 4 * FOLDS
@@ -34,7 +34,7 @@ def _counts(most: int, kept: int) -> list[int]:
 class _Components(BaseEstimator):
     """All components get one unit, so that a penalty does not depend on the columns' own."""
 
-    def __init__(self, fit_space: Callable[[pl.DataFrame], Space], count: int) -> None:
+    def __init__(self, fit_space: Callable[[pl.DataFrame], RowSpace], count: int) -> None:
         self.fit_space, self.count = fit_space, count
 
     def fit(self, rows: pl.DataFrame, y: Any = None) -> Self:
@@ -51,7 +51,7 @@ class _Components(BaseEstimator):
 def score_curve(
     source: InputTable,
     target: str,
-    fit_space: Callable[[pl.DataFrame], Space],
+    fit_space: Callable[[pl.DataFrame], RowSpace],
     kept: int,
     available: int,
     seed: int,

@@ -55,7 +55,7 @@ def _with_parts_unscaled(encoder: Encoder, layout: Layout) -> Encoder:
 
 
 @dataclass(frozen=True)
-class Space:
+class RowSpace:
     """The coordinates of a table's rows, and what each stands for."""
 
     layout: Layout
