@@ -4,13 +4,21 @@ import numpy as np
 from scipy.special import softmax
 from sklearn import metrics
 
-from tenfold.results.assessment import Assessment, EvaluationResult, Mistake, Score
+from tenfold.results.assessment import (
+    Assessment,
+    EvaluationResult,
+    Mistake,
+    Score,
+    Subgroup,
+    Timeline,
+)
 from tenfold.results.columns import ColumnUse, Provenance
 from tenfold.results.finding import Finding
 from tenfold.results.study import (
     Branch,
     Coefficients,
     Curve,
+    Effect,
     Entry,
     FitResult,
     Importance,
@@ -50,6 +58,15 @@ def classified(n_rows=300, labels=("no", "yes"), name=str):
         *(np.arange(n_rows) + 2, mistakes, tuple(labels)),
         positive=1 if len(labels) == 2 else None,
         probabilities=probabilities,
+        by={
+            name("region"): [
+                Subgroup(name("north"), 90, 90, 90, {"accuracy": _score(0.61, 0.5)}, 0.9),
+                Subgroup(name("south"), 2, 2, 2, {}),
+            ]
+        },
+        timeline=Timeline(name("day"), "day", np.arange(3) * 86_400.0, *probabilities[:3, :2].T),
+        doubtful=mistakes[:3],
+        n_doubtful=3,
     )
 
 
@@ -83,10 +100,15 @@ def fit_result(assessment, n_columns=6, name=str):
     outcomes = list(assessment.labels[1:] if assessment.positive else assessment.labels) or ["y"]
     weights = np.random.default_rng(0).normal(size=(len(columns[:12]), len(outcomes)))
     train, validation = [1.0, 0.95, 0.93, 0.9], [0.85, 0.9, 0.91, 0.89]
+    answers = {outcome: [0.2, 0.6] for outcome in outcomes[:3]}
     insights = Insights(
         importances=[
             Importance(c, loss := 0.2 / (i + 1) - 0.02, 0.01, loss - 0.02, loss + 0.02)
             for i, c in enumerate(columns)
+        ],
+        effects=[
+            Effect(columns[0], ["1", "2"], [1.0], [1, 2], [1, 2], {1: "1"}, answers=answers),
+            Effect(columns[1], [name("red"), name("blue")], [0.7, 0.3], answers=answers),
         ],
         coefficients=Coefficients(columns[:12], outcomes, weights.tolist(), name("Per unit.")),
         tree=small_tree(name),

@@ -11,6 +11,11 @@ from tests.report.results import classified, fit_result
 
 # Without these, Chromium calls its makers' servers at every start.
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# The pictures' labels that reach beyond the page.
+CUT_OFF = """[...document.querySelectorAll("svg text")].filter(text => {
+  const box = text.getBoundingClientRect();
+  return box.left < 0 || box.right > innerWidth;
+}).map(text => text.textContent)"""
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +54,7 @@ def counts_at(rows, threshold):
 def test_the_slider_updates_the_counts(visit):
     rows = classified()
     page = visit(fit_report(fit_result(rows)))
-    cells = page.locator(".matrix td b")
+    cells = page.locator(".pair td b")
     assert cells.all_inner_texts() == counts_at(rows, 0.5)
 
     page.get_by_role("slider").fill("89")
@@ -68,11 +73,11 @@ def test_the_slider_works_in_a_notebooks_frame(visit):
     report = html.escape(fit_report(fit_result(rows)))
     frame = visit(f'<iframe srcdoc="{report}" sandbox="allow-scripts"></iframe>').frames[1]
     frame.get_by_role("slider").fill("20")
-    assert frame.locator(".matrix td b").all_inner_texts() == counts_at(rows, 0.2)
+    assert frame.locator(".pair td b").all_inner_texts() == counts_at(rows, 0.2)
     assert frame.locator("nav").count() == 0
 
 
-@pytest.mark.parametrize("n_classes", [2, 3, 12])
+@pytest.mark.parametrize("n_classes", [2, 3, 40])
 def test_users_text_stays_text_and_fits_a_phone(visit, n_classes):
     def hostile(text):
         return f"<hr>{text}\"'></script></svg><hr>{{{{7*7}}}}$^$\x00\u202e猫{'W' * 90}<hr>"
@@ -84,3 +89,4 @@ def test_users_text_stays_text_and_fits_a_phone(visit, n_classes):
     assert page.locator("svg text", has_text="<hr>k\"'></script></svg><hr>{{7*7}}$^").count() == 1
     assert "\u202e" not in page.content()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate(CUT_OFF) == []

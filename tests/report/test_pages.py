@@ -2,7 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import astuple, replace
 from html import unescape
 from xml.etree import ElementTree
 
@@ -11,13 +11,15 @@ import numpy as np
 import pytest
 import sklearn.metrics
 
+from tenfold import plots
 from tenfold.plots.style import axes
-from tenfold.report.confusion import confusion, slider
+from tenfold.report.confusion import confusion
+from tenfold.report.decisions import bands, gains, routes, thresholds
 from tenfold.report.evaluate import evaluation_report
 from tenfold.report.fit import fit_report
 from tenfold.report.scores import band
 from tenfold.report.svg import svg
-from tenfold.results.assessment import Score
+from tenfold.results.assessment import CostResult, Scenario, Score
 from tenfold.results.study import Insights
 from tests.report.results import classified, evaluation_result, fit_result, regressed
 
@@ -39,7 +41,17 @@ def page():
 
 
 def test_the_report_has_every_section_and_links_only_to_itself(page):
-    expected = ["verdict", "data", "leaderboard", "winner", "learned", "next", "mistakes", "repeat"]
+    expected = [
+        "verdict",
+        "drivers",
+        "use",
+        "failures",
+        "scores",
+        "chosen",
+        "data",
+        "next",
+        "repeat",
+    ]
     assert sections(page) == re.findall(r'<a href="#(\w+)"', page) == expected
     ids = re.findall(r' id="([^"]+)"', page)
     assert len(ids) == len(set(ids))
@@ -66,7 +78,7 @@ def test_a_finding_that_the_verdict_quotes_is_not_repeated():
     finding = replace(result.findings[0], serious=True)
     page = evaluation_report(replace(result, findings=[finding], verdict=[finding.message]))
     assert words(page).count(finding.message) == 1
-    assert sections(page) == ["verdict", "scores", "mistakes", "repeat"]
+    assert sections(page) == ["verdict", "use", "failures", "scores", "repeat"]
 
 
 def test_scores_without_suspected_leaks_are_given_too():
@@ -78,21 +90,21 @@ def test_scores_without_suspected_leaks_are_given_too():
 def test_sections_with_nothing_to_say_are_left_out():
     page = fit_report(replace(fit_result(regressed()), insights=Insights()))
     assert sections(page) == re.findall(r'<a href="#(\w+)"', page)
-    assert not {"learned", "next"} & set(sections(page))
+    assert not {"drivers", "next"} & set(sections(page))
 
 
 def test_the_same_result_gives_the_same_bytes_on_any_thread(page):
-    before = dict(matplotlib.rcParams)
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(fit_report, [fit_result(classified())] * 2)) == [page, page]
+
+
+def test_the_users_matplotlib_style_neither_changes_a_picture_nor_is_changed():
+    before, plain = dict(matplotlib.rcParams), svg(plots.residuals, [1, 2, 4], [2, 2, 3])
     assert dict(matplotlib.rcParams) == before
-
-
-def test_the_users_matplotlib_style_does_not_hide_or_break_the_pictures(page):
     with matplotlib.style.context(["dark_background", {"text.usetex": True, "font.size": 30}]):
-        styled = fit_report(fit_result(classified()))
-    assert words(styled) == words(page)
-    assert set(re.findall(r"#[0-9a-f]{6}\b", styled)) == set(re.findall(r"#[0-9a-f]{6}\b", page))
+        styled = svg(plots.residuals, [1, 2, 4], [2, 2, 3])
+    assert words(styled) == words(plain)
+    assert set(re.findall(r"#[0-9a-f]{6}\b", styled)) == set(re.findall(r"#[0-9a-f]{6}\b", plain))
 
 
 def test_a_picture_keeps_any_text_as_text_and_grows_to_hold_it():
@@ -111,9 +123,9 @@ def test_a_picture_keeps_any_text_as_text_and_grows_to_hold_it():
     [
         lambda: fit_result(classified(250_000)),
         lambda: fit_result(regressed(250_000), n_columns=2000),
-        lambda: fit_result(classified(5000, [f"kind {n}" for n in range(200)]), n_columns=2000),
+        lambda: fit_result(classified(5000, [f"kind {n}" for n in range(500)]), n_columns=2000),
     ],
-    ids=["two classes", "numbers", "200 classes"],
+    ids=["two classes", "numbers", "500 classes"],
 )
 def test_the_report_stays_small(build):
     assert len(fit_report(build()).encode()) < 1_000_000
@@ -149,7 +161,11 @@ def test_each_classes_scores_agree_with_scikit_learn():
     shown = [rows.labels.index(label) for label in found.shown]
     counts = sklearn.metrics.confusion_matrix(rows.truth, rows.predicted)
     assert found.counts == counts[np.ix_(shown, shown)].tolist()
-    assert found.mix_ups[0][2] == (counts - np.diag(np.diag(counts))).max()
+    pair = found.pairs[0]
+    first, second = map(rows.labels.index, (pair.first, pair.second))
+    assert (pair.taken, pair.reverse) == (counts[first, second], counts[second, first])
+    assert pair.taken + pair.reverse == np.triu(counts + counts.T, 1).max()
+    assert pair.share == pytest.approx((pair.taken + pair.reverse) / (2000 - counts.trace()))
 
 
 @pytest.mark.parametrize("positive", [0, 1])
@@ -158,7 +174,7 @@ def test_every_stop_of_the_slider_matches_a_plain_count(positive):
     # Rounded, so that many rows sit exactly on a threshold.
     chances = rows.probabilities.round(1)
     predicted = np.where(chances[:, positive] >= 0.345, positive, 1 - positive)
-    found = slider(
+    found = thresholds(
         replace(
             rows, positive=positive, probabilities=chances, predicted=predicted, threshold=0.345
         )
@@ -166,15 +182,98 @@ def test_every_stop_of_the_slider_matches_a_plain_count(positive):
     assert found.stops[found.start]["threshold"] == "0.345"
     for stop in found.stops:
         called, belongs = chances[:, positive] >= float(stop["threshold"]), rows.truth == positive
-        assert stop[f"count{positive}{positive}"] == str(np.sum(called & belongs))
-        assert stop[f"count{1 - positive}{positive}"] == str(np.sum(called & ~belongs))
+        assert stop["found"] == str(np.sum(called & belongs))
+        assert stop["alarms"] == str(np.sum(called & ~belongs))
         assert stop["specificity"] == f"{np.mean(~called[~belongs]):.1%}"
 
 
 def test_the_slider_starts_at_the_models_own_answers_despite_ties():
     rows = classified(50)
-    found = slider(replace(rows, probabilities=np.full((50, 2), 0.5), predicted=np.zeros(50, int)))
+    found = thresholds(
+        replace(rows, probabilities=np.full((50, 2), 0.5), predicted=np.zeros(50, int))
+    )
     assert found.stops[found.start]["recall"] == "0.0%"
+
+
+def test_gains_and_routes_match_plain_counts():
+    rows = classified(1000)
+    by_chance = rows.truth[np.argsort(-rows.probabilities[:, 1])]
+    for top, held in gains(rows).table:
+        assert held == pytest.approx(by_chance[: round(1000 * top)].sum() / rows.truth.sum())
+    assert f"the top 10% hold {by_chance[:100].sum() / rows.truth.sum():.0%} of the cases" in words(
+        evaluation_report(evaluation_result(rows))
+    )
+    assert [route.least for route in routes(rows)] == [0, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99]
+    for route in routes(rows):
+        sure = rows.probabilities.max(axis=1) >= route.least
+        assert route.answered == pytest.approx(sure.mean())
+        assert route.accuracy == pytest.approx(np.mean((rows.truth == rows.predicted)[sure]))
+
+
+def test_rows_that_tie_gain_nothing_from_their_order():
+    rows = classified(1000)
+    found = gains(replace(rows, truth=np.sort(rows.truth), probabilities=np.full((1000, 2), 0.5)))
+    np.testing.assert_allclose(found.held, found.tops)
+
+
+def test_a_weight_counts_as_so_many_copies_of_its_row():
+    def both(rows):
+        times = 1 + 3 * (np.arange(1000) % 3 == 0)
+        arrays = {name: x for name, x in vars(rows).items() if isinstance(x, np.ndarray)}
+        copied = {name: x.repeat(times, axis=0) for name, x in arrays.items()}
+        return replace(rows, weights=times / 7), replace(rows, **copied)
+
+    cost = CostResult(500, 50, None, 1, 2, 3)
+    weighted, copied = both(replace(classified(1000), cost=cost))
+    np.testing.assert_allclose(gains(weighted).held, gains(copied).held)
+    np.testing.assert_allclose(*([astuple(r) for r in routes(own)] for own in (weighted, copied)))
+    for ours, theirs in zip(thresholds(weighted).stops, thresholds(copied).stops, strict=True):
+        assert all(ours[name] == theirs[name] for name in ("recall", "precision", "cost"))
+    np.testing.assert_allclose(confusion(weighted).shares, confusion(copied).shares)
+    np.testing.assert_allclose(*map(bands, both(regressed(1000))))
+
+
+def test_the_cost_at_a_threshold_is_the_mean_cost_of_its_mistakes():
+    rows = replace(classified(), cost=CostResult(500, 50, None, 1, 2, 3))
+    acts = rows.probabilities[:, 1] >= 0.2
+    expected = np.mean(500 * (rows.truth > acts) + 50 * (rows.truth < acts))
+    assert thresholds(rows).stops[20]["cost"] == f"{expected:.3g}"
+
+
+def test_the_report_shows_other_tests_dropped_candidates_and_held_rows():
+    result = fit_result(regressed())
+    other = replace(regressed(), scores={"rmse": Score(51_000.0, 46_000.0, 56_000.0, 79_000.0)})
+    *entries, last, skipped = result.leaderboard
+    result = replace(
+        result,
+        later=Scenario("day", other),
+        new_groups=Scenario("store", other),
+        leaderboard=[*entries, replace(last, dropped=True), skipped],
+        holds_rows=True,
+    )
+    text = words(fit_report(result))
+    assert re.search("On later rows .*RMSE 51,000 .* On a new “store” .*RMSE 51,000", text)
+    assert "Decision tree dropped" in text
+    assert "The saved model holds training rows" in text
+
+
+def test_a_table_tested_by_folds_is_not_said_to_have_test_rows():
+    result = fit_result(classified())
+    rows = replace(result.rows, method="By folds.", all_tested=True)
+    text = words(fit_report(replace(result, rows=rows)))
+    assert "Each of the 300 rows was scored once" in text
+    assert not re.search("test rows|set aside|played no part", text, flags=re.IGNORECASE)
+
+
+def test_a_shareable_report_draws_no_single_row():
+    rows = replace(regressed(), mistakes=[])
+    plain, shared = (
+        fit_report(fit_result(replace(rows, is_shareable=own))).partition('id="failures"')[2]
+        for own in (False, True)
+    )
+    assert plain.count("h0") > 900
+    assert shared.partition("</section>")[0].count("h0") == 10
+    assert "right." not in words(shared.partition("</section>")[0])
 
 
 def test_bands_change_at_the_textbooks_limits():

@@ -1,16 +1,19 @@
-"""A leaderboard, scores and a verdict on the terminal."""
+"""A leaderboard, scores, subgroups and a verdict on the terminal."""
 
 from typing import TYPE_CHECKING
 
 from tenfold.cli.console import print_table, say, text
 from tenfold.metrics.table import metric_named
-from tenfold.results.assessment import Assessment, supported_digits
+from tenfold.results.assessment import Assessment, Subgroup, supported_digits
 from tenfold.results.finding import Finding
 from tenfold.results.study import Entry
+from tenfold.runtime.wording import shorten
 
 if TYPE_CHECKING:
     from tenfold.workflows.evaluate import Evaluation
     from tenfold.workflows.study import Study
+
+_MOST_LEVELS = 15
 
 
 def _show_leaderboard(entries: list[Entry], best: str, metric: str) -> None:
@@ -36,7 +39,26 @@ def _show_leaderboard(entries: list[Entry], best: str, metric: str) -> None:
     say("Cross-validated scores. * chosen; = tied with the top one.", "dim")
 
 
+def _show_subgroups(name: str, groups: list[Subgroup], metric: str) -> None:
+    """Of many subgroups, show those that are clearly worse and the largest others."""
+    about = metric_named(metric)
+    first = sorted(groups, key=lambda group: (group.worse_than is None, -group.rows))[:_MOST_LEVELS]
+    headers = [shorten(name, 24), "Rows", about.title, "Low", "High", ""]
+    rows = []
+    for group in (group for group in groups if group in first):
+        score = group.scores.get(metric)
+        numbers = map(score.rounded, (score.value, score.low, score.high)) if score else "-  "
+        mark = text("" if group.worse_than is None else "clearly worse", "yellow")
+        rows.append([shorten(group.level, 28), f"{group.rows:,}", *numbers, mark])
+    say("")
+    print_table(headers, rows, right=headers[1:5])
+    if len(groups) > len(first):
+        say(f"The report has the other {len(groups) - len(first)}.", "dim")
+
+
 def _show_verdict(sentences: list[str], assessment: Assessment, findings: list[Finding]) -> None:
+    for name, groups in assessment.by.items():
+        _show_subgroups(name, groups, assessment.metric)
     say("")
     say(" ".join(sentences), "bold" if assessment.beats_baseline else "bold yellow")
     for finding in findings:

@@ -36,6 +36,10 @@ Cost = Annotated[
     str | None, _models("Two classes: what each mistake costs.", "miss=N,false_alarm=N")
 ]
 Weights = Annotated[str | None, Option(help="How much each row counts.", metavar="COLUMN")]
+By = Annotated[
+    list[str] | None,
+    Option(help="Score each subgroup of this column. Can be repeated.", metavar="COLUMN"),
+]
 Group = Annotated[str | None, _rows("Keep rows with the same value together.", "COLUMN")]
 
 
@@ -113,6 +117,7 @@ def fit(
     weights: Weights = None,
     only: Only = None,
     copy: Copy = None,
+    by: By = None,
     scheduler: Annotated[
         str | None,
         Option(help="Search on a Dask cluster.", metavar="ADDRESS", rich_help_panel="Running"),
@@ -145,6 +150,7 @@ def evaluate(
     weights: Weights = None,
     cost: Cost = None,
     copy: Copy = None,
+    by: By = None,
     allow_blank: Annotated[
         list[str] | None,
         Option(help="Accept a column that is empty in every row.", metavar="COLUMN"),

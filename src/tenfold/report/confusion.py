@@ -1,18 +1,17 @@
-"""Who was taken for whom: the counts, each class's scores, and the same at other thresholds."""
+"""Who was taken for whom: the counts, the most confused pairs, and each class's scores."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from tenfold import metrics
+from tenfold.charts.svg import width_in_ems
 from tenfold.metrics import formulas
 from tenfold.metrics.formulas import ratio
-from tenfold.report.page import count, percent
 from tenfold.results.assessment import Assessment
-from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.wording import shorten
 
 MOST_IN_MATRIX = 30
-_MOST_MIX_UPS = 5
+_MOST_PAIRS = 8
 
 
 @dataclass(frozen=True)
@@ -28,100 +27,61 @@ class ClassScores:
 
 
 @dataclass(frozen=True)
+class Pair:
+    """How often the `first` class was taken for the `second` and the reverse, and the `share` of
+    all mistakes that these make."""
+
+    first: str
+    second: str
+    taken: int
+    reverse: int
+    share: float
+
+
+@dataclass(frozen=True)
 class Confusion:
     """`shown` are the classes in the matrix, and `shares` are of all of a class's rows."""
 
     shown: list[str]
     counts: list[list[int]]
     shares: list[list[float]]
-    mix_ups: list[tuple[str, str, int]]
+    pairs: list[Pair]
     by_class: list[ClassScores]
 
     @property
     def weakest_first(self) -> list[ClassScores]:
         return sorted(self.by_class, key=lambda scores: (not scores.rows, scores.f1))
 
+    @property
+    def label_width(self) -> float:
+        return max(map(width_in_ems, self.shown))
 
-@dataclass(frozen=True)
-class Slider:
-    """Each stop holds what the page shows at one threshold. `start` is the model's own."""
-
-    stops: list[dict[str, str]]
-    start: int
-
-
-def _rates(counts: Array) -> dict[str, Floats]:
-    """Return each class's rates from confusion matrices shaped (..., n_classes, n_classes)."""
-    actual, predicted = counts.sum(axis=-1), counts.sum(axis=-2)
-    hits = np.diagonal(counts, axis1=-2, axis2=-1)
-    tally = formulas.ClassCounts(hits, actual, predicted, actual + predicted > 0)
-    rates = (formulas.precision, formulas.recall, formulas.f1)
-    return {rate.__name__: ratio(*rate(tally)) for rate in rates}
-
-
-def _counts(assessment: Assessment) -> Ints:
-    classes = np.arange(len(assessment.labels))
-    return metrics.confusion_matrix(assessment.truth, assessment.predicted, labels=classes)
+    @property
+    def count_width(self) -> float:
+        return width_in_ems(f"{max(map(max, self.counts)):,}")
 
 
 def confusion(assessment: Assessment) -> Confusion:
     """Of too many classes for a matrix, keep those that take part in the most mistakes."""
-    labels, counts = assessment.labels, _counts(assessment)
-    rows, wrong = counts.sum(axis=1), counts - np.diag(np.diag(counts))
-    involved = wrong.sum(axis=0) + wrong.sum(axis=1)
-    shown = np.sort(np.argsort(-involved, kind="stable")[:MOST_IN_MATRIX])
-    commonest = np.argsort(-wrong, axis=None, kind="stable")[:_MOST_MIX_UPS]
-    rates = _rates(counts)
+    labels, truth, size = assessment.labels, assessment.truth, len(assessment.labels)
+    cells = np.bincount(truth * size + assessment.predicted, assessment.row_weights, size * size)
+    counts = cells.reshape(size, size).astype(float)
+    actual, called, hits = counts.sum(axis=1), counts.sum(axis=0), np.diag(counts)
+    shown = np.sort(np.argsort(2 * hits - actual - called, kind="stable")[:MOST_IN_MATRIX])
+    whole, mixed = counts.round().astype(int), np.triu(counts + counts.T, 1)
+    confused = np.argwhere(mixed > 0)
+    pairs = []
+    for a, b in confused[np.argsort(-mixed[mixed > 0], kind="stable")[:_MOST_PAIRS]]:
+        share = float(mixed[a, b] / mixed.sum())
+        a, b = (a, b) if counts[a, b] >= counts[b, a] else (b, a)
+        pairs.append(Pair(labels[a], labels[b], int(whole[a, b]), int(whole[b, a]), share))
+    tally = formulas.ClassCounts(hits, actual, called, actual + called > 0)
+    rates = [ratio(*f(tally)).tolist() for f in (formulas.precision, formulas.recall, formulas.f1)]
+    rows = np.bincount(truth, minlength=size).tolist()
     return Confusion(
-        shown=[labels[position] for position in shown],
-        counts=counts[np.ix_(shown, shown)].tolist(),
-        shares=ratio(counts, rows[:, None], 0.0)[np.ix_(shown, shown)].tolist(),
-        mix_ups=[
-            (labels[actual], labels[called], int(wrong[actual, called]))
-            for actual, called in zip(*np.unravel_index(commonest, wrong.shape), strict=True)
-            if wrong[actual, called]
-        ],
-        by_class=[
-            ClassScores(at, label, int(rows[at]), **{k: float(v[at]) for k, v in rates.items()})
-            for at, label in enumerate(labels)
-        ],
+        shown=[shorten(labels[position], 24) for position in shown],
+        counts=whole[np.ix_(shown, shown)].tolist(),
+        shares=ratio(counts, actual[:, None], 0.0)[np.ix_(shown, shown)].tolist(),
+        pairs=pairs,
+        by_class=list(map(ClassScores, range(size), labels, rows, *rates)),
     )
-
-
-def slider(assessment: Assessment) -> Slider | None:
-    """Work out every stop here, so that the page's script holds no rows and no formulas."""
-    positive, probabilities = assessment.positive, assessment.probabilities
-    if positive is None or probabilities is None:
-        return None
-    own = 0.5 if assessment.threshold is None else assessment.threshold
-    # The thresholds that matter for a rare class lie below the first hundredth.
-    fine = np.arange(10 if np.mean(assessment.truth == positive) < 0.05 else 0) / 1000
-    thresholds = np.unique([*np.arange(101) / 100, *fine, own])
-    start = int(np.searchsorted(thresholds, own))
-
-    counts = np.zeros((len(thresholds), 2, 2), dtype=np.int64)
-    for actual in (0, 1):
-        scores = np.sort(probabilities[assessment.truth == actual, positive])
-        below = np.searchsorted(scores, thresholds)
-        counts[:, actual, 1 - positive], counts[:, actual, positive] = below, len(scores) - below
-    # With no threshold, an exact tie goes to the first class, positive or not.
-    counts[start] = _counts(assessment)
-
-    rates = _rates(counts)
-    shares = {
-        "recall": rates["recall"][:, positive],
-        "precision": rates["precision"][:, positive],
-        "specificity": rates["recall"][:, 1 - positive],
-        "accuracy": np.trace(counts, axis1=1, axis2=2) / len(assessment.truth),
-    }
-    stops = [
-        {
-            "threshold": f"{threshold:.2f}"
-            if round(threshold, 2) == threshold
-            else f"{threshold:.3g}",
-            **{f"count{i}{j}": count(int(cell)) for (i, j), cell in np.ndenumerate(counts[stop])},
-            **{name: percent(float(values[stop]), 1) for name, values in shares.items()},
-        }
-        for stop, threshold in enumerate(thresholds)
-    ]
-    return Slider(stops, start)

@@ -2,12 +2,17 @@
 
 import math
 import re
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
+import jinja2
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket, FileSystemBytecodeCache
 
 from tenfold.results.assessment import supported_digits
+from tenfold.runtime.version import __version__
 from tenfold.runtime.wording import capital, shorten
 
 # Control characters, half surrogates, and the marks that reverse the text that follows them.
@@ -57,9 +62,20 @@ def percent(share: float | None, decimals: int = 0) -> str:
     return f"{share:.{decimals}%}"
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """Compiling takes ten times as long as filling in, so it is kept where Python keeps its own."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _environment() -> Environment:
+    names = f"template-%s-{__version__}-{jinja2.__version__}"
     environment = Environment(
+        bytecode_cache=_CompiledTemplates(str(Path(__file__).with_name("__pycache__")), names),
         loader=PackageLoader("tenfold.report"),
         autoescape=True,
         undefined=StrictUndefined,

@@ -3,11 +3,12 @@
 import math
 from bisect import bisect_right
 from dataclasses import dataclass
+from statistics import median
 
 from tenfold.metrics.table import metric_named
 from tenfold.report.page import NOTHING
 from tenfold.report.parts import Ruler
-from tenfold.results.assessment import Assessment, Score
+from tenfold.results.assessment import Assessment, Score, Subgroup
 from tenfold.runtime.wording import shorten
 
 # Beside the verdict these say more than a baseline would: a constant answer has perfect recall.
@@ -47,6 +48,16 @@ class Scale:
     score: Score
 
 
+@dataclass(frozen=True)
+class SubgroupTable:
+    """Each subgroup with its lines under the `titles`, of which the first is drawn on `ruler`."""
+
+    column: str
+    titles: list[str]
+    rows: list[tuple[Subgroup, list[ScoreLine | None]]]
+    ruler: Ruler
+
+
 def band(metric: str, value: float) -> str:
     """Return the usual word for a kappa or a ROC AUC.
 
@@ -61,8 +72,8 @@ def _shown(score: Score, value: float) -> str:
     return NOTHING if math.isnan(value) else score.rounded(value).replace("-", "−")
 
 
-def _line(assessment: Assessment, metric: str) -> ScoreLine:
-    score, about = assessment.scores[metric], metric_named(metric)
+def _line(assessment: Assessment, metric: str, score: Score | None = None) -> ScoreLine:
+    score, about = score or assessment.scores[metric], metric_named(metric)
     baseline = _shown(score, score.baseline)
     meaning, aside = about.meaning_of_many or about.meaning, f"baseline {baseline}"
     if assessment.positive is not None:
@@ -93,6 +104,23 @@ def headlines(assessment: Assessment) -> list[ScoreLine]:
     kind = assessment.task if assessment.positive is None else "two classes"
     metrics = dict.fromkeys((assessment.metric, *_HEADLINES[kind]))
     return [_line(assessment, metric) for metric in metrics if _defined(assessment, metric)][:4]
+
+
+def subgroup_table(assessment: Assessment, column: str) -> SubgroupTable:
+    """Of many subgroups, those that are clearly worse come first."""
+    groups, main = assessment.by[column], assessment.metric
+    groups = sorted(groups, key=lambda own: own.worse_than is None) if groups[13:] else groups
+    metrics = list(dict.fromkeys([main, *(name for own in groups for name in own.scores)]))[:4]
+    rows = [
+        (own, [_line(assessment, m, own.scores[m]) if m in own.scores else None for m in metrics])
+        for own in groups
+    ]
+    scores = [assessment.scores[main], *(own.scores[main] for own in groups if main in own.scores)]
+    # The interval of a few rows may run off the ruler, and would squeeze all others if it did not.
+    reach = 1.5 * median(score.high - score.low for score in scores)
+    ends = [min(max(x, s.value - reach), s.value + reach) for s in scores for x in (s.low, s.high)]
+    titles = [metric_named(metric).title for metric in metrics]
+    return SubgroupTable(column, titles, rows, Ruler.spanning(ends))
 
 
 def _defined(assessment: Assessment, metric: str) -> bool:

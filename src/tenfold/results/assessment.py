@@ -1,8 +1,10 @@
 """How well a model did on labelled rows that it had not seen."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+import numpy as np
 
 from tenfold.results.columns import Provenance
 from tenfold.results.finding import Finding
@@ -11,6 +13,8 @@ from tenfold.runtime.arrays import Array, Bools, Floats, Ints
 Task = Literal["classification", "regression"]
 
 FEWEST_UNITS = 3
+# A level, a period or a mean stands for at least this many rows where no row may be shown.
+FEWEST_SHARED = 5
 
 
 def supported_digits(value: float, uncertainty: float) -> str:
@@ -86,6 +90,39 @@ class CostResult:
     act_on_all: float
     act_on_none: float
 
+    @staticmethod
+    def spelled(cost: float) -> str:
+        return f"{float(f'{cost:.3g}'):,.12g}"
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """The rows that share a level, a range or a period. `scores` lacks any that they cannot give.
+
+    If it does clearly worse than the others, `worse_than` is their mean of the main metric.
+    """
+
+    level: str
+    rows: int
+    weight: float
+    n_units: int
+    scores: dict[str, Score]
+    worse_than: float | None = None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Means over each `period` of a date column, whose `starts` are in seconds since 1970.
+
+    They are of the number, or of being the positive class, or with many classes of being right.
+    """
+
+    column: str
+    period: str
+    starts: Floats
+    actual: Floats
+    predicted: Floats
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -93,7 +130,8 @@ class Assessment:
 
     `probabilities` has shape (n_rows, n_labels). `positive` is set for two classes only, and so is
     `threshold`, if one applies. `coverage` is the share of rows inside their 90% interval.
-    `n_units` counts each group or set of copies once.
+    `n_units` counts each group or set of copies once. `by` has each asked column's subgroups, and
+    `doubtful` the first of `n_doubtful` rows whose label may be wrong, from any fold too.
     """
 
     task: Task
@@ -113,6 +151,18 @@ class Assessment:
     n_units: int | None = None
     weights: Floats | None = None
     cost: CostResult | None = None
+    by: dict[str, list[Subgroup]] = field(default_factory=dict)
+    timeline: Timeline | None = None
+    doubtful: list[Mistake] = field(default_factory=list)
+    n_doubtful: int = 0
+    is_shareable: bool = False
+
+    @property
+    def row_weights(self) -> Floats:
+        """How much each row counts, with a mean of 1."""
+        return (
+            np.ones(len(self.truth)) if self.weights is None else self.weights / self.weights.mean()
+        )
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,30 @@ class Importance:
 
 
 @dataclass(frozen=True)
+class Effect:
+    """The model's mean answer when a column, or a `part` of a date, is set to each of `labels`.
+
+    `answers` has them for the target, or as probabilities of some classes. Levels have `shares`
+    of the rows. Amounts lie at `points` (a date in seconds), after which may come a last label for
+    missing values; their `shares` are of the bins between `edges`.
+    """
+
+    column: str
+    labels: list[str]
+    shares: list[float]
+    points: list[float] = field(default_factory=list)
+    edges: list[float] = field(default_factory=list)
+    ticks: dict[float, str] = field(default_factory=dict)
+    part: str = ""
+    is_ordered: bool = True
+    answers: dict[str, list[float]] = field(default_factory=dict)
+
+    @property
+    def size(self) -> float:
+        return max(max(answers) - min(answers) for answers in self.answers.values())
+
+
+@dataclass(frozen=True)
 class Curve:
     """Training and validation score along one setting, or the number of rows, and what it says."""
 
@@ -109,6 +133,7 @@ class Insights:
     """
 
     importances: list[Importance] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
     coefficients: Coefficients | None = None
     tree: Branch | None = None
     words: dict[str, list[tuple[str, float]]] = field(default_factory=dict)

@@ -33,8 +33,10 @@ from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.selection.objective import Objective, read_costs
 from tenfold.workflows.study import PREDICTIONS_FILE, Study
 from tenfold.workflows.verdict.assess import assess, predict_rows
-from tenfold.workflows.verdict.rows import prediction_table, worst_mistakes
+from tenfold.workflows.verdict.failures import Display, with_failures
+from tenfold.workflows.verdict.rows import prediction_table
 from tenfold.workflows.verdict.sentences import assessment_findings, assessment_summary, verdict
+from tenfold.workflows.verdict.subgroups import groupings
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +72,7 @@ class Evaluation(Outcome):
         )
 
     def report(self) -> str:
-        from tenfold.report.evaluate import evaluation_report  # Matplotlib is slow to import.
+        from tenfold.report.evaluate import evaluation_report  # Only a report needs Jinja.
 
         return evaluation_report(self.result)
 
@@ -88,6 +90,7 @@ def evaluate(
     weights: str | None = None,
     cost: str | Mapping[str, float] | None = None,
     copy: str | Sequence[str] = (),
+    by: str | Sequence[str] = (),
     allow_blank: str | Sequence[str] = (),
     drop: Sequence[str] = (),
     include: Sequence[str] = (),
@@ -121,7 +124,7 @@ def evaluate(
 
     with using_threads(jobs):
         log.progress.stage("Reading")
-        extra = [str(name) for name in (group, weights, *copied) if name is not None]
+        extra = [str(name) for name in (group, weights, *copied, *as_names(by)) if name is not None]
         options = ReadOptions.of(reading)
         table = conform(
             data,
@@ -132,13 +135,14 @@ def evaluate(
             allow_blank=as_names(allow_blank),
         )
         dataset = _labelled_rows(table, model, group, weights, seed, log)
+        display = Display(copied, groupings(dataset.table, by, options))
         log.progress.stage("Scoring")
         predicted = predict_rows(model, dataset)
         assessment = assess(predicted, objective, predictor.threshold)
+        by_importance = np.argsort(np.negative(predictor.importances), kind="stable")
+        columns = [model.columns[i] for i in by_importance] or model.columns
+        assessment = with_failures(assessment, predicted, objective, columns, display)
 
-    by_importance = np.argsort(np.negative(predictor.importances), kind="stable")
-    columns = [model.columns[i] for i in by_importance] or model.columns
-    assessment = replace(assessment, mistakes=worst_mistakes(predicted, columns, copied))
     caveat = "This holds only if the model was not trained on these rows."
     result = EvaluationResult(
         verdict=[*verdict(assessment, predictor.title), caveat],

@@ -25,6 +25,8 @@ from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.plan import Plan
 from tenfold.workflows.study import Study
 from tenfold.workflows.verdict.conclusion import conclude
+from tenfold.workflows.verdict.failures import Display
+from tenfold.workflows.verdict.subgroups import groupings
 from tenfold.workflows.verdict.trial import choose_and_test
 
 
@@ -52,6 +54,7 @@ def fit(
     include: str | Sequence[str] = (),
     only: str | Sequence[str] | None = None,
     copy: str | Sequence[str] = (),
+    by: str | Sequence[str] = (),
     scheduler: str | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -97,6 +100,9 @@ def fit(
         Columns to leave out; to use although they look like identifiers; to use and no others.
     copy
         Columns that name the rows in the predictions and the report.
+    by
+        Columns for whose levels, ranges or periods the test rows are scored apart. They need not
+        be inputs.
     scheduler
         The address of a Dask cluster to search on.
     seed, jobs
@@ -126,7 +132,13 @@ def fit(
             table, roles, seed, log, drop=drop, include=include, only=only, shareable=shareable
         )
         copied = [table.find(name) for name in as_names(copy)]
-        given = None if test is None else read_test_rows(test, dataset, roles, copied, options, log)
+        extra = [*copied, *as_names(by)]
+        given = None if test is None else read_test_rows(test, dataset, roles, extra, options, log)
+        subgroups = groupings((given or dataset).table, by, options)
+        time = (
+            None if roles.time_column in {*map(table.find, as_names(drop))} else roles.time_column
+        )
+        display = Display(copied, subgroups, time, shareable)
         objective = Objective.choose(dataset, metric, positive, cost)
         included = {table.find(name) for name in as_names(include)}
 
@@ -149,7 +161,7 @@ def fit(
 
         log.progress.stage("Explaining the winner")
         insights = gather_insights(trial.selection, rows, trial.tested, leaks.strengths)
-        return conclude(trial, insights, leaks.suspects, honest, uses, copied, log, origin)
+        return conclude(trial, insights, leaks.suspects, honest, uses, display, log, origin)
 
 
 @contextmanager

@@ -92,7 +92,7 @@ class Study(Outcome):
         return plain_json(summary)
 
     def report(self) -> str:
-        from tenfold.report.fit import fit_report  # Matplotlib is slow to import.
+        from tenfold.report.fit import fit_report  # Only a report needs Jinja.
 
         return fit_report(self.result)
 

@@ -10,6 +10,7 @@ from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.split import Split
 from tenfold.workflows.data.splitting import Fold, shuffled_folds
 from tenfold.workflows.explain.curves import learning_curve, setting_curve
+from tenfold.workflows.explain.effects import effect_curves
 from tenfold.workflows.explain.importance import dispensable, permutation_importance
 from tenfold.workflows.explain.readable import linear_terms, small_tree
 from tenfold.workflows.selection.blend import Blend, Tuned, tune
@@ -47,6 +48,9 @@ def gather_insights(
     pilot = next(t for t in screened if t.result is winner.held_out.pilot)
     return Insights(
         importances=importances,
+        effects=effect_curves(
+            tested, split.train, winner.held_out.rows, winner.answers, importances
+        ),
         coefficients=coefficients,
         tree=small_tree(split.train) if "tree" in leaders else None,
         words=words,

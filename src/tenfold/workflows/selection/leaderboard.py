@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from tenfold.metrics.metric import Metric
 from tenfold.results.progress import Progress
 from tenfold.results.study import Entry
 from tenfold.runtime.arrays import Floats, Ints
@@ -110,12 +111,16 @@ def standard_error(scores: Floats) -> float:
     return float(scores.std(ddof=1) / np.sqrt(len(scores))) if len(scores) > 1 else 0.0
 
 
+def is_close(metric: Metric, top: float, other: float) -> bool:
+    """Say whether a score is too near a better one for the gap to matter."""
+    is_out_of_one = metric.sign > 0 and 0 <= top <= 1
+    return abs(top - other) <= (0.15 * (1 - top) + 0.015 if is_out_of_one else 0.1 * abs(top))
+
+
 def _is_tied(top: Blend, other: Blend, parts: Sequence[Ints]) -> bool:
     """Say whether a score is close to the top one, and cannot be told from it either."""
-    is_out_of_one = top.objective.metric.sign > 0 and 0 <= top.score <= 1
-    allowed = 0.15 * (1 - top.score) + 0.015 if is_out_of_one else 0.1 * abs(top.score)
     gaps = _part_scores(top, parts) - _part_scores(other, parts)
-    return abs(top.score - other.score) <= allowed and is_within_chance(gaps)
+    return is_close(top.objective.metric, top.score, other.score) and is_within_chance(gaps)
 
 
 def is_within_chance(gaps: Floats) -> bool:

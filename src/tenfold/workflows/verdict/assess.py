@@ -1,7 +1,7 @@
 """Scoring predictions for labelled rows that the model had not seen."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,9 @@ import numpy as np
 from tenfold.inference.model import Model
 from tenfold.inference.predictors import Supervised, decide
 from tenfold.metrics.estimates import estimate_scores
+from tenfold.metrics.metric import Metric
+from tenfold.metrics.resampling import Estimate
+from tenfold.metrics.table import reported_metrics
 from tenfold.results.assessment import Assessment, CostResult
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.workflows.data.dataset import Dataset
@@ -23,13 +26,17 @@ _SHARED_FOLDS = 1.2
 
 @dataclass(frozen=True)
 class Predicted:
-    """Answers for the `rows` of a dataset, and the labels, numbers or bounds that follow."""
+    """Answers for the `rows` of a dataset, and the labels, numbers or bounds that follow.
+
+    Answers `by_folds` come from several models that learned from each other's rows.
+    """
 
     dataset: Dataset
     rows: Ints
     answers: Floats
     predictions: Array
     bounds: Floats | None
+    by_folds: bool = False
 
     @classmethod
     def by(cls, judge: Blend | Supervised, dataset: Dataset, rows: Ints, answers: Floats) -> Self:
@@ -48,7 +55,11 @@ class Predicted:
                 *([p.rows, p.answers, p.predictions, p.bounds] for p in parts), strict=True
             )
         ]
-        return cls(parts[0].dataset, *columns)
+        return replace(cls(parts[0].dataset, *columns), by_folds=len(parts) > 1)
+
+    def take(self, places: Ints) -> Self:
+        arrays = {name: x[places] for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+        return replace(self, **arrays)  # type: ignore[arg-type]
 
 
 def predict_rows(model: Model, dataset: Dataset, rows: Ints | None = None) -> Predicted:
@@ -78,24 +89,29 @@ def predict_by_folds(selection: Selection, folds: Sequence[Fold]) -> Predicted:
     return Predicted.joined([answer(fold) for fold in folds])
 
 
-def assess(
-    predicted: Predicted, objective: Objective, threshold: float | None, *, by_folds: bool = False
-) -> Assessment:
+def estimates_of(
+    predicted: Predicted, objective: Objective, metrics: Iterable[Metric]
+) -> dict[str, Estimate]:
+    dataset, rows = predicted.dataset, predicted.rows
+    return estimate_scores(
+        dataset.y[rows],
+        predicted.predictions,
+        predicted.answers if dataset.n_classes else None,
+        positive=objective.positive,
+        units=dataset.units[rows],
+        weights=dataset.weights_of(rows),
+        in_time_order=dataset.time is not None,
+        seed=dataset.seed,
+        only=metrics,
+        widening=_SHARED_FOLDS if predicted.by_folds else 1.0,
+    )
+
+
+def assess(predicted: Predicted, objective: Objective, threshold: float | None) -> Assessment:
     dataset, rows, metric = predicted.dataset, predicted.rows, objective.metric
     truth, weights, units = dataset.y[rows], dataset.weights_of(rows), dataset.units[rows]
     probabilities = predicted.answers if dataset.n_classes else None
-    estimates = estimate_scores(
-        truth,
-        predicted.predictions,
-        probabilities,
-        positive=objective.positive,
-        units=units,
-        weights=weights,
-        in_time_order=dataset.time is not None,
-        seed=dataset.seed,
-        also=metric,
-        widening=_SHARED_FOLDS if by_folds else 1.0,
-    )
+    estimates = estimates_of(predicted, objective, [*reported_metrics(dataset.n_classes), metric])
     name = metric.name
     if not (name in estimates and metric.is_defined_on(truth)):
         name = "accuracy" if dataset.n_classes else "rmse"

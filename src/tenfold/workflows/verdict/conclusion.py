@@ -19,7 +19,8 @@ from tenfold.workflows.data.roles import described
 from tenfold.workflows.selection.blend import Blend
 from tenfold.workflows.study import Study
 from tenfold.workflows.verdict.assess import Predicted
-from tenfold.workflows.verdict.rows import prediction_table, worst_mistakes
+from tenfold.workflows.verdict.failures import Display, with_failures
+from tenfold.workflows.verdict.rows import prediction_table
 from tenfold.workflows.verdict.scenarios import on_later_rows, on_new_groups
 from tenfold.workflows.verdict.sentences import (
     assessment_findings,
@@ -38,15 +39,11 @@ def conclude(
     suspects: Sequence[str],
     without_suspects: Assessment | None,
     uses: Sequence[ColumnUse],
-    copy: Sequence[str],
+    display: Display,
     log: FindingLog,
     origin: Provenance,
 ) -> Study:
-    split, winner, is_shareable = (
-        trial.split,
-        trial.selection.winner,
-        trial.selection.plan.shareable,
-    )
+    split, winner, is_shareable = trial.split, trial.selection.winner, display.is_shareable
     out_of_fold = Predicted.by(winner, split.train, winner.held_out.rows, winner.answers)
     parts = {"cross_validation": out_of_fold, "test": trial.predicted}
     parts = parts if split.test else {"cross_validation": trial.predicted}
@@ -54,15 +51,18 @@ def conclude(
     log.add(_model_findings(trial))
 
     later, new_groups = on_later_rows(winner, split), on_new_groups(winner, split)
-    assessment, advice = trial.assessment, unpredicted_class(trial.assessment, winner)
+    inputs = {column.name: column for column in split.final.columns}
+    important = [inputs[importance.column] for importance in insights.importances]
+    # Test rows from a file of their own share their numbers with training rows.
+    validated = [] if split.final is split.train else [out_of_fold]
+    assessment = with_failures(
+        trial.assessment, trial.predicted, winner.objective, important, display, validated
+    )
+    advice = unpredicted_class(assessment, winner)
     rows = "later rows" if split.train.time else "new rows"
     rows += f" with a new {quoted(split.train.group)}" if split.train.group else ""
     sentences = verdict(assessment, winner.title, suspects, without_suspects, rows=rows)
     sentences += [*scenario_sentences(later, new_groups), *(finding.message for finding in advice)]
-    if not is_shareable:
-        inputs = {column.name: column for column in split.final.columns}
-        important = [inputs[importance.column] for importance in insights.importances]
-        assessment = replace(assessment, mistakes=worst_mistakes(trial.predicted, important, copy))
     result = FitResult(
         verdict=sentences,
         columns=described(uses, split.final),
@@ -80,7 +80,7 @@ def conclude(
     )
     tested = final if trial.tested is trial.final else trial.tested
     return Study(
-        result, final, tested, prediction_table(final.supervised, parts, copy), is_shareable
+        result, final, tested, prediction_table(final.supervised, parts, display.copy), is_shareable
     )
 
 

@@ -1,6 +1,7 @@
-"""The results row by row: every prediction, and the worst mistakes."""
+"""The results row by row: every prediction, the worst mistakes and the doubtful labels."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,9 @@ from tenfold.tables.values.kinds import spell
 from tenfold.workflows.verdict.assess import Predicted
 
 _MISTAKES_SHOWN = 10
+_DOUBTS_SHOWN = 50
 _CELLS_SHOWN = 4
+_SURE, _DOUBTFUL_ODDS = 0.9, 10
 
 
 def prediction_table(
@@ -50,31 +53,49 @@ def worst_mistakes(
     predicted: Predicted, columns: Sequence[Column], copy: Sequence[str]
 ) -> list[Mistake]:
     """Return the most confident wrong labels, or the largest errors, with the first columns."""
-    dataset, rows, guesses = predicted.dataset, predicted.rows, predicted.predictions
-    table, target, truth = dataset.table, dataset.target, dataset.y[rows]
-    labels = target.levels
+    truth, guesses = predicted.dataset.y[predicted.rows], predicted.predictions
+    is_classes, wrong = predicted.bounds is None, np.flatnonzero(truth != guesses)
     badness = (
-        predicted.answers[np.arange(len(rows)), guesses] if labels else np.abs(guesses - truth)
+        predicted.answers[wrong, guesses[wrong]] if is_classes else abs(guesses - truth)[wrong]
     )
-    wrong = np.flatnonzero(truth != guesses)
+    worst = wrong[np.argsort(-badness, kind="stable")[:_MISTAKES_SHOWN]]
+    return [_mistake(predicted, place, guesses[place], columns, copy) for place in worst]
 
-    def mistake(place: int) -> Mistake:
-        row = int(rows[place])
-        names = {
-            name: table.cells[table.find(name)][row : row + 1].cast(pl.String).fill_null("")[0]
-            for name in copy
-        }
-        cells = {c.name: spell(c, table.frame[c.name][row]) for c in columns[:_CELLS_SHOWN]}
-        return Mistake(
-            row=int(table.row_numbers[row]),
-            actual=labels[truth[place]] if labels else spell(target, float(truth[place])),
-            predicted=labels[guesses[place]]
-            if labels
-            else spell(target, float(f"{guesses[place]:.4g}")),
-            confidence=float(badness[place]) if labels else None,
-            cells={**names, **cells},
-        )
 
-    return list(
-        map(mistake, wrong[np.argsort(-badness[wrong], kind="stable")[:_MISTAKES_SHOWN]].tolist())
-    )
+def doubtful_labels(
+    parts: Sequence[Predicted], columns: Sequence[Column], copy: Sequence[str]
+) -> tuple[list[Mistake], int]:
+    """Return the first of the rows whose inputs speak clearly for another class, and their count.
+
+    The odds are set against the classes' shares: a weak model doubts every row of a rare class.
+    """
+    found: list[tuple[float, int, int, int]] = []
+    for number, part in enumerate(parts if parts[0].dataset.n_classes else ()):
+        dataset, places = part.dataset, np.arange(len(part.rows))
+        truth, best = dataset.y[part.rows], part.answers.argmax(axis=1)
+        sizes = np.bincount(truth, dataset.weights_of(part.rows), dataset.n_classes)
+        own, other = part.answers[places, truth], part.answers[places, best]
+        is_doubtful = _DOUBTFUL_ODDS * own * sizes[best] < other * sizes[truth]
+        is_doubtful &= (other >= _SURE) & (best != truth)
+        found += [(own[at], number, at, best[at]) for at in np.flatnonzero(is_doubtful).tolist()]
+    first = sorted(found)[:_DOUBTS_SHOWN]
+    return [_mistake(parts[n], at, best, columns, copy) for _, n, at, best in first], len(found)
+
+
+def _mistake(
+    predicted: Predicted, place: int, guess: Any, columns: Sequence[Column], copy: Sequence[str]
+) -> Mistake:
+    dataset, row = predicted.dataset, int(predicted.rows[place])
+    table, target, labels = dataset.table, dataset.target, dataset.target.levels
+
+    def as_typed(name: str) -> str:
+        return table.cells[table.find(name)][row : row + 1].cast(pl.String).fill_null("")[0]
+
+    cells = {name: as_typed(name) for name in copy}
+    cells |= {c.name: spell(c, table.frame[c.name][row]) for c in columns[:_CELLS_SHOWN]}
+    number, truth = int(table.row_numbers[row]), dataset.y[row]
+    if labels:
+        confidence = float(predicted.answers[place, guess])
+        return Mistake(number, labels[truth], labels[guess], confidence, cells)
+    actual, rounded = spell(target, float(truth)), spell(target, float(f"{guess:.4g}"))
+    return Mistake(number, actual, rounded, None, cells)

@@ -46,6 +46,4 @@ def _scenario(name: str, winner: Blend, dataset: Dataset, folds: Sequence[Fold])
         lambda fold: predict_rows(refit(winner, dataset.take(fold[0])), dataset, fold[1]), folds
     )
     predicted = Predicted.joined(parts)
-    return Scenario(
-        name, assess(predicted, winner.objective, winner.threshold, by_folds=len(folds) > 1)
-    )
+    return Scenario(name, assess(predicted, winner.objective, winner.threshold))

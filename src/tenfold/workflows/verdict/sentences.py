@@ -1,6 +1,6 @@
 """The result in a few plain sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -39,7 +39,25 @@ def assessment_findings(assessment: Assessment) -> list[Finding]:
             "The prediction intervals are too narrow for these rows, which differ from the "
             "training rows. Do not rely on low_90 and high_90."
         )
-    return [Finding(code, message, serious=True) for code, message in messages.items()]
+    serious = (Finding(code, message, serious=True) for code, message in messages.items())
+    return [*serious, *_subgroup_findings(assessment)]
+
+
+def _subgroup_findings(assessment: Assessment) -> Iterator[Finding]:
+    """Name each column's worst subgroup among those that are clearly worse, and list the rest."""
+    metric = metric_named(assessment.metric)
+    for name, groups in assessment.by.items():
+        if worse := [group for group in groups if group.worse_than is not None]:
+            worst, *others = sorted(worse, key=lambda g: metric.sign * g.scores[metric.name].value)
+            score = worst.scores[metric.name]
+            message = (
+                f"It does clearly worse where {quoted(name)} is {quoted(worst.level)}: "
+                f"{metric.title} {score} on {counted(worst.rows, 'row')}, against "
+                f"{score.rounded(worst.worse_than or 0.0)} in the other subgroups."
+            )
+            if others:
+                message += f" It also does worse for {listed([g.level for g in others], 3)}."
+            yield Finding("weak_subgroup", message, (name,))
 
 
 def _dominant_error(assessment: Assessment) -> list[str]:
@@ -95,14 +113,12 @@ def verdict(
         )
         sentences.append(f"With {positive} as the positive class{rule}: {shown}.")
     if cost := assessment.cost:
-        ours, of_all, of_none = (
-            f"{float(f'{x:.3g}'):,g}" for x in (cost.per_row, cost.act_on_all, cost.act_on_none)
-        )
+        ours, of_all, of_none = map(cost.spelled, (cost.per_row, cost.act_on_all, cost.act_on_none))
         sentences.append(
             f"Mistakes then cost {ours} a row, against {of_all} for acting on all and {of_none} "
             "for acting on none."
         )
-    return sentences
+    return sentences + [finding.message for finding in _subgroup_findings(assessment)]
 
 
 def scenario_sentences(later: Scenario | None, new_groups: Scenario | None) -> list[str]:
@@ -174,4 +190,15 @@ def assessment_summary(assessment: Assessment) -> dict[str, Any]:
         "threshold": assessment.threshold,
         "interval_coverage": assessment.coverage,
         "cost": assessment.cost and asdict(assessment.cost),
+        "by": {
+            name: {
+                group.level: {
+                    "rows": group.rows,
+                    "scores": {metric: asdict(score) for metric, score in group.scores.items()},
+                    "clearly_worse": group.worse_than is not None,
+                }
+                for group in groups
+            }
+            for name, groups in assessment.by.items()
+        },
     }

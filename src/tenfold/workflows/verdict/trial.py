@@ -59,6 +59,6 @@ def choose_and_test(
         predicted = predict_by_folds(selection, split.folds)
     else:
         predicted = predict_rows(models[-1], split.test)
-    assessment = assess(predicted, objective, winner.threshold, by_folds=split.test is None)
+    assessment = assess(predicted, objective, winner.threshold)
     is_converged = not any(isinstance(warning, ConvergenceWarning) for warning in raised)
     return Trial(split, selection, models[-1], models[0], predicted, assessment, is_converged)

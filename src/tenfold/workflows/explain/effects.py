@@ -1,0 +1,209 @@
+"""How the model's mean answer moves as one input is varied and the others stay as they are.
+
+References
+----------
+Friedman (2001), Greedy function approximation, 8.2: partial dependence.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from tenfold.charts.ticks import date_ticks, round_step, round_ticks, tick_labels
+from tenfold.inference.encoder.layout import CALENDAR
+from tenfold.inference.model import Model
+from tenfold.results.assessment import FEWEST_SHARED
+from tenfold.results.study import Effect, Importance
+from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.tables.schema import Column
+from tenfold.tables.values.cells import as_scale
+from tenfold.tables.values.kinds import spell
+from tenfold.workflows.data.dataset import Dataset
+
+_MOST_COLUMNS = 6
+_MOST_LEVELS = 10
+_MOST_OUTCOMES = 3
+_POINTS, _BINS = 16, 24
+_BACKGROUND_ROWS = 40
+_MOST_CELLS = 3_000_000
+_ROWS_READ = 20_000
+
+_HOUR, _DAY, _WEEK = 3_600, 86_400, 604_800
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+# Each part of a date: its ticks, the seconds in one step of it, and in what a date may be moved.
+# A month is reached by whole weeks, so that the weekday stays.
+_CYCLES: dict[str, tuple[dict[float, str], float, int]] = {
+    "hour": ({hour: f"{hour:02}:00" for hour in range(24)}, _HOUR, _HOUR),
+    "weekday": (dict(enumerate(("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"), 1)), _DAY, _DAY),
+    "month": (dict(enumerate(_MONTHS, 1)), 30.44 * _DAY, _WEEK),
+}
+
+
+@dataclass(frozen=True)
+class _Sweep:
+    """An effect without its answers, and the cell of each background row at each of its points."""
+
+    effect: Effect
+    cells: pl.Series
+
+
+def effect_curves(
+    model: Model, dataset: Dataset, rows: Ints, answers: Floats, importances: Sequence[Importance]
+) -> list[Effect]:
+    """`answers` are any good predictions for the `rows`, by which a few that stand for all are
+    chosen."""
+    columns = {column.name: column for column in model.columns}
+    least = 0.01 * max((importance.loss for importance in importances), default=0.0)
+    important = [columns[i.column] for i in importances if i.loss > max(i.std_error, least)]
+    important = [column for column in important if column.kind != "text"][:_MOST_COLUMNS]
+    wanted = np.clip(3 * dataset.n_classes, _BACKGROUND_ROWS, 2 * _BACKGROUND_ROWS)
+    count = np.clip(_MOST_CELLS // (_MOST_COLUMNS * _POINTS * len(columns)), 4, wanted)
+    places, shares = _background(model, answers, dataset.weights_of(rows), int(count))
+    background = dataset.table.frame[rows[places]]
+
+    sample = np.arange(0, len(dataset), len(dataset) // _ROWS_READ + 1)
+    weights = np.ones(len(sample)) if dataset.weights is None else dataset.weights[sample]
+    sweeps = [
+        sweep
+        for column in important
+        for sweep in _sweeps(
+            column,
+            dataset.table.frame[column.name].gather(sample),
+            weights / weights.sum(),
+            background[column.name],
+        )
+    ]
+    if not sweeps:
+        return []
+    # One call for all the sweeps, since a wide table pays for each of its columns at every call.
+    ends = np.cumsum([len(sweep.cells) for sweep in sweeps])
+    frame = background[np.arange(ends[-1]) % len(places)]
+    for sweep, end in zip(sweeps, ends.tolist(), strict=True):
+        own = frame[sweep.effect.column]
+        frame = frame.with_columns(
+            pl.concat([own[: end - len(sweep.cells)], sweep.cells, own[end:]])
+        )
+    means = shares @ model.answers(frame).reshape(ends[-1] // len(places), len(places), -1)
+    parts = np.split(means, ends[:-1] // len(places))
+    effects = [
+        _answered(model, sweep.effect, own) for sweep, own in zip(sweeps, parts, strict=True)
+    ]
+    # Flat curves are left out, as are the cycles of a date that add little to its trend.
+    largest = {own.column: own.size for own in sorted(effects, key=lambda own: own.size)}
+    flat = max(largest.values()) / 50
+    return [own for own in effects if own.size > max(flat, largest[own.column] / 10)]
+
+
+def _background(
+    model: Model, answers: Floats, weights: Floats | None, count: int
+) -> tuple[Ints, Floats]:
+    """Return rows spread evenly over the answers, and the share of all rows that each stands for.
+
+    The few likely rows of a rare class make most of its mean probability, so they get more places.
+    """
+    predictor = model.supervised
+    weights = np.ones(len(answers)) if weights is None else weights
+    ranks = predictor.priorities(answers)
+    keenness = np.ones(len(ranks)) if predictor.positive is None else ranks + ranks.mean() + 1e-12
+    order = np.argsort(ranks + (predictor.n_classes > 2 and answers.argmax(axis=1)), kind="stable")
+    totals = np.cumsum((weights * keenness)[order])
+    places = order[np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])]
+    return places, 1 / keenness[places] / np.sum(1 / keenness[places])
+
+
+def _sweeps(column: Column, cells: pl.Series, shares: Floats, own: pl.Series) -> Iterator[_Sweep]:
+    """`cells` are many rows' with their `shares`, and `own` are the background's."""
+    is_known = cells.is_not_null().to_numpy()
+    values = as_scale(cells.drop_nulls().to_physical() if column.levels else cells.drop_nulls())
+    known, missing_share = values.to_numpy(), float(shares[~is_known].sum())
+    has_gaps = missing_share >= 0.02 and cells.null_count() >= FEWEST_SHARED
+    distinct, codes, counts = np.unique(known, return_inverse=True, return_counts=True)
+    if column.kind == "category" or len(distinct) <= 4:
+        sizes = np.bincount(codes, shares[is_known]) * (counts >= FEWEST_SHARED)
+        chosen = np.sort(np.argsort(-sizes, kind="stable")[: min(_MOST_LEVELS, np.sum(sizes > 0))])
+        levels = cells.drop_nulls().gather(np.unique(codes, return_index=True)[1][chosen])
+        levels = levels.extend_constant(None, int(has_gaps))
+        labels = [spell(column, level) for level in levels]
+        shown = [*sizes[chosen].tolist(), missing_share][: len(labels)]
+        effect = Effect(column.name, labels, shown, is_ordered=column.ordered or not column.levels)
+        # A few of very many small levels say nothing about the column.
+        if len(levels) > 1 and sum(shown) >= 0.1:
+            yield _Sweep(effect, levels.gather(np.arange(len(levels)).repeat(len(own))))
+        return
+    points, edges = _points(known, distinct, shares[is_known])
+    density = np.histogram(known, edges, weights=shares[is_known])[0].tolist()
+    effect = Effect(column.name, [], density, points.tolist(), edges.tolist())
+    if column.kind == "date":
+        moments = as_scale(own).fill_null(values.median()).to_numpy()
+        yield from _date_sweeps(effect, known, shares[is_known], moments)
+        return
+    labels = [spell(column, point) for point in effect.points] + ["missing"] * has_gaps
+    cells = pl.Series(column.name, effect.points).extend_constant(None, int(has_gaps))
+    effect = replace(effect, labels=labels, ticks=_ticks(column, edges[0], edges[-1]))
+    yield _Sweep(effect, cells.gather(np.arange(len(cells)).repeat(len(own))))
+
+
+def _points(values: Floats, distinct: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return round points over all but the tails, closer where rows crowd; and edges of bins."""
+    tail = float(np.clip(FEWEST_SHARED / len(values), 0.01, 0.1))
+    levels = np.linspace(tail, 1 - tail, _POINTS)
+    if np.ptp(np.quantile(values, levels[[0, -1]], weights=weights, method="inverted_cdf")) == 0:
+        values, weights = distinct, np.ones(len(distinct))
+    quantiles = np.quantile(values, levels, weights=weights, method="inverted_cdf")
+    low, high = quantiles[[0, -1]]
+    least = 1 if (distinct % 1 == 0).all() else 0
+    step = round_step(max((high - low) / 200, least))
+    points = np.unique(np.round((quantiles + np.linspace(low, high, _POINTS)) / 2 / step)) * step
+    # A bin holds a whole number of whole numbers.
+    width = np.ceil(np.ptp(points) / _BINS) if least else np.ptp(points) / _BINS
+    return points, np.arange(points[0] - least / 2, points[-1] + 0.99 * width, width)
+
+
+def _ticks(column: Column, low: float, high: float) -> dict[float, str]:
+    is_clock = column.form == "duration" and high - low > 300
+    unit = (_HOUR if high - low > 5 * _HOUR else 60) if is_clock else 1
+    ticks = (round_ticks(low / unit, high / unit) * unit).tolist()
+    texts = [spell(column, tick) for tick in ticks]
+    is_plain = not (column.form or column.unit) or len(set(texts)) < len(texts)
+    return dict(zip(ticks, tick_labels(ticks) if is_plain else texts, strict=True))
+
+
+def _date_sweeps(trend: Effect, known: Floats, shares: Floats, own: Floats) -> Iterator[_Sweep]:
+    """Vary the date by whole cycles, and then within each, so that neither blurs the other."""
+
+    def moved(effect: Effect, gaps: Array, unit: int) -> _Sweep:
+        seconds = (own + np.round(gaps / unit) * unit).ravel()
+        return _Sweep(effect, pl.Series(effect.column, (seconds * 1e6).astype("M8[us]")))
+
+    def part_of(name: str, seconds: Floats) -> Floats:
+        return np.floor(CALENDAR[name]((seconds * 1e6).astype("M8[us]")))
+
+    low, high = trend.points[0], trend.points[-1]
+    cycles = {"hour": _DAY, "weekday": _WEEK, "month": 52 * _WEEK}
+    cycles = {name: length for name, length in cycles.items() if 4 * length <= high - low}
+    unit = max(cycles.values(), default=1)
+    points = np.unique(np.clip(trend.points, low + unit / 2, high - unit / 2))
+    shown = "D" if high - low > 4 * _DAY else "s"
+    labels = [str(at).replace("T", " ") for at in points.astype("M8[s]").astype(f"M8[{shown}]")]
+    trend = replace(trend, labels=labels, points=points.tolist(), ticks=date_ticks(low, high))
+    yield moved(trend, points[:, None] - own, unit)
+    for name in cycles:
+        (ticks, step, unit), parts = _CYCLES[name], part_of(name, known)
+        if len(points := np.unique(parts)) > 1:
+            edges = np.arange(points[0] - 0.5, points[-1] + 1)
+            density = np.histogram(parts, edges, weights=shares)[0].tolist()
+            labels = [ticks[point] for point in points]
+            effect = Effect(trend.column, labels, density, points.tolist(), edges.tolist(), ticks)
+            gaps = (points[:, None] - part_of(name, own)) * step
+            yield moved(replace(effect, part=name), gaps, unit)
+
+
+def _answered(model: Model, effect: Effect, means: Floats) -> Effect:
+    """Of many classes, keep those whose probability moves most."""
+    target, positive = model.supervised.target, model.supervised.positive
+    moving = np.argsort(-np.ptp(means, axis=0), kind="stable")[:_MOST_OUTCOMES].tolist()
+    names = target.levels or (target.name,)
+    outcomes = moving if positive is None else [positive]
+    return replace(effect, answers={names[at]: means[:, at].tolist() for at in outcomes})

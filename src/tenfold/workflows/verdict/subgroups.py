@@ -1,0 +1,200 @@
+"""Scores for each level, range or period of a column, and which of them are clearly worse."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from tenfold.charts.ticks import round_step, shortest_period
+from tenfold.metrics.metric import Metric
+from tenfold.metrics.table import METRICS
+from tenfold.results.assessment import FEWEST_SHARED, FEWEST_UNITS, Subgroup
+from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
+from tenfold.tables.names import as_names
+from tenfold.tables.options import ReadOptions
+from tenfold.tables.schema import UNSEEN, Column
+from tenfold.tables.table import Cells, Table
+from tenfold.tables.values.cells import as_scale
+from tenfold.tables.values.identifiers import identifier_reason, is_id_name
+from tenfold.tables.values.kinds import spell
+from tenfold.tables.values.typed import ColumnReader
+from tenfold.workflows.selection.leaderboard import is_close
+from tenfold.workflows.selection.objective import Objective
+from tenfold.workflows.verdict.assess import Predicted, estimates_of
+
+_MOST_LEVELS = 200
+_FEW_VALUES = 12
+_RANGES = 5
+_FEWEST_COMPARED = 10
+_FALSE_ALARMS = 0.05
+# Stretches of time, not rows, are the units of rows in time order, and there are this many.
+_TIME_UNITS = 30
+_MISSING, _RARE = "(missing)", "(rare values)"
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A column to score by, with the `values` of the rows that have these `row_numbers`."""
+
+    column: Column
+    values: pl.Series
+    row_numbers: Ints
+    is_binned: bool
+
+    @classmethod
+    def of(cls, table: Table, name: str, options: ReadOptions) -> Self:
+        name = table.find(name)
+        values = table.frame.get_column(name, default=None)
+        if values is None or (values.dtype == pl.Enum and UNSEEN in values):
+            # New rows come with only the model's columns and levels read.
+            alone = Cells(table.cells.select(name), table.row_numbers)
+            kind = {
+                own: how for own, how in (options.kind or {}).items() if table.find(own) == name
+            }
+            order = {
+                own: how for own, how in (options.order or {}).items() if table.find(own) == name
+            }
+            reader = ColumnReader(alone, replace(options, kind=kind, order=order))
+            table = reader.table(None, None, set())
+        column, values = table.columns[name], table.frame[name]
+        distinct = values.drop_nulls().n_unique()
+        is_amount = column.kind in ("number", "date") and distinct > _FEW_VALUES
+        is_binned = is_amount and not (
+            (column.kind == "number" and is_id_name(name))
+            or identifier_reason(table, name, distinct, lambda: len(values))
+        )
+        most = min(_MOST_LEVELS, max(len(values) // 2, _FEW_VALUES))
+        if distinct > most and not is_binned:
+            raise InputError(
+                f"{option('by', name)} has {distinct:,} different values in {len(values):,} rows, "
+                f"too many to score each. Choose a column of amounts, dates or at most {most} "
+                "values, or first merge these into fewer groups."
+            )
+        return cls(column, values, table.row_numbers, is_binned)
+
+    def levels_of(self, row_numbers: Ints) -> tuple[list[str], Ints]:
+        """Return the levels in order, and each row's position among them."""
+        order = np.argsort(self.row_numbers)
+        values = self.values.gather(order[np.searchsorted(self.row_numbers[order], row_numbers)])
+        known = values.drop_nulls()
+        if not (self.is_binned and len(known)):
+            levels = [spell(self.column, value) for value in known.unique().sort()]
+            codes = known.rank("dense").to_numpy() - 1
+        elif self.column.kind == "date":
+            levels, codes = _periods(as_scale(known).to_numpy())
+        else:
+            levels, codes = _ranges(self.column, known.to_numpy())
+        positions = np.full(len(values), len(levels))
+        positions[values.is_not_null().to_numpy()] = codes
+        return [*levels, _MISSING], positions
+
+
+def groupings(table: Table, names: Any, options: ReadOptions) -> list[Grouping]:
+    return [Grouping.of(table, name, options) for name in as_names(names)]
+
+
+def _periods(seconds: Floats) -> tuple[list[str], Ints]:
+    period = shortest_period(seconds, _FEW_VALUES + 1)
+    numbers, codes = np.unique(period.numbers(seconds), return_inverse=True)
+    ends = (dict.fromkeys([period.label(n), period.label(n, last=True)]) for n in numbers)
+    return [" to ".join(pair) for pair in ends], codes
+
+
+def _ranges(column: Column, values: Floats) -> tuple[list[str], Ints]:
+    """Cut at round numbers near the quintiles, or as near as ties allow."""
+    distinct = np.unique(values)
+    lasts = np.quantile(values, np.arange(1, _RANGES) / _RANGES, method="lower")
+    lasts = np.unique(lasts[lasts < distinct[-1]]) if lasts[0] < distinct[-1] else distinct[-2:-1]
+    if not len(lasts):
+        return ["any number"], np.zeros(len(values), dtype=np.intp)
+    gaps = np.diff([distinct[0], *lasts, distinct[-1]])
+    least = 1 if (distinct % 1 == 0).all() else np.diff(distinct).min()
+    steps = np.array([round_step(max(gap / 5, least)) for gap in np.minimum(gaps[:-1], gaps[1:])])
+    edges = np.unique([float(f"{x:.12g}") for x in (np.floor(lasts / steps + 1e-9) + 1) * steps])
+    texts = [spell(column, edge) for edge in edges.tolist()]
+    if len(set(texts)) < len(texts):
+        texts = [f"{edge:.12g}" for edge in edges]
+    middle = (f"{low} to under {high}" for low, high in pairwise(texts))
+    levels = [f"under {texts[0]}", *middle, f"{texts[-1]} or more"]
+    return levels, np.searchsorted(edges, values, side="right")
+
+
+def score_subgroups(
+    predicted: Predicted,
+    objective: Objective,
+    metric: Metric,
+    by: Sequence[Grouping],
+    is_shareable: bool,
+) -> dict[str, list[Subgroup]]:
+    """Score by `metric` and the plainest others. A shared report names no level of a few rows."""
+    dataset, n_classes = predicted.dataset, objective.n_classes
+    names = ("accuracy", "recall", "precision", "roc_auc") if n_classes else ("rmse", "mae", "r2")
+    others = (METRICS[name] for name in (names[:1] if n_classes > 2 else names))
+    metrics = [metric, *others]
+
+    def scored(level: str, places: Ints) -> Subgroup:
+        own, scores = predicted.take(places), {}
+        if len(places) >= FEWEST_SHARED:
+            truth = dataset.y[own.rows]
+            # Recall needs only the rows of one class.
+            usable = [m for m in metrics if m.is_defined_on(truth) or m.name == "recall"]
+            scores = {name: e.score for name, e in estimates_of(own, objective, usable).items()}
+        n_units = len(np.unique(dataset.units[own.rows]))
+        n_units = n_units if n_units >= FEWEST_UNITS else len(places)
+        weights = dataset.weights_of(own.rows)
+        weight = len(places) if weights is None else weights.sum()
+        n_units = min(n_units, _TIME_UNITS) if dataset.time else n_units
+        return Subgroup(level, len(places), float(weight), n_units, scores)
+
+    found = {}
+    for grouping in by:
+        levels, codes = grouping.levels_of(dataset.table.row_numbers[predicted.rows])
+        if is_shareable:
+            codes[np.bincount(codes)[codes] < FEWEST_SHARED] = len(levels)
+        found[grouping.column.name] = [
+            scored([*levels, _RARE][code], np.flatnonzero(codes == code))
+            for code in np.unique(codes)
+        ]
+    compared = {name: _comparable(groups, metric) for name, groups in found.items()}
+    chance = _FALSE_ALARMS / max(sum(map(len, compared.values())), 1)
+    return {
+        name: [_judged(group, compared[name], metric, chance) for group in groups]
+        for name, groups in found.items()
+    }
+
+
+def _comparable(groups: list[Subgroup], metric: Metric) -> list[Subgroup]:
+    groups = [own for own in groups if own.rows >= _FEWEST_COMPARED and metric.name in own.scores]
+    return groups if len(groups) > 1 else []
+
+
+def _judged(group: Subgroup, groups: list[Subgroup], metric: Metric, chance: float) -> Subgroup:
+    """Set a subgroup against the mean of the others, by a one-sided test at this `chance`.
+
+    Their pooled score would not do: an AUC or an R² gains from differences between subgroups. Each
+    error is read from the side of its interval that faces the other, as intervals are lopsided.
+    """
+    if not any(own is group for own in groups):
+        return group
+
+    def error(own: Subgroup, side: int) -> float:
+        score = own.scores[metric.name]
+        reach = score.high - score.value if side * metric.sign > 0 else score.value - score.low
+        return reach / special.stdtrit(own.n_units - 1, 0.975)
+
+    rest = [own for own in groups if own is not group]
+    shares = np.array([own.weight for own in rest]) / sum(own.weight for own in rest)
+    value = group.scores[metric.name].value
+    elsewhere = float(shares @ [own.scores[metric.name].value for own in rest])
+    errors = np.r_[error(group, 1), shares * [error(own, -1) for own in rest]]
+    reaches = errors * special.stdtrit([own.n_units - 1 for own in (group, *rest)], 1 - chance)
+    is_worse = metric.sign * (elsewhere - value) > np.linalg.norm(reaches)
+    if is_worse and not is_close(metric, elsewhere, value):
+        return replace(group, worse_than=elsewhere)
+    return group
