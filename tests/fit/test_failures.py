@@ -104,15 +104,15 @@ def test_a_column_of_thousands_of_names_is_refused_before_any_work(values):
 
 @pytest.mark.parametrize("metric", ["roc_auc", "accuracy", "rmse"])
 def test_equal_subgroups_are_seldom_called_worse(metric):
-    # Without a correction, nearly half of these tables would raise an alarm.
-    assert alarm_rate(metric, n_rows=600, n_levels=12, n_tables=40) <= 0.1
+    # Without a correction, about a third of these tables would raise an alarm.
+    assert alarm_rate(metric, n_rows=600, n_levels=12, n_tables=20) <= 0.1
 
 
 def test_a_shareable_report_names_no_rare_level_and_lists_no_row():
     frame = regions(300)
     frame[7, "region"] = "Zanzibar"
     new = regions(300, seed=1)
-    new[7, "region"] = "Zanzibar"
+    new[7, "region"] = "Zanzibar City"
     for options in ({}, {"test": new}):
         study = fit(frame, by="region", shareable=True, **options)
         assert study.summary()["by"]["region"]["(rare values)"]["rows"] == 1

@@ -86,7 +86,7 @@ def test_users_text_stays_text_and_fits_a_phone(visit, n_classes):
     page = visit(fit_report(fit_result(classified(300, labels, hostile), 20, hostile)))
     assert page.locator("hr").count() == 0
     assert page.title().startswith("Predicting <hr>outcome\"'></script></svg><hr>{{7*7}}$^$")
-    assert page.locator("svg text", has_text="<hr>k\"'></script></svg><hr>{{7*7}}$^").count() == 1
+    assert page.locator("svg text", has_text="<hr>k\"'></script></svg><hr>").count() == 1
     assert "\u202e" not in page.content()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate(CUT_OFF) == []

@@ -137,7 +137,7 @@ def test_rows_of_a_single_class_leave_no_undefined_number(labels, only):
     rows = classified(30, labels)
     same = np.full(30, only)
     page = evaluation_report(
-        evaluation_result(replace(rows, truth=same, predicted=same, mistakes=[]))
+        evaluation_result(replace(rows, truth=same, predicted=same, mistakes=[], doubtful=[]))
     )
     assert "The model got all 30 rows right." in words(page)
     assert not re.search(r"\bnan\b", page)

@@ -131,14 +131,12 @@ def fit(
         dataset, uses = prepare(
             table, roles, seed, log, drop=drop, include=include, only=only, shareable=shareable
         )
-        copied = [table.find(name) for name in as_names(copy)]
-        extra = [*copied, *as_names(by)]
-        given = None if test is None else read_test_rows(test, dataset, roles, extra, options, log)
-        subgroups = groupings((given or dataset).table, by, options)
-        time = (
-            None if roles.time_column in {*map(table.find, as_names(drop))} else roles.time_column
-        )
-        display = Display(copied, subgroups, time, shareable)
+        copied, given = [table.find(name) for name in as_names(copy)], None
+        if test is not None:
+            shown = [*copied, *as_names(by)]
+            given = read_test_rows(test, dataset, roles, shown, options, log, shareable)
+        time = None if roles.time_column in [*map(table.find, as_names(drop))] else dataset.time
+        display = Display(copied, groupings((given or dataset).table, by, options), time, shareable)
         objective = Objective.choose(dataset, metric, positive, cost)
         included = {table.find(name) for name in as_names(include)}
 

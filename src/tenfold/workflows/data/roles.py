@@ -105,14 +105,15 @@ def read_test_rows(
     source: Any,
     like: Dataset,
     roles: Roles,
-    copy: Sequence[str],
+    shown: Sequence[str],
     options: ReadOptions,
     log: FindingLog,
+    shareable: bool,
 ) -> Dataset:
-    extra = [name for name in (roles.group, roles.weights, *copy) if name]
+    extra = [name for name in (roles.group, roles.weights, *shown) if name]
     try:
         table = conform(source, like.columns, options, target=like.target, extra=extra)
-        findings = list(table.findings)
+        findings = [own for own in table.findings if not (shareable and own.columns)]
         time = like.time if like.time in like.names else None
         rows = Dataset.of(table, like.columns, like.target, time=time, seed=like.seed)
         rows = weighted(rows, table.find(roles.weights), findings) if roles.weights else rows
