@@ -5,12 +5,12 @@ pattern for "Estimator shape", such as `SVC` or `"Lasso (wide|sparse)"`. Each se
 """
 
 import argparse
+import os
 import re
 import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from statistics import median
 from typing import Any
@@ -22,7 +22,6 @@ from sklearn.utils import all_estimators, get_tags
 from threadpoolctl import threadpool_limits
 
 import tenfold
-from tenfold.runtime.threads import using_threads
 
 # Rows, columns and classes.
 SHAPES = {
@@ -147,11 +146,12 @@ def main() -> int:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     limit, clock = (1, time.process_time) if options.busy else (None, time.perf_counter)
+    os.environ |= {"OMP_NUM_THREADS": "1"} if options.busy else {}
 
     print(f"| Estimator and data | {' | '.join(CALLS)} | Training score, ours less theirs |")
     print("| --- |" + " ---: |" * (len(CALLS) + 1))
     ratios: list[float] = []
-    with threadpool_limits(limit), using_threads(1) if limit else nullcontext():
+    with threadpool_limits(limit):
         for title, case, data in cells(options.filters, options.seed):
             if result := measure(case, data, clock):
                 ratios += result[0]

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 from sklearn.utils import assert_all_finite
 
-from tenfold.base.matrices import exact_mean, shift_full_columns
+from tenfold.base.matrices import shift_full_columns
 from tenfold.runtime.arrays import EPSILON, Bools, Floats, Matrix
 from tenfold.runtime.threads import check_cancelled
 
@@ -41,34 +41,54 @@ class CentredRows(LinearOperator):
         weights = np.ones(X.shape[0]) if weights is None else weights
         self.weight = float(weights.sum())
         self.roots = np.sqrt(weights)
-        shares = weights / self.weight
-        shift, rest, rows = np.zeros(X.shape[1]), np.zeros(X.shape[1]), X
+        take = _sparse_rows if sparse.issparse(X) else _dense_rows
         with np.errstate(all="ignore"):
-            if centre and sparse.issparse(X):
-                rows, shift = shift_full_columns(X, weights)
-                rest = shares @ rows
-            elif centre:
-                shift = exact_mean(X, shares)
-                rows = X - shift
-                rest = shares @ rows
-            rows = sparse.csr_array(rows) if sparse.issparse(rows) else rows
-            variance = np.maximum(shares @ (rows * rows) - rest**2, 0.0)
-        require_finite(variance, X)
-        self.mean = shift + rest
-        varies = ~is_constant(self.mean, np.sqrt(variance))
-        self.squares = self.weight * variance * varies
-        self.rest = rest * varies
-        stored = rows * self.roots[:, None] * varies
-        self.stored = stored.tocsr() if sparse.issparse(stored) else stored
+            self.stored, self.mean, rest, squares = take(X, weights, centre)
+            squares = np.maximum(squares - self.weight * rest**2, 0.0)
+        require_finite(squares, X)
+        varies = ~is_constant(self.mean, np.sqrt(squares / self.weight))
+        self.squares, self.rest = squares * varies, rest * varies
+        if sparse.issparse(X):
+            self.stored.data *= varies[self.stored.indices]
+        else:
+            self.stored[:, ~varies] = 0.0
+        self._transposed = self.stored.T
 
     def to_dense(self) -> Floats:
-        return np.asarray(self.stored - np.outer(self.roots, self.rest))
+        if not sparse.issparse(self.stored):
+            return self.stored
+        return self.stored.toarray() - np.outer(self.roots, self.rest)
 
     def _matmat(self, columns: Floats) -> Floats:
         check_cancelled()
         return self.stored @ columns - np.multiply.outer(self.roots, self.rest @ columns)
 
     def _rmatmat(self, columns: Floats) -> Floats:
-        return self.stored.T @ columns - np.multiply.outer(self.rest, self.roots @ columns)
+        return self._transposed @ columns - np.multiply.outer(self.rest, self.roots @ columns)
 
-    _matvec, _rmatvec = _matmat, _rmatmat
+    # The inherited checks of shape would take as long as a small product.
+    matvec, rmatvec = _matvec, _rmatvec = _matmat, _rmatmat
+
+
+def _dense_rows(X: Floats, weights: Floats, centre: bool) -> tuple[Matrix, Floats, Floats, Floats]:
+    """Return new weighted rows, their mean, the part of it left in, and their sums of squares."""
+    shares, zeros = weights / weights.sum(), np.zeros(X.shape[1])
+    mean = shares @ X if centre else zeros
+    rows = X - mean
+    if centre:
+        rounding = shares @ rows
+        rows -= rounding
+        mean = mean + rounding
+    if (weights != 1).any():
+        rows *= np.sqrt(weights)[:, None]
+    return rows, mean, zeros, np.einsum("ij,ij->j", rows, rows)
+
+
+def _sparse_rows(X: Matrix, weights: Floats, centre: bool) -> tuple[Matrix, Floats, Floats, Floats]:
+    width = X.shape[1]
+    rows, shift = shift_full_columns(X, weights) if centre else (X, np.zeros(width))
+    rows = sparse.csr_array(rows, dtype=np.float64, copy=True)
+    rows.sum_duplicates()
+    rest = (weights / weights.sum()) @ rows if centre else shift
+    rows.data *= np.sqrt(weights).repeat(np.diff(rows.indptr))
+    return rows, shift + rest, rest, np.bincount(rows.indices, rows.data**2, width)

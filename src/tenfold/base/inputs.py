@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
-from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 
+from tenfold.base.validation import check_array
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
 Choice = TypeVar("Choice")

@@ -38,6 +38,14 @@ def compressed(rows: Matrix) -> Compressed:
     return readonly(rows.data), readonly(rows.indices, np.intp), readonly(rows.indptr, np.intp)
 
 
+def compressed_rows(X: Matrix) -> Compressed:
+    """Return rows of either layout for a kernel that takes both. Dense ones list no columns."""
+    if sparse.issparse(X):
+        return compressed(X.tocsr())
+    starts = np.arange(len(X) + 1) * X.shape[1]
+    return readonly(X).reshape(-1), readonly([], np.intp), readonly(starts, np.intp)
+
+
 def canonical(X: Matrix) -> Matrix:
     """Return a CSR copy with checked, sorted and distinct indices of the platform's size."""
     rows = sparse.csr_array(X, dtype=np.float64, copy=True)

@@ -67,7 +67,7 @@ class Moments:
         raise NotImplementedError
 
     @classmethod
-    def _reduce(cls, block: Floats) -> tuple[Floats, Floats]:
+    def _reduce(cls, block: Floats, n_features: int) -> tuple[Floats, Floats]:
         """Return the offset and scatter of a block whose first column is the root weights."""
         raise NotImplementedError
 
@@ -122,7 +122,7 @@ class Moments:
         np.subtract(X, origin[:width], out=block[:, 1 : 1 + width])
         if weights is not None:
             block *= np.sqrt(weights)[:, None]
-        return cls._reduce(block)
+        return cls._reduce(block, width)
 
     def merge(self, *others: Self) -> Self:
         """Return the statistics of all these rows together."""
@@ -200,7 +200,7 @@ class CrossProducts(Moments):
         return offset, scatter
 
     @classmethod
-    def _reduce(cls, block: Floats) -> tuple[Floats, Floats]:
+    def _reduce(cls, block: Floats, n_features: int) -> tuple[Floats, Floats]:
         products = block.T @ block
         offset = products[0, 1:] / products[0, 0]
         return offset, products[1:, 1:] - offset[:, None] * products[0, 1:]
@@ -227,8 +227,11 @@ class Factor(Moments):
     """
 
     def norms(self) -> Floats:
-        # Unlike a sum of squares, this neither overflows nor underflows.
-        return np.hypot.reduce(self.scatter, axis=0, initial=0.0)
+        squares = np.einsum("ij,ij->j", self.scatter, self.scatter)
+        norms, is_extreme = np.sqrt(squares), ~((squares > 1e-280) & (squares < np.inf))
+        # This is far slower than a sum of squares, but neither overflows nor underflows.
+        norms[is_extreme] = np.hypot.reduce(self.scatter[:, is_extreme], axis=0, initial=0.0)
+        return norms
 
     def _scatter_with(self, others: Sequence[Floats], rows: Floats) -> Floats:
         stacked = np.vstack([self.scatter, *others, rows])
@@ -238,7 +241,13 @@ class Factor(Moments):
         return self.scatter * factors
 
     @classmethod
-    def _reduce(cls, block: Floats) -> tuple[Floats, Floats]:
+    def _reduce(cls, block: Floats, n_features: int) -> tuple[Floats, Floats]:
+        if len(block) <= n_features:
+            # No triangle is needed, only the one reflection that takes out the mean.
+            roots, length = block[:, 0].copy(), np.linalg.norm(block[:, 0])
+            sums = roots @ block / length
+            block[1:] -= np.outer(roots[1:], (sums + block[0]) / (roots[0] + length))
+            return sums[1:] / length, block[1:, 1:]
         triangle = triangle_of(block)
         return triangle[0, 1:] / triangle[0, 0], triangle[1:, 1:]
 

@@ -8,13 +8,13 @@ from typing import Any, Self, cast
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags
 
 from tenfold.base.inputs import check_choice, is_dask
 from tenfold.base.moments import Factor
 from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import Setting, values_of
+from tenfold.base.validation import check_array, check_by_results, check_is_fitted, validate_data
 from tenfold.features.spectrum import (
     Spectrum,
     find_spectrum,
@@ -108,8 +108,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         if is_dask(X):
             return lazily(self.transform, X)
-        X = validate_data(self, X, reset=False, **_ROWS)
-        return self.fitted_form().apply(X).astype(X.dtype, copy=False)
+        X = validate_data(self, X, reset=False, ensure_all_finite=False, **_ROWS)
+        with np.errstate(invalid="ignore"):
+            scores = self.fitted_form().apply(X)
+        check_by_results(scores, X, self)
+        return scores.astype(X.dtype, copy=False)
 
     def _project(self, X: Matrix) -> Floats:
         return replace(self.fitted_form(), whiten=False).apply(X)

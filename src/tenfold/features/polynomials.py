@@ -5,12 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.centring import is_constant
 from tenfold.base.inputs import check_choice, check_integer, refuse_dask
 from tenfold.base.sweep import Setting, values_of
+from tenfold.base.validation import check_array, check_is_fitted, validate_data
 from tenfold.inference.polynomials import MAX_DEGREE, Polynomials, standardised
 from tenfold.runtime.arrays import Array, Floats, Matrix
 

@@ -58,22 +58,33 @@ class Projection(Form):
 
     def apply(self, rows: Matrix) -> Floats:
         axes, mean = self.axes.T, self.mean
+        # A mean that is small beside the spread can be taken off afterwards, with no centred copy.
+        is_near = self.variances is not None and mean @ mean <= 4 * self.variances[0]
         if sparse.issparse(rows):
-            rows, shift = shift_full_columns(rows, np.ones(rows.shape[0]))
-            scores = rows @ axes - (mean - shift) @ axes
+            if not is_near:
+                rows, shift = shift_full_columns(rows, np.ones(rows.shape[0]))
+            scores = rows @ axes - (mean if is_near else mean - shift) @ axes
         else:
-            # BLAS rounds one column differently, so ties would differ between a sweep and a fit.
-            padded = np.c_[axes, np.zeros(len(mean))] if axes.shape[1] == 1 else axes
-            padded = np.asfortranarray(padded)
-            scores = np.empty((len(rows), padded.shape[1]))
-            blocks = row_blocks(len(rows), max(256, 2**17 // len(mean)))
-            thread_map(lambda part: np.matmul(rows[part] - mean, padded, out=scores[part]), blocks)
-            scores = scores[:, : axes.shape[1]]
+            scores = _dense_scores(rows, mean, axes, is_near=is_near)
         if self.variances is None:
             return scores
         for axis in np.flatnonzero(self.variances == 0):
             scores[np.abs(scores[:, axis]) <= self.noise[axis], axis] = 0.0
         return scores / spreads(self.variances) if self.whiten else scores
+
+
+def _dense_scores(rows: Floats, mean: Floats, axes: Floats, *, is_near: bool) -> Floats:
+    # BLAS rounds one column differently, so ties would differ between a sweep and a fit.
+    padded = np.asfortranarray(np.c_[axes, np.zeros(len(mean))] if axes.shape[1] == 1 else axes)
+    scores = np.empty((len(rows), padded.shape[1]))
+
+    def project(part: slice) -> None:
+        np.matmul(rows[part] if is_near else rows[part] - mean, padded, out=scores[part])
+        if is_near:
+            scores[part] -= np.einsum("j,jk->k", mean, padded)
+
+    thread_map(project, row_blocks(len(rows), max(64, 2**17 // len(mean))))
+    return scores[:, : axes.shape[1]]
 
 
 def spreads(variances: Floats) -> Floats:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from tenfold.runtime.blas import single_threaded_blas
@@ -25,7 +25,7 @@ class _Team:
         self._busy = 1
         self._lock = threading.Lock()
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self._limit or _default_threads()
 
@@ -108,6 +108,11 @@ def check_cancelled() -> None:
         raise KeyboardInterrupt
 
 
+def _unless_cancelled(function: Callable[[Item], Result], item: Item) -> Result:
+    check_cancelled()
+    return function(item)
+
+
 def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None = None
 ) -> list[Result]:
@@ -117,10 +122,12 @@ def thread_map(
     If calls fail, the error of the earliest item is raised.
     """
     queue = deque(enumerate(items))
+    if n_jobs is None and (outer := _team.get()) and (len(queue) < 2 or outer.size == 1):
+        with single_threaded_blas:
+            return [_unless_cancelled(function, item) for _, item in queue]
     if len(queue) < 2:
         with using_threads(n_jobs):
-            check_cancelled()
-            return [function(item) for _, item in queue]
+            return [_unless_cancelled(function, item) for _, item in queue]
     results: list[Any] = [None] * len(queue)
     errors: dict[int, Exception] = {}
 

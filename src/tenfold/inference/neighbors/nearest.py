@@ -8,8 +8,7 @@ from typing import Literal
 import numpy as np
 
 from tenfold.inference.form import Form, require, require_positions, require_shape
-from tenfold.inference.neighbors.search import Search, in_blocks, search_space
-from tenfold.inference.neighbors.space import Space
+from tenfold.inference.neighbors.search import Search, SpaceSearch, in_blocks
 from tenfold.inference.neighbors.votes import means, tallies, weigh
 from tenfold.runtime.arrays import Floats, Matrix
 
@@ -44,8 +43,7 @@ class NearestRows(Form):
 
     @cached_property
     def _search(self) -> Search:
-        space = Space(self.rows, self.p or math.inf, self.column_weights, cosine=self.cosine)
-        return search_space(space, "auto", leaf_size=30)
+        return SpaceSearch(self.rows, self.p or math.inf, self.column_weights, self.cosine)
 
     def apply(self, rows: Matrix) -> Floats:
         require_shape((None, self.rows.shape[1]), rows=rows)

@@ -5,6 +5,8 @@ orders them, so the answer does not depend on the algorithm.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -32,9 +34,10 @@ def in_blocks(search: Search, queries: Matrix, k: int, n_jobs: int | None) -> Ne
     """Search for blocks of queries on several threads."""
     n_queries = queries.shape[0]
     distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.intp)
+    is_whole = n_queries <= _BLOCK_QUERIES
 
     def fill(block: slice) -> None:
-        distances[block], rows[block] = search(queries[block], k)
+        distances[block], rows[block] = search(queries if is_whole else queries[block], k)
 
     thread_map(fill, row_blocks(n_queries, _BLOCK_QUERIES), n_jobs)
     if (rows[:, -1] == NO_ROW).any():
@@ -45,15 +48,31 @@ def in_blocks(search: Search, queries: Matrix, k: int, n_jobs: int | None) -> Ne
     return distances, rows
 
 
-def search_space(space: Space, algorithm: str, leaf_size: int) -> Search:
-    """Choose how to search. The rows at which a tree starts to pay triple with each column."""
-    n_rows, width = space.rows.shape
-    can_index = not (sparse.issparse(space.rows) or space.cosine) and space.p >= 1
-    # A screened scan is much harder to beat than one that measures every row.
-    worth_it = n_rows >= (200 if space.p in (1, 2) else 2) * 3 ** min(width, 64)
-    if can_index and (worth_it if algorithm == "auto" else algorithm != "brute"):
-        return TreeSearch(space, leaf_size)
-    return Scan(space)
+@dataclass(frozen=True, eq=False)
+class SpaceSearch:
+    """A search in a `Space`, which is prepared for the first query and not before."""
+
+    rows: Matrix
+    p: float
+    column_weights: Floats
+    cosine: bool
+    algorithm: str = "auto"
+    leaf_size: int = 30
+
+    def __call__(self, queries: Matrix, k: int) -> Neighbours:
+        return self._prepared(queries, k)
+
+    @cached_property
+    def _prepared(self) -> Search:
+        """Choose how to search. The rows at which a tree starts to pay triple with each column."""
+        space = Space(self.rows, self.p, self.column_weights, cosine=self.cosine)
+        n_rows, width = space.rows.shape
+        can_index = not (sparse.issparse(space.rows) or space.cosine) and space.p >= 1
+        # A screened scan is much harder to beat than one that measures every row.
+        worth_it = n_rows >= (200 if space.p in (1, 2) else 2) * 3 ** min(width, 64)
+        if can_index and (worth_it if self.algorithm == "auto" else self.algorithm != "brute"):
+            return TreeSearch(space, self.leaf_size)
+        return Scan(space)
 
 
 class Scan:

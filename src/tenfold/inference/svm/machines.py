@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from tenfold.base.matrices import Compressed, compressed, dense
+from tenfold.base.matrices import Compressed, compressed, dense, like
 from tenfold.inference.form import Form, require, require_shape
 from tenfold.inference.svm.functions import FORMULAS, Kernel
 from tenfold.inference.svm.points import Embedding, Points, centre_of, centred
@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 _BLOCK_QUERIES = 256
 _TILE_VECTORS = 384
 _BLOCK_VALUES = 2**20
+_FEW_CELLS = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,8 @@ class Machines(Form):
         size = min(max(1, _BLOCK_VALUES // len(self.intercepts)), _BLOCK_QUERIES)
 
         def evaluate_block(block: slice) -> Result:
-            values = self._expand(queries[block]) + self.intercepts[:, None]
+            own = queries if queries.shape[0] <= size else queries[block]
+            values = self._expand(own) + self.intercepts[:, None]
             if not np.isfinite(values).all():
                 raise ValueError("The kernel overflows on these rows. Check them for huge values.")
             return finish(values)
@@ -91,29 +93,33 @@ class Machines(Form):
         if self.kernel.name == "linear":
             return dense(self._planes @ queries.T)
         embed, points, coefs = self._embedded
-        placed, cursors = embed(queries), coefs[2][:-1].copy()
+        # Sparse arithmetic takes long to start, so a few rows are quicker dense.
+        is_few = queries.shape[0] * queries.shape[1] <= _FEW_CELLS
+        placed = embed(dense(queries) if is_few else like(self.vectors, queries))
+        cursors = coefs[2][:-1].copy()
         totals = np.zeros((len(cursors), queries.shape[0]))
         # Few queries take longer tiles, so that each call still has enough to do.
         length = _TILE_VECTORS * max(_BLOCK_QUERIES // queries.shape[0], 1)
         for tile in row_blocks(self.vectors.shape[0], length):
             check_cancelled()
-            values = self.kernel.apply(points.against(tile, placed, slice(None)))
+            values = self.kernel.apply(points.against(tile, placed))
             _accumulate(coefs, cursors, readonly(values), tile.start, totals)
         return totals
 
 
+@cache
+def _pairs(n_classes: int) -> tuple[Ints, ...]:
+    return np.triu_indices(n_classes, 1)
+
+
 def tournament(values: Floats, n_classes: int) -> tuple[Floats, Floats]:
     """Turn values (n_settings, n_pairs, n) into wins and scores (n_settings, n_classes, n)."""
-    wins, margins = np.zeros((2, len(values), n_classes, values.shape[2]))
-    start = 0
-    for first in range(n_classes - 1):
-        against_later = values[:, start : start + n_classes - 1 - first]
-        start += n_classes - 1 - first
-        won = against_later >= 0
-        wins[:, first] += won.sum(axis=1)
-        wins[:, first + 1 :] += ~won
-        margins[:, first] += against_later.sum(axis=1)
-        margins[:, first + 1 :] -= against_later
+    first, second = _pairs(n_classes)
+    shape = len(values), n_classes, n_classes, values.shape[2]
+    won, against = np.zeros(shape, bool), np.zeros(shape)
+    won[:, first, second], won[:, second, first] = values >= 0, values < 0
+    against[:, first, second], against[:, second, first] = values, -values
+    wins, margins = won.sum(axis=2, dtype=float), against.sum(axis=2)
     return wins, wins + margins / (3 * (np.abs(margins) + 1))
 
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from tenfold.base.matrices import dense, like
+from tenfold.base.matrices import dense
 from tenfold.inference.svm.functions import Kernel
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.threads import check_cancelled, row_blocks
@@ -42,12 +42,18 @@ class Points:
             table[later, rows] = measures.T
         return Table(table)
 
-    def against(self, rows: Rows, other: "Points", columns: slice) -> Floats:
-        left, right = self.left[rows], other.right[columns].T
+    def against(self, rows: Rows, other: "Points", columns: slice = slice(None)) -> Floats:
+        left, right = _part(self.left, rows), _part(other.right, columns).T
         measures = dense(left @ right)
         for ours, theirs in zip(self.far[rows].T, other.far[columns].T, strict=True):
             measures += np.square(ours[:, None] - theirs)
         return measures
+
+
+def _part(X: Matrix, rows: Rows) -> Matrix:
+    """Spare sparse rows the copy that selecting all of them would make."""
+    count = X.shape[0]
+    return X if isinstance(rows, slice) and rows.indices(count) == (0, count, 1) else X[rows]
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,7 @@ class Embedding:
     """
 
     def __init__(self, X: Matrix, kernel: Kernel) -> None:
-        self._layout, self._by_distance = X[:0], kernel.name == "rbf"
+        self._by_distance = kernel.name == "rbf"
         self.centre = centre_of(X) if kernel.name in ("rbf", "linear") else np.zeros(X.shape[1])
         self._far = np.zeros(X.shape[1], bool)
         if self._by_distance and kernel.gamma > 0:
@@ -90,7 +96,7 @@ class Embedding:
                 self._far = (np.abs(X - self.centre) > reach).any(axis=0)
 
     def __call__(self, X: Matrix) -> Points:
-        X, centre, far = like(self._layout, X), self.centre, np.empty((X.shape[0], 0))
+        centre, far = self.centre, np.empty((X.shape[0], 0))
         if self._far.any():
             far, X, centre = dense(X[:, self._far]), X[:, ~self._far], centre[~self._far]
         X = centred(X, centre)
@@ -113,11 +119,17 @@ def centre_of(X: Matrix) -> Floats:
 def centred(X: Matrix, centre: Floats) -> Matrix:
     if not sparse.issparse(X):
         return X - centre
+    if not centre.any():
+        return X
     return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None])
 
 
 def beside(X: Matrix, columns: Floats) -> Matrix:
     """Append columns, keeping the layout."""
     if sparse.issparse(X):
-        return sparse.hstack([X, sparse.csr_array(columns)], format="csr")
+        X, (n_rows, count) = X.tocsr(), columns.shape
+        ends, new = X.indptr[1:].repeat(count), np.tile(X.shape[1] + np.arange(count), n_rows)
+        parts = np.insert(X.data, ends, columns.ravel()), np.insert(X.indices, ends, new)
+        starts = X.indptr + count * np.arange(n_rows + 1)
+        return sparse.csr_array((*parts, starts), (n_rows, X.shape[1] + count))
     return np.hstack([X, columns])

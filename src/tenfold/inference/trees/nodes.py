@@ -1,6 +1,7 @@
 """Any number of trees packed into flat arrays: what every model here predicts with and stores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,6 +17,7 @@ from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 ROWS, WEIGHT, IMPURITY = range(3)
 
 _BLOCK_ROWS = 1024
+_BLOCK_CELLS = 2**18
 _TREES_PER_CALL = 512
 _NO_TOTALS = np.empty((0, 0, 0))
 
@@ -178,21 +180,34 @@ class Trees:
     def _each_block(
         self, X: Matrix, visit: Callable[["Trees", slice, Floats], None], n_jobs: int | None
     ) -> None:
-        trees = self
-        if is_sparse := sparse.issparse(X):
-            # Only the columns that some split reads are made dense.
+        trees, n_rows = self, X.shape[0]
+        if sparse.issparse(X) and n_rows * X.shape[1] <= _BLOCK_CELLS:
+            X = X.toarray()
+        width, places = X.shape[1], None
+        if sparse.issparse(X):
+            # Only the columns that some split reads are made dense. All others share one more.
             trees = replace(self, nodes=self.nodes.copy())
-            used, trees.nodes["feature"] = used_rows(np.arange(X.shape[1]), self.nodes["feature"])
-            X = X[:, used]
+            used, trees.nodes["feature"] = used_rows(np.arange(width), self.nodes["feature"])
+            X, places, width = X.tocsr(), np.full(width, len(used)), len(used) + 1
+            places[used] = np.arange(len(used))
+        size = min(_BLOCK_ROWS, 32 + _BLOCK_CELLS // width)
+        idle: list[Floats] = []
 
         def run(rows: slice) -> None:
-            visit(trees, rows, _dense_rows(X, rows) if is_sparse else readonly(X[rows]))
+            if places is None:
+                return visit(trees, rows, readonly(X[rows]))
+            try:
+                zeros = idle.pop()
+            except IndexError:
+                zeros = np.zeros(size * width)
+            with _laid_out(X, rows, places, width, zeros) as block:
+                visit(trees, rows, block)
+            return idle.append(zeros)
 
-        blocks = row_blocks(X.shape[0], min(_BLOCK_ROWS, 32 + 2**18 // X.shape[1]))
-        if len(self) * X.shape[0] > 50_000:
-            thread_map(run, blocks, n_jobs)
+        if len(self) * n_rows > 50_000:
+            thread_map(run, row_blocks(n_rows, size), n_jobs)
         else:
-            for rows in blocks:
+            for rows in row_blocks(n_rows, size):
                 run(rows)
 
     def packed(self) -> "PackedTrees":
@@ -250,12 +265,15 @@ class PackedTrees:
         return Trees(nodes, starts, subsets, self.values)
 
 
-def _dense_rows(X: Matrix, rows: slice) -> Floats:
+@contextmanager
+def _laid_out(X: Matrix, rows: slice, places: Ints, width: int, zeros: Floats) -> Iterator[Floats]:
     """Lay CSR rows out by column: most take the same path, and so read the same column at once."""
     bounds, n_rows = X.indptr[rows.start : rows.stop + 1], rows.stop - rows.start
     stored = slice(bounds[0], bounds[-1])
-    cells = np.repeat(np.arange(n_rows), np.diff(bounds)) + n_rows * X.indices[stored].astype(int)
-    return readonly(np.bincount(cells, X.data[stored], n_rows * X.shape[1])).reshape(-1, n_rows).T
+    cells = np.repeat(np.arange(n_rows), np.diff(bounds)) + n_rows * places[X.indices[stored]]
+    np.add.at(zeros, cells, X.data[stored])
+    yield readonly(zeros[: n_rows * width]).reshape(width, n_rows).T
+    zeros[cells] = 0.0
 
 
 def used_rows(table: Array, rows: Array) -> tuple[Array, Ints]:

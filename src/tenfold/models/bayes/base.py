@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.inputs import is_dask
 from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import CannotShare, Method, Predictions, Scaling, Setting
+from tenfold.base.validation import check_is_fitted, validate_data
 from tenfold.inference.bayes import with_priors
 from tenfold.models.bayes.labels import Labels
 from tenfold.models.bayes.summary import ClassSummary

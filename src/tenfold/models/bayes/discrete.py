@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
 
 from tenfold.base.inputs import check_choice, check_number
+from tenfold.base.validation import check_array
 from tenfold.inference.bayes import count_likelihood, one_hot, refuse_infinity, sum_of_logs
 from tenfold.models.bayes.base import NaiveBayes
 from tenfold.models.bayes.counts import Counts, LevelCounts, log_shares

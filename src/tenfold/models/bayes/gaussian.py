@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 
 from tenfold.base.inputs import check_number
+from tenfold.base.validation import check_array
 from tenfold.inference.bayes import log_density
 from tenfold.models.bayes.base import NaiveBayes
 from tenfold.models.bayes.labels import Labels

@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 
 from tenfold.base.streaming import map_row_blocks
+from tenfold.base.validation import check_array
 from tenfold.models.kmeans.assignment import Assignment, Strays, Tally
 from tenfold.models.kmeans.rows import as_rows
 from tenfold.runtime.arrays import Floats, Ints, Matrix

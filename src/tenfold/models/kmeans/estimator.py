@@ -13,12 +13,12 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.sparsefuncs import mean_variance_axis
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.inputs import check_choice, check_integer, check_number, check_weights, is_dask
 from tenfold.base.streaming import in_row_blocks, lazily
+from tenfold.base.validation import check_array, check_is_fitted, validate_data
 from tenfold.models.kmeans import seeding
 from tenfold.models.kmeans.assignment import Assignment
 from tenfold.models.kmeans.blocks import DaskSource
@@ -139,7 +139,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if sparse.issparse(X):
             return Assignment(rows, weights), rows, weights
         chosen = seeding.sample_positions(X.shape, self.n_clusters, random)
-        return Assignment(rows, weights), as_rows(X[chosen], near=X), weights[chosen]
+        sample = rows if isinstance(chosen, slice) else as_rows(X[chosen], near=X)
+        return Assignment(rows, weights), sample, weights[chosen]
 
     def _open_dask(
         self, X: Any, sample_weight: Any, random: np.random.RandomState

@@ -13,6 +13,7 @@ from tenfold.runtime.threads import row_blocks, thread_map
 
 # A table of this many distances stays in the processor's cache.
 _TILE_CELLS = 2**16
+_KEPT_CELLS = 2**21
 # Estimates serve as distances where their error is certainly below this share.
 _ACCURACY = 1e-8
 # Squares between this and its inverse neither overflow nor vanish in single precision.
@@ -55,9 +56,7 @@ class _DenseRuler(Ruler):
         return [in_single, self._in_double]
 
     def _in_double(self, positions: Ints) -> tuple[Array, Floats, float]:
-        shifted = np.empty((len(positions), self._factors.shape[1]))
-        norms = np.empty(len(positions))
-        kernels.gather(self._rows.X, positions, self._rows.origin, shifted, norms)
+        shifted, norms = self._rows.shifted(positions)
         return self._factors @ shifted.T, norms, self._rows.error
 
     def exact(self, positions: Ints) -> Floats:
@@ -128,9 +127,22 @@ class Rows:
 class DenseRows(Rows):
     # The shifted rows in single precision, and their norms.
     singles: tuple[Array, Floats] | None = None
+    # The same in double precision, kept where they take little memory.
+    _doubles: tuple[Floats, Floats] | None = None
+
+    def shifted(self, positions: Ints) -> tuple[Floats, Floats]:
+        """Return some rows, at rising positions, as (x - origin, 1), and their squared norms."""
+        if self._doubles and positions[-1] - positions[0] == len(positions) - 1:
+            span = slice(positions[0], positions[-1] + 1)
+            return self._doubles[0][span], self._doubles[1][span]
+        shifted, norms = np.empty((len(positions), self.X.shape[1] + 1)), np.empty(len(positions))
+        kernels.gather(self.X, positions, self.origin, shifted, norms)
+        return shifted, norms
 
     def expect_many_rounds(self) -> None:
         width = self.X.shape[1]
+        if self.X.size <= _KEPT_CELLS:
+            self._doubles = self.shifted(np.arange(self.count))
         # Longer sums lose too many digits to settle anything, and few rows are quick anyway.
         if width > 2000 or self.X.size < _TILE_CELLS:
             return

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_X_y
 
 from tenfold.base.centring import CentredRows
 from tenfold.base.inputs import check_integer, check_number
 from tenfold.base.moments import Moments
 from tenfold.base.sweep import Setting, values_of
+from tenfold.base.validation import check_X_y
 from tenfold.models.linear.descent import GramProblem, Penalty, Problem, Stopping
 from tenfold.models.linear.regressor import Solutions, SquaredErrorRegressor
 from tenfold.models.linear.working_set import RowProblem

@@ -8,10 +8,10 @@ from scipy import linalg
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.centring import CentredRows, require_finite
 from tenfold.base.inputs import check_choice, check_integer, check_number, refuse_dask
+from tenfold.base.validation import check_is_fitted, validate_data
 from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.jit import kernel

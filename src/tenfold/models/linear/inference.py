@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse, special
-from sklearn.utils import check_array
 
 from tenfold.base.inputs import check_number
 from tenfold.base.moments import Factor
+from tenfold.base.validation import check_array
 from tenfold.models.linear.rank import LeastSquares
 from tenfold.runtime.arrays import Floats, Matrix
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import optimize, sparse
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.centring import CentredRows
 from tenfold.base.inputs import check_choice, check_number
 from tenfold.base.moments import Factor, Moments
 from tenfold.base.sweep import Setting
+from tenfold.base.validation import check_is_fitted
 from tenfold.models.linear.inference import Evidence, RegressionSummary, summarise_fit
 from tenfold.models.linear.krylov import least_squares_by_lsqr
 from tenfold.models.linear.rank import solve_least_squares
@@ -98,8 +98,9 @@ class LinearRegression(SquaredErrorRegressor):
         if evidence.df_residual < 1:
             evidence = "it needs more rows than coefficients, to estimate the noise"
         singular = np.zeros(min(moments.n_rows, moments.n_features))
-        found = np.linalg.svd(columns, compute_uv=False)[: len(singular)]
-        singular[: len(found)] = found
+        found = solution.singular
+        found = np.linalg.svd(columns, compute_uv=False) if found is None else found
+        singular[: len(found)] = found[: len(singular)]
         attributes = {"rank_": solution.rank, "singular_": singular, "_evidence": evidence}
         return Solutions(np.array([solution.coef.T] * len(settings)), attributes)
 

@@ -20,6 +20,8 @@ from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 _BLOCK = 300_000
 # Sparse rows that are fuller than this, or as few as one block, are quicker dense.
 _DENSE_ENOUGH = 0.25
+# Rows longer than this are long enough to work along, so they are not transposed in memory.
+_NARROW = 64
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class LogLoss:
         def prepare(part: slice) -> tuple[_Block, Floats, Floats]:
             with np.errstate(all="ignore"):
                 columns = self._columns(rows[part])
-                sums = columns @ weights[part], columns**2 @ weights[part]
+                sums = columns @ weights[part], _squares(columns, weights[part, None])[:, 0]
             classes, size = labels[part], part.stop - part.start
             truth = 2.0 * classes - 1 if n_classes == 2 else classes * size + np.arange(size)
             return _Block(columns, weights[part], truth), *sums
@@ -91,9 +93,8 @@ class LogLoss:
         if self.is_sparse:
             ones = sparse.csr_array(np.ones((n_rows, int(self.intercept))))
             return sparse.hstack([sparse.csr_array(rows), ones], format="csr").T
-        columns = np.empty((self.shape[1], n_rows))
-        columns[:width] = rows.T
-        columns[:width] -= self.shift[:, None]
+        columns = np.empty((self.shape[1], n_rows), order="F" if width > _NARROW else "C")
+        np.subtract(rows.T, self.shift[:, None], out=columns[:width])
         columns[width:] = 1.0
         return columns
 
@@ -132,7 +133,7 @@ class LogLoss:
         def measure(position: int) -> Floats:
             block, chances = self.blocks[position], point.chances[position]
             variances = (block.weights * chances * (1 - chances)).T
-            return np.array([block.columns**2 @ variances, block.columns @ variances])
+            return np.array([_squares(block.columns, variances), block.columns @ variances])
 
         squares, sums = np.sum(self._each_block(measure), axis=0)
         return squares.T.copy(), sums.T.copy()
@@ -181,6 +182,14 @@ def _scores(coef: Floats, columns: Matrix) -> Floats:
     return (
         np.ascontiguousarray((columns.T @ coef.T).T) if sparse.issparse(columns) else coef @ columns
     )
+
+
+def _squares(columns: Matrix, weights: Floats) -> Floats:
+    """Return `columns**2 @ weights`, in pieces that stay in the cache."""
+    if sparse.issparse(columns):
+        return columns**2 @ weights
+    pieces = row_blocks(len(weights), 8 + 2**15 // len(columns))
+    return np.sum([columns[:, rows] ** 2 @ weights[rows] for rows in pieces], axis=0)
 
 
 def _products(columns: Matrix, weights: Floats) -> Floats:

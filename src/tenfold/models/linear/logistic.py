@@ -8,9 +8,7 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_X_y
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.inputs import (
     check_choice,
@@ -21,6 +19,7 @@ from tenfold.base.inputs import (
     refuse_dask,
 )
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.base.validation import check_is_fitted, check_X_y, validate_data
 from tenfold.inference.links import both_classes, respond
 from tenfold.models.linear.descent import Penalty, Stopping
 from tenfold.models.linear.log_loss import LogLoss

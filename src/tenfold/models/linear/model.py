@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags
 
+from tenfold.base.validation import check_array, check_by_results, check_is_fitted, validate_data
 from tenfold.inference.linear import Linear
 from tenfold.inference.links import Link
 from tenfold.runtime.arrays import Floats, Matrix
@@ -24,9 +24,7 @@ class LinearModel(BaseEstimator):
     _link: ClassVar[Link] = "identity"
 
     def _scores(self, X: Matrix) -> Floats:
-        check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse=["csr", "csc"], reset=False)
-        scores = self.fitted_form().scores(X)
+        scores = checked_scores(self, X)
         return scores[:, 0] if self.coef_.ndim == 1 else scores
 
     def fitted_form(self) -> Linear:
@@ -40,6 +38,16 @@ class LinearModel(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def checked_scores(model: Any, X: Matrix) -> Floats:
+    """Return the scores of a model whose form is `Linear`, shape (n_rows, n_outputs)."""
+    check_is_fitted(model)
+    X = validate_data(model, X, accept_sparse=["csr", "csc"], ensure_all_finite=False, reset=False)
+    with np.errstate(invalid="ignore"):
+        scores = model.fitted_form().scores(X)
+    check_by_results(scores, X, model)
+    return scores
 
 
 def stacked_scores(queries: Matrix, coef: Floats, intercept: Floats) -> Floats:

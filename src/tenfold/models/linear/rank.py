@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 from scipy.sparse.csgraph import connected_components
-from sklearn.utils import check_array
 
 from tenfold.base.moments import Factor
+from tenfold.base.validation import check_array
 from tenfold.runtime.arrays import EPSILON, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
 
@@ -15,6 +15,8 @@ from tenfold.runtime.threads import using_threads
 _INVOLVED = 1e-11
 # The share by which fitted values may move for the sake of a shorter solution.
 _SAME_FIT = 1e-6
+# The smallest eigenvalue of cross-products that is relied on, as a share of the largest.
+_TRUSTED = 1e-8
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class LeastSquares:
     coef: Floats
     spread: Floats
     dependent: list[list[int]]
+    # The singular values of the unscaled columns, if they were found on the way.
+    singular: Floats | None = None
 
     @property
     def rank(self) -> int:
@@ -45,12 +49,20 @@ def solve_least_squares(factor: Factor) -> LeastSquares:
     """
     width = factor.n_features
     norms = factor.norms()[:width]
-    live = np.flatnonzero(norms)
+    is_live = norms != 0
+    live = np.flatnonzero(is_live)
     norms = norms[live]
-    scaled, targets = factor.scatter[:width, live] / norms, factor.scatter[:width, width:]
+    columns, targets = factor.scatter[:width, :width], factor.scatter[:width, width:]
     arithmetic = 8 * EPSILON * np.sqrt(max(factor.n_rows, width))
     storage = 2 * EPSILON * np.abs(factor.mean[live]) * np.sqrt(factor.weight) / norms
+    constants = [[int(column)] for column in np.flatnonzero(~is_live)]
 
+    if 0 < len(columns) < len(live) and (found := _by_rows(columns, targets, storage * norms)):
+        coef, spread, singular = found
+        (group,) = _groups(spread[live] * singular, is_wide=True)
+        return LeastSquares(coef, spread, sorted([*constants, live[group].tolist()]), singular)
+
+    scaled = columns[:, live] / norms
     if scaled.shape == (width, width):
         singular = np.linalg.svd(scaled, compute_uv=False)
         if singular[-1] > arithmetic * singular[0] + np.linalg.norm(storage):
@@ -72,14 +84,35 @@ def solve_least_squares(factor: Factor) -> LeastSquares:
             solved[group] = shorter
     spread = np.zeros((width, basis.shape[1]))
     spread[live] = solved
-    constants = [[int(column)] for column in np.setdiff1d(np.arange(width), live)]
     dependent = sorted(constants + [live[group].tolist() for group in groups])
     return LeastSquares(spread @ (left[:, kept].T @ targets), spread, dependent)
 
 
+def _by_rows(
+    columns: Floats, targets: Floats, rounding: Floats
+) -> tuple[Floats, Floats, Floats] | None:
+    """Solve a wide problem from its rows' cross-products, if the rows are clearly independent.
+
+    Return the shortest solution, its spread and the singular values.
+    """
+    with np.errstate(all="ignore"):
+        products = columns @ columns.T
+    if not 1e-250 < products.trace() < 1e250:
+        return None
+    squares, vectors = linalg.eigh(products, driver="evd", check_finite=False)
+    if squares[0] < _TRUSTED * squares[-1] or _TRUSTED * squares[0] < rounding @ rounding:
+        return None
+    squares, vectors = squares[::-1], vectors[:, ::-1]
+    spread = columns.T @ (vectors / squares)
+    coef = spread @ (vectors.T @ targets)
+    # One round of refinement wins back the digits that the cross-products lost.
+    coef += spread @ (vectors.T @ (targets - columns @ coef))
+    return coef, spread, np.sqrt(squares)
+
+
 def _groups(basis: Floats, *, is_wide: bool) -> list[Ints]:
     """Return the sets of columns that the null space ties together."""
-    involved = np.flatnonzero(1 - np.sum(basis**2, axis=1) > _INVOLVED)
+    involved = np.flatnonzero(1 - np.einsum("ij,ij->i", basis, basis) > _INVOLVED)
     if is_wide:
         return [involved]
     projector = np.eye(len(involved)) - basis[involved] @ basis[involved].T
@@ -89,8 +122,9 @@ def _groups(basis: Floats, *, is_wide: bool) -> list[Ints]:
 
 def _shortest(basis: Floats, norms: Floats, solutions: Floats) -> Floats:
     """Return the solutions with the same fit that are shortest in the columns' own units."""
-    left, singular, _ = np.linalg.svd(basis, full_matrices=False)
-    fixed = left[:, singular > 0.5] * norms[:, None]
+    # The squares are all near 0 or 1.
+    squares, right = np.linalg.eigh(basis.T @ basis)
+    fixed = basis @ right[:, squares > 0.25] * norms[:, None]
     # Householder QR copes with rows of very different sizes if the largest come first.
     order = np.argsort(-norms, kind="stable")
     orthogonal, triangle, pivots = linalg.qr(fixed[order], mode="economic", pivoting=True)

@@ -6,14 +6,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin
-from sklearn.utils import check_X_y
-from sklearn.utils.validation import validate_data
 
 from tenfold.base.centring import CentredRows
 from tenfold.base.inputs import check_choice, check_weights, is_dask
 from tenfold.base.moments import CrossProducts, Moments, is_narrow
 from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import CannotShare, Method, Predictions, Scaling, Setting
+from tenfold.base.validation import check_X_y, validate_data
 from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queries, stacked_scores
 from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Floats, Matrix

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_array, check_X_y, get_tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags, get_tags
 
 from tenfold.base.inputs import check_integer, check_number, refuse_dask
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.base.validation import check_array, check_is_fitted, check_X_y, validate_data
 from tenfold.inference.form import Form
 from tenfold.models.linear.least_squares import LinearRegression
 from tenfold.models.scoring import Regressor

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.neighbors import VALID_METRICS
-from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+from sklearn.utils.validation import check_non_negative
 
 from tenfold.base.inputs import (
     as_sparse_output,
@@ -18,9 +18,9 @@ from tenfold.base.inputs import (
     refuse_dask,
 )
 from tenfold.base.sweep import CannotShare, Setting, values_of
+from tenfold.base.validation import check_is_fitted, validate_data
 from tenfold.inference.neighbors.nearest import NearestRows
-from tenfold.inference.neighbors.search import Neighbours, Search, in_blocks, search_space
-from tenfold.inference.neighbors.space import Space
+from tenfold.inference.neighbors.search import Neighbours, Search, SpaceSearch, in_blocks
 from tenfold.inference.neighbors.votes import weigh
 from tenfold.models.neighbors.other_metrics import MetricScan, search_precomputed
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
@@ -130,8 +130,8 @@ class KNeighbors(MultiOutputMixin, BaseEstimator):
         self._search: Search
         if self._power is not None:
             self._column_weights = self._checked_column_weights(options, X.shape[1])
-            space = Space(X, self._power, self._column_weights, cosine=metric == "cosine")
-            self._search = search_space(space, self.algorithm, self.leaf_size)
+            distance = self._power, self._column_weights, metric == "cosine"
+            self._search = SpaceSearch(X, *distance, self.algorithm, self.leaf_size)
         elif self.feature_weights is not None:
             raise ValueError(
                 f"feature_weights needs a Minkowski or cosine distance, not {metric!r}. "

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import check_array
 
 from tenfold.base.inputs import encode_classes
 from tenfold.base.matrices import dense
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
+from tenfold.base.validation import check_array
 from tenfold.inference.neighbors.nearest import NearestRows
 from tenfold.inference.neighbors.votes import means, tallies
 from tenfold.models.neighbors.base import KNeighbors

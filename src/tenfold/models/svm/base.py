@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_consistent_length, column_or_1d
 
 from tenfold.base.inputs import (
     as_sparse_output,
@@ -20,6 +19,7 @@ from tenfold.base.inputs import (
 )
 from tenfold.base.matrices import dense, suitable_layout
 from tenfold.base.sweep import Setting, values_of
+from tenfold.base.validation import check_array, check_is_fitted, validate_data
 from tenfold.inference.svm.functions import FORMULAS, Kernel
 from tenfold.inference.svm.machines import Machines
 from tenfold.inference.svm.points import Embedding, Measures, Points, Table, centre_of

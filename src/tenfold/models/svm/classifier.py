@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_choice, check_weights, encode_classes
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
+from tenfold.base.validation import check_is_fitted
 from tenfold.inference.svm.machines import Machines, tournament
 from tenfold.models.svm.base import KernelMachine, Task, Trained
 from tenfold.models.svm.weights import class_weights, require_two_classes

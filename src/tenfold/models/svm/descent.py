@@ -67,13 +67,14 @@ def _visit(
     values, columns, starts = rows
     signs, ceilings, ridges, squares = problem
     lowest = highest = 0.0
-    kept = 0
+    kept, is_dense = 0, len(columns) == 0
     for row in active:
         margin = 0.0
         # Unsigned indices spare the check for negative ones.
         first, end = np.uintp(starts[row]), np.uintp(starts[row + 1])
         for entry in range(first, end):
-            margin += weights[np.uintp(columns[entry])] * values[entry]
+            column = entry - first if is_dense else np.uintp(columns[entry])
+            margin += weights[column] * values[entry]
         alpha = alphas[row]
         gradient = signs[row] * margin - 1 + ridges[row] * alpha
         if (alpha == 0 and gradient > 0) or (alpha == ceilings[row] and gradient < 0):
@@ -85,7 +86,8 @@ def _visit(
             alphas[row] = min(max(moved, 0.0), ceilings[row])
             change = (alphas[row] - alpha) * signs[row]
             for entry in range(first, end):
-                weights[np.uintp(columns[entry])] += change * values[entry]
+                column = entry - first if is_dense else np.uintp(columns[entry])
+                weights[column] += change * values[entry]
         active[kept] = row
         kept += 1
     extremes[0], extremes[1] = lowest, highest

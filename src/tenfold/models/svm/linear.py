@@ -8,7 +8,6 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import row_norms
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tenfold.base.inputs import (
     as_sparse_output,
@@ -19,12 +18,15 @@ from tenfold.base.inputs import (
     encode_classes,
     refuse_dask,
 )
-from tenfold.base.matrices import compressed, dense, suitable_layout
+from tenfold.base.matrices import compressed_rows, dense, suitable_layout
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting, values_of
+from tenfold.base.validation import check_is_fitted, validate_data
 from tenfold.inference.linear import Linear
 from tenfold.inference.svm.points import beside
+from tenfold.models.linear.model import checked_scores
 from tenfold.models.svm.descent import DualDescent
-from tenfold.models.svm.primal import NARROW, Fit, least_absolute, newton, rounded_hinge
+from tenfold.models.svm.lasso import least_absolute
+from tenfold.models.svm.primal import NARROW, Fit, newton, rounded_hinge
 from tenfold.models.svm.weights import class_weights, require_two_classes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import thread_map
@@ -114,8 +116,9 @@ class LinearSVC(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Matrix) -> Floats:
         """Return scores: (n_queries, n_classes), or (n_queries,) for the second of two classes."""
-        check_is_fitted(self)
-        return _scores(self._validated(X, reset=False), self.coef_, self.intercept_)
+        refuse_dask(self, X)
+        scores = checked_scores(self, X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Matrix) -> Array:
         """Return the classes, shape (n_queries,)."""
@@ -211,7 +214,7 @@ class _Path:
     """Picks the solver for these rows, and runs it along rising costs."""
 
     def __init__(self, X: Matrix, penalty: str, loss: str, tolerance: float, max_iter: int) -> None:
-        self._penalty, self._squared = penalty, loss == "squared_hinge"
+        self._squared = loss == "squared_hinge"
         self._tolerance, self._max_iter = tolerance, max_iter
         self._X = X
         self._squares = row_norms(X, squared=True)
@@ -219,7 +222,8 @@ class _Path:
             raise ValueError("X is too large to work with. Scale it, as StandardScaler does.")
         self._is_wide = sparse.issparse(X) or X.shape[1] > NARROW
         descends = penalty == "l2" and (self._is_wide or not self._squared)
-        self._rows = compressed(sparse.csr_array(X)) if descends else None
+        self._rows = compressed_rows(X) if descends else None
+        self._columns = compressed_rows(X.T) if penalty == "l1" else None
 
     def fits(self, signs: Floats, path: Sequence[Floats]) -> Iterator[Fit]:
         """Yield a fit for each set of costs. One that does not converge is redone from zero."""
@@ -241,8 +245,8 @@ class _Path:
     ) -> tuple[Fit, DualDescent | None]:
         """Return the fit, and the descent if it is still the solver in use."""
         tolerance, max_iter, passes = self._tolerance, self._max_iter, 0
-        if self._penalty == "l1":
-            return least_absolute(self._X, signs, costs, tolerance, max_iter), None
+        if self._columns:
+            return least_absolute(self._X, self._columns, signs, costs, tolerance, max_iter), None
         if descent:
             # Newton's method copes with the hinge's corner only where its steps are exact.
             is_only = self._is_wide and not self._squared

@@ -7,7 +7,7 @@ iterations made, and whether they converged.
 from typing import TypeAlias
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import linalg, sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from tenfold.runtime.arrays import Floats, Matrix
@@ -105,32 +105,3 @@ def _best_length(
             return length
         length = length + step if low < length + step < high else (low + high) / 2
     return low
-
-
-def least_absolute(X: Matrix, signs: Floats, costs: Floats, tolerance: float, max_iter: int) -> Fit:
-    """Minimise |w|_1 + loss as w = u - v with u, v >= 0, whose bounds give exact zeros."""
-    width, transposed = X.shape[1], X.T
-    # The solver's tests are absolute, so a small C must not make the whole objective small.
-    size = min(1.0, costs.sum() / 100)
-    # Each column gets unit curvature, so that its units do not slow the solver.
-    scales = 1 / np.sqrt(1 + 2 * costs @ X**2 / size)
-
-    def objective(parts: Floats) -> tuple[float, Floats]:
-        check_cancelled()
-        up, down = parts.reshape(2, width) * scales
-        slack = np.maximum(1 - signs * (X @ (up - down)), 0.0)
-        gradient = -2 * (transposed @ (costs * signs * slack))
-        slopes = np.concatenate([scales * (1 + gradient), scales * (1 - gradient)])
-        return (up.sum() + down.sum() + costs @ slack**2) / size, slopes / size
-
-    options = {"maxiter": max_iter, "gtol": tolerance, "ftol": 1e-4 * tolerance**2}
-    result = optimize.minimize(
-        objective,
-        np.zeros(2 * width),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=optimize.Bounds(0.0, np.inf),
-        options=options,
-    )
-    up, down = result.x.reshape(2, width) * scales
-    return up - down, result.nit, result.status != 1

@@ -4,10 +4,10 @@ from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_number, check_weights
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.base.validation import check_is_fitted
 from tenfold.inference.svm.machines import Machines
 from tenfold.models.scoring import Regressor
 from tenfold.models.svm.base import KernelMachine, Task, Trained

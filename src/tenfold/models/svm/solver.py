@@ -28,6 +28,9 @@ from tenfold.runtime.threads import check_cancelled, row_blocks
 # A round ends when this share of the gap is left: going further polishes a stale working set.
 _LEFT_BY_ROUND = 0.1
 _LEFT_BY_SHRUNKEN = 0.01
+# So few rows all make one working set, which only float32 can make stale.
+_FEW_ROWS = 256
+_LEFT_BY_WHOLE = 1e-4
 # A gap within this many times the rounding noise may be made of nothing else.
 _NOISE_FLOOR = 30
 _MOST_FALSE_FINISHES = 10
@@ -156,8 +159,9 @@ class _Solver:
                     goal = max(0.9 * tolerance, _LEFT_BY_SHRUNKEN * gap)
                     steps += max(1, self._run_on(unsettled, dual, goal, max_steps - steps))
                     continue
-            working = self._choose(dual, working)
-            share = max(0.9 * tolerance / gap, _LEFT_BY_ROUND)
+            is_whole = len(dual.coefs) <= min(_FEW_ROWS, self._capacity)
+            working = np.arange(len(dual.coefs)) if is_whole else self._choose(dual, working)
+            share = max(0.9 * tolerance / gap, _LEFT_BY_WHOLE if is_whole else _LEFT_BY_ROUND)
             steps += max(1, self._optimise(dual, working, share, max_steps - steps))
 
     def _choose(self, dual: smo.Dual, previous: Ints) -> Ints:

@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.base import ClassifierMixin, clone
 from sklearn.metrics import accuracy_score
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
+from sklearn.utils.validation import column_or_1d, has_fit_parameter
 
 from tenfold.base.inputs import check_integer, check_number, check_weights, encode_classes
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.base.validation import check_is_fitted
 from tenfold.inference.links import softmax
 from tenfold.inference.trees.nodes import Trees
 from tenfold.inference.trees.sums import TreeSum, voting

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_integer
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
+from tenfold.base.validation import check_is_fitted
 from tenfold.inference.trees.nodes import Trees
 from tenfold.models.trees import pruning
 from tenfold.models.trees.exact.bootstrap import Bootstrap, balancing

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import check_array, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_random_state
 
 from tenfold.base.inputs import check_integer, refuse_dask
+from tenfold.base.validation import check_array, check_is_fitted, validate_data
 from tenfold.inference.trees.sums import TreeSum
 from tenfold.models.trees import categories
 from tenfold.models.trees.columns import Columns, rank_columns, select_rows

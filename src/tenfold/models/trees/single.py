@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import UNUSED
-from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.sweep import Method, Predictions, Setting
+from tenfold.base.validation import check_is_fitted
 from tenfold.inference.trees.nodes import Trees
 from tenfold.models.trees import pruning
 from tenfold.models.trees.exact.grower import LIMITS, feature_count

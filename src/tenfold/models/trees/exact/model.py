@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin, MultiOutputMixin
 from sklearn.utils.class_weight import compute_sample_weight
-from sklearn.utils.validation import check_is_fitted
 
 from tenfold.base.inputs import check_weights, encode_classes
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
+from tenfold.base.validation import check_is_fitted
 from tenfold.inference.trees.nodes import Trees
 from tenfold.inference.trees.sums import TreeSum
 from tenfold.models.scoring import Regressor
