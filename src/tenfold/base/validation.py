@@ -84,7 +84,7 @@ def validate_data(
     if skip_check_array:
         is_plain = (type(X) is np.ndarray or type(X) in _CSR) and X.ndim == 2
     else:
-        is_plain = _is_plain(X, **options) and X.ndim == 2
+        is_plain = _is_plain(X, **options) and options.get("ensure_2d", True)
     if (
         is_plain
         and (y is _ABSENT or _is_plain_target(y, X))

@@ -2,13 +2,19 @@
 
 Numba optimises each function and makes machine code of it, and does both again inside every
 caller. Here an inlined function is only tidied, and the kernel that calls it is optimised once.
+All this rests on Numba's internals: hence the bounded version.
 """
 
+import gc
+from collections import Counter
 from copy import copy
 from typing import Any
 
 from llvmlite import binding
-from numba.core import codegen, compiler
+from numba.core import codegen, compiler, ir, lowering, typed_passes, types
+from numba.core.compiler_machinery import register_pass
+
+_signatures: dict[Any, Any] = {}
 
 
 class _KernelLibrary(codegen.JITCodeLibrary):
@@ -43,9 +49,79 @@ class _InlinedLibrary(_KernelLibrary):
         self._finalized = True
 
 
+class _UncountedLower(lowering.Lower):
+    """Where no references are counted, a variable that is set once needs no place in memory."""
+
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        blocks = self.func_ir.blocks.values()
+        counts = Counter(own.target.name for block in blocks for own in block.find_insts(ir.Assign))
+        self._set_once = {name for name, count in counts.items() if count == 1}
+        self._values: dict[str, Any] = {}
+
+    def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
+        if name in self._set_once and name not in self.varmap:
+            self._values[name] = value
+        else:
+            super().storevar(value, name, argidx)
+
+    def loadvar(self, name: str) -> Any:
+        return self._values[name] if name in self._values else super().loadvar(name)
+
+    def _alloca_var(self, name: str, fetype: Any) -> None:
+        if name not in self._values:
+            super()._alloca_var(name, fetype)
+
+    def delvar(self, name: str) -> None:
+        pass
+
+
+class _UncountedLowering(typed_passes.NativeLowering):
+    _name = "tenfold_lowering"
+    lowering_class = _UncountedLower
+
+
+register_pass(mutates_CFG=True, analysis_only=False)(_UncountedLowering)
+
+
+def _remembering(context: Any) -> Any:
+    """Return a typing context that looks up each operator once for each kind of operands."""
+
+    def resolve(function: Any, arguments: Any, keywords: Any) -> Any:
+        is_operator = getattr(function, "__module__", None) == "_operator"
+        is_on_numbers = all(isinstance(own, types.Number | types.Boolean) for own in arguments)
+        if keywords or not (is_operator or (isinstance(function, types.Function) and is_on_numbers)):
+            return context.resolve_function_type(function, arguments, keywords)
+        key = function, tuple(arguments)
+        if _signatures.get(key) is None:
+            _signatures[key] = context.resolve_function_type(function, arguments, keywords)
+        return _signatures[key]
+
+    remembering = copy(context)
+    remembering.resolve_function_type = resolve
+    return remembering
+
+
 class Compiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        if not self.state.flags.nrt:
+            swaps = {typed_passes.NativeLowering: _UncountedLowering}
+            pipeline.passes = [(swaps.get(kind, kind), title) for kind, title in pipeline.passes]
+            pipeline.finalize()
+        return [pipeline]
+
     def compile_extra(self, func: Any) -> Any:
-        kind = _InlinedLibrary if self.state.flags.no_cpython_wrapper else _KernelLibrary
-        self.state.library = kind(self.state.targetctx.codegen(), func.__qualname__)
-        self.state.library.enable_object_caching()
-        return super().compile_extra(func)
+        state = self.state
+        kind = _InlinedLibrary if state.flags.no_cpython_wrapper else _KernelLibrary
+        state.library = kind(state.targetctx.codegen(), func.__qualname__)
+        state.library.enable_object_caching()
+        state.typingctx = _remembering(state.typingctx)
+        # Compiling makes millions of objects, and looking through them would take a tenth of it.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(func)
+        finally:
+            if was_collecting:
+                gc.enable()
