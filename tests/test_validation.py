@@ -21,7 +21,13 @@ ROWS = [
     *(sparse.csr_array(PLAIN), sparse.csr_matrix(GAP), sparse.csc_array(PLAIN)),
     pd.DataFrame(PLAIN, columns=["a", "b"]),
 ]
-TARGETS = [(), *((np.array(y),) for y in ([0, 1, 0], [0, np.nan, 1], ["a", "b", "a"], [0, 1], [[0], [1], [0]]))]
+TARGETS = [
+    (),
+    *(
+        (np.array(y),)
+        for y in ([0, 1, 0], [0, np.nan, 1], ["a", "b", "a"], [0, 1], [[0], [1], [0]])
+    ),
+]
 OPTIONS = [
     {},
     {"accept_sparse": "csr", "dtype": np.float64, "order": "C"},

@@ -91,4 +91,5 @@ def _sparse_rows(X: Matrix, weights: Floats, centre: bool) -> tuple[Matrix, Floa
     rows.sum_duplicates()
     rest = (weights / weights.sum()) @ rows if centre else shift
     rows.data *= np.sqrt(weights).repeat(np.diff(rows.indptr))
-    return rows, shift + rest, rest, np.bincount(rows.indices, rows.data**2, width)
+    squares = np.bincount(rows.indices, rows.data**2, width).astype(float)
+    return rows, shift + rest, rest, squares

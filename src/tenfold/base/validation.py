@@ -71,15 +71,8 @@ def check_X_y(X: Any, y: Any, **options: Any) -> Any:
     return validation.check_X_y(X, y, **options)
 
 
-def validate_data(
-    estimator: Any,
-    X: Any,
-    y: Any = _ABSENT,
-    *,
-    reset: bool = True,
-    skip_check_array: bool = False,
-    **options: Any,
-) -> Any:
+def validate_data(estimator: Any, X: Any, y: Any = _ABSENT, **options: Any) -> Any:
+    reset, skip_check_array = options.pop("reset", True), options.pop("skip_check_array", False)
     state = vars(estimator)
     if skip_check_array:
         is_plain = (type(X) is np.ndarray or type(X) in _CSR) and X.ndim == 2

@@ -8,7 +8,16 @@ from typing import Annotated
 
 import typer
 
-from tenfold.cli import console, drift, effects, export, predict, supervised, unsupervised
+from tenfold.cli import (
+    compiling,
+    console,
+    drift,
+    effects,
+    export,
+    predict,
+    supervised,
+    unsupervised,
+)
 from tenfold.cli.flags import Flags
 from tenfold.cli.startup import settle, start_light
 from tenfold.runtime.errors import InputError
@@ -26,6 +35,7 @@ app.command()(export.export)
 app.command()(unsupervised.explore)
 app.command()(unsupervised.cluster)
 app.command()(unsupervised.reduce)
+app.command("compile")(compiling.compile_kernels)
 
 
 def _print_version(asked: bool) -> None:

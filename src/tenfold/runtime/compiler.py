@@ -90,7 +90,9 @@ def _remembering(context: Any) -> Any:
     def resolve(function: Any, arguments: Any, keywords: Any) -> Any:
         is_operator = getattr(function, "__module__", None) == "_operator"
         is_on_numbers = all(isinstance(own, types.Number | types.Boolean) for own in arguments)
-        if keywords or not (is_operator or (isinstance(function, types.Function) and is_on_numbers)):
+        if keywords or not (
+            is_operator or (isinstance(function, types.Function) and is_on_numbers)
+        ):
             return context.resolve_function_type(function, arguments, keywords)
         key = function, tuple(arguments)
         if _signatures.get(key) is None:

@@ -91,6 +91,26 @@ class KernelCache(caching.NullCache):
                     draft.unlink(missing_ok=True)
                 return
 
+    def is_empty(self) -> bool:
+        return not any(any(folder.glob(f"{self._name}-*")) for folder in self._folders)
+
+
+def is_worth_storing(kernel: Any) -> bool:
+    """Say whether a kernel has yet to be compiled, and the result could be kept on disk."""
+    if kernel.signatures or not kernel._cache.is_empty():
+        return False
+    return writable_folder(kernel.__module__) is not None
+
+
+def writable_folder(module: str) -> Path | None:
+    """Return where a module's machine code would be written, if anywhere."""
+    for folder in _folders(module):
+        with contextlib.suppress(OSError):
+            _make_folder(folder)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
+
 
 def _make_folder(folder: Path) -> None:
     # Inside the package, any other folder is that of a version that is gone.

@@ -45,7 +45,7 @@ class Shortlist:
         lists = self._scores, self.rows, self.counts, self._limits
         _collect(tile.view(np.int32), rows.start, rows.stop, *lists)
         crowd, spare = (self._k, 0) if last else (self._crowd, self._k // 4)
-        return _prune(*lists, self._slack, self._growth, self._k, crowd, spare) > crowd or last
+        return prune(*lists, self._slack, self._growth, self._k, crowd, spare) > crowd or last
 
     def settled(self, worst: Floats) -> None:
         """Drop the candidates, now that they are ranked and `worst` is each query's k-th D."""
@@ -97,7 +97,7 @@ def _collect(
 
 
 @kernel(allocates=False)
-def _prune(
+def prune(
     scores: Ints,
     rows: Ints,
     counts: Ints,

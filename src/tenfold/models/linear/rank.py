@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from tenfold.base.moments import Factor
 from tenfold.base.validation import check_array
-from tenfold.runtime.arrays import EPSILON, Floats, Ints, Matrix
+from tenfold.runtime.arrays import EPSILON, Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
 
 # A column takes part in a dependence if the null space reaches it by more than this.
@@ -30,7 +30,7 @@ class LeastSquares:
     spread: Floats
     dependent: list[list[int]]
     # The singular values of the unscaled columns, if they were found on the way.
-    singular: Floats | None = None
+    singular: Array | None = None
 
     @property
     def rank(self) -> int:
@@ -58,9 +58,9 @@ def solve_least_squares(factor: Factor) -> LeastSquares:
     constants = [[int(column)] for column in np.flatnonzero(~is_live)]
 
     if 0 < len(columns) < len(live) and (found := _by_rows(columns, targets, storage * norms)):
-        coef, spread, singular = found
-        (group,) = _groups(spread[live] * singular, is_wide=True)
-        return LeastSquares(coef, spread, sorted([*constants, live[group].tolist()]), singular)
+        coef, spread, sizes = found
+        (group,) = _groups(spread[live] * sizes, is_wide=True)
+        return LeastSquares(coef, spread, sorted([*constants, live[group].tolist()]), sizes)
 
     scaled = columns[:, live] / norms
     if scaled.shape == (width, width):

@@ -60,11 +60,15 @@ def _newton_step(
     scaled = X[inside] * roots[:, None]
     gram, target = dense(scaled.T @ scaled), start.copy()
     linear = (roots * (signs * slack)[inside]) @ scaled + gram @ start
-    descend_on_gram(gram, linear, np.ones(len(start)), Penalty(1.0, 0.0), target, Stopping(1e-4, 50))
+    descend_on_gram(
+        gram, linear, np.ones(len(start)), Penalty(1.0, 0.0), target, Stopping(1e-4, 50)
+    )
     gains, before = signs * (X @ (target - start)), np.maximum(slack, 0.0)
     for length in 0.5 ** np.arange(20):
         moved, after = start + length * (target - start), np.maximum(slack - length * gains, 0.0)
-        if (np.abs(moved) - np.abs(start)).sum() + costs @ ((after - before) * (after + before)) < 0:
+        if (np.abs(moved) - np.abs(start)).sum() + costs @ (
+            (after - before) * (after + before)
+        ) < 0:
             weights[chosen] = moved
             slack -= length * gains
             return
@@ -145,5 +149,3 @@ def _move(
 @step
 def _positive(value: float) -> float:
     return value if value > 0 else 0.0
-
-

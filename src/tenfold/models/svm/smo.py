@@ -141,7 +141,7 @@ def _gather(block: Array, position: int, source: Array, working: Ints) -> None:
         block[position, column] = source[np.uintp(working[column])]
 
 
-@kernel(reorder=True, allocates=False)
+@kernel(inline=True, reorder=True, allocates=False)
 def _move(rises: Array, falls: Array, gained: Array, lost: Array, step: float) -> int:
     """Apply a step between two kernel rows, and return the position of the highest rise."""
     best = np.int32(_LOWEST_32)
@@ -155,7 +155,7 @@ def _move(rises: Array, falls: Array, gained: Array, lost: Array, step: float) -
     return int(best & _POSITION)
 
 
-@kernel(reorder=True, allocates=False)
+@kernel(inline=True, reorder=True, allocates=False)
 def _partner(falls: Array, diagonal: Array, row: Array, i: int, rise: float, goal: float) -> int:
     """Return the position that gains most with i, or -1 if no slope reaches the goal.
 

@@ -1,0 +1,190 @@
+"""Compiling kernels before they are needed, on several cores.
+
+Numba compiles one function at a time in a process, so other processes help, through the cache on
+disk. A kernel is compiled by using it: each exercise here is a few fits on made-up rows.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import tenfold
+from tenfold.inference.neighbors import shortlist
+from tenfold.models.svm import smo
+from tenfold.models.trees.boosting import leafwise
+from tenfold.models.trees.exact import growing
+from tenfold.results.progress import Progress
+from tenfold.runtime.arrays import Floats, Ints, Matrix
+from tenfold.runtime.kernel_cache import is_worth_storing
+from tenfold.runtime.threads import thread_count, using_threads
+from tenfold.runtime.warning_log import held_warnings
+
+_MOST_HELPERS = 3
+
+
+def _rows(n_rows: int = 60, width: int = 20) -> tuple[Floats, Ints]:
+    return np.random.default_rng(0).random((n_rows, width)), np.arange(n_rows) % 2
+
+
+def _sparse_rows() -> tuple[Matrix, Ints]:
+    X, y = _rows(200, 600)
+    return sparse.csr_array(X * (X > 0.99)), y
+
+
+def _trees() -> None:
+    X, y = _rows()
+    tenfold.RandomForestClassifier(2).fit(X, y).predict(X)
+    tenfold.DecisionTreeClassifier(min_impurity_decrease=0.01, ccp_alpha=0.01).fit(X, y)
+
+
+def _medians() -> None:
+    tenfold.DecisionTreeRegressor(criterion="absolute_error").fit(*_rows())
+
+
+def _boosting() -> None:
+    # Threads fill a histogram of this many cells, by calls of their own.
+    with using_threads(2):
+        tenfold.HistGradientBoostingClassifier(max_iter=1).fit(*_rows(4000, 80))
+
+
+def _svm() -> None:
+    X, y = _rows()
+    tenfold.SVC().fit(X, y).predict(X)
+
+
+def _neighbours() -> None:
+    X, y = _rows()
+    for metric in ("euclidean", "manhattan"):
+        tenfold.KNeighborsClassifier(metric=metric).fit(X, y).predict(X)
+
+
+def _reasons() -> None:
+    # Only a very large forest has its deepest nodes treated apart.
+    frame = pl.DataFrame(_rows(5000, 2)[0], schema=["x", "y"], orient="row")
+    forest = tenfold.Candidate("large forest", tenfold.RandomForestRegressor(40))
+    tenfold.fit(frame, "y", models=[forest], effort="quick").model.explain(frame[:2])
+
+
+def _kmeans() -> None:
+    for X, _ in (_rows(), _rows(4000), _sparse_rows()):
+        tenfold.KMeans(2, max_iter=2).fit(X)
+
+
+def _linear() -> None:
+    for X, y in (_rows(), _sparse_rows()):
+        tenfold.Lasso(alpha=1e-4).fit(X, y)
+        tenfold.LinearSVC(penalty="l1").fit(X, y)
+        tenfold.LinearSVC(loss="hinge").fit(X, y)
+    tenfold.GradientDescentRegressor(batch_size=8, max_iter=2).fit(*_rows())
+    scaled = make_pipeline(StandardScaler(), tenfold.LogisticRegression())
+    tenfold.GridSearchCV(scaled, {"logisticregression__C": [1, 2]}, cv=2).fit(*_rows())
+
+
+def _others() -> None:
+    X, y = _rows()
+    tenfold.GaussianNB().fit(X, y).predict(X)
+    X, y = _sparse_rows()
+    tenfold.MultinomialNB().fit(X, y)
+    tenfold.KNeighborsClassifier(metric="cosine").fit(X, y).predict(X)
+    tenfold.TfidfVectorizer().fit_transform(["some words", "other words"])
+    # Rows are shrunk out only where the cache is too small for them.
+    tenfold.SVC(C=10, gamma=30, cache_size=0.05).fit(*_rows(300, 2))
+
+
+# The longest first, so that the processes end together.
+EXERCISES: dict[str, Callable[[], None]] = {
+    "trees": _trees,
+    "boosting": _boosting,
+    "medians": _medians,
+    "svm": _svm,
+    "kmeans": _kmeans,
+    "linear": _linear,
+    "others": _others,
+    "neighbours": _neighbours,
+    "reasons": _reasons,
+}
+# For those that take seconds in `fit`: the slowest kernel, and the families that need it.
+_NEEDED = {
+    "trees": (growing.grow, {"tree", "adaboost", "forest"}),
+    "boosting": (leafwise.grow, {"boosting"}),
+    "svm": (smo.optimise, {"svm"}),
+    "neighbours": (shortlist.prune, {"knn"}),
+}
+
+
+def compile_kernels(jobs: int | None = None, progress: Progress | None = None) -> None:
+    """Fill the cache with every kernel that the commands and the estimators use."""
+    progress = progress or Progress()
+    progress.stage("Compiling", len(EXERCISES))
+    _share_out(list(EXERCISES), thread_count(jobs))
+    # What a helper left undone is compiled here, where its errors can be seen.
+    for name in EXERCISES:
+        _exercise(name)
+        progress.advance()
+
+
+def compile_for(families: Collection[str]) -> None:
+    """On a first run, compile side by side what these families would compile one after another."""
+    names = [
+        name
+        for name, (kernel, users) in _NEEDED.items()
+        if users.intersection(families) and is_worth_storing(kernel)
+    ]
+    _share_out(names, thread_count())
+
+
+def _share_out(names: Sequence[str], n_processes: int) -> None:
+    n_helpers = min(n_processes - 1, len(names) - 1, _MOST_HELPERS)
+    # In a frozen program, `sys.executable` is that program and not Python.
+    if n_helpers < 1 or not sys.executable or getattr(sys, "frozen", False):
+        return
+    with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+        claims = stack.enter_context(tempfile.TemporaryDirectory())
+        helpers = [stack.enter_context(_helper(claims, names)) for _ in range(n_helpers)]
+        _take_turns(claims, *names)
+        for helper in helpers:
+            helper.wait()
+
+
+@contextlib.contextmanager
+def _helper(claims: str, names: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
+    # Without -P, modules in the working folder would be imported in place of the real ones.
+    command = [sys.executable, "-P", "-m", __name__, claims, *names]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    nowhere = subprocess.DEVNULL
+    with subprocess.Popen(
+        command, env=environment, stdin=nowhere, stdout=nowhere, stderr=nowhere
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def _take_turns(claims: str, *names: str) -> None:
+    """Do each exercise that no other process has claimed, by making a file of its name."""
+    for name in names:
+        with contextlib.suppress(FileExistsError):
+            Path(claims, name).touch(exist_ok=False)
+            _exercise(name)
+
+
+def _exercise(name: str) -> None:
+    with held_warnings():
+        EXERCISES[name]()
+
+
+if __name__ == "__main__":
+    _take_turns(*sys.argv[1:])
+    # Freeing all that compiling made would keep the caller waiting.
+    os._exit(0)
