@@ -43,6 +43,7 @@ MODULES = {
         "ridge",
         "sparse_coordinate_descent",
     ],
+    "model_selection": ["search", "validation"],
     "naive_bayes": ["naive_bayes"],
     "neighbors": ["neighbors"],
     "svm": ["sparse", "svm"],
@@ -62,9 +63,9 @@ def paths() -> Iterator[str]:
 
 def _watched(method: Any) -> Any:
     @wraps(method)
-    def watched(self: Any, *arguments: Any, **options: Any) -> Any:
-        _made.append(type(self).__name__)
-        return method(self, *arguments, **options)
+    def watched(*arguments: Any, **options: Any) -> Any:
+        _made.append(method.__qualname__)
+        return method(*arguments, **options)
 
     return watched
 
@@ -79,6 +80,8 @@ def pytest_configure() -> None:
                 setattr(module, name, ours)
                 for method in {"__init__", "fit", "fit_transform", "partial_fit"} & {*dir(ours)}:
                     setattr(ours, method, _watched(getattr(ours, method)))
+            else:
+                setattr(module, name, _watched(ours))
 
 
 @cache

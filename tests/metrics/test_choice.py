@@ -131,3 +131,16 @@ def test_the_class_that_says_yes_is_positive_even_if_it_is_the_commoner(pair):
 @pytest.mark.parametrize("pair", ["T/N", "Y/O", "M/F", "class 1/class 2", "not positive/other"])
 def test_otherwise_the_rarer_class_is_positive(pair):
     assert positive_class(pair.split("/"), [90, 10]) == 1
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_a_scorers_name_is_about_the_positive_class(fitted, positive):
+    *_, truth, probabilities = fitted
+    predicted = probabilities.argmax(axis=1)
+    jaccard, brier = (choose_metric(name, "y", LABELS) for name in ("jaccard", "neg_brier_score"))
+    found = estimate_scores(truth, predicted, probabilities, positive=positive, only=[jaccard])
+    expected = metrics.jaccard_score(truth, predicted, pos_label=positive)
+    assert found["jaccard"].score.value == pytest.approx(expected)
+    assert jaccard.score(truth, predicted[None], positive=positive) == pytest.approx([expected])
+    expected = -metrics.brier_score_loss(truth, probabilities[:, 1])
+    assert brier.score(truth, probabilities[None], positive=positive) == pytest.approx([expected])

@@ -5,7 +5,7 @@ Its scores are the scorer's own, so more is better and a loss is negative.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.metrics import get_scorer
@@ -30,6 +30,7 @@ def metric_of_scorer(asked: Any, target: str, classes: Sequence[Any], *, weighte
     """Try the scorer on a few made-up rows, to learn what it judges and to fail before any work."""
     scorer, name = get_scorer(asked), _name_of(asked)
     labels = np.asarray(classes) if len(classes) else None
+    is_named = isinstance(asked, str)
     truth: Array = np.arange(1.0, 9.0) if labels is None else np.tile(np.arange(len(labels)), 2)
     trials: dict[Judged, Array] = {"numbers": truth + 0.5}
     if labels is not None:
@@ -39,9 +40,9 @@ def metric_of_scorer(asked: Any, target: str, classes: Sequence[Any], *, weighte
         }
     failures = []
     for judges, outputs in trials.items():
-        formula = Scored(scorer, labels, judges)
+        formula = Scored(scorer, labels, is_named, judges)
         try:
-            formula.call(truth, outputs, np.ones(len(truth)) if weighted else None)
+            formula.about(None).call(truth, outputs, np.ones(len(truth)) if weighted else None)
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             failures.append(error)
         else:
@@ -98,7 +99,14 @@ class Scored(Formula):
 
     scorer: Any
     labels: Array | None
+    is_named: bool
     judges: Judged
+
+    def about(self, positive: int | None) -> Self:
+        """A scorer's name cannot say which class is positive, so that class is spelled 1."""
+        if not self.is_named or self.labels is None or len(self.labels) != 2:
+            return self
+        return replace(self, labels=np.array([1, 0] if positive == 0 else [0, 1]))
 
     def call(self, truth: Array, outputs: Array, weights: Floats | None) -> float:
         method, classes = "predict", None
@@ -116,7 +124,9 @@ class Scored(Formula):
     def score(
         self, truth: Array, outputs: Array, weights: Floats | None, rules: Conventions
     ) -> Floats:
-        return np.array([self._or_nan(truth, one, weights) for one in outputs])
+        return np.array(
+            [self.about(rules.positive)._or_nan(truth, one, weights) for one in outputs]
+        )
 
     def _or_nan(self, truth: Array, outputs: Array, weights: Floats | None) -> float:
         try:
@@ -130,7 +140,7 @@ class Scored(Formula):
 
         def on(rows: Ints | slice, outputs: Array) -> float:
             given = None if weights is None else weights[rows]
-            return self._or_nan(sample.truth[rows], outputs[rows], given)
+            return self.about(sample.positive)._or_nan(sample.truth[rows], outputs[rows], given)
 
         value = on(slice(None), outputs)
         if not np.isfinite(value):

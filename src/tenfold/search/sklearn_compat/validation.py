@@ -9,9 +9,11 @@ from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import get_config, model_selection
+from sklearn import get_config
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.metrics import check_scoring
+from sklearn.model_selection import cross_val_predict as plain_cross_val_predict
+from sklearn.model_selection import learning_curve as plain_learning_curve
 from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
@@ -114,7 +116,7 @@ def cross_val_predict(
             return validation.predict({}, method)
         cv = [(fold.train, fold.valid) for fold in folds] if isinstance(cv, Iterable) else cv
     # There is nothing to share, and the outputs may be of any kind.
-    return model_selection.cross_val_predict(
+    return plain_cross_val_predict(
         estimator,
         X,
         y,
@@ -180,7 +182,7 @@ def learning_curve(
     Scores, and the times that `return_times` adds, are shaped (n_sizes, n_folds).
     """
     if exploit_incremental_learning:  # Then one model grows through the sizes, in its own way.
-        return model_selection.learning_curve(**locals())
+        return plain_learning_curve(**locals())
     _require_one(scoring)
     routed = _route("learning_curve", estimator, cv, scoring, groups, params)
     validation = CrossValidation(estimator, X, y, cv, routed, n_jobs, pre_dispatch, verbose)
