@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint conformance bench
 
 demo: .venv/installed
 	$(BIN)/tenfold demo
@@ -14,6 +14,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+conformance: .venv/installed-dev
+	$(BIN)/python -m benchmarks.conformance
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks $(ROWS)

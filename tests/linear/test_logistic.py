@@ -173,3 +173,19 @@ def test_a_long_path_towards_separation_keeps_reaching_the_optimum():
     swept = LogisticRegression().sweep(X, y, X, [{"C": C} for C in values], ["predict_proba"])
     exact = [LogisticRegression(C=C, tol=1e-8).fit(X, y).predict_proba(X) for C in values]
     assert_allclose(swept["predict_proba"], exact, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ({"penalty": "l1", "C": 0.1}, {"l1_ratio": 1, "C": 0.1}),
+        ({"penalty": "l2", "l1_ratio": None}, {}),
+        ({"penalty": "elasticnet", "l1_ratio": 0.3}, {"l1_ratio": 0.3}),
+        ({"penalty": None}, {"C": np.inf}),
+    ],
+    ids=str,
+)
+def test_penalty_means_what_it_did_in_older_scripts(older, newer):
+    X = np.random.default_rng(0).normal(size=(80, 4))
+    X, y = X[:, :3], X[:, 0] + X[:, 3] > 0
+    assert_allclose(*(LogisticRegression(**each).fit(X, y).coef_ for each in (older, newer)))

@@ -237,3 +237,31 @@ def test_a_nearly_flat_kernel_gives_the_linear_machine_that_it_tends_to(model):
     linear = model(kernel="linear", tol=1e-5).fit(X, y)
     method = "decision_function" if model is SVC else "predict"
     assert_allclose(getattr(flat, method)(X), getattr(linear, method)(X), atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated:FutureWarning")
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_probabilities_are_scikit_learns_up_to_the_folds(n_classes):
+    X, y = blobs(n_classes, 600)
+    ours, theirs = (
+        kind(probability=True, random_state=0).fit(X, y) for kind in (SVC, sklearn.svm.SVC)
+    )
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=0.06)
+    ours.probA_, ours.probB_ = theirs.probA_, theirs.probB_
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=0.005)
+    assert not hasattr(SVC(), "predict_proba")
+
+
+def test_probabilities_survive_a_class_of_one_row_and_a_precomputed_kernel():
+    X, y = blobs(2, 40)
+    y[0] = 2
+    plain = SVC(kernel="linear", probability=True, random_state=0, tol=TIGHT).fit(X, y)
+    given = SVC(kernel="precomputed", probability=True, random_state=0, tol=TIGHT).fit(X @ X.T, y)
+    assert_allclose(plain.predict_proba(X).sum(axis=1), 1)
+    assert_allclose(given.predict_proba(X @ X.T), plain.predict_proba(X), atol=1e-3)
+
+
+def test_an_infinite_cost_gives_the_hard_margin():
+    X, y = [[0], [1], [1.001], [5]], [0, 0, 1, 1]
+    model = SVC(kernel="linear", C=np.inf, tol=TIGHT).fit(X, y)
+    assert_allclose(model.decision_function([[1], [1.001]]), [-1, 1], atol=1e-3)

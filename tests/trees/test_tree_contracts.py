@@ -176,9 +176,9 @@ def test_text_categories_are_matched_by_name_in_any_frame(kind, chosen):
     [
         (DecisionTreeRegressor(criterion="median"), "criterion must be"),
         (DecisionTreeRegressor(criterion="poisson"), "negative"),
-        (DecisionTreeRegressor(monotonic_cst=[1] * 2), "monotonic_cst must"),
+        (DecisionTreeRegressor(monotonic_cst=[1] * 2), "monotonic_cst has"),
         (DecisionTreeRegressor(categorical_features=[2]), "at most 255"),
-        (DecisionTreeRegressor(categorical_features=[5]), "positions from 0 to 4"),
+        (DecisionTreeRegressor(categorical_features=[5]), "integer indices"),
         (DecisionTreeRegressor(min_samples_leaf=1.5), "min_samples_leaf"),
         (RandomForestRegressor(bootstrap=False, oob_score=True), "bootstrap=True"),
         (HistGradientBoostingRegressor(interaction_cst="pairwise"), "does not support"),
@@ -197,7 +197,7 @@ def test_a_failed_refit_leaves_the_model_unfitted(model):
     X, y = problem(model)
     model = clone(model).fit(X, y)
 
-    with pytest.raises(ValueError, match="one target for each"):
+    with pytest.raises(ValueError, match="inconsistent numbers"):
         model.fit(X[:, :2], y[:-1])
 
     with pytest.raises(NotFittedError):

@@ -59,12 +59,14 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     weights = check_array(
         sample_weight, ensure_2d=False, dtype=np.float64, order="C", input_name="sample_weight"
     )
-    if weights.shape != (n_rows,):
+    if weights.ndim > 1:
+        raise ValueError(f"Sample weights must be 1D array or scalar, got shape {weights.shape}.")
+    if len(weights) != n_rows:
         raise ValueError(
-            f"sample_weight has shape {weights.shape}; give one weight for each of {n_rows} rows."
+            f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}: one weight a row."
         )
     if (weights < 0).any():
-        raise ValueError("Negative values in sample_weight: a weight must be 0 or more.")
+        raise ValueError("Negative values in data passed to `sample_weight`: the least is 0.")
     if not weights.any():
         raise ValueError("Every sample weight is zero; at least one row must have a weight.")
     return weights

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_choice, is_dask
 from tenfold.base.moments import Factor
 from tenfold.base.streaming import lazily, summarise_blocks
@@ -22,19 +23,27 @@ from tenfold.features.spectrum import (
     spectrum_of_factor,
 )
 from tenfold.inference.linear import Projection, spreads
+from tenfold.interop import offer_to_skl2onnx
 from tenfold.runtime.arrays import Array, Floats, Matrix
 from tenfold.runtime.threads import using_threads
 
 _ROWS = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+_SOLVERS = "auto", "full", "covariance_eigh", "arpack", "randomized"
 
 
 class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Project rows on the orthogonal axes along which they vary most.
 
-    Parameters and attributes are those of scikit-learn's `PCA`. `n_components` is a count, a
-    share of the variance to exceed, "mle", or None for all. Rows are centred before any product
-    is formed and the answer is always exact, so the parameters that choose and steer a solver
-    change nothing. Dense, sparse and Dask arrays are accepted.
+    The attributes are scikit-learn's. Dense, sparse and Dask arrays are accepted.
+
+    Parameters
+    ----------
+    n_components
+        A count, a share of the variance to exceed, "mle", or None for all.
+    whiten
+        Scale each component's scores to a variance of 1.
+    svd_solver, tol, iterated_power, n_oversamples, power_iteration_normalizer, random_state, copy
+        Have no effect: rows are centred before any product is formed, and the answer is exact.
 
     Examples
     --------
@@ -66,6 +75,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         if is_dask(X):
             self.__dict__.pop("feature_names_in_", None)
@@ -90,6 +100,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _keep(self, spectrum: Spectrum) -> Self:
         check_choice("whiten", self.whiten, [True, False])
+        check_choice("svd_solver", self.svd_solver, _SOLVERS)
         count, degrees = _count(self.n_components, spectrum), max(spectrum.n_rows - 1, 1)
         squares = spectrum.squares[:count]
         self.n_samples_, self.n_features_in_ = spectrum.n_rows, len(spectrum.mean)
@@ -225,10 +236,12 @@ def _fixed_count(request: Any, n_rows: int, width: int) -> int | None:
         request == "mle" and n_rows >= width
     ):
         return None
+    if request == "mle":
+        raise ValueError("n_components='mle' is only supported if n_samples >= n_features.")
     raise ValueError(
-        f"n_components={request!r} does not suit n_samples={n_rows} and n_features={width}. Give a "
-        f"count of at most {size}, a share of the variance between 0 and 1, None for all, or "
-        '"mle" if there are no fewer rows than columns.'
+        f"n_components={request!r} must be between 0 and min(n_samples, n_features)={size} with "
+        f"n_samples={n_rows} and n_features={width}. Give a count, a share of the variance between "
+        '0 and 1, None for all, or "mle".'
     )
 
 
@@ -243,3 +256,6 @@ def _count(request: Any, spectrum: Spectrum) -> int:
         return most_likely_count(spectrum.squares / max(spectrum.n_rows - 1, 1), spectrum.n_rows)
     short = np.searchsorted(np.cumsum(spectrum.squares), request * spectrum.total, side="right")
     return min(int(short) + 1, spectrum.size) if spectrum.total else 1
+
+
+offer_to_skl2onnx(PCA)

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
 from tenfold.base.centring import is_constant
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_choice, check_integer, refuse_dask
 from tenfold.base.sweep import Setting, values_of
 from tenfold.base.validation import check_array, check_is_fitted, validate_data
@@ -62,6 +63,7 @@ class OrthogonalPolynomials(TransformerMixin, BaseEstimator):
         self.interactions = interactions
         self.bounded = bounded
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Array | None = None) -> Self:
         refuse_dask(self, X)
         X = validate_data(self, X, dtype=np.float64)

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import as_sparse_output, check_choice, check_integer, check_number
 from tenfold.features.encoder.categories import fit_categories, fit_target_means
 from tenfold.features.encoder.frames import Kinds, Ordered
@@ -61,7 +62,7 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
     ordered
         The names of ordered categories, whose levels keep the order of their type; or a mapping
         from each name to its levels, from low to high.
-    analyzer
+    analyzer, ngram_range, stemmer, char_ngram_range
         "word" for n-grams of words (`ngram_range`, `stemmer`), "char" for runs of characters
         inside words (`char_ngram_range`), or "both".
     min_df
@@ -137,6 +138,7 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         self.target_means = target_means
         self.clip = clip
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         self._fit(self.prepare_rows(X), y)
         return self
@@ -197,6 +199,7 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
                         columns, vocabulary, idf if weighted else None, way, lengths, stemmer
                     )
 
+    @all_or_nothing
     def fit_transform(self, X: Any, y: Any = None) -> Matrix:
         rows = self.prepare_rows(X)
         return self._encode(rows, self._fit(rows, y))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,13 +59,14 @@ class ReadsDocuments:
 
     def build_tokenizer(self) -> Callable[[Any], list[str]]:
         """Return the function that splits a normalised document into words."""
-        analysis = self._stated_analysis()
-        return lambda text: spelled_out(analysis.split([text]))
+        return partial(_words_of, self._stated_analysis())
 
     def build_analyzer(self) -> Callable[[Any], list[Any]]:
         """Return the function that turns a document into its terms."""
-        analysis = self._analysis_of_parts()
-        return lambda doc: analysis.terms_of(self.decode(doc))
+        return partial(self._terms_of, self._analysis_of_parts())
+
+    def _terms_of(self, analysis: Analysis, doc: Any) -> list[Any]:
+        return analysis.terms_of(self.decode(doc))
 
     def prepare_rows(self, X: Iterable[Any]) -> Corpus:
         """Read the documents. They are tokenised once, for every selection of them."""
@@ -127,16 +129,27 @@ class ReadsDocuments:
     def _warn_of_idle_parameters(self) -> None:
         for_words = self.analyzer == "word"
         has_pattern = self.token_pattern not in (WHOLE_WORDS, None)
-        idle = {
-            "token_pattern": has_pattern and (self.tokenizer is not None or not for_words),
-            "tokenizer": self.tokenizer is not None and not for_words,
-            "stop_words": self.stop_words is not None and not for_words,
-            "preprocessor": self.preprocessor is not None and callable(self.analyzer),
-            "ngram_range": self.ngram_range not in ((1, 1), None) and callable(self.analyzer),
+        overruled = {
+            "'tokenizer' is not None": (self.tokenizer is not None, {"token_pattern": has_pattern}),
+            "'analyzer' != 'word'": (
+                not for_words,
+                {
+                    "token_pattern": has_pattern,
+                    "tokenizer": self.tokenizer is not None,
+                    "stop_words": self.stop_words is not None,
+                },
+            ),
+            "'analyzer' is callable": (
+                callable(self.analyzer),
+                {
+                    "preprocessor": self.preprocessor is not None,
+                    "ngram_range": self.ngram_range not in ((1, 1), None),
+                },
+            ),
         }
-        for name in filter(idle.get, idle):
-            message = f"The parameter '{name}' will not be used with this analyzer or tokenizer."
-            warn(message)
+        for reason, (holds, given) in overruled.items():
+            for name in filter(given.get, given if holds else ()):
+                warn(f"The parameter '{name}' will not be used since {reason}.")
         analysis = self._stated_analysis()
         if for_words and analysis.stop_words and analysis.is_built_in:
             words = analysis.split(list(map(analysis.normalise, analysis.stop_words))).terms
@@ -147,8 +160,16 @@ class ReadsDocuments:
                 )
 
 
+def _words_of(analysis: Analysis, text: Any) -> list[str]:
+    return spelled_out(analysis.split([text]))
+
+
 def check_ngram_range(name: str, value: Any) -> tuple[int, int]:
     if not isinstance(value, tuple | list) or len(value) != 2:
         raise ValueError(f"{name} must be (shortest, longest), such as (1, 2), got {value!r}.")
     shortest = check_integer(f"The lower end of {name}", value[0])
-    return shortest, check_integer(f"The upper end of {name}", value[1], shortest)
+    if (longest := check_integer(f"The upper end of {name}", value[1])) < shortest:
+        raise ValueError(
+            f"Invalid value for {name}={value} lower boundary larger than the upper boundary."
+        )
+    return shortest, longest

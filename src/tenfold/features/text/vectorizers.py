@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array, metadata_routing
 from sklearn.utils.validation import check_is_fitted
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import as_sparse_output, check_choice, check_integer
 from tenfold.base.sweep import CannotShare, Setting
 from tenfold.features.text.documents import WHOLE_WORDS, ReadsDocuments
@@ -30,6 +31,27 @@ class CountVectorizer(ReadsDocuments, BaseEstimator):
 
     Parameters
     ----------
+    input, encoding, decode_error
+        Whether a document is its "content", a "file" or a "filename", and how bytes are decoded.
+    lowercase, strip_accents, preprocessor
+        How text is normalised. Accents go under "ascii" or "unicode"; a function replaces both.
+    analyzer, ngram_range
+        Terms are runs of "word", "char" or "char_wb" (characters within words), from the shortest
+        length to the longest. A function turns a document into terms by itself.
+    token_pattern, tokenizer
+        A regular expression that finds words, or a function that does.
+    stop_words
+        Words to leave out: "english", or a list.
+    min_df, max_df
+        Keep the terms in at least, and at most, this count or share of the documents.
+    max_features
+        Keep only this many of the most frequent terms.
+    vocabulary
+        The terms to count, as a list or a mapping to columns, in place of those learned.
+    binary
+        Count a term once in a document.
+    dtype
+        The type of the matrix.
     stemmer
         A Snowball language, such as "english". Stop words are removed before stemming.
     min_count
@@ -122,6 +144,11 @@ class CountVectorizer(ReadsDocuments, BaseEstimator):
     def vocabulary_(self, terms: Any) -> None:
         self._vocabulary = Vocabulary.given(terms)
 
+    @property
+    def fixed_vocabulary_(self) -> bool:
+        """Whether the terms were given, and not learned."""
+        return self.vocabulary is not None
+
     def sweepable(self) -> frozenset[str]:
         return frozenset({"min_df", "max_df", "min_count", "max_features", "binary"})
 
@@ -142,20 +169,21 @@ class CountVectorizer(ReadsDocuments, BaseEstimator):
         analysis = self._analysis()
         return self.prepare_rows(documents).bags(analysis)
 
+    @all_or_nothing
     def _fit(self, documents: Iterable[Any]) -> Bags:
         self._warn_of_idle_parameters()
         bags = self._bags(documents)
         self._learn(bags)
         if self.fixed_vocabulary_ and self.lowercase and any(map(_has_capital, self.vocabulary_)):
             warn(
-                "Upper case characters found in vocabulary while 'lowercase' is True: those terms "
-                "will match no document.",
+                "Upper case characters found in vocabulary while 'lowercase' is True. These "
+                "entries will not be matched with any documents.",
             )
         return bags
 
     def _learn(self, bags: Bags) -> None:
         if self.vocabulary is not None:
-            self.vocabulary_, self.fixed_vocabulary_ = self.vocabulary, True
+            self.vocabulary_ = self.vocabulary
             return
         limit = self.max_features
         vocabulary = choose_terms(
@@ -175,11 +203,11 @@ class CountVectorizer(ReadsDocuments, BaseEstimator):
             raise ValueError(
                 "After pruning, no terms remain. Lower min_df or min_count, or raise max_df."
             )
-        self._vocabulary, self.fixed_vocabulary_ = vocabulary, False
+        self._vocabulary = vocabulary
 
     def _require_vocabulary(self) -> None:
         if not self.__sklearn_is_fitted__() and self.vocabulary is not None:
-            self.vocabulary_, self.fixed_vocabulary_ = self.vocabulary, True
+            self.vocabulary_ = self.vocabulary
         check_is_fitted(self)
 
     def _flag(self, name: str) -> bool:
@@ -211,6 +239,19 @@ class TfidfVectorizer(CountVectorizer):
 
     A term in df of n documents has the weight 1 + log((1 + n) / (1 + df)).
 
+    Parameters
+    ----------
+    norm : {"l2", "l1"} or None
+        The length of a row that is made 1.
+    use_idf, smooth_idf
+        Whether to weigh by rarity at all, and whether with the two 1s inside the logarithm.
+    sublinear_tf
+        Replace a count c by 1 + log(c).
+    input, encoding, decode_error, lowercase, strip_accents, preprocessor, analyzer, ngram_range
+    token_pattern, tokenizer, stop_words, min_df, max_df, max_features, vocabulary, binary, dtype
+    stemmer, min_count
+        As in `CountVectorizer`.
+
     References
     ----------
     Manning, Raghavan and Schütze (2008), Introduction to Information Retrieval, 6.2 to 6.4.
@@ -221,8 +262,6 @@ class TfidfVectorizer(CountVectorizer):
     array([[0.81, 0.58, 0.  ],
            [0.  , 0.58, 0.81]])
     """
-
-    idf_: Floats
 
     def __init__(
         self,
@@ -277,11 +316,28 @@ class TfidfVectorizer(CountVectorizer):
         self.smooth_idf = smooth_idf
         self.sublinear_tf = sublinear_tf
 
+    @property
+    def idf_(self) -> Floats:
+        """The weight of each term."""
+        if "idf_" not in vars(self):
+            raise NotFittedError("There is no idf_ before fit, or with use_idf=False.")
+        return vars(self)["idf_"]
+
+    @idf_.setter
+    def idf_(self, weights: Floats) -> None:
+        if not self.use_idf:
+            raise ValueError("`idf_` cannot be set when `use_idf=False`.")
+        if self.fixed_vocabulary_ and len(weights) != len(self.vocabulary):
+            raise ValueError(f"idf_ has {len(weights)} weights for {len(self.vocabulary)} terms.")
+        self.__dict__["idf_"] = weights
+
     def sweepable(self) -> frozenset[str]:
         return super().sweepable() | {"norm", "use_idf", "smooth_idf", "sublinear_tf"}
 
     def _learn(self, bags: Bags) -> None:
         super()._learn(bags)
+        if np.dtype(self.dtype).kind != "f":
+            warn(f"'dtype' should be used for floats only: {np.dtype(self.dtype)} becomes float64.")
         self.__dict__.pop("idf_", None)
         if not self._flag("use_idf"):
             return

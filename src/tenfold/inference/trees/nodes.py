@@ -36,7 +36,7 @@ class Trees:
     values : shape (n_values, width)
         What nodes predict. Several may share a row.
     statistics : shape (n_nodes, 3), or None
-        The training rows of each node, their weight and their impurity.
+        The training rows of each node, their weight and their impurity. Boosting has the first two.
     """
 
     nodes: Array

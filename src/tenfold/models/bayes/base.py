@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import is_dask
 from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import CannotShare, Method, Predictions, Scaling, Setting
@@ -42,6 +43,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """Check the smoothing and priors, and set the fitted attributes that depend on them."""
         raise NotImplementedError
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Learn from rows in memory, or from a Dask array in one pass."""
         if is_dask(X):

@@ -41,8 +41,10 @@ class _Counting(NaiveBayes):
         if check_choice("force_alpha", self.force_alpha, [True, False]):
             return alpha
         if np.min(alpha) < _SMALLEST_UNFORCED_ALPHA:
-            message = f"alpha too small: using {_SMALLEST_UNFORCED_ALPHA}, as force_alpha is False."
-            warn(message)
+            warn(
+                "alpha too small will result in numeric errors, setting alpha = "
+                f"{_SMALLEST_UNFORCED_ALPHA:.1e}. force_alpha=True keeps it."
+            )
         return np.maximum(alpha, _SMALLEST_UNFORCED_ALPHA)
 
     def _learn_priors(self) -> None:
@@ -68,6 +70,15 @@ class MultinomialNB(_Counting):
     """Naive Bayes for counts: P(term | class) = (count + alpha) / (class total + alpha * terms).
 
     A missing count drops out of the product, as a count of 0 does.
+
+    Parameters
+    ----------
+    alpha
+        Added to every count: one number, or one for each column.
+    force_alpha
+        False raises an `alpha` under 1e-10 to that.
+    fit_prior, class_prior
+        The probability of each class: as given, or else its share in training, or else all equal.
 
     References
     ----------
@@ -130,7 +141,14 @@ class _Presence(NamedTuple):
 class BernoulliNB(_Counting):
     """Naive Bayes for yes or no: P(present | class) = (count + alpha) / (class size + 2 alpha).
 
-    A value above `binarize` is present. Absence is evidence too, but a missing value is not.
+    Absence is evidence too, but a missing value is not.
+
+    Parameters
+    ----------
+    binarize
+        A value above this is present. None means that X already holds 0 and 1.
+    alpha, force_alpha, fit_prior, class_prior
+        As in `MultinomialNB`.
 
     References
     ----------
@@ -205,6 +223,13 @@ class CategoricalNB(_Counting):
 
     Codes are whole numbers from 0. A missing code, or one beyond those of training and
     `min_categories`, drops out of the product.
+
+    Parameters
+    ----------
+    min_categories
+        The fewest levels that a column counts as having: one number, or one for each column.
+    alpha, force_alpha, fit_prior, class_prior
+        As in `MultinomialNB`, but `alpha` is one number.
 
     Examples
     --------

@@ -34,6 +34,13 @@ class GaussianNB(NormalColumns):
     and so does a constant column, whose `var_` is 0. A class in which a column never varies gets a
     thousandth of that column's variance within classes, unless `var_smoothing` is 0.
 
+    Parameters
+    ----------
+    priors
+        The probability of each class. None takes their shares in training.
+    var_smoothing
+        The share of a column's variance that is added to it in every class.
+
     References
     ----------
     Hastie, Tibshirani and Friedman (2009), The Elements of Statistical Learning, 6.6.3.

@@ -37,7 +37,8 @@ class Labels:
         if classes is not None:
             if len(strays := np.setdiff1d(found, classes)):
                 raise ValueError(
-                    f"The label(s) {strays} in y do not exist in the initial classes {classes}."
+                    f"The target labels {strays} in y do not exist in the initial classes "
+                    f"{classes}."
                 )
             classes = np.unique(classes)
             found, codes = classes, classes.searchsorted(found)[codes]

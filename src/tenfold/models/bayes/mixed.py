@@ -74,8 +74,16 @@ class MixedNB(ReadsTables, NormalColumns):
 
     Numbers and dates are normal as in `GaussianNB`, categories (ordered ones too) are counted as
     in `CategoricalNB`, and each text column is a bag of words as in `MultinomialNB`. A missing
-    value, or a level or word that training did not show, drops out of the product. `min_df`,
-    `kinds` and `ordered` are those of `TableEncoder`, whose prepared rows this model also takes.
+    value, or a level or word that training did not show, drops out of the product.
+
+    Parameters
+    ----------
+    alpha
+        Added to every count of a level or a word.
+    var_smoothing, priors
+        As in `GaussianNB`.
+    min_df, kinds, ordered
+        As in `TableEncoder`, whose prepared rows this model also takes.
 
     Examples
     --------

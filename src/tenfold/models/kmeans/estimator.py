@@ -16,6 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_choice, check_integer, check_number, check_weights, is_dask
 from tenfold.base.streaming import in_row_blocks, lazily
 from tenfold.base.validation import check_array, check_is_fitted, validate_data
@@ -47,12 +48,19 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     Parameters
     ----------
+    n_clusters
+        The number of centres.
     init
         "k-means++", "random", an array of centres, or `init(X, n_clusters, random_state)`.
     n_init
         Starts to try, keeping the lowest inertia. "auto" is 10 for "random" or a function, else 1.
-    tol
-        Stop when the centres' squared moves total at most `tol` times the mean column variance.
+    max_iter, tol
+        Stop after so many rounds, or when the centres' squared moves total at most `tol` times the
+        mean column variance.
+    random_state
+        Draws the starts.
+    n_jobs
+        Threads; all cores by default.
     verbose, copy_x, algorithm
         Accepted and without effect: X is never changed, and distances are always pruned.
 
@@ -94,10 +102,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.algorithm = algorithm
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Any = None, sample_weight: Any = None) -> Self:
         n_clusters = check_integer("n_clusters", self.n_clusters)
         max_iter = check_integer("max_iter", self.max_iter)
         tol = check_number("tol", self.tol)
+        check_choice("algorithm", self.algorithm, ["lloyd", "elkan"])
         random = check_random_state(self.random_state)
         # Overflow and the mean of an empty cluster are both dealt with where they arise.
         with using_threads(self.n_jobs), np.errstate(all="ignore"):
@@ -171,9 +181,10 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 init = init(sample.X, self.n_clusters, random_state=random)
             centres = check_array(init, dtype=np.float64, order="C", copy=True, input_name="init")
             if centres.shape != (self.n_clusters, self.n_features_in_):
+                wrong = "clusters" if len(centres) != self.n_clusters else "features of the data"
                 raise ValueError(
-                    f"The shape of the initial centers {centres.shape} does not match "
-                    f"{self.n_clusters} clusters of {self.n_features_in_} features."
+                    f"The shape of the initial centers {centres.shape} does not match the number "
+                    f"of {wrong}: it should be {(self.n_clusters, self.n_features_in_)}."
                 )
             return centres
 
@@ -185,8 +196,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             return 1 if fixed or self.init == "k-means++" else 10
         restarts = check_integer("n_init", self.n_init, advice='"auto" also serves.')
         if fixed and restarts > 1:
-            message = f"init gives the centres, so one start is run and not n_init={restarts}."
-            warn(message, RuntimeWarning)
+            message = "Explicit initial center position passed: performing only one init"
+            warn(f"{message}, and not n_init={restarts}.", RuntimeWarning)
         return 1 if fixed else restarts
 
     @staticmethod
@@ -196,7 +207,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if (found := np.count_nonzero(best.sizes)) < n_clusters:
             warn(
                 f"Number of distinct clusters ({found}) found smaller than n_clusters "
-                f"({n_clusters}). X may have too few distinct rows: ask for fewer clusters.",
+                f"({n_clusters}). Possibly due to duplicate points in X. Ask for fewer clusters.",
                 ConvergenceWarning,
             )
 

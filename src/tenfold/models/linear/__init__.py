@@ -1,5 +1,6 @@
 """Linear models: least squares, with and without penalties, and logistic regression."""
 
+from tenfold.interop import offer_to_skl2onnx
 from tenfold.models.linear.elastic_net import ElasticNet, Lasso
 from tenfold.models.linear.gradient_descent import GradientDescentRegressor
 from tenfold.models.linear.inference import RegressionSummary
@@ -20,3 +21,5 @@ __all__ = [
     "TrimmedRegressor",
     "dependent_columns",
 ]
+
+offer_to_skl2onnx(ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge)

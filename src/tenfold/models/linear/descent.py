@@ -159,8 +159,9 @@ class Problem:
                 gap, n_iter = self._solve(coef, penalties[position], stopping, goal)
             if gap > goal:
                 warn(
-                    f"Coordinate descent had not converged after {n_iter} passes: the duality gap "
-                    f"is {gap:.3g} and should be under {goal:.3g}. Raise max_iter or alpha.",
+                    "Objective did not converge. You might want to increase the number of "
+                    f"iterations. After {n_iter} passes the duality gap is {gap:.3g}, and should "
+                    f"be under {goal:.3g}. Raise max_iter or alpha.",
                     ConvergenceWarning,
                 )
             path.coef[position], path.gap[position], path.n_iter[position] = coef, gap, n_iter

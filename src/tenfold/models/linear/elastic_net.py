@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.base.centring import CentredRows
-from tenfold.base.inputs import check_integer, check_number
+from tenfold.base.inputs import check_choice, check_integer, check_number
 from tenfold.base.moments import Moments
 from tenfold.base.sweep import Setting, values_of
 from tenfold.base.validation import check_X_y
@@ -22,9 +22,22 @@ from tenfold.runtime.threads import using_threads
 class ElasticNet(SquaredErrorRegressor):
     """Minimise ||y - Xw - b||^2 / 2n + alpha (l1_ratio ||w||_1 + (1 - l1_ratio) ||w||^2 / 2).
 
-    Parameters and attributes are those of scikit-learn's `ElasticNet`. Coordinate descent stops
-    once `dual_gap_` is under `tol` times the variance of y, and leaves exact zeros. The data
-    decides whether it works on cross-products, so `precompute` and `selection` change nothing.
+    The attributes are scikit-learn's. Coordinate descent leaves exact zeros.
+
+    Parameters
+    ----------
+    alpha, l1_ratio
+        The weight of the penalty, and the share of it that is L1.
+    fit_intercept
+        False forces the fit through the origin.
+    positive
+        Keep every coefficient at 0 or more.
+    tol, max_iter
+        Stop once `dual_gap_` is under `tol` times the variance of y, or warn after so many passes.
+    warm_start
+        Start from the last fit's coefficients.
+    precompute, selection, copy_X, random_state
+        Have no effect: the data decides whether to work on cross-products.
 
     Examples
     --------
@@ -119,6 +132,7 @@ class ElasticNet(SquaredErrorRegressor):
     def _solve_each(
         self, problems: Iterable[Problem], weight: float, settings: Sequence[Setting]
     ) -> Solutions:
+        check_choice("selection", self.selection, ["cyclic", "random"])
         penalties = []
         alphas, ratios = (values_of(self, settings, name) for name in ("alpha", "l1_ratio"))
         for alpha, ratio in zip(alphas, ratios, strict=True):
@@ -145,6 +159,12 @@ class ElasticNet(SquaredErrorRegressor):
 
 class Lasso(ElasticNet):
     """Minimise ||y - Xw - b||^2 / 2n + alpha ||w||_1: `ElasticNet` with `l1_ratio=1`.
+
+    Parameters
+    ----------
+    alpha, fit_intercept, positive, tol, max_iter, warm_start
+    precompute, selection, copy_X, random_state
+        As in `ElasticNet`.
 
     Examples
     --------

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from tenfold.base.centring import CentredRows, require_finite
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_choice, check_integer, check_number, refuse_dask
 from tenfold.base.validation import check_is_fitted, validate_data
 from tenfold.models.scoring import Regressor
@@ -104,6 +105,7 @@ class GradientDescentRegressor(Regressor, BaseEstimator):
         self.shuffle = shuffle
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Array) -> Self:
         refuse_dask(self, X)
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)

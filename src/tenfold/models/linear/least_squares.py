@@ -21,9 +21,21 @@ from tenfold.runtime.arrays import Floats, Matrix
 class LinearRegression(SquaredErrorRegressor):
     """Minimise ||y - Xw - b||^2. Where columns are dependent, return the shortest such w.
 
-    The rank is decided on scaled columns, so it does not depend on their units. Parameters and
-    attributes are those of scikit-learn's `LinearRegression`, except that `tol` steers only the
-    iterative solver for wide sparse data.
+    The rank is decided on scaled columns, so it does not depend on their units. The attributes
+    are scikit-learn's.
+
+    Parameters
+    ----------
+    fit_intercept
+        False forces the fit through the origin.
+    positive
+        Keep every coefficient at 0 or more. This needs dense rows.
+    tol
+        Steers only the iterative solver for wide sparse rows.
+    n_jobs
+        Threads; all cores by default.
+    copy_X
+        Has no effect: X is never changed.
 
     Examples
     --------
@@ -82,7 +94,10 @@ class LinearRegression(SquaredErrorRegressor):
         if not sparse.issparse(X):
             return self._from_moments(Factor.of(X, y, weights), settings)
         if self.positive:
-            raise TypeError("positive=True needs dense data, not sparse: pass X.toarray().")
+            raise TypeError(
+                "Sparse data was passed for X, but dense data is required. positive=True needs "
+                "X.toarray()."
+            )
         return super()._from_rows(X, y, weights, settings)
 
     def _solve(self, moments: Moments, settings: Sequence[Setting]) -> Solutions:

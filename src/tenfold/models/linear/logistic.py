@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_class_weight
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import (
     check_choice,
     check_integer,
@@ -29,15 +30,36 @@ from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import warn
 
+_SOLVERS = "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
+_RATIOS = {"l2": 0.0, "l1": 1.0}
+
 
 class LogisticRegression(ClassifierMixin, LinearModel):
     """Minimise C sum(log loss) + l1_ratio ||w||_1 + (1 - l1_ratio) ||w||^2 / 2.
 
-    Parameters and attributes are those of scikit-learn's `LogisticRegression`; `C=np.inf` means no
-    penalty. One solver serves every penalty and needs no scaled columns, so `solver`, `dual` and
-    `intercept_scaling` change nothing, and the intercept is never penalised. It stops when the
-    objective is within about `tol` squared of its minimum, as a share. `alpha`, the name that
-    scikit-learn 1.10 brings in, is 1 / C and may be given instead.
+    The attributes are scikit-learn's. The intercept is never penalised.
+
+    Parameters
+    ----------
+    C, alpha
+        The weight of the loss, with `np.inf` for no penalty. `alpha` is 1 / C: give either.
+    l1_ratio
+        The share of the penalty that is L1, which sets coefficients to exactly zero.
+    penalty : {"l2", "l1", "elasticnet"} or None, optional
+        The older way to say that. All but "elasticnet" overrule `l1_ratio`, and None overrules `C`.
+    fit_intercept
+        False forces the scores through the origin.
+    class_weight : dict or "balanced"
+        Multiplies the weight of each class's rows.
+    tol, max_iter
+        Stop within about `tol` squared of the least objective, as a share, or warn after this many
+        iterations.
+    warm_start
+        Start from the last fit's coefficients.
+    n_jobs
+        Threads; all cores by default.
+    solver, dual, intercept_scaling, random_state, verbose
+        Have no effect: one solver serves every penalty, and needs no scaled columns.
 
     Examples
     --------
@@ -50,10 +72,11 @@ class LogisticRegression(ClassifierMixin, LinearModel):
 
     def __init__(
         self,
+        penalty: str | None = "deprecated",
         *,
         C: float = 1.0,
         alpha: float | None = None,
-        l1_ratio: float = 0.0,
+        l1_ratio: float | None = 0.0,
         dual: bool = False,
         tol: float = 1e-4,
         fit_intercept: bool = True,
@@ -66,6 +89,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         warm_start: bool = False,
         n_jobs: int | None = None,
     ) -> None:
+        self.penalty = penalty
         self.C = C
         self.alpha = alpha
         self.l1_ratio = l1_ratio
@@ -81,6 +105,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         self.warm_start = warm_start
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Array, sample_weight: Floats | None = None) -> Self:
         """Fit to dense or sparse rows, shape (n_rows, n_features)."""
         refuse_dask(self, X)
@@ -120,7 +145,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         return self
 
     def sweepable(self) -> frozenset[str]:
-        return frozenset({"C", "alpha", "l1_ratio"})
+        return frozenset({"C", "alpha", "l1_ratio", "penalty"})
 
     def sweep(
         self,
@@ -144,6 +169,8 @@ class LogisticRegression(ClassifierMixin, LinearModel):
 
     def _loss(self, X: Matrix, y: Array, sample_weight: Floats | None) -> tuple[Array, LogLoss]:
         intercept = bool(check_choice("fit_intercept", self.fit_intercept, [True, False]))
+        check_choice("solver", self.solver, _SOLVERS)
+        check_choice("dual", self.dual, [True, False])
         classes, labels = encode_classes(y)
         if len(classes) < 2:
             raise ValueError(
@@ -164,14 +191,17 @@ class LogisticRegression(ClassifierMixin, LinearModel):
     def _penalties(self, settings: Sequence[Setting]) -> list[Penalty]:
         advice = "A smaller C is a stronger penalty, and C=np.inf is none."
         penalties = []
-        values = (values_of(self, settings, name) for name in ("C", "alpha", "l1_ratio"))
-        for C, alpha, ratio in zip(*values, strict=True):
+        values = (values_of(self, settings, name) for name in ("C", "alpha", "l1_ratio", "penalty"))
+        for C, alpha, ratio, name in zip(*values, strict=True):
             size = 0.0 if math.inf == C else 1 / check_number("C", C, above=True, advice=advice)
             if alpha is not None:
                 if size != 1:
                     raise ValueError(f"Give C or alpha, not both: got C={C} and alpha={alpha}.")
                 size = check_number("alpha", alpha, advice="It is 1 / C.")
-            l1 = size * check_number("l1_ratio", ratio, 0, 1)
+            if name is None and size not in (0, 1):
+                warn("Setting penalty=None will ignore the C that was given.")
+            size = 0.0 if name is None else size
+            l1 = size * _l1_share(name, ratio)
             penalties.append(Penalty(l1, size - l1))
         return penalties
 
@@ -216,8 +246,8 @@ class LogisticRegression(ClassifierMixin, LinearModel):
                 )
             elif not outcome.converged:
                 _warn(
-                    f"Logistic regression did not converge in {max_iter} iterations. "
-                    "Raise max_iter, or lower C."
+                    f"{self.solver} failed to converge in {max_iter} iterations. "
+                    "Increase the number of iterations with max_iter, or lower C."
                 )
             solved[position], n_iter[position], last = outcome.coef, outcome.n_iter, penalty
         coef = solved[..., : len(loss.shift)]
@@ -227,6 +257,17 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         if loss.shape[0] > 1:
             intercept -= intercept.mean(axis=1, keepdims=True)
         return np.ascontiguousarray(coef), intercept, n_iter
+
+
+def _l1_share(penalty: Any, ratio: Any) -> float:
+    check_choice("penalty", penalty, ["l2", "l1", "elasticnet", None, "deprecated"])
+    if penalty == "elasticnet" and ratio is None:
+        raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
+    ratio = 0.0 if ratio is None else check_number("l1_ratio", ratio, 0, 1)
+    # A ratio of 0 is the default, and so says nothing against the penalty.
+    if ratio and _RATIOS.get(penalty, ratio) != ratio:
+        warn(f"Inconsistent values: penalty={penalty} with l1_ratio={ratio}. The penalty decides.")
+    return _RATIOS.get(penalty, ratio)
 
 
 def _warn(message: str) -> None:

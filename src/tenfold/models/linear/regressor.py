@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import MultiOutputMixin
 
 from tenfold.base.centring import CentredRows
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_choice, check_weights, is_dask
 from tenfold.base.moments import CrossProducts, Moments, is_narrow
 from tenfold.base.streaming import lazily, summarise_blocks
@@ -88,6 +89,7 @@ class SquaredErrorRegressor(MultiOutputMixin, Regressor, LinearModel):
         """Say whether predictions have one dimension, which for y of one column they do."""
         return target_shape in [(), (1,)]
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Array, sample_weight: Floats | None = None) -> Self:
         """Fit to dense or sparse rows, or to a Dask array, which is read block by block."""
         if is_dask(X):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from tenfold.base.centring import CentredRows
-from tenfold.base.inputs import check_integer, check_number
+from tenfold.base.inputs import check_choice, check_integer, check_number
 from tenfold.base.moments import Factor, IllConditioned, Moments, cholesky, triangle_of
 from tenfold.base.streaming import summarise_blocks
 from tenfold.base.sweep import Setting, values_of
@@ -25,6 +25,7 @@ from tenfold.runtime.threads import check_cancelled
 _CONDITION = 1e10
 # An eigendecomposition costs about as much as this many Cholesky factorisations.
 _EIGEN_COST = 8
+_SOLVERS = "auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"
 
 
 def ridge_path(gram: Floats, targets: Floats, alphas: Floats) -> Floats:
@@ -60,9 +61,22 @@ def ridge_path(gram: Floats, targets: Floats, alphas: Floats) -> Floats:
 class Ridge(SquaredErrorRegressor):
     """Minimise ||y - Xw - b||^2 + alpha ||w||^2.
 
-    Parameters and attributes are those of scikit-learn's `Ridge`. The data chooses the solver:
-    normal equations where the conditioning allows, QR where it does not, and conjugate gradients,
-    steered by `tol` and `max_iter`, for wide sparse rows. `solver_` names the one that ran.
+    The attributes are those of scikit-learn's `Ridge`. The data chooses the solver:
+    normal equations where the conditioning allows, QR where it does not, and conjugate gradients
+    for wide sparse rows. `solver_` names the one that ran.
+
+    Parameters
+    ----------
+    alpha
+        The weight of the penalty: one number, or one for each target.
+    fit_intercept
+        False forces the fit through the origin.
+    positive
+        Keep every coefficient at 0 or more.
+    tol, max_iter
+        Steer only the iterative solvers for wide rows.
+    solver, copy_X, random_state
+        Have no effect.
 
     Examples
     --------
@@ -98,6 +112,7 @@ class Ridge(SquaredErrorRegressor):
 
     def _alphas(self, settings: Sequence[Setting], n_targets: int) -> Floats:
         """Return the penalties, shape (n_settings, n_targets)."""
+        check_choice("solver", self.solver, _SOLVERS)
         advice = "It is the weight of the penalty: try alpha=1.0, or search over several."
         alphas = np.empty((len(settings), n_targets))
         for row, alpha in zip(alphas, values_of(self, settings, "alpha"), strict=True):

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, get_tags
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_integer, check_number, refuse_dask
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.base.validation import check_array, check_is_fitted, check_X_y, validate_data
@@ -67,6 +68,7 @@ class TrimmedRegressor(MetaEstimatorMixin, Regressor, BaseEstimator):
     def _inner(self) -> Any:
         return LinearRegression() if self.estimator is None else clone(self.estimator)
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Array) -> Self:
         refuse_dask(self, X)
         X, y = validate_data(self, X, y, y_numeric=True, **_ROWS)

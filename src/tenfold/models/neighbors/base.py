@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.neighbors import VALID_METRICS
 from sklearn.utils.validation import check_non_negative
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import (
     as_sparse_output,
     check_choice,
@@ -24,6 +25,7 @@ from tenfold.inference.neighbors.search import Neighbours, Search, SpaceSearch, 
 from tenfold.inference.neighbors.votes import weigh
 from tenfold.models.neighbors.other_metrics import MetricScan, search_precomputed
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
+from tenfold.runtime.warning_log import warn
 
 _POWERS = {"manhattan": 1.0, "cityblock": 1.0, "l1": 1.0, "euclidean": 2.0, "l2": 2.0}
 _POWERS |= {"chebyshev": math.inf, "infinity": math.inf, "cosine": 2.0}
@@ -65,6 +67,7 @@ class KNeighbors(MultiOutputMixin, BaseEstimator):
         tags.input_tags.allow_nan = self.metric == "nan_euclidean"
         return tags
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Any) -> Self:
         """Keep the rows `X` (n_samples, n_features) and their targets, one column or several."""
         check_integer("n_neighbors", self.n_neighbors)
@@ -122,6 +125,8 @@ class KNeighbors(MultiOutputMixin, BaseEstimator):
         self.effective_metric_, self.effective_metric_params_ = metric, options.copy()
         self._power = None if callable(metric) else _POWERS.get(metric)
         if metric in ("minkowski", "p"):
+            if "p" in options and self.p is not None:
+                warn("p is in metric_params too, and that value is used.", SyntaxWarning)
             p = options.pop("p", self.p)
             self._power = p if p == math.inf else check_number("p", p, above=True)
             self.effective_metric_params_ = {"p": p, "w": options.get("w")}

@@ -28,6 +28,7 @@ class KNeighborsClassifier(ClassifierMixin, KNeighbors):
     Parameters
     ----------
     n_neighbors : int, default=5
+        The k rows that vote.
     weights : {"uniform", "distance"} or callable, default="uniform"
         "distance" weighs by 1 / distance; if some neighbours match exactly, they alone count.
         A function turns an array of distances into weights of the same shape.
@@ -139,7 +140,12 @@ class KNeighborsClassifier(ClassifierMixin, KNeighbors):
 class KNeighborsRegressor(Regressor, KNeighbors):
     """Predict the weighted mean target of the k nearest training rows.
 
-    The parameters, and the order of rows at equal distances, are those of `KNeighborsClassifier`.
+    Rows at equal distances count in order of row number.
+
+    Parameters
+    ----------
+    n_neighbors, weights, algorithm, leaf_size, p, metric, metric_params, n_jobs, feature_weights
+        As in `KNeighborsClassifier`.
 
     Examples
     --------

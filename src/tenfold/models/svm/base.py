@@ -23,8 +23,8 @@ from tenfold.base.validation import check_array, check_is_fitted, validate_data
 from tenfold.inference.svm.functions import FORMULAS, Kernel
 from tenfold.inference.svm.machines import Machines
 from tenfold.inference.svm.points import Embedding, Measures, Points, Table, centre_of
-from tenfold.models.svm.solver import Limits, Solution, solve_path
-from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
+from tenfold.models.svm.solver import HARD_MARGIN, Limits, Solution, solve_path
+from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.warning_log import warn
 
@@ -74,7 +74,9 @@ class KernelMachine(BaseEstimator):
             raise AttributeError("coef_ is only available when using a linear kernel")
         check_is_fitted(self)
         planes = self._machines.planes()
-        return as_sparse_output(planes) if sparse.issparse(self.support_vectors_) else planes
+        # It is derived, so writing to it would change no prediction.
+        is_sparse = sparse.issparse(self.support_vectors_)
+        return as_sparse_output(planes) if is_sparse else readonly(planes)
 
     def fitted_form(self) -> Machines:
         if self.kernel not in FORMULAS:
@@ -92,6 +94,8 @@ class KernelMachine(BaseEstimator):
         check_choice(
             "kernel", self.kernel, (*FORMULAS, "precomputed"), advice="Or give a function."
         )
+        if self.kernel == "precomputed" and sparse.issparse(X):
+            raise TypeError("Sparse precomputed kernels are not supported: pass X.toarray().")
         X, y = validate_data(self, X, y, **self._formats(), **options)
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(f"Precomputed matrix must be a square matrix, got shape {X.shape}.")
@@ -149,10 +153,7 @@ class KernelMachine(BaseEstimator):
         self, X: Matrix, tasks: Sequence[Task], settings: Sequence[Setting], epsilons: list[float]
     ) -> list[Trained]:
         X, limits = suitable_layout(X), self._limits()
-        advice = "It is the cost of a training error: try C=1.0."
-        costs = [
-            check_number("C", C, above=True, advice=advice) for C in values_of(self, settings, "C")
-        ]
+        costs = [_checked_cost(C) for C in values_of(self, settings, "C")]
         kernels = self._kernels(X, settings)
         for positions in kernels.values():
             positions.sort(key=lambda position: (costs[position], -epsilons[position]))
@@ -188,6 +189,11 @@ class KernelMachine(BaseEstimator):
         self.support_vectors_ = X[self.support_] if self.kernel in FORMULAS else np.empty((0, 0))
         self.dual_coef_ = as_sparse_output(dual_coef) if sparse.issparse(X) else dual_coef
         self.fit_status_ = int(not all(solution.converged for solution in trained.solutions))
+
+
+def _checked_cost(C: Any) -> float:
+    advice = "It is the cost of a training error: try C=1.0, or C=np.inf to allow none."
+    return HARD_MARGIN if np.inf == C else check_number("C", C, above=True, advice=advice)
 
 
 def _length(rows: Any) -> int:
@@ -227,8 +233,8 @@ def _measures(X: Matrix, steepest: Kernel) -> Measures:
 def _warn_if_unfinished(solutions: Sequence[Solution]) -> None:
     if unfinished := [solution.steps for solution in solutions if not solution.converged]:
         warn(
-            f"The solver did not converge in {max(unfinished):,} steps. Scale the columns, as "
-            "StandardScaler does; or lower C, or raise max_iter.",
+            f"Solver terminated early: it did not converge in {max(unfinished):,} steps. Scale the "
+            "columns, as StandardScaler does; or lower C, or raise max_iter.",
             ConvergenceWarning,
         )
 

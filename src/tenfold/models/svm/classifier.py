@@ -6,50 +6,62 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_choice, check_weights, encode_classes
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
 from tenfold.base.validation import check_is_fitted
 from tenfold.inference.svm.machines import Machines, tournament
 from tenfold.models.svm.base import KernelMachine, Task, Trained
+from tenfold.models.svm.probabilities import couple, fit_sigmoid
 from tenfold.models.svm.weights import class_weights, require_two_classes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
 _SHAPES = ("ovr", "ovo")
+_FOLDS = 5
 
 
 class SVC(ClassifierMixin, KernelMachine):
     """Separate classes by the widest margin in a kernel's feature space.
 
     For each pair of classes, minimise |w|^2 / 2 + C sum_i weight_i max(0, 1 - y_i f(x_i)). The
-    class that wins most pairs is predicted. For probabilities, wrap the model in
-    `sklearn.calibration.CalibratedClassifierCV(..., ensemble=False)`.
+    class that wins most pairs is predicted.
 
     Parameters
     ----------
     C : float, default=1.0
-        The cost of a training error. Larger values follow the training rows more closely.
+        The cost of a training error. Larger values follow the training rows more closely, and
+        `np.inf` allows no error.
     kernel : {"rbf", "linear", "poly", "sigmoid", "precomputed"} or callable, default="rbf"
         exp(-gamma |x - z|^2), x.z, (gamma x.z + coef0)^degree or tanh(gamma x.z + coef0).
         A function takes two sets of rows and returns their whole kernel matrix.
-    degree : int, default=3
+    degree, coef0 : int and float, default=3 and 0.0
+        Terms of those formulas.
     gamma : {"scale", "auto"} or float, default="scale"
         "scale" is 1 / (n_features * X.var()), and "auto" is 1 / n_features.
-    coef0 : float, default=0.0
     shrinking : bool, default=True
         Set settled rows aside when the problem outgrows the cache. Changes only the speed.
+    probability : bool, optional
+        Offer `predict_proba`, from sigmoids fitted on five folds. That takes five more fits, and
+        near a boundary the likeliest class may not be the one predicted.
     tol : float, default=1e-3
         The largest violation of the optimality conditions that may remain.
     cache_size : float, default=200
         Megabytes of kernel values that each thread may keep.
     class_weight : dict or "balanced", optional
         Multiplies C for each class.
-    verbose, random_state
-        Accepted for compatibility. The solver is silent and draws nothing at random.
+    random_state
+        Draws the folds for `probability`.
+    verbose
+        Has no effect.
     max_iter : int, default=-1
         Steps for each pair; -1 means ten million, or 100 for each row if that is more. Reaching
         the limit gives a ConvergenceWarning.
     decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        A score for each class, or for each pair.
     break_ties : bool, default=False
         Settle a tied vote by the decision values, instead of taking the first class.
 
@@ -60,6 +72,7 @@ class SVC(ClassifierMixin, KernelMachine):
     dual_coef_ : array of shape (n_classes - 1, n_support_vectors)
         Each support vector's coefficient against each of the other classes, in order.
     intercept_, n_iter_ : arrays of shape (n_pairs,)
+    probA_, probB_ : arrays of shape (n_pairs,), or empty without `probability`
     fit_status_ : 0, or 1 if the solver did not converge
 
     Examples
@@ -78,6 +91,7 @@ class SVC(ClassifierMixin, KernelMachine):
         gamma: Any = "scale",
         coef0: float = 0.0,
         shrinking: bool = True,
+        probability: bool | str = "deprecated",
         tol: float = 1e-3,
         cache_size: float = 200,
         class_weight: Any = None,
@@ -93,6 +107,7 @@ class SVC(ClassifierMixin, KernelMachine):
         self.gamma = gamma
         self.coef0 = coef0
         self.shrinking = shrinking
+        self.probability = probability
         self.tol = tol
         self.cache_size = cache_size
         self.class_weight = class_weight
@@ -102,9 +117,10 @@ class SVC(ClassifierMixin, KernelMachine):
         self.break_ties = break_ties
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Learn from `X` (n_samples, n_features). `sample_weight` multiplies C for each row."""
-        X, labels, (trained,) = self._learn(X, y, sample_weight, [{}])
+        X, labels, weights, (trained,) = self._learn(X, y, sample_weight, [{}])
         n_classes, classes = len(self.classes_), labels[trained.machines.support]
         entries = trained.machines.coefs.tocoo()
         first, second = np.triu_indices(n_classes, 1)
@@ -116,7 +132,53 @@ class SVC(ClassifierMixin, KernelMachine):
         self._keep(X, trained, order, dual_coef[:, order])
         self.n_support_ = np.bincount(classes, minlength=n_classes).astype(np.int32)
         self.n_iter_ = np.array([solution.steps for solution in trained.solutions], np.int32)
+        self.probA_, self.probB_ = np.empty((2, 0))
+        if self._has_probabilities():
+            self.probA_, self.probB_ = self._sigmoids(X, labels, weights).T
         return self
+
+    def _has_probabilities(self) -> bool:
+        return self.probability not in (False, "deprecated")
+
+    def _sigmoids(self, X: Matrix, labels: Ints, weights: Floats) -> Floats:
+        """Return each pair's A and B, fitted to the values of machines that did not see the row."""
+        shuffled = check_random_state(self.random_state).permutation(len(labels))
+        folds = np.empty(len(labels), np.intp)
+        folds[shuffled[labels[shuffled].argsort(kind="stable")]] = np.arange(len(labels)) % _FOLDS
+        pairs = list(combinations(range(len(self.classes_)), 2))
+        # Each row's value against each class. A row is in few of the pairs.
+        against = np.zeros((len(labels), len(self.classes_)))
+        for fold in np.unique(folds):
+            (trained,) = self._train(X, _pairs(labels, weights * (folds != fold)), [{}], [0.0])
+            (held,) = (folds == fold).nonzero()
+            values = np.hstack(trained.machines.evaluate(X[held], _for_first))
+            for (first, second), own in zip(pairs, values, strict=True):
+                for label, rival in (first, second), (second, first):
+                    against[held[labels[held] == label], rival] = own[labels[held] == label]
+        sigmoids = []
+        for first, second in pairs:
+            (rows,) = (np.isin(labels, (first, second)) & (weights > 0)).nonzero()
+            rivals = first + second - labels[rows]
+            sigmoids.append(fit_sigmoid(against[rows, rivals], labels[rows] == first))
+        return np.array(sigmoids)
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Matrix) -> Floats:
+        """Return shape (n_queries, n_classes). This needs `probability=True`."""
+        check_is_fitted(self)
+        if not len(self.probA_):
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False"
+            )
+
+        def read(values: Floats) -> Floats:
+            return couple(_for_first(values), self.probA_, self.probB_, len(self.classes_))
+
+        return np.vstack(self._machines.evaluate(self._queries(X), read))
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Matrix) -> Floats:
+        return np.log(self.predict_proba(X))
 
     def decision_function(self, X: Matrix) -> Floats:
         """Return scores: (n_queries,) for two classes, positive for the second.
@@ -158,7 +220,8 @@ class SVC(ClassifierMixin, KernelMachine):
 
     def _learn(
         self, X: Matrix, y: Any, sample_weight: Any, settings: Sequence[Setting]
-    ) -> tuple[Matrix, Ints, list[Trained]]:
+    ) -> tuple[Matrix, Ints, Floats, list[Trained]]:
+        check_choice("probability", self.probability, (True, False, "deprecated"))
         check_choice("decision_function_shape", self.decision_function_shape, _SHAPES)
         X, y = self._training_rows(X, y)
         self.classes_, labels = encode_classes(y)
@@ -166,7 +229,8 @@ class SVC(ClassifierMixin, KernelMachine):
         weights, given = self.class_weight_[labels], check_weights(sample_weight, len(y))
         weights = weights if given is None else weights * given
         require_two_classes(labels, weights)
-        return X, labels, self._train(X, _pairs(labels, weights), settings, [0.0] * len(settings))
+        trained = self._train(X, _pairs(labels, weights), settings, [0.0] * len(settings))
+        return X, labels, weights, trained
 
     def _outputs(
         self, machines: Machines, queries: Matrix, methods: Collection[Method]
@@ -189,6 +253,11 @@ class SVC(ClassifierMixin, KernelMachine):
 
         blocks = machines.evaluate(queries, read)
         return {name: np.concatenate([block[name] for block in blocks], axis=1) for name in methods}
+
+
+def _for_first(values: Floats) -> Floats:
+    """Make a lone machine's values positive for the first class, as those of several are."""
+    return -values if len(values) == 1 else values
 
 
 def _pairs(labels: Ints, weights: Floats) -> list[Task]:

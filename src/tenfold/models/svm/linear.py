@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import row_norms
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import (
     as_sparse_output,
     check_choice,
@@ -50,6 +51,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):
     dual, verbose, random_state
         Accepted for compatibility. The solver suits the data, is silent, and always repeats itself.
     tol : float, default=1e-4
+        How closely the optimality conditions must be met.
     C : float, default=1.0
         The cost of a training error. Larger values follow the training rows more closely.
     multi_class : {"ovr"}, default="ovr"
@@ -109,6 +111,7 @@ class LinearSVC(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         return tags
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Learn from `X` (n_samples, n_features). `sample_weight` multiplies C for each row."""
         (self.coef_,), (self.intercept_,) = self._learn(X, y, sample_weight, [{}])
@@ -168,10 +171,15 @@ class LinearSVC(ClassifierMixin, BaseEstimator):
 
     def _check_parameters(self) -> None:
         check_choice("loss", self.loss, ("hinge", "squared_hinge"))
-        penalties = ("l2",) if self.loss == "hinge" else ("l2", "l1")
-        check_choice("penalty", self.penalty, penalties, advice="'l1' needs the squared hinge.")
+        if check_choice("penalty", self.penalty, ("l2", "l1")) == "l1" and self.loss == "hinge":
+            raise ValueError(
+                "Unsupported set of arguments: penalty must be 'l2' with the hinge, got "
+                f"penalty='l1', loss='hinge', dual={self.dual}."
+            )
         advice = "The joint method of Crammer and Singer is not available."
         check_choice("multi_class", self.multi_class, ("ovr",), advice=advice)
+        check_choice("dual", self.dual, ("auto", True, False))
+        check_choice("fit_intercept", self.fit_intercept, (True, False))
         check_number("tol", self.tol, above=True)
         check_number("intercept_scaling", self.intercept_scaling, above=True)
         check_integer("max_iter", self.max_iter, 0)

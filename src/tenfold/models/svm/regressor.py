@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_number, check_weights
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.base.validation import check_is_fitted
@@ -17,8 +18,17 @@ from tenfold.runtime.arrays import Array, Floats, Matrix
 class SVR(Regressor, KernelMachine):
     """Fit the flattest function, in a kernel's feature space, that stays near the targets.
 
-    Minimise |w|^2 / 2 + C sum_i weight_i max(0, |y_i - f(x_i)| - epsilon). `C`, `epsilon` and
-    `tol` are in the units of `y`. The other parameters, and the attributes, are those of `SVC`.
+    Minimise |w|^2 / 2 + C sum_i weight_i max(0, |y_i - f(x_i)| - epsilon). The attributes are
+    those of `SVC`.
+
+    Parameters
+    ----------
+    epsilon
+        Errors up to this size cost nothing.
+    C, tol
+        As in `SVC`. Like `epsilon`, they are in the units of `y`.
+    kernel, degree, gamma, coef0, shrinking, cache_size, max_iter, verbose
+        As in `SVC`.
 
     Examples
     --------
@@ -54,6 +64,7 @@ class SVR(Regressor, KernelMachine):
         self.verbose = verbose
         self.max_iter = max_iter
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Learn from `X` (n_samples, n_features). `sample_weight` multiplies C for each row."""
         X, (trained,) = self._learn(X, y, sample_weight, [{}])

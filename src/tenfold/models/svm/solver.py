@@ -34,6 +34,8 @@ _LEFT_BY_WHOLE = 1e-4
 # A gap within this many times the rounding noise may be made of nothing else.
 _NOISE_FLOOR = 30
 _MOST_FALSE_FINISHES = 10
+# Stands for an infinite C: no coefficient reaches it, yet zero times it is zero.
+HARD_MARGIN = 1e100
 
 
 class Limits(NamedTuple):
@@ -84,7 +86,8 @@ def solve_path(
     for C, epsilon in path:
         converged = False
         # Under a user's limit on steps, or with local optima, the start would change the answer.
-        if dual is not None and limits.max_steps is None and kernel.is_convex():
+        is_free = limits.max_steps is None and C < HARD_MARGIN
+        if dual is not None and is_free and kernel.is_convex():
             dual = _warm_start(dual, targets, reach, last_C, C, epsilon)
             steps, converged = solver.solve(dual, targets, tolerance, max_steps)
         if dual is None or not converged:

@@ -11,6 +11,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import get_tags
 from sklearn.utils.validation import column_or_1d, has_fit_parameter
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_integer, check_number, check_weights, encode_classes
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.base.validation import check_is_fitted
@@ -78,6 +79,7 @@ class AdaBoostClassifier(Members, ClassifierMixin, TreeModel):
         is_ours = type(self.estimator) is DecisionTreeClassifier
         return self.estimator.categorical_features if is_ours else None
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Add `n_estimators` learners, or stop at one that is perfect or no better than chance."""
         count = check_integer("n_estimators", self.n_estimators)

@@ -28,10 +28,20 @@ def categorical_columns(X: Matrix, chosen: Any) -> list[int]:
         return []
     n_columns, names = np.shape(X)[-1], list(getattr(X, "columns", ()))
     if chosen.ndim == 1:
-        if chosen.dtype.kind == "b" and len(chosen) == n_columns:
-            return np.flatnonzero(chosen).tolist()
-        if chosen.dtype.kind in "iu" and chosen.min() >= 0 and chosen.max() < n_columns:
-            return np.unique(chosen).tolist()
+        if chosen.dtype.kind == "b":
+            if len(chosen) == n_columns:
+                return np.flatnonzero(chosen).tolist()
+            raise ValueError(
+                "categorical_features set as a boolean mask must have shape (n_features,), which "
+                f"is ({n_columns},), got {chosen.shape}."
+            )
+        if chosen.dtype.kind in "iu":
+            if chosen.min() >= 0 and chosen.max() < n_columns:
+                return np.unique(chosen).tolist()
+            raise ValueError(
+                "categorical_features set as integer indices must be in [0, n_features - 1], which "
+                f"is [0, {n_columns - 1}], got {chosen.tolist()}."
+            )
         if chosen.dtype.kind in "UO" and set(chosen) <= set(names):
             return sorted({names.index(name) for name in chosen})
     raise ValueError(

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.metrics import accuracy_score, r2_score
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_integer
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.base.validation import check_is_fitted
@@ -39,6 +40,7 @@ class RandomForest(Members, ExactModel):
 
     _tree_type: ClassVar[type[DecisionTree]]
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. With `bootstrap`, weights are the rows' chances of being drawn."""
         count = check_integer("n_estimators", self.n_estimators)
@@ -47,7 +49,7 @@ class RandomForest(Members, ExactModel):
         n_kept = sum(map(len, kept))
         rows, grower, weights = self._read(X, y, sample_weight)
         if earlier is not None:
-            self._check_warm_start(earlier, "n_estimators", n_kept)
+            self._check_warm_start(earlier, "n_estimators", "len(estimators_)", n_kept)
             if count == n_kept:
                 warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
             if getattr(self, "class_weight", None) in ("balanced", "balanced_subsample"):

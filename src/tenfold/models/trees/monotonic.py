@@ -21,11 +21,16 @@ def read_directions(wanted: Any, rows: TreeRows, *, is_multiclass: bool) -> Ints
     if isinstance(wanted, Mapping) and rows.names is not None and set(wanted) <= {*rows.names}:
         wanted = [wanted.get(name, 0) for name in rows.names]
     directions = np.asarray(wanted)
-    if directions.shape != (rows.n_features,) or not np.isin(directions, [-1, 0, 1]).all():
+    if not np.isin(directions, [-1, 0, 1]).all():
         raise ValueError(
-            f"monotonic_cst must give -1, 0 or 1 for each of {rows.n_features} features, or "
-            f"for some of a frame's columns by name, got {wanted!r}."
+            "monotonic_cst must be None or an array-like of -1, 0 or 1, or a dict of those for "
+            f"columns of a frame, got {wanted!r}."
+        )
+    if directions.shape != (rows.n_features,):
+        raise ValueError(
+            f"monotonic_cst has shape {directions.size} but the input data X has "
+            f"{rows.n_features} features. Give one value for each."
         )
     if directions[rows.is_categorical].any():
-        raise ValueError("monotonic_cst must be 0 for a categorical feature, which has no order.")
+        raise ValueError("Categorical features cannot have monotonic constraints: give them 0.")
     return directions.astype(np.int64)

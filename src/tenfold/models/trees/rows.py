@@ -85,8 +85,6 @@ class TreeModel(BaseEstimator):
         return self.categorical_features
 
     def _training_rows(self, X: Matrix) -> TreeRows:
-        # If this fit fails, the old trees must not be left to read the new columns.
-        self.__dict__.pop("_trees", None)
         if not isinstance(X, TreeRows):
             refuse_dask(self, X)
             chosen = categories.categorical_columns(X, self._categorical_features())
@@ -157,33 +155,32 @@ class TreeModel(BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
+        if sparse.issparse(y):
+            raise ValueError("A sparse multilabel-indicator for y is not supported: use toarray().")
         is_plain = type(y) is np.ndarray and y.dtype.kind in "iub" and y.ndim == 1
         if is_plain:
             y = np.asarray(y, dtype)
         else:
             y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y", estimator=self)
         if len(y) != n_rows:
-            raise ValueError(f"X has {n_rows} rows and y has {len(y)}: give one target for each.")
-        return y
-
-    def _refuse(self, name: str) -> None:
-        if getattr(self, name) is not None:
             raise ValueError(
-                f"{type(self).__name__} does not support {name}. Leave it as None, or use "
-                "scikit-learn's estimator of the same name."
+                f"Found input variables with inconsistent numbers of samples: X has {n_rows} rows "
+                f"and y has {len(y)}."
             )
+        return y
 
     def _layout(self) -> Any:
         """Return what must stay the same if new trees are to join those already fitted."""
         return self.n_features_in_, {j: own.tolist() for j, own in self._levels.items()}
 
-    def _check_warm_start(self, earlier: Self, size: str, n_fitted: int) -> None:
-        """Refuse to go on from an earlier fit that differs, and leave that fit as it was."""
-        if earlier._layout() != self._layout() or getattr(self, size) < n_fitted:
-            self.__dict__.update(vars(earlier))
+    def _check_warm_start(self, earlier: Self, size: str, fitted: str, n_fitted: int) -> None:
+        """Refuse to go on from an earlier fit that differs."""
+        if earlier._layout() != self._layout():
+            raise ValueError("warm_start needs the same columns, categories and kind of target.")
+        if (wanted := getattr(self, size)) < n_fitted:
             raise ValueError(
-                "warm_start needs the same columns, categories and kind of target as before, and "
-                f"{size} of at least {n_fitted}."
+                f"{size}={wanted} must be larger than or equal to {fitted}={n_fitted} when "
+                "warm_start==True, since it counts the earlier fit too."
             )
 
     def _tree_sum(self) -> TreeSum:

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import UNUSED
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.sweep import Method, Predictions, Setting
 from tenfold.base.validation import check_is_fitted
 from tenfold.inference.trees.nodes import Trees
@@ -33,6 +34,7 @@ class DecisionTree(ExactModel):
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
     __metadata_request__predict: ClassVar = {"check_input": UNUSED}
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree. The input is always checked, whatever `check_input` says."""
         rows, grower, weights = self._read(X, y, sample_weight)

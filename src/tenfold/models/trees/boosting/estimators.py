@@ -16,10 +16,43 @@ from tenfold.runtime.arrays import Array, Floats, Matrix
 
 
 class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
-    """Boosted trees for the log loss, with scikit-learn's parameters and fitted attributes.
+    """Boosted trees for the log loss, with scikit-learn's fitted attributes.
 
     Each round adds one tree for two classes, or one for each class if there are more. Missing
     values and `categorical_features` need no encoding, and a new category is treated as missing.
+
+    Parameters
+    ----------
+    loss : {"log_loss"}
+    class_weight : dict or "balanced"
+        Multiplies the weight of each class's rows.
+    learning_rate, max_iter
+        The share of each Newton step that is taken, and the most rounds.
+    max_leaf_nodes, max_depth, min_samples_leaf
+        Limits on each tree. The first two may be None.
+    l2_regularization
+        The penalty on the squared values of the leaves.
+    max_features
+        The share of the features that each node tries.
+    max_bins
+        The most bins of a column, up to 255. Missing values have one more.
+    categorical_features, monotonic_cst
+        As in `DecisionTreeClassifier`. "from_dtype" takes a frame's categorical columns.
+    interaction_cst
+        Must be None.
+    early_stopping
+        True, False, or "auto" to stop early only above 10,000 rows.
+    scoring, validation_fraction
+        What early stopping watches: "loss" or a scorer, on this share or count of rows set aside.
+        None sets no rows aside.
+    n_iter_no_change, tol
+        Stop once this many rounds have not beaten the one before them by `tol`.
+    warm_start
+        Keep the rounds of the last fit, and add more up to `max_iter`.
+    random_state
+        Draws the features and the rows set aside.
+    verbose
+        Has no effect.
 
     Examples
     --------
@@ -97,10 +130,18 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
 
 
 class HistGradientBoostingRegressor(Regressor, Boosting):
-    """Boosted trees for a number, with scikit-learn's parameters and fitted attributes.
+    """Boosted trees for a number, with scikit-learn's fitted attributes.
 
-    `loss` is "squared_error", "absolute_error", "quantile", "poisson" or "gamma". The last two
-    model the logarithm of the mean.
+    Parameters
+    ----------
+    loss : {"squared_error", "absolute_error", "quantile", "poisson", "gamma"}
+        The last two model the logarithm of the mean.
+    quantile
+        Which quantile that loss estimates, between 0 and 1.
+    learning_rate, max_iter, max_leaf_nodes, max_depth, min_samples_leaf, l2_regularization
+    max_features, max_bins, categorical_features, monotonic_cst, interaction_cst, early_stopping
+    scoring, validation_fraction, n_iter_no_change, tol, warm_start, random_state, verbose
+        As in `HistGradientBoostingClassifier`.
 
     Examples
     --------
@@ -148,8 +189,8 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
         if name == "quantile":
             losses[name] = Pinball(check_number("quantile", self.quantile, 0, 1, above=True))
         if name == "poisson" and (y.min() < 0 or np.average(y, weights=weights) == 0):
-            raise ValueError("loss='poisson' needs targets of 0 or more, and not all 0.")
+            raise ValueError("loss='poisson' requires non-negative y and sum(y) > 0.")
         if name == "gamma" and y.min() <= 0:
-            raise ValueError("loss='gamma' needs targets above 0.")
+            raise ValueError("loss='gamma' requires strictly positive y.")
         self._loss = losses[name]
         return y, weights

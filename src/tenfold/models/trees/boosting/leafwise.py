@@ -241,6 +241,7 @@ def _finish(place: int, scores: Floats, rules: Rules, work: Work, out: Output) -
         leaf, node = work.leaves[position], out.nodes[place, position]
         node["value"], node["depth"] = place * out.nodes.shape[1] + position, leaf["depth"]
         out.values[node["value"], 0] = value = rate * leaf["value"]
+        out.counts[node["value"]] = leaf["stop"] - leaf["start"]
         if node["left"] == 0 and rules.updates_scores:
             rows = work.rows[0][leaf["start"] : leaf["stop"]]
             for i in range(len(rows)):

@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.metrics import check_scoring
 from sklearn.utils.validation import column_or_1d
 
+from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_choice, check_integer, check_number, check_weights
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.inference.trees.nodes import Trees
@@ -57,6 +58,7 @@ class Boosting(TreeModel):
         """Return a method's answer, with classes as positions, for one or a stack of scores."""
         return self._loss.response(scores)
 
+    @all_or_nothing
     def fit(
         self,
         X: Matrix,
@@ -81,7 +83,7 @@ class Boosting(TreeModel):
         if earlier is None:
             self._seed: int = seed_of(self.random_state)
         else:
-            self._check_warm_start(earlier, "max_iter", earlier.n_iter_)
+            self._check_warm_start(earlier, "max_iter", "n_iter_", earlier.n_iter_)
         self.is_categorical_ = rows.is_categorical if rows.levels else None
         kept, valid = self._divide(rows, y, weights, *held)
         if len(kept) < len(rows):
@@ -116,8 +118,11 @@ class Boosting(TreeModel):
         wanted = check_choice("early_stopping", self.early_stopping, ["auto", True, False])
         y_val, weights_val = targets_val
         is_given = X_val is not None or y_val is not None
-        if is_given and (X_val is None or y_val is None or not wanted):
-            raise ValueError("Give both X_val and y_val, with early_stopping True or 'auto'.")
+        if (X_val is None) != (y_val is None):
+            given, absent = ("y_val", "X_val") if X_val is None else ("X_val", "y_val")
+            raise ValueError(f"{given} is provided, but {absent} was not provided. Give both.")
+        if is_given and not wanted:
+            raise ValueError("X_val and y_val need early_stopping True or 'auto'.")
         is_large = len(rows) > _AUTO_STOPPING_ROWS
         self.do_early_stopping_ = is_large if wanted == "auto" else bool(wanted)
         kept = np.arange(len(rows)) if weights is None else np.flatnonzero(weights)
@@ -133,7 +138,8 @@ class Boosting(TreeModel):
         return kept[~is_held], [(rows[held], y[held], None if weights is None else weights[held])]
 
     def _read_rules(self, rows: TreeRows) -> Rules:
-        self._refuse("interaction_cst")
+        if self.interaction_cst is not None:
+            raise ValueError("Boosting does not support interaction_cst. Leave it as None.")
         n_rows, n_leaves, depth = len(rows), self.max_leaf_nodes, self.max_depth
         min_leaf = min(check_integer("min_samples_leaf", self.min_samples_leaf), n_rows)
         depth = n_rows if depth is None else min(check_integer("max_depth", depth), n_rows)

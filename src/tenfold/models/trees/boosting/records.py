@@ -77,6 +77,8 @@ class Output(NamedTuple):
     values: Floats
     subsets: Array
     sizes: Ints
+    # The training rows of each node.
+    counts: Floats
 
 
 def new_work(binned: Binned, max_leaves: int) -> Work:

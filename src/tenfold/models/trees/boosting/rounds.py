@@ -53,9 +53,12 @@ class Booster:
             np.zeros((n_trees * room, 1)),
             np.zeros((n_subsets, SUBSET_BYTES), np.uint8),
             np.zeros(n_trees, np.int64),
+            np.zeros(n_trees * room),
         )
         starts = np.arange(n_trees + 1) * room
-        self._roomy = Trees(out.nodes.reshape(-1), starts, out.subsets, out.values)
+        # Boosting measures no impurity, and weighs a node by its rows.
+        statistics = np.broadcast_to(out.counts[:, None], (len(out.counts), 2))
+        self._roomy = Trees(out.nodes.reshape(-1), starts, out.subsets, out.values, statistics)
         self._n_placed = 0
 
     def _packed(self) -> Trees:

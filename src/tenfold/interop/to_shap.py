@@ -1,0 +1,64 @@
+"""Our tree models in the dictionary form that `shap.TreeExplainer` documents for custom models.
+
+Passing for scikit-learn's would not do: shap rounds their rows to float32, so a row near one of our
+thresholds would take another path, and its parts would add up to another prediction.
+"""
+
+from functools import wraps
+from typing import Any
+
+import numpy as np
+from shap.explainers._tree import TreeEnsemble
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from tenfold.inference.trees.nodes import WEIGHT
+from tenfold.inference.trees.sums import TreeSum
+
+
+def register(family: type) -> None:
+    """shap has no registry of models, so its reader is taught to translate ours first."""
+    read = TreeEnsemble.__init__
+
+    @wraps(read)
+    def read_ours_too(self: Any, model: Any, *arguments: Any, **options: Any) -> None:
+        read(self, describe(model) if isinstance(model, family) else model, *arguments, **options)
+
+    TreeEnsemble.__init__ = read_ours_too
+
+
+def describe(model: Any) -> dict[str, Any]:
+    check_is_fitted(model)
+    form: TreeSum = model._tree_sum()
+    if model._levels:
+        raise TypeError(
+            "shap cannot read a model with categorical_features. Encode those columns first, or "
+            "use shap.Explainer(model.predict, X)."
+        )
+    is_share = is_classifier(model) and form.link == "identity"
+    is_log_odds = form.link == "softmax" and len(form.baseline) == 1
+    return {
+        "trees": [_describe_tree(form, position) for position in range(len(form.trees))],
+        "base_offset": form.baseline / form.divisor,
+        "tree_output": "probability" if is_share else "log_odds" if is_log_odds else "raw_value",
+        "objective": "binary_crossentropy" if is_classifier(model) else "squared_error",
+        "input_dtype": np.float64,
+    }
+
+
+def _describe_tree(form: TreeSum, position: int) -> dict[str, Any]:
+    tree = form.trees.part(position, position + 1)
+    nodes, width = tree.nodes, tree.values.shape[1]
+    is_split, left = nodes["left"] > 0, nodes["left"].astype(np.int64)
+    values = np.zeros((len(nodes), len(form.baseline)))
+    first = position * width % len(form.baseline)
+    values[:, first : first + width] = tree.values[nodes["value"]] / form.divisor
+    return {
+        "children_left": np.where(is_split, left, -1),
+        "children_right": np.where(is_split, left + 1, -1),
+        "children_default": np.where(is_split, left + 1 - nodes["missing_left"], -1),
+        "features": np.where(is_split, nodes["feature"].astype(np.int64), -2),
+        "thresholds": nodes["threshold"].copy(),
+        "values": values,
+        "node_sample_weight": tree.measured()[:, WEIGHT].copy(),
+    }
