@@ -27,7 +27,8 @@ class Labels:
             raise ValueError("Naive Bayes requires y to be passed, but the target y is None.")
         if not (isinstance(y, np.ndarray) and y.ndim == 1):
             y = column_or_1d(y, warn=True)
-        assert_all_finite(y, input_name="y")
+        if y.dtype.kind not in "iubU":
+            assert_all_finite(y, input_name="y")
         if len(y) != n_rows:
             raise ValueError(
                 f"Found input variables with inconsistent numbers of samples: X has {n_rows} rows "

@@ -67,14 +67,14 @@ class Moments:
         squares = self.squares + other.squares + self.weight * share * gap * gap
         return type(self)(weight, self.mean + share * gap, squares)
 
-    @np.errstate(over="ignore", invalid="ignore")
     def pooled(self) -> tuple[Floats, Floats]:
         """Return each column's mean and variance over all classes."""
-        total = self.weight.sum(axis=0)
-        origin = self.mean[self.weight.argmax(axis=0), np.arange(len(total))]
-        mean = origin + _share((self.weight * (self.mean - origin)).sum(axis=0), total)
-        gap = self.mean - mean
-        return mean, _share((self.squares + self.weight * gap * gap).sum(axis=0), total)
+        mean, variance = np.empty((2, self.mean.shape[1]))
+        _pool(*self._arrays(), mean, variance)
+        return mean, variance
+
+    def _arrays(self) -> tuple[Floats, Floats, Floats]:
+        return readonly(self.weight), readonly(self.mean), readonly(self.squares)
 
     def smoothed(self, smoothing: float) -> tuple[Floats, Floats, Floats]:
         """Return the means, the variances, and the share of each column's variance added to them.
@@ -82,24 +82,16 @@ class Moments:
         A column that is constant up to rounding gets variance 0, which leaves it out. A class with
         no value in a column takes that of all classes.
         """
-        mean, variance = self.pooled()
-        is_seen, rounding = self.weight > 0, 4 * EPSILON * np.abs(mean)
-        means = np.where(is_seen, self.mean, mean)
-        varies = np.sqrt(variance) > rounding
-        vanishes = (variance < _SMALLEST_VARIANCE) & (np.ptp(means, axis=0) > 2 * rounding)
-        if (extreme := vanishes | ~np.isfinite(variance)).any():
+        arrays, (means, variances) = self._arrays(), np.empty((2, *self.mean.shape))
+        mean, variance, added = np.empty((3, self.mean.shape[1]))
+        _pool(*arrays, mean, variance)
+        extreme = _smooth(*arrays, mean, variance, float(smoothing), means, variances, added)
+        if extreme >= 0:
             raise ValueError(
-                f"The variance of column {extreme.argmax()} is too large or too small for "
+                f"The variance of column {extreme} is too large or too small for "
                 "floating point. Rescale the column, for example with TableEncoder."
             )
-        # Even without smoothing, a class whose values are all equal needs a finite density.
-        added = np.where(varies, max(smoothing, EPSILON**2) * variance, 0.0)
-        own = np.where(is_seen, _share(self.squares, self.weight), variance)
-        if smoothing:
-            # Otherwise its density is a spike, and a few such columns outvote all the others.
-            within = _share(self.squares.sum(axis=0), self.weight.sum(axis=0))
-            own = np.where(own < _FLAT * variance, np.maximum(own, _FLAT_STAND_IN * within), own)
-        return means, np.where(varies, own + added, 0.0), added
+        return means, variances, added
 
 
 def _share(part: Floats, whole: Floats) -> Floats:
@@ -126,3 +118,61 @@ def _add_deviations(
             deviation = X[row, column] - origin[code, column]
             sums[code, column] += weight * deviation
             squares[code, column] += weight * deviation * deviation
+
+
+@kernel(allocates=False)
+def _pool(weight: Floats, means: Floats, squares: Floats, mean: Floats, variance: Floats) -> None:
+    for column in range(len(mean)):
+        total, heaviest = 0.0, 0
+        for code in range(len(weight)):
+            total += weight[code, column]
+            if weight[code, column] > weight[heaviest, column]:
+                heaviest = code
+        origin, shift, spread = means[heaviest, column], 0.0, 0.0
+        for code in range(len(weight)):
+            shift += weight[code, column] * (means[code, column] - origin)
+        total = total if total > 0 else np.inf
+        mean[column] = origin + shift / total
+        for code in range(len(weight)):
+            gap = means[code, column] - mean[column]
+            spread += squares[code, column] + weight[code, column] * gap * gap
+        variance[column] = spread / total
+
+
+@kernel(allocates=False)
+def _smooth(
+    weight: Floats,
+    seen_means: Floats,
+    squares: Floats,
+    mean: Floats,
+    variance: Floats,
+    smoothing: float,
+    means: Floats,
+    variances: Floats,
+    added: Floats,
+) -> int:
+    """Fill the last three, and return the first column that floating point cannot hold, or -1."""
+    for column in range(len(mean)):
+        pooled, rounding = variance[column], 4 * EPSILON * abs(mean[column])
+        lowest, highest, total, within = np.inf, -np.inf, 0.0, 0.0
+        for code in range(len(weight)):
+            centre = seen_means[code, column] if weight[code, column] > 0 else mean[column]
+            means[code, column] = centre
+            lowest, highest = min(lowest, centre), max(highest, centre)
+            total += weight[code, column]
+            within += squares[code, column]
+        vanishes = pooled < _SMALLEST_VARIANCE and highest - lowest > 2 * rounding
+        if vanishes or not pooled < np.inf:
+            return column
+        varies = np.sqrt(pooled) > rounding
+        # Even without smoothing, a class whose values are all equal needs a finite density.
+        added[column] = max(smoothing, EPSILON * EPSILON) * pooled if varies else 0.0
+        for code in range(len(weight)):
+            own = (
+                squares[code, column] / weight[code, column] if weight[code, column] > 0 else pooled
+            )
+            if smoothing > 0 and own < _FLAT * pooled:
+                # Otherwise its density is a spike, and a few such columns outvote all the others.
+                own = max(own, _FLAT_STAND_IN * (within / total))
+            variances[code, column] = own + added[column] if varies else 0.0
+    return -1
