@@ -83,6 +83,7 @@ def test_a_forest_too_large_to_walk_whole_stays_near_them(monkeypatch):
     frame, y = few_values()
     exact = model_of(frame, y, EXACT["forest"]).explain(frame).to_numpy()
     monkeypatch.setattr(trees, "MOST_NODES", 400)
+    monkeypatch.setattr(trees, "KEPT_NODES", 400)
     cut = model_of(frame, y, EXACT["forest"]).explain(frame).to_numpy()
 
     assert 1e-6 < (cut - exact).std() < 0.12 * exact[:, :-1].std()

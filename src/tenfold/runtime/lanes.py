@@ -71,6 +71,9 @@ _define(operator.or_, ir.IRBuilder.or_)
 # For floats. If either is NaN, these give the second.
 _define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+# These give 1.0 or 0.0.
+_define(operator.lt, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<", a, b), a.type))
+_define(operator.le, lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("<=", a, b), a.type))
 
 
 @instruction

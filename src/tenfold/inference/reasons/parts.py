@@ -23,7 +23,7 @@ from tenfold.inference.links import Link, respond
 from tenfold.inference.reasons.background import Background
 from tenfold.inference.reasons.features import Attribution, Features, applied, split_steps
 from tenfold.inference.reasons.linear import LinearParts, bayes_as_linear, unprojected
-from tenfold.inference.reasons.sampled import MOST_COLUMNS, SampledParts, linear_stand_in
+from tenfold.inference.reasons.sampled import SampledParts, can_be_sampled, linear_stand_in
 from tenfold.inference.reasons.slopes import class_slopes, number_slopes
 from tenfold.runtime.arrays import Floats, Ints
 
@@ -121,9 +121,9 @@ def _attribution(steps: Sequence[Any], features: Features, background: Backgroun
         from tenfold.inference.reasons.trees import TreeParts  # Numba is slow to import.
 
         return TreeParts(last, features, background)
-    if len(np.unique(features.owners)) > MOST_COLUMNS:
-        return LinearParts(linear_stand_in(steps, features, background), features, background)
-    return SampledParts(steps, features, background)
+    if can_be_sampled(steps, features):
+        return SampledParts(steps, features, background)
+    return LinearParts(linear_stand_in(steps, features, background), features, background)
 
 
 def _within_one(parts: Floats) -> Floats:

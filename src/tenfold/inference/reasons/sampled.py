@@ -22,11 +22,15 @@ from tenfold.runtime.arrays import Bools, Floats, Matrix
 from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import check_cancelled
 
-# Each order takes a prediction for every column, so beyond this a linear fit stands in.
-MOST_COLUMNS = 100
-_AVERAGED, _MOST_STARTS, _MOST_FITTED = 256, 16, 1500
-# The multiplications that one row may take, and those that any prediction amounts to.
-_BUDGET, _OVERHEAD = 2e7, 2e4
+_AVERAGED, _MOST_STARTS, _MOST_FITTED, _MOST_COLUMNS = 256, 16, 1500, 100
+# The multiplications that one row should take and may take, and what any prediction amounts to.
+_BUDGET, _MOST_WORK, _OVERHEAD = 1.2e7, 2e8, 2e4
+
+
+def can_be_sampled(steps: Sequence[Form], features: Features) -> bool:
+    """Each order takes a prediction for every column, which can be too many or too slow."""
+    n_columns = len(np.unique(features.owners))
+    return n_columns < 10 or (n_columns <= _MOST_COLUMNS and _work(steps, n_columns) <= _MOST_WORK)
 
 
 class SampledParts:
@@ -40,7 +44,7 @@ class SampledParts:
         self._score, self._owners = applied(steps), features.owners
         self._n_columns, used = len(background.shares), np.unique(features.owners)
         averaged = features.drawn(background, _AVERAGED)
-        work = 2 * len(used) * (_OVERHEAD + sum(map(_work, steps)))
+        work = _work(steps, len(used))
         count = int(np.clip(_BUDGET // work, 1, _MOST_STARTS)) if len(used) > 1 else 1
         self._starts = features.drawn(background, count)
         random = stream("orders of columns", 0)
@@ -83,10 +87,14 @@ def _stored_rows(step: Form) -> Matrix | None:
     return getattr(step, "vectors", getattr(step, "rows", None))
 
 
-def _work(step: Form) -> float:
-    if (rows := _stored_rows(step)) is not None:
-        return rows.size + 20 * rows.shape[0]
-    return 100 * len(step.terms) if isinstance(step, Polynomials) else 0
+def _work(steps: Sequence[Form], n_columns: int) -> float:
+    """Return roughly the multiplications of one order and its reverse."""
+    work = _OVERHEAD
+    for step in steps:
+        if (rows := _stored_rows(step)) is not None:
+            work += rows.size + 20 * rows.shape[0]
+        work += 100 * len(step.terms) if isinstance(step, Polynomials) else 0
+    return 2 * n_columns * work
 
 
 def linear_stand_in(steps: Sequence[Form], features: Features, background: Background) -> Linear:

@@ -11,6 +11,7 @@ import numpy as np
 from tenfold.inference.trees.walking import MAX_CATEGORIES
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
+from tenfold.runtime.lanes import WIDTH, load, store
 from tenfold.runtime.primitives import step
 
 EDGE = np.dtype(
@@ -102,15 +103,16 @@ def survey(
 def _pass(edge: Any, split: Any, subsets: Array, cells: Floats, passes: Floats) -> bool:
     """Mark the rows that pass all splits on the edge's column so far, and say if anything does."""
     x, before, after = cells[split["feature"]], passes[edge["earlier"]], passes[edge["depth"]]
-    is_left, count = edge["is_left"] != 0, 0
+    limit, left, count = split["threshold"], edge["is_left"] != 0, 0
     if split["subset"]:
         for row in range(len(x)):
-            after[row] = before[row] * (_goes_left(split, x[row], subsets) == is_left)
-    else:  # This loop vectorises.
-        limit, missing_left = split["threshold"], split["missing_left"] != 0
-        for row in range(len(x)):
-            goes_left = (x[row] <= limit) | ((x[row] != x[row]) & missing_left)
-            after[row] = before[row] if goes_left == is_left else 0.0
+            after[row] = before[row] * (_goes_left(split, x[row], subsets) == left)
+    else:
+        for row in range(0, len(x), WIDTH):
+            values = load(x, row)
+            # A missing value fails either comparison.
+            goes_left = 1.0 - (limit < values) if split["missing_left"] else values <= limit
+            store(after, row, load(before, row) * (goes_left if left else 1.0 - goes_left))
     if edge["after"]:
         return True
     for row in range(len(x)):
@@ -119,32 +121,48 @@ def _pass(edge: Any, split: Any, subsets: Array, cells: Floats, passes: Floats) 
 
 
 @step
-def _descend(edge: Any, t: float, passes: Floats, above: Floats, products: Floats) -> None:
-    """Put the column's new factor in the place of its old one."""
-    before, after = edge["before"], edge["after"]
-    old = before + t * (1 - before)
-    stays, leaves = (after + t * (1 - after)) / old, after * (1 - t) / old
-    had_left = after / before if before else 0.0
-    was_on, is_on = passes[edge["earlier"]], passes[edge["depth"]]
-    for row in range(len(above)):
-        off = leaves if was_on[row] else had_left
-        products[row] = above[row] * (stays if is_on[row] else off)
+def _descend(
+    edge: Any, points: Floats, passes: Floats, work: Floats, factors: Floats
+) -> None:
+    """Put the column's new factor in the place of its old one, and start the sums of leaves."""
+    before, after, depth = edge["before"], edge["after"], edge["depth"]
+    # A row that failed the column above, one that fails it here, and one that passes.
+    failed = after / before if before else 0.0
+    for q, t in enumerate(points):
+        old = 1 / (before + t * (1 - before))
+        factors[0, q] = after * (1 - t) * old - failed
+        factors[1, q] = t * old
+    above, products, sums = work[depth - 1, 0], work[depth, 0], work[depth, 1]
+    had_passed, has_passed, worths, at = passes[edge["earlier"]], passes[depth], passes[-1], 0
+    for row in range(0, len(worths), WIDTH):
+        was_on, is_on, worth = load(had_passed, row), load(has_passed, row), load(worths, row)
+        for q in range(len(points)):
+            product = load(above, at) * (failed + was_on * factors[0, q] + is_on * factors[1, q])
+            store(products, at, product)
+            store(sums, at, product * worth)
+            at += WIDTH
 
 
 @step
 def _ascend(
-    edge: Any, t: float, weight: float, passes: Floats, sums: Floats, above: Floats, parts: Floats
+    edge: Any, rule: Floats, passes: Floats, work: Floats, factors: Floats, parts: Floats
 ) -> None:
     """Credit the leaves below to the column, less what its earlier edge will credit for them."""
-    before, after = edge["before"], edge["after"]
-    old = (1 - before) / (before + t * (1 - before))
-    stays = weight * ((1 - after) / (after + t * (1 - after)) - old)
-    leaves = weight * (-1 / (1 - t) - old)
-    was_on, is_on = passes[edge["earlier"]], passes[edge["depth"]]
-    for row in range(len(sums)):
-        off = leaves * was_on[row]
-        parts[row] += sums[row] * (stays if is_on[row] else off)
-        above[row] += sums[row]
+    before, after, depth = edge["before"], edge["after"], edge["depth"]
+    for q in range(rule.shape[1]):
+        t, weight = rule[0, q], rule[1, q]
+        factors[0, q] = -weight * (1 / (1 - t) + (1 - before) / (before + t * (1 - before)))
+        factors[1, q] = weight * (1 / (1 - t) + (1 - after) / (after + t * (1 - after)))
+    above, sums = work[depth - 1, 1], work[depth, 1]
+    had_passed, has_passed, at = passes[edge["earlier"]], passes[depth], 0
+    for row in range(0, len(parts), WIDTH):
+        was_on, is_on, part = load(had_passed, row), load(has_passed, row), load(parts, row)
+        for q in range(rule.shape[1]):
+            below = load(sums, at)
+            part = part + below * (was_on * factors[0, q] + is_on * factors[1, q])
+            store(above, at, load(above, at) + below)
+            at += WIDTH
+        store(parts, row, part)
 
 
 @kernel(allocates=False)
@@ -159,24 +177,25 @@ def add_parts(
     cells: Floats,
     slopes: Floats,
     passes: Floats,
-    products: Floats,
-    sums: Floats,
+    work: Floats,
+    factors: Floats,
     path: Ints,
     parts: Floats,
 ) -> None:
-    """`passes`, `products`, `sums` and `path` are by depth, and the first two start as ones."""
+    """The rows fill whole lanes. `passes` and `work` start as ones, and are by depth like `path`.
+
+    `work` has the products and then the sums, at each point for one set of lanes after another.
+    The last row of `passes` holds what the current leaf is worth to each row.
+    """
     width, n_rows, worth = values.shape[1], cells.shape[1], passes[-1]
     for tree in range(len(counts)):
         count, first_score = counts[tree], tree * width % len(slopes)
-        points, weights = rules[0, count], rules[1, count]
+        rule = rules[count, :, :count]
         at, stop, depth = roots[tree] + 1, roots[tree + 1], 0
         while at < stop or depth:
             if at == stop or edges[at]["depth"] <= depth:
                 done = edges[path[depth]]
-                credit = parts[done["column"]]
-                for q in range(count):
-                    below, above = sums[depth, q], sums[depth - 1, q]
-                    _ascend(done, points[q], weights[q], passes, below, above, credit)
+                _ascend(done, rule, passes, work, factors, parts[done["column"]])
                 depth -= 1
                 continue
             edge, path[depth + 1] = edges[at], at
@@ -190,14 +209,9 @@ def add_parts(
                 worth[row] = 0.0
             for score in range(width if edge["value"] >= 0 else 0):
                 value, slope = values[edge["value"], score], slopes[first_score + score]
-                if value:
-                    for row in range(n_rows):
-                        worth[row] += value * slope[row]
-            for q in range(count):
-                product, own = products[depth, q], sums[depth, q]
-                _descend(edge, points[q], passes, products[depth - 1, q], product)
-                for row in range(n_rows):
-                    own[row] = product[row] * worth[row]
+                for row in range(0, n_rows if value else 0, WIDTH):
+                    store(worth, row, load(worth, row) + load(slope, row) * value)
+            _descend(edge, rules[count, 0, :count], passes, work, factors)
 
 
 @kernel(allocates=False)

@@ -24,11 +24,13 @@ from tenfold.inference.reasons.tree_kernels import EDGE, add_deep_parts, add_par
 from tenfold.inference.trees.nodes import used_rows
 from tenfold.inference.trees.sums import TreeSum
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
+from tenfold.runtime.lanes import WIDTH
 from tenfold.runtime.threads import row_blocks, thread_map
 
-# A larger forest is exact down to its likeliest nodes, this many, and simpler below them.
-MOST_NODES = 200_000
-_BLOCK_ROWS, _MOST_POINTS = 128, 16
+# A larger forest is walked only down to its likeliest nodes, and at fewer points. The parts then
+# differ from the exact ones by about 4% of their size.
+MOST_NODES, KEPT_NODES = 200_000, 50_000
+_BLOCK_ROWS, _MOST_POINTS, _KEPT_POINTS = 128, 16, 4
 
 
 class TreeParts:
@@ -45,10 +47,11 @@ class TreeParts:
         survey(*self._trees, cells, owners, readonly(shares), sizes, edges)
 
         width = trees.values.shape[1]
-        is_kept = _likeliest(edges, MOST_NODES // (1 + width // 16))
+        size = 1 + width // 16
+        self._is_cut = len(edges) * size > MOST_NODES
+        is_kept = _likeliest(edges, KEPT_NODES // size if self._is_cut else len(edges))
         values, self._by_node = _ends(edges, is_kept, nodes, trees.values)
         self._edges, self._values = edges[is_kept], values / form.divisor
-        self._is_cut = not is_kept.all()
         self._leaves = trees.values / form.divisor if self._is_cut else self._values
         (roots,) = (self._edges["depth"] == 0).nonzero()
         self._roots = np.append(roots, len(self._edges))
@@ -61,11 +64,11 @@ class TreeParts:
 
         # Row q holds the rule of q points, moved to the range from 0 to 1.
         counts = (np.maximum.reduceat(self._edges["n_columns"], roots) + 1) // 2
-        self._counts = counts.clip(1, _MOST_POINTS).astype(np.int64)
-        self._rules = np.zeros((2, self._counts.max() + 1, self._counts.max()))
+        self._counts = counts.clip(1, _KEPT_POINTS if self._is_cut else _MOST_POINTS).astype(np.int64)
+        self._rules = np.zeros((self._counts.max() + 1, 2, self._counts.max()))
         for count in np.unique(self._counts):
             points, weights = np.polynomial.legendre.leggauss(count)
-            self._rules[:, count, :count] = (points + 1) / 2, weights / 2
+            self._rules[count, :, :count] = (points + 1) / 2, weights / 2
         self._depth = int(edges["depth"].max()) + 1
 
     def _cells(self, features: Matrix) -> Floats:
@@ -74,18 +77,19 @@ class TreeParts:
     def parts(self, features: Matrix, slopes: Floats) -> Floats:
         nodes, subsets, _ = self._trees
 
-        def of_block(rows: slice) -> Floats:
+        def of_block(block: slice) -> Floats:
+            n_rows, n_points = block.stop - block.start, self._rules.shape[2]
+            rows = np.resize(np.arange(block.start, block.stop), n_rows + -n_rows % WIDTH)
             cells, own = self._cells(features[rows]), readonly(slopes[rows].T)
-            n_rows = cells.shape[1]
-            parts, passes = np.zeros((self._n_columns, n_rows)), np.ones((self._depth + 1, n_rows))
-            products, sums = np.ones((2, self._depth, self._rules.shape[2], n_rows))
+            parts, passes = np.zeros((self._n_columns, len(rows))), np.ones((self._depth + 1, len(rows)))
+            work, factors = np.ones((self._depth, 2, n_points * len(rows))), np.empty((2, n_points))
             path = np.zeros(self._depth, np.int64)
             walk = self._edges, self._roots, self._counts, self._rules, self._values
-            add_parts(nodes, subsets, *walk, cells, own, passes, products, sums, path, parts)
+            add_parts(nodes, subsets, *walk, cells, own, passes, work, factors, path, parts)
             if self._is_cut:
                 tables = self._by_node, self._values, self._leaves
                 add_deep_parts(*self._trees, *tables, cells, own, path, parts)
-            return parts.T
+            return parts.T[:n_rows]
 
         return np.vstack(thread_map(of_block, row_blocks(features.shape[0], _BLOCK_ROWS)))
 
