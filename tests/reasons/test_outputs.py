@@ -83,6 +83,17 @@ def test_a_texts_reason_names_the_words(pipeline):
     assert model.predict_frame(frame[7:9], reasons=1)["reason_1"].equals(reasons[7:9])
 
 
+@pytest.mark.parametrize("pipeline", [LOGISTIC, make_pipeline(tenfold.MixedNB())])
+def test_the_lack_of_a_tag_is_a_reason(pipeline):
+    tags, has = np.array(["cot", "pool", "wifi", "gym"]), np.random.default_rng(0).random((300, 4)) < 0.5
+    frame = pl.DataFrame({"extras": [";".join(["bed", *tags[own]]) for own in has]})
+    model = model_of(frame, np.where(has[:, 1], "yes", "no"), pipeline, kind={"extras": "tags"})
+    reasons = model.predict_frame(frame, reasons=1)["reason_1"]
+
+    assert reasons.filter(has[:, 1]).str.starts_with('extras = "pool" (+').all()
+    assert reasons.filter(~has[:, 1]).str.starts_with('extras = no "pool" (-').all()
+
+
 @pytest.mark.parametrize(("kind", "by"), [("numbers", "prediction"), ("two", "probability_yes")])
 def test_sorting_goes_across_batches_and_keeps_ties_in_order(models, kind, by, monkeypatch):
     plain = models[kind].predict_frame(FRAME, copy=["town"]).with_row_index("row", 1)
@@ -147,5 +158,5 @@ def test_a_call_list_from_the_command_line(models, tmp_path):
     calls = pl.read_csv(run.stdout_bytes)
 
     assert " ".join(calls.columns) == "row id prediction label_1 probability_1 reason_1 reason_2"
-    assert (calls["id"] - calls["row"]).n_unique() == 1
+    assert (calls["id"] == calls["row"] + 99).all()
     assert (calls["prediction"][0], calls["prediction"][-1]) == ("yes", "no")

@@ -76,11 +76,8 @@ class Explainer:
     def _words(self, texts: pl.Series, column: Column, parts: Floats, labels: Ints) -> list[str]:
         known = column, self._common[column.name], self._contexts, self._scores
         named = telling_words(texts.fill_null(""), np.sign(parts), labels, *known)
-        nothing = f"no telling {'tag' if column.form == 'tags' else 'word'}"
-        return [
-            "missing" if is_missing else ", ".join(f'"{word}"' for word in words) or nothing
-            for words, is_missing in zip(named, texts.is_null(), strict=True)
-        ]
+        is_missing = texts.is_null() & (column.form != "tags")
+        return ["missing" if gap else words for words, gap in zip(named, is_missing, strict=True)]
 
     def _scores(self, typed: pl.DataFrame) -> Floats:
         """Return numbers, or each class's log odds, which a word can still move near certainty."""

@@ -121,9 +121,7 @@ def _pass(edge: Any, split: Any, subsets: Array, cells: Floats, passes: Floats) 
 
 
 @step
-def _descend(
-    edge: Any, points: Floats, passes: Floats, work: Floats, factors: Floats
-) -> None:
+def _descend(edge: Any, points: Floats, passes: Floats, work: Floats, factors: Floats) -> None:
     """Put the column's new factor in the place of its old one, and start the sums of leaves."""
     before, after, depth = edge["before"], edge["after"], edge["depth"]
     # A row that failed the column above, one that fails it here, and one that passes.

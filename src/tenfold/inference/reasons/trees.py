@@ -64,7 +64,9 @@ class TreeParts:
 
         # Row q holds the rule of q points, moved to the range from 0 to 1.
         counts = (np.maximum.reduceat(self._edges["n_columns"], roots) + 1) // 2
-        self._counts = counts.clip(1, _KEPT_POINTS if self._is_cut else _MOST_POINTS).astype(np.int64)
+        self._counts = counts.clip(1, _KEPT_POINTS if self._is_cut else _MOST_POINTS).astype(
+            np.int64
+        )
         self._rules = np.zeros((self._counts.max() + 1, 2, self._counts.max()))
         for count in np.unique(self._counts):
             points, weights = np.polynomial.legendre.leggauss(count)
@@ -81,7 +83,10 @@ class TreeParts:
             n_rows, n_points = block.stop - block.start, self._rules.shape[2]
             rows = np.resize(np.arange(block.start, block.stop), n_rows + -n_rows % WIDTH)
             cells, own = self._cells(features[rows]), readonly(slopes[rows].T)
-            parts, passes = np.zeros((self._n_columns, len(rows))), np.ones((self._depth + 1, len(rows)))
+            parts, passes = (
+                np.zeros((self._n_columns, len(rows))),
+                np.ones((self._depth + 1, len(rows))),
+            )
             work, factors = np.ones((self._depth, 2, n_points * len(rows))), np.empty((2, n_points))
             path = np.zeros(self._depth, np.int64)
             walk = self._edges, self._roots, self._counts, self._rules, self._values
