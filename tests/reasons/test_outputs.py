@@ -85,7 +85,10 @@ def test_a_texts_reason_names_the_words(pipeline):
 
 @pytest.mark.parametrize("pipeline", [LOGISTIC, make_pipeline(tenfold.MixedNB())])
 def test_the_lack_of_a_tag_is_a_reason(pipeline):
-    tags, has = np.array(["cot", "pool", "wifi", "gym"]), np.random.default_rng(0).random((300, 4)) < 0.5
+    tags, has = (
+        np.array(["cot", "pool", "wifi", "gym"]),
+        np.random.default_rng(0).random((300, 4)) < 0.5,
+    )
     frame = pl.DataFrame({"extras": [";".join(["bed", *tags[own]]) for own in has]})
     model = model_of(frame, np.where(has[:, 1], "yes", "no"), pipeline, kind={"extras": "tags"})
     reasons = model.predict_frame(frame, reasons=1)["reason_1"]
