@@ -158,6 +158,14 @@ def test_columns_may_have_any_name_but_an_output_s(tmp_path):
         renamed("prediction", "weight").to_onnx(tmp_path / "clash.onnx")
 
 
+def test_a_graph_beyond_the_format_s_size_is_refused(monkeypatch, tmp_path):
+    (model := tenfold.load(LASSO)).to_onnx(small := tmp_path / "small.onnx")
+    monkeypatch.setattr("tenfold.inference.onnx.graph.MOST_BYTES", small.stat().st_size // 2)
+    with pytest.raises(InputError, match="2 GB"):
+        model.to_onnx(tmp_path / "large.onnx")
+    assert list(tmp_path.iterdir()) == [small]
+
+
 def test_without_the_extra_the_message_has_the_install_command(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(InputError, match="pip install onnx"):

@@ -7,7 +7,6 @@ from operator import add
 from typing import Any
 
 import numpy as np
-from google.protobuf.message import EncodeError
 from onnx import helper
 
 from tenfold.inference.bayes import BayesTables
@@ -62,13 +61,7 @@ def to_onnx(layout: Layout, predictor: Predictor, *, with_rows: bool) -> bytes:
     if isinstance(predictor, Supervised) and predictor.n_classes:
         classes = json.dumps(predictor.target.labels().tolist(), ensure_ascii=False)
         helper.set_model_props(model, {"classes": classes})
-    try:
-        return model.SerializeToString()
-    except EncodeError as error:
-        raise InputError(
-            "The model needs more than the 2 GB that an ONNX file can hold. Fit a smaller one, "
-            f"such as with {option('models', ['linear', 'boosting'])}."
-        ) from error
+    return model.SerializeToString()
 
 
 def _declare_outputs(graph: Graph, predictor: Predictor, answers: Tensor) -> None:

@@ -9,11 +9,15 @@ import numpy as np
 from onnx import AttributeProto, GraphProto, TensorProto, helper, numpy_helper
 
 from tenfold.runtime.arrays import Array
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 
 ML = "ai.onnx.ml"
 # The oldest that have TreeEnsemble, which alone of the tree operators answers in doubles.
 OPSETS = {"": 21, ML: 5}
 _CELLS_PER_BLOCK = 1 << 20
+# Protocol Buffers stop at 2 ** 31, which leaves room for names and declarations.
+MOST_BYTES = 2_000_000_000
 
 
 def _operator(name: str) -> Callable[["Tensor", Any], "Tensor"]:
@@ -104,6 +108,7 @@ class Graph:
         self.nodes: list[Any] = []
         self._proto = GraphProto(name="tenfold")
         self._constants: dict[tuple[Any, ...], str] = {}
+        self._size = 0
 
     def input(self, name: str, dtype: type, meaning: str) -> Tensor:
         self._proto.input.append(_declared(name, dtype, (), meaning))
@@ -130,6 +135,7 @@ class Graph:
             else:
                 value = numpy_helper.from_array(value) if isinstance(value, np.ndarray) else value
                 node.attribute.append(helper.make_attribute(name, value))
+        self._grow(node.ByteSize())
         self.nodes.append(node)
         return [Tensor(self, name) for name in outputs]
 
@@ -138,9 +144,18 @@ class Graph:
         array: Array = np.asarray(value)
         key = array.dtype, array.shape, array.tobytes()
         if key not in self._constants:
+            self._grow(array.nbytes)
             self._constants[key] = next(self.names)
             self._proto.initializer.append(numpy_helper.from_array(array, self._constants[key]))
         return self._constants[key]
+
+    def _grow(self, n_bytes: int) -> None:
+        self._size += n_bytes
+        if self._size > MOST_BYTES:
+            raise InputError(
+                "The model needs more than the 2 GB that an ONNX file can hold. Fit a smaller one, "
+                f"such as with {option('models', ['linear', 'boosting'])}."
+            )
 
     def finished(self) -> GraphProto:
         self._proto.node.extend(self.nodes)
