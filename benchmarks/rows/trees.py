@@ -65,6 +65,14 @@ def fit(library: Any, family: str, **params: Any) -> Contender:
     return run
 
 
+def forests(family: str) -> dict[str, Contender]:
+    libraries = {"scikit-learn-intelex": "sklearnex.ensemble", "scikit-learn": sklearn.ensemble}
+    return {
+        name: fit(library, family, max_features="sqrt", n_jobs=-1)
+        for name, library in libraries.items()
+    }
+
+
 def error(model: Any, X: Any, y: Any) -> float:
     if y.dtype.kind == "f":
         return float(np.sqrt(np.mean((model.predict(X) - y) ** 2)))
@@ -109,15 +117,18 @@ ROWS = [
     ),
     Row(
         "fit/forest",
-        4,
+        2.5,
         [generated(20_000), WINE, WINE.tenfold_rows()],
         fit(tenfold, "RandomForest", max_features="sqrt"),
-        {
-            "scikit-learn": fit(sklearn.ensemble, "RandomForest", max_features="sqrt", n_jobs=-1),
-            "scikit-learn-intelex": fit(
-                "sklearnex.ensemble", "RandomForest", max_features="sqrt", n_jobs=-1
-            ),
-        },
+        forests("RandomForest"),
+        as_good(error, 0.1),
+    ),
+    Row(
+        "fit/extra trees",
+        2.5,
+        [generated(20_000), WINE],
+        fit(tenfold, "ExtraTrees", max_features="sqrt"),
+        forests("ExtraTrees"),
         as_good(error, 0.1),
     ),
     Row(

@@ -28,6 +28,7 @@ FEW_COLUMNS = 512
 DENSE_ENOUGH = 0.05
 # Cross-products stand in for a QR factorisation only where that leaves eleven digits.
 FACTOR_CONDITION = 1e5
+_SHORT_ROW = 32
 
 
 class IllConditioned(CannotShare):
@@ -76,7 +77,7 @@ class Moments:
         """Check, centre and multiply the rows in one pass, a cache-sized block at a time."""
         n_rows, width = X.shape
         # Tall enough that calls and merging cost little, and short enough for Ctrl-C.
-        size = max(1024, min(4096, 2**18 // width), min(8 * width, 10**10 // width**2))
+        size = max(1024, min(4096, 2**18 // width), 2**16 // (width + 2), min(8 * width, 10**10 // width**2))
         blocks = row_blocks(n_rows, size)
 
         def of_block(rows: slice) -> Moments:
@@ -117,9 +118,10 @@ class Moments:
     ) -> tuple[Floats, Floats]:
         """Return the offset and scatter, given the rounded mean and targets less theirs."""
         n_rows, width = X.shape
-        block = np.empty((n_rows, 1 + len(origin)))
+        # NumPy is slow along a short axis, so few columns are laid out one after another.
+        block = np.empty((n_rows, 1 + len(origin)), order="F" if width < _SHORT_ROW else "C")
         block[:, 0], block[:, 1 + width :] = 1.0, targets
-        np.subtract(X, origin[:width], out=block[:, 1 : 1 + width])
+        np.subtract(X.T, origin[:width, None], out=block.T[1 : 1 + width])
         if weights is not None:
             block *= np.sqrt(weights)[:, None]
         return cls._reduce(block, width)

@@ -162,7 +162,10 @@ class LogLoss:
         # A few blocks at a time, so that many Hessians are never held at once.
         total = np.zeros((n_outputs * width, n_outputs * width))
         for group in row_blocks(len(self.blocks), max(4, 2**24 // total.size)):
-            total += sum(thread_map(measure, range(len(self.blocks))[group]))
+            for part in thread_map(measure, range(len(self.blocks))[group]):
+                total += part
+        if self.varies.all():
+            return total
         varies = np.tile(self.varies, n_outputs)
         return total * varies * varies[:, None]
 
@@ -216,7 +219,7 @@ def _multinomial(scores: Floats, block: _Block) -> tuple[float, Floats, Floats]:
     # Smaller probabilities would be subnormal numbers in the Hessian, which are very slow.
     chances = np.exp(np.maximum(scores, -200.0, out=scores), out=scores)
     totals = chances.sum(axis=0)
-    chances /= totals
+    chances *= 1 / totals
     errors = chances * block.weights
     errors.reshape(-1)[block.truth] -= block.weights
     return float((np.log(totals) - true_scores) @ block.weights), errors, chances

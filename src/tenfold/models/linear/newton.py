@@ -104,10 +104,8 @@ class Minimiser:
         return self.loss.largest_score(step) > 0.3
 
     def _objective(self, point: Point) -> float:
-        penalty = np.sum(point.coef**2 @ self.l2) / 2
-        return (
-            point.loss + penalty + (0 if self.is_smooth else np.sum(np.abs(point.coef) @ self.l1))
-        )
+        penalty = np.vdot(point.coef * self.l2, point.coef) / 2
+        return point.loss + penalty + (0 if self.is_smooth else (abs(point.coef) @ self.l1).sum())
 
     def _is_negligible(self, decrease: float) -> bool:
         share = max(self.stopping.tol**2, 1e-20)
@@ -193,23 +191,28 @@ class Minimiser:
 
     def _hessian_inverse(self, hessian: Floats) -> Inverse:
         n_outputs, width = self.loss.shape
-        system = hessian + np.diag(np.tile(self.l2, n_outputs))
+        system = hessian.copy()
+        diagonal = system.reshape(-1)[:: len(system) + 1]
+        diagonal.reshape(n_outputs, width)[:] += self.l2
         if n_outputs > 1:
             # Adding one vector to every class changes no probability. No step goes that way, so
             # giving that direction some curvature alters nothing but the conditioning.
             shared = hessian.diagonal().reshape(n_outputs, width).mean(axis=0)
             system += np.tile(np.diag(shared / n_outputs), (n_outputs, n_outputs))
-        norms = np.sqrt(system.diagonal())
+        norms = np.sqrt(diagonal)
         norms[norms == 0] = 1.0
         system /= norms * norms[:, None]
         # Dependent columns leave the Hessian singular without a penalty.
         for excess in (1e-12, 1e-8, 1.0):
-            upper, failed = linalg.lapack.dpotrf((system + excess * np.eye(len(system))).T)
+            diagonal += excess
+            upper, failed = linalg.lapack.dpotrf(system.T, clean=False)
             if not failed:
                 break
 
         def inverse(gradient: Floats) -> Floats:
-            solved, _ = linalg.lapack.dpotrs(upper, gradient.ravel() / norms)
+            # For one vector, these are several times quicker than LAPACK's solver.
+            halfway = linalg.blas.dtrsv(upper, gradient.ravel() / norms, trans=1)
+            solved = linalg.blas.dtrsv(upper, halfway)
             return (solved / norms).reshape(gradient.shape)
 
         return inverse
@@ -244,12 +247,14 @@ def _two_loops(
 ) -> Floats:
     """Multiply the gradient by `inverse` as corrected by the remembered steps."""
     usable = [pair for pair in history if pair[2] > 0]
+    if not usable:
+        return inverse(gradient)
     vector, shares = gradient.flatten(), []
     for step, change, overlap in reversed(usable):
         shares.append(np.vdot(step, vector) / overlap)
         linalg.blas.daxpy(change.ravel(), vector, a=-shares[-1])
     vector = inverse(vector.reshape(gradient.shape)).ravel()
-    if rescale and usable:
+    if rescale:
         _, change, overlap = usable[-1]
         vector *= overlap / np.vdot(change, inverse(change))
     for (step, change, overlap), share in zip(usable, reversed(shares), strict=True):

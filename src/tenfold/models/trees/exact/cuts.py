@@ -11,7 +11,8 @@ from typing import Any
 
 from tenfold.models.trees.exact.records import AMOUNT, COLUMN, MASS, SIZE, Rules
 from tenfold.runtime.arrays import Array, Floats
-from tenfold.runtime.primitives import TABLE_WIDTH, add_triple, step, unsigned
+from tenfold.runtime.lanes import load, reinterpret, store
+from tenfold.runtime.primitives import TABLE_WIDTH, step, unsigned
 
 # A later split must win by this share of the node's impurity, so that rounding breaks no tie.
 MARGIN = 1e-11
@@ -120,6 +121,20 @@ def _means_keep_order(excess: float, weight: float, cursor: Any) -> bool:
 
 
 @step
+def _add_items(items: Floats, slots: Array, n_slots: int, table: Floats) -> None:
+    """Sum the items by slot. Of two slots only the first is read, and it is summed in registers."""
+    if n_slots > 2:
+        for i in range(len(slots)):
+            cell = TABLE_WIDTH * slots[i]
+            store(table, cell, load(table, cell) + load(items, i * items.shape[1]))
+        return
+    total = load(table, 0)
+    for i in range(len(slots)):
+        total = total + reinterpret(reinterpret(load(items, i * items.shape[1])) & (slots[i] - 1))
+    store(table, 0, total)
+
+
+@step
 def cut_scalar(
     items: Floats, slots: Array, n_slots: int, table: Floats, mean: float, rules: Rules, cursor: Any
 ) -> int:
@@ -127,15 +142,15 @@ def cut_scalar(
 
     This serves the common case of a single total. `table` is all zero before and after.
     """
-    for i in range(len(slots)):
-        add_triple(table, slots[i], items[i, SIZE], items[i, MASS], items[i, AMOUNT])
+    _add_items(items, slots, n_slots, table)
     whole = cursor["weight"]
     best, bar = -1, cursor["bar"] / whole
     size = weight = amount = 0.0
+    cells = table.reshape(-1)
     for slot in range(n_slots - 1):
-        size += table[slot, SIZE]
-        weight += table[slot, MASS]
-        amount += table[slot, AMOUNT]
+        size += cells[unsigned(TABLE_WIDTH * slot + SIZE)]
+        weight += cells[unsigned(TABLE_WIDTH * slot + MASS)]
+        amount += cells[unsigned(TABLE_WIDTH * slot + AMOUNT)]
         excess, balance = amount - weight * mean, weight * (whole - weight)
         if (
             excess * excess > bar * balance
@@ -143,7 +158,6 @@ def cut_scalar(
             and _means_keep_order(excess, weight, cursor)
         ):
             best, bar = slot, excess * excess / balance + MARGIN * cursor["ceiling"] / whole
-    cells = table.reshape(-1)
     for cell in range(TABLE_WIDTH * n_slots):
         cells[cell] = 0.0
     if best >= 0:
@@ -174,8 +188,7 @@ def cut_vector(
     n_cells = n_slots * (TABLE_WIDTH + n_columns)
     is_tabled, by_slot = n_cells <= TABLE_WIDTH * len(slots), cells[TABLE_WIDTH * n_slots :]
     if is_tabled:
-        for i in range(len(slots)):
-            add_triple(table, slots[i], items[i, SIZE], items[i, MASS], 0.0)
+        _add_items(items, slots, n_slots, table)
         for at in range(0, items.shape[1] - AMOUNT, 2):
             for i in range(len(slots)):
                 cell = slots[i] * n_columns + int(items[i, unsigned(COLUMN + at)])

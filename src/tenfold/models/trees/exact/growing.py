@@ -293,7 +293,7 @@ def _try(
         if rules.is_random and is_categorical:
             by_lot(codes, high, key, slots, links[0])
         elif rules.is_random:
-            drawn = at_random(codes, low, values, key, slots)
+            drawn = at_random(codes, low, high, values, key, slots)
         elif is_categorical:
             column = (key % n_columns + ordering) % n_columns
             n_slots = by_mean(codes, high, items, column, slots, work.table, links)
@@ -314,7 +314,8 @@ def _try(
         if is_categorical:
             _choose_categories(codes, slots, cut, len(values), work.lists[_SIDES], node)
         else:
-            cursor["last_left"] = _choose_threshold(codes, slots, cut, values, drawn, node)
+            node["threshold"] = drawn
+            _choose_codes(codes, slots, cut, len(values), node, cursor)
     return cost * n_orderings * (1 + n_columns // 8)
 
 
@@ -330,11 +331,11 @@ def _choose_categories(
 
 
 @step
-def _choose_threshold(
-    codes: Array, slots: Array, cut: int, values: Floats, drawn: float, node: Any
-) -> int:
-    """Put the threshold between the two sides' nearest values; return the left one's code."""
-    missing, none = np.int32(len(values)), np.int32(-1)
+def _choose_codes(
+    codes: Array, slots: Array, cut: int, n_values: int, node: Any, cursor: Any
+) -> None:
+    """Note the nearest codes on the two sides. Only the best split's values are looked up."""
+    missing, none = np.int32(n_values), np.int32(-1)
     below, above, highest = none, missing, none
     for i in range(len(codes)):
         code, is_left = np.int32(codes[i]), slots[i] <= np.uint32(cut)
@@ -342,11 +343,16 @@ def _choose_threshold(
         below = max(below, code if is_left & (code != missing) else none)
         above = min(above, missing if is_left else code)
     node["missing_left"] = highest == missing
-    if below == none or above == missing:
-        node["threshold"] = -math.inf if below == none else math.inf
-    else:
-        node["threshold"] = midpoint(values[below], values[above]) if drawn != drawn else drawn
-    return signed(below)
+    cursor["last_left"], cursor["first_right"] = below, above
+
+
+@step
+def _place_threshold(values: Floats, node: Any, cursor: Any) -> None:
+    below, above = cursor["last_left"], cursor["first_right"]
+    if below < 0 or above == len(values):
+        node["threshold"] = -math.inf if below < 0 else math.inf
+    elif node["threshold"] != node["threshold"]:
+        node["threshold"] = midpoint(values[below], values[above])
 
 
 @step
@@ -393,6 +399,8 @@ def _split(
         node["subset"] = cursor["n_subsets"]
         write_subset(values, sides, node, out.subsets[cursor["n_subsets"]])
         cursor["n_subsets"] += 1
+    else:
+        _place_threshold(values, node, cursor)
 
     top, depth = work.pending[cursor["n_pending"] :], signed(node["depth"]) + 1
     start, stop, key = top[0]["start"], top[0]["stop"], scramble(top[0]["key"])

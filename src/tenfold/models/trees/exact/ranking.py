@@ -21,6 +21,9 @@ from tenfold.runtime.primitives import (
     unsigned,
 )
 
+# With this many rows, finding a threshold's code is quicker than looking up each row's value.
+_WORTH_SEARCHING = 150
+
 
 @step
 def by_value(codes: Array, low: int, high: int, slots: Array, marks: Ints) -> int:
@@ -99,23 +102,36 @@ def by_mean(
 
 
 @step
-def at_random(codes: Array, low: int, values: Floats, key: int, slots: Array) -> float:
+def at_random(codes: Array, low: int, high: int, values: Floats, key: int, slots: Array) -> float:
     """Put rows in two slots by one random threshold, and return it.
 
     References
     ----------
     Geurts, Ernst and Wehenkel (2006), Extremely randomized trees.
     """
-    missing, highest = np.uint32(len(values)), np.uint32(0)
-    for i in range(len(codes)):
-        highest = max(highest, codes[i] if codes[i] != missing else np.uint32(0))
+    missing, highest, has_missing = np.uint32(len(values)), np.uint32(high), high == len(values)
+    if has_missing:
+        highest = np.uint32(0)
+        for i in range(len(codes)):
+            highest = max(highest, codes[i] if codes[i] != missing else np.uint32(0))
     share, high = draw_share(key + 1), signed(highest)
     threshold = max(values[low], values[low] * (1 - share) + values[high] * share)
     if threshold >= values[high]:
         threshold = values[low]
-    missing_slot = draw_below(key + 2, 2) if low < high else 1
-    for i in range(len(codes)):
-        slots[i] = missing_slot if codes[i] == missing else values[codes[i]] > threshold
+    missing_slot = np.uint32(draw_below(key + 2, 2) if low < high else 1)
+    if len(codes) < _WORTH_SEARCHING:
+        for i in range(len(codes)):
+            slots[i] = values[min(codes[i], highest)] > threshold
+    else:
+        last, span = low, high - low
+        while span > 1:
+            half = span >> 1
+            last += half * (values[unsigned(last + half)] <= threshold)
+            span -= half
+        for i in range(len(codes)):
+            slots[i] = codes[i] > np.uint32(last)
+    for i in range(len(codes) * has_missing):
+        slots[i] = missing_slot if codes[i] == missing else slots[i]
     return threshold
 
 

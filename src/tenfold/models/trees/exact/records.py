@@ -37,7 +37,8 @@ PENDING = np.dtype(
 )
 
 _COUNTS = ["n_trees", "n_pending", "n_nodes", "n_values", "n_subsets", "root", "n_deferred"]
-_OPEN_NODE = ["is_open", "n_tried", "n_columns", "is_scalar", "last_left", "has_missing"]
+_OPEN_NODE = ["is_open", "n_tried", "n_columns", "is_scalar", "has_missing"]
+_BEST_CUT = ["last_left", "first_right"]
 _AMOUNTS = ["tree_weight", "min_weight", "size", "weight", "ceiling", "bar"]
 # The open node's first value and its bounds, the direction of the feature being tried, and the
 # value midway between the two sides of the best split.
@@ -45,7 +46,7 @@ _ORDER = ["value", "low", "high", "direction", "middle"]
 # All that the kernel must remember between calls. `ceiling` is the gain of a perfect split of the
 # open node, and `bar` the gain that a split must exceed to become the best so far.
 CURSOR = np.dtype(
-    [(name, np.int64) for name in _COUNTS + _OPEN_NODE]
+    [(name, np.int64) for name in _COUNTS + _OPEN_NODE + _BEST_CUT]
     + [(name, np.float64) for name in _AMOUNTS + _ORDER]
 )
 
