@@ -138,13 +138,22 @@ class LogLoss:
         squares, sums = np.sum(self._each_block(measure), axis=0)
         return squares.T.copy(), sums.T.copy()
 
+    def class_hessians(self, point: Point) -> Floats:
+        """Return the blocks on the Hessian's diagonal, shape (n_outputs, n_columns, n_columns)."""
+        total = np.zeros((*self.shape, self.shape[1]))
+        for group in row_blocks(len(self.blocks), max(4, 2**24 // total.size)):
+            pairs = zip(self.blocks[group], point.chances[group], strict=True)
+            for part in thread_map(lambda pair: _own_products(*pair), pairs):
+                total += part
+        return total
+
     def hessian(self, point: Point) -> Floats:
         """Return the Hessian for the flattened coefficients."""
         n_outputs, width = self.shape
 
         def measure(position: int) -> Floats:
             block, chances = self.blocks[position], point.chances[position]
-            own = [_products(block.columns, block.weights * p * (1 - p)) for p in chances]
+            own = _own_products(block, chances)
             if n_outputs == 1:
                 return own[0]
             hessian = np.zeros((n_outputs * width, n_outputs * width))
@@ -173,12 +182,21 @@ class LogLoss:
         """Estimate how many gradients take as long as forming and factorising a Hessian."""
         n_outputs, width = self.shape
         count = n_outputs * width
+        between = self.n_rows * count * (1 + count / 40) if n_outputs > 1 else 0
+        return self._cost_with(between + count**3 / 60 + 10 * count**2)
+
+    def class_hessians_cost(self) -> float:
+        """Estimate the same for `class_hessians`, which serve only three classes or more."""
+        n_outputs, width = self.shape
+        return self._cost_with(n_outputs * width**3 / 5) if n_outputs > 1 else np.inf
+
+    def _cost_with(self, further: float) -> float:
         # In nanoseconds, roughly. Only the ratio matters, and only to speed.
+        n_outputs, width = self.shape
         gradient = 100_000 + self.size * (1 + n_outputs / 4) * (2 if self.is_sparse else 0.7)
         gradient += 8 * self.n_rows * n_outputs
         own = 6 * self.size**2 / self.n_rows if self.is_sparse else self.size * (1 + width / 30)
-        between = self.n_rows * count * (1 + count / 40) if n_outputs > 1 else 0
-        return float((n_outputs * own + between + count**3 / 60 + 10 * count**2) / gradient)
+        return float((n_outputs * own + further) / gradient)
 
 
 def _scores(coef: Floats, columns: Matrix) -> Floats:
@@ -193,6 +211,10 @@ def _squares(columns: Matrix, weights: Floats) -> Floats:
         return columns**2 @ weights
     pieces = row_blocks(len(weights), 8 + 2**15 // len(columns))
     return np.sum([columns[:, rows] ** 2 @ weights[rows] for rows in pieces], axis=0)
+
+
+def _own_products(block: _Block, chances: Floats) -> list[Floats]:
+    return [_products(block.columns, block.weights * p * (1 - p)) for p in chances]
 
 
 def _products(columns: Matrix, weights: Floats) -> Floats:

@@ -2,7 +2,8 @@
 
 Each iteration measures the curvature once, and then takes limited-memory BFGS steps from it for
 about as long as measuring again would take. On small problems that is Newton's method. On wide ones
-the curvature is only a diagonal. The next penalty starts from the last solution and its curvature.
+the curvature is only a diagonal, and with many classes a block for each. The next penalty starts
+from the last solution and its curvature.
 
 References
 ----------
@@ -29,6 +30,8 @@ _HESSIAN_LIMIT = 2000
 # The most steps taken from one diagonal, and the pairs of steps that BFGS remembers.
 _DIAGONAL_STEPS = 30
 _MEMORY = 8
+# The steps taken from the classes' own Hessians, if those cost at most twice as many gradients.
+_BY_CLASS_STEPS = 8
 # Beside a penalty, a share of the diagonal preconditions better than all of it (Hsia et al.).
 _DIAGONAL_SHARE = 0.1
 
@@ -154,7 +157,10 @@ class Minimiser:
     def _quasi_newton_steps(self) -> Floats | None:
         """Take steps from one measure of curvature. On converging, return the last, untaken one."""
         if self.hessian is None:
-            inverse, steps = self._diagonal_inverse(), _DIAGONAL_STEPS
+            if self.is_smooth and self.loss.class_hessians_cost() <= 2 * _BY_CLASS_STEPS:
+                inverse, steps = self._by_class_inverse(), _BY_CLASS_STEPS
+            else:
+                inverse, steps = self._diagonal_inverse(), _DIAGONAL_STEPS
             steps = min(steps, int(self.hessian_cost)) if self.can_form_hessian else steps
         else:
             inverse, steps = self._hessian_inverse(self.hessian), int(self.hessian_cost)
@@ -214,6 +220,21 @@ class Minimiser:
             halfway = linalg.blas.dtrsv(upper, gradient.ravel() / norms, trans=1)
             solved = linalg.blas.dtrsv(upper, halfway)
             return (solved / norms).reshape(gradient.shape)
+
+        return inverse
+
+    def _by_class_inverse(self) -> Inverse:
+        """Invert each class's block of the Hessian, which allows for correlated columns."""
+        blocks = self.loss.class_hessians(self.point) + np.diag(self.l2)
+        squares = blocks.diagonal(axis1=1, axis2=2)
+        is_curved = self.loss.varies & (squares > 1e-280)
+        scales = is_curved / np.sqrt(np.where(is_curved, squares, 1.0))
+        outer = scales[:, :, None] * scales[:, None]
+        inverses = np.linalg.inv(blocks * outer + 1e-10 * np.eye(len(self.l2))) * outer
+
+        def inverse(gradient: Floats) -> Floats:
+            step = (inverses @ gradient[:, :, None])[:, :, 0]
+            return step - step.mean(axis=0)
 
         return inverse
 
