@@ -77,7 +77,12 @@ class Moments:
         """Check, centre and multiply the rows in one pass, a cache-sized block at a time."""
         n_rows, width = X.shape
         # Tall enough that calls and merging cost little, and short enough for Ctrl-C.
-        size = max(1024, min(4096, 2**18 // width), 2**16 // (width + 2), min(8 * width, 10**10 // width**2))
+        size = max(
+            1024,
+            min(4096, 2**18 // width),
+            2**16 // (width + 2),
+            min(8 * width, 10**10 // width**2),
+        )
         blocks = row_blocks(n_rows, size)
 
         def of_block(rows: slice) -> Moments:

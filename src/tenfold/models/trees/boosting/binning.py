@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.models.trees.columns import Columns, Exceptions, find_exceptions
-from tenfold.runtime.arrays import Array, Bools, Floats, Ints
-from tenfold.runtime.threads import thread_map
+from tenfold.runtime.arrays import Array, Bools, Floats, Ints, readonly
+from tenfold.runtime.jit import kernel
+from tenfold.runtime.primitives import midpoint, step
+from tenfold.runtime.threads import row_blocks, thread_map
 
 # The histograms of this many features are filled in one pass over the rows.
 GROUP = 8
@@ -52,47 +54,36 @@ def bin_columns(
     columns: Columns, is_categorical: Bools, weights: Floats | None, max_bins: int
 ) -> Binned:
     """Bin dense columns. Values that none of the rows has play no part."""
-    codes = columns.codes
-    (n_features, n_rows), bins = codes.shape, np.empty(codes.shape, np.uint8)
-    has_missing = np.zeros(n_features, bool)
+    (n_features, n_rows), n_values = columns.codes.shape, np.diff(columns.value_starts).max()
+    bins, edges = np.empty((n_features, n_rows), np.uint8), np.empty((n_features, 256))
+    counts = np.empty((3, n_features), np.int64)
+    given = (
+        *(readonly(part, part.dtype) for part in (*columns[:3], is_categorical)),
+        readonly(np.ones(n_rows) if weights is None else weights),
+    )
 
-    def bin_one(j: int) -> Floats:
-        values = columns.values[columns.value_starts[j] : columns.value_starts[j + 1]]
-        masses = np.bincount(codes[j], weights, minlength=len(values) + 1)
-        has_missing[j] = masses[-1] > 0
-        (present,) = (masses[:-1] > 0).nonzero()
-        if is_categorical[j] and len(present) > max_bins:
-            raise ValueError(
-                f"Column {j} has {len(present)} categories, more than max_bins={max_bins}. "
-                "Raise max_bins, or merge the rare categories."
-            )
-        ends = bin_ends(masses[present], max_bins)
-        # A bin takes the codes from its first up to the next bin's.
-        firsts = np.concatenate([present[:1] * 0, present[ends + 1], [len(values), len(masses)]])
-        bin_of = np.arange(len(firsts) - 1).astype(np.uint8).repeat(firsts[1:] - firsts[:-1])
-        bin_of.take(codes[j], out=bins[j], mode="clip")
-        if is_categorical[j] or len(present) == 0:
-            edges = values[present]
-        else:
-            low, high = values[present[ends]], values[present[ends + 1]]
-            middle = low / 2 + high / 2
-            edges = np.concatenate(
-                [np.where((low <= middle) & (middle < high), middle, low), [np.inf]]
-            )
-        return np.append(edges, np.nan) if has_missing[j] else edges
+    def bin_some(own: slice) -> None:
+        _bin(*given, max_bins, own.start, own.stop, np.empty(n_values + 1), bins, edges, counts)
 
-    edges = thread_map(bin_one, range(n_features), None if n_rows > _SHARED_ROWS else 1)
-    sizes, exceptions = np.array([len(own) for own in edges]), find_exceptions(bins)
+    thread_map(bin_some, row_blocks(n_features, 1 + 2**18 // n_rows))
+    sizes, has_missing, n_present = counts[0], counts[1] > 0, counts[2]
+    for j in np.flatnonzero(is_categorical & (n_present > max_bins)):
+        raise ValueError(
+            f"Column {j} has {n_present[j]} categories, more than max_bins={max_bins}. "
+            "Raise max_bins, or merge the rare categories."
+        )
+    exceptions = find_exceptions(bins)
     # A list for each row costs about as much as one more group.
     is_thin = (exceptions.usual >= 0) & (np.count_nonzero(exceptions.usual >= 0) > GROUP)
     order, starts = np.argsort(is_thin, kind="stable"), np.empty_like(sizes)
     starts[order] = sizes[order].cumsum() - sizes[order]
     # A group that is not full sends its padding to bins of its own, after the last real one.
     n_grouped = n_features - np.count_nonzero(is_thin)
-    padding = np.zeros(-n_grouped % GROUP)
-    starts[is_thin] += len(padding)
-    in_order = [edges[j] for j in order]
-    all_edges = np.concatenate([*in_order[:n_grouped], padding, *in_order[n_grouped:]])
+    n_padding = -n_grouped % GROUP
+    starts[is_thin] += n_padding
+    all_edges = np.zeros(sizes.sum() + n_padding)
+    features, places = (np.arange(sizes.max()) < sizes[:, None]).nonzero()
+    all_edges[starts[features] + places] = edges[features, places]
     by_row = _lay_out_rows(bins, starts, sizes, len(all_edges), is_thin, exceptions)
     by_size = np.argsort(-sizes, kind="stable")
     return Binned(bins, by_row, starts, sizes, by_size, all_edges, has_missing, is_categorical)
@@ -123,19 +114,64 @@ def _lay_out_rows(
     )
 
 
-def bin_ends(masses: Array, max_bins: int) -> Ints:
-    """Return the last value of each bin but the final one, given the weight of each value.
+@kernel(allocates=False)
+def _bin(
+    codes: Array,
+    all_values: Floats,
+    value_starts: Ints,
+    is_categorical: Bools,
+    weights: Floats,
+    max_bins: int,
+    first: int,
+    stop: int,
+    scratch: Floats,
+    bins: Array,
+    edges: Floats,
+    counts: Ints,
+) -> None:
+    """Bin some columns. `counts` gets their numbers of bins, of bins for gaps, and of values."""
+    for j in range(first, stop):
+        values = all_values[value_starts[j] : value_starts[j + 1]]
+        for code in range(len(values) + 1):
+            scratch[code] = 0.0
+        for row in range(len(weights)):
+            scratch[codes[j, row]] += weights[row]
+        n_present, full = _full_weight(scratch[: len(values)], max_bins)
+        # Each code's weight is replaced by its bin.
+        size, n_closed, previous, running, is_closed = 0, 0, -1, 0.0, False
+        for code in range(len(values)):
+            if scratch[code] > 0:
+                if is_closed:
+                    low = values[previous]
+                    edges[j, size] = low if is_categorical[j] else midpoint(low, values[code])
+                    size += 1
+                running += scratch[code] if scratch[code] < full else full
+                previous, is_closed = code, n_present <= max_bins
+                while n_closed + 1 < max_bins and running >= (n_closed + 1 - 1e-9) * full:
+                    n_closed, is_closed = n_closed + 1, True
+            scratch[code] = size
+        if n_present:
+            edges[j, size] = values[previous] if is_categorical[j] else np.inf
+            size += 1
+        has_missing = scratch[len(values)] > 0
+        scratch[len(values)], edges[j, size] = size, np.nan
+        counts[0, j], counts[1, j], counts[2, j] = size + has_missing, has_missing, n_present
+        for row in range(len(weights)):
+            bins[j, row] = scratch[codes[j, row]]
+
+
+@step
+def _full_weight(masses: Floats, max_bins: int) -> tuple[int, float]:
+    """Return how many values have weight, and the weight of a full bin.
 
     A very common value fills one bin however heavy it is, which leaves the rest for the others.
-
-    >>> bin_ends(np.array([90, 1, 1, 1, 1]), 3)
-    array([0, 2])
     """
-    if len(masses) <= max_bins:
-        return np.arange(len(masses) - 1)
-    full, n_heavy = masses.sum() / max_bins, 0
-    while n_heavy < (count := int(np.count_nonzero(masses > full))) < max_bins:
-        full, n_heavy = masses[masses <= full].sum() / (max_bins - count), count
-    running = np.minimum(masses, full).cumsum()
-    ends = running.searchsorted((np.arange(1, max_bins) - 1e-9) * full)
-    return ends[ends < np.concatenate([ends[1:], [len(masses) - 1]])]
+    full, n_heavy = np.inf, -1
+    while True:
+        n_present, count, light = 0, 0, 0.0
+        for code in range(len(masses)):
+            n_present, count = n_present + (masses[code] > 0), count + (masses[code] > full)
+            light += 0.0 if masses[code] > full else masses[code]
+        if n_present <= max_bins or not n_heavy < count < max_bins:
+            return n_present, full
+        full, n_heavy = light / (max_bins - count), count
