@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tenfold.workflows import compiling
+from tenfold.workflows.selection.plan import Plan
 
 # In a process of its own, since other tests load kernels too. A kernel is asked of the cache once
 # for each signature, whether or not the cache then has it.
@@ -68,15 +69,15 @@ def test_nothing_compiles_after_the_command():
 def test_a_helper_takes_the_exercises_that_are_not_claimed(tmp_path):
     (tmp_path / "no such exercise").touch()
 
-    with compiling._helper(str(tmp_path), ["no such exercise", "neighbours"]) as helper:
+    with compiling._helper(str(tmp_path), ["no such exercise", "knn"]) as helper:
         assert helper.wait() == 0
 
-    assert (tmp_path / "neighbours").exists()
+    assert (tmp_path / "knn").exists()
 
 
 def test_no_helper_starts_once_the_kernels_are_stored(monkeypatch):
-    compiling.EXERCISES["svm"]()
-    compiling.EXERCISES["neighbours"]()
+    for name in ("trees", "svm", "knn"):
+        compiling.EXERCISES[name]()
     monkeypatch.setattr(compiling, "_helper", lambda *_: pytest.fail("a helper was started"))
 
-    compiling.compile_for({"svm", "knn"})
+    compiling.compile_for(Plan(("svm", "knn")))

@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +28,7 @@ from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.kernel_cache import is_worth_storing
 from tenfold.runtime.threads import thread_count, using_threads
 from tenfold.runtime.warning_log import held_warnings
+from tenfold.workflows.selection.plan import Plan
 
 _MOST_HELPERS = 3
 
@@ -62,7 +63,7 @@ def _svm() -> None:
     tenfold.SVC().fit(X, y).predict(X)
 
 
-def _neighbours() -> None:
+def _knn() -> None:
     X, y = _rows()
     for metric in ("euclidean", "manhattan"):
         tenfold.KNeighborsClassifier(metric=metric).fit(X, y).predict(X)
@@ -110,15 +111,15 @@ EXERCISES: dict[str, Callable[[], None]] = {
     "kmeans": _kmeans,
     "linear": _linear,
     "others": _others,
-    "neighbours": _neighbours,
+    "knn": _knn,
     "reasons": _reasons,
 }
-# For those that take seconds in `fit`: the slowest kernel, and the families that need it.
-_NEEDED = {
-    "trees": (growing.grow, {"tree", "adaboost", "forest"}),
-    "boosting": (leafwise.grow, {"boosting"}),
-    "svm": (smo.optimise, {"svm"}),
-    "neighbours": (shortlist.prune, {"knn"}),
+# The exercises that take seconds in `fit`, which share their families' names, by slowest kernel.
+_SLOWEST = {
+    "trees": growing.grow,
+    "boosting": leafwise.grow,
+    "svm": smo.optimise,
+    "knn": shortlist.prune,
 }
 
 
@@ -133,13 +134,11 @@ def compile_kernels(jobs: int | None = None, progress: Progress | None = None) -
         progress.advance()
 
 
-def compile_for(families: Collection[str]) -> None:
-    """On a first run, compile side by side what these families would compile one after another."""
-    names = [
-        name
-        for name, (kernel, users) in _NEEDED.items()
-        if users.intersection(families) and is_worth_storing(kernel)
-    ]
+def compile_for(plan: Plan) -> None:
+    """On a first run, compile side by side what `fit` would compile one kernel after another."""
+    # The checks for leaks grow trees, whatever the plan.
+    wanted = _SLOWEST if plan.is_open else ["trees", *plan.models]
+    names = [name for name in _SLOWEST if name in wanted and is_worth_storing(_SLOWEST[name])]
     _share_out(names, thread_count())
 
 

@@ -14,6 +14,7 @@ from tenfold.runtime.warning_log import held_warnings
 from tenfold.search.executors import connect
 from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
+from tenfold.workflows.compiling import compile_for
 from tenfold.workflows.data.checks import split_findings
 from tenfold.workflows.data.leaks import find_leaks
 from tenfold.workflows.data.roles import prepare, read_roles, read_test_rows
@@ -141,6 +142,7 @@ def fit(
         included = {table.find(name) for name in as_names(include)}
 
         log.progress.stage("Splitting and checking")
+        compile_for(plan)
         rows = split_rows(dataset, given, rule, included)
         leaks = find_leaks(rows.train, included)
         if leaks.recodes:

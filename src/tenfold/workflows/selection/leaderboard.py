@@ -15,7 +15,6 @@ from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted
-from tenfold.workflows.compiling import compile_for
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.splitting import Fold, deal, most_parts
 from tenfold.workflows.selection.blend import Blend, Tuned, alone, blend, tune
@@ -47,7 +46,6 @@ def select(
 ) -> Selection:
     """Race the candidates on the training rows, blend the best, and choose."""
     candidates, notes = plan.candidates(train)
-    compile_for({candidate.family for candidate in candidates})
     outcome = race(candidates, train, folds, is_tested, objective, plan, executor, progress)
     for candidate, reason in outcome.failures.items():
         notes[candidate.family] = f"{candidate.title} failed: {reason}"

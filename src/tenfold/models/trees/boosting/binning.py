@@ -57,10 +57,9 @@ def bin_columns(
     (n_features, n_rows), n_values = columns.codes.shape, np.diff(columns.value_starts).max()
     bins, edges = np.empty((n_features, n_rows), np.uint8), np.empty((n_features, 256))
     counts = np.empty((3, n_features), np.int64)
-    given = (
-        *(readonly(part, part.dtype) for part in (*columns[:3], is_categorical)),
-        readonly(np.ones(n_rows) if weights is None else weights),
-    )
+    codes, values = readonly(columns.codes, np.uint32), readonly(columns.values)
+    kinds = readonly(columns.value_starts, np.int64), readonly(is_categorical, bool)
+    given = codes, values, *kinds, readonly(np.ones(n_rows) if weights is None else weights)
 
     def bin_some(own: slice) -> None:
         _bin(*given, max_bins, own.start, own.stop, np.empty(n_values + 1), bins, edges, counts)
