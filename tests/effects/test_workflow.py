@@ -120,6 +120,7 @@ def test_repeated_entities_are_noticed_and_get_clustered_errors(name, shared):
 
     assert (found.errors, found.group, found.n_groups) == ("clustered", name, 60)
     assert found.terms == tenfold.effects(frame, "y", group=name).terms
+    assert tenfold.effects(frame, "y", drop=name).group == name
     assert tenfold.effects(frame, "y", include=name).group is None
 
 

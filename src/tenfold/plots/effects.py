@@ -46,7 +46,7 @@ def forest(terms: Sequence[EffectTerm], xlabel: str = "", *, ax: Axes | None = N
         ax.set_xscale("log")
         ax.xaxis.set_minor_locator(NullLocator())
         low, high = np.log([bounds.min(initial=1), bounds.max(initial=1)])
-        step = next((step for step in _RATIO_STEPS if high - low < 6.5 * np.log(step)), 1e10)
+        step = next((step for step in _RATIO_STEPS if high - low < 7 * np.log(step)), 1e10)
         ticks = step ** np.arange(np.ceil(low / np.log(step)), high / np.log(step) + 1e-9)
         ax.set_xticks(ticks, [f"{float(f'{tick:.3g}'):,g}" for tick in ticks])
     ax.axvline(none, color=FAINT, linewidth=1, linestyle="--")

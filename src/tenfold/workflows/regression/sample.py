@@ -82,7 +82,8 @@ def notice_entity(
     if not repeating or (len(source.used) == 1 and source.used[0] in repeating):
         return None
     among = replace(table, columns={n: table.columns[n] for n in (*repeating, roles.target)})
-    inputs = [table.columns[name] for name in source.used]
+    # Leaving the column out does not make its rows independent, so it is judged as an input.
+    inputs = [table.columns[name] for name in dict.fromkeys([*source.used, *repeating])]
     labelled = table.frame[roles.target].is_not_null().to_numpy()
     found = find_entity(among if labelled.all() else among.take(labelled), inputs, roles.target)
     # A likeness too faint to flatter a score can still shrink a standard error by half.
@@ -101,6 +102,9 @@ def notice_entity(
 def _may_name_entities(use: ColumnUse, values: pl.Series) -> bool:
     filled = values.count()
     if use.kind == "date" or not FEWEST_ENTITIES <= use.distinct <= 0.8 * filled:
+        return False
+    # A column that the user left out is still heeded, unless most of its values occur once.
+    if not use.used and use.kind != "identifier" and filled < 2 * use.distinct:
         return False
     if is_id_name(use.name) or not values.dtype.is_float():
         return 2 * filled >= len(values)
