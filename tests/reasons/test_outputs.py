@@ -1,6 +1,8 @@
 """The columns that `predict` adds when asked: reasons, order, top labels and intervals."""
 
 import re
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -163,3 +165,16 @@ def test_a_call_list_from_the_command_line(models, tmp_path):
     assert " ".join(calls.columns) == "row id prediction label_1 probability_1 reason_1 reason_2"
     assert (calls["id"] == calls["row"] + 99).all()
     assert (calls["prediction"][0], calls["prediction"][-1]) == ("yes", "no")
+
+
+def test_a_plain_prediction_loads_no_more_than_it_needs(models, tmp_path):
+    models["two"].save(tmp_path / "model.tenfold")
+    FRAME.write_csv(tmp_path / "new.csv")
+    command = [sys.executable, "-X", "importtime", "-m", "tenfold", "predict", ".", "new.csv"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("| ")[2].strip() for line in run.stderr.splitlines()}
+    heavy = {"sklearn", "numba", "joblib", "rich", "numpy.f2py.rules", "tenfold.inference.reasons"}
+
+    assert len(run.stdout.splitlines()) == FRAME.height + 1
+    assert "polars" in loaded
+    assert not loaded & heavy

@@ -25,7 +25,7 @@ def rounded(column: Column, value: float, step: float) -> str:
     if column.kind == "date":
         grain = next(size for size in (86_400, 60, 1) if step > size / 2 or size == 1)
         return spell(column, float(value // grain * grain))
-    if not math.isfinite(value) or abs(value) < 1e-6 * step:
+    if not math.isfinite(value) or abs(value) < 1e-12 * step:
         return spell(column, 0.0) if math.isfinite(value) else "more than can be counted"
     unit = min(step or math.inf, abs(value) / 100) or 1.0
     return spell(column, round(float(value), -math.floor(math.log10(unit))))
