@@ -275,8 +275,8 @@ def _write_parquet(frames: Iterable[pl.DataFrame], stream: IO[bytes], scratch: P
     try:
         for number, frame in enumerate(frames):
             parts.append(scratch / f"{number}.part")
-            frame.write_parquet(parts[-1], compression="lz4", statistics=False)
-        whole = pl.scan_parquet(parts, glob=False, hive_partitioning=False)
+            frame.write_ipc(parts[-1], compression="lz4")
+        whole = pl.scan_ipc(parts, glob=False, hive_partitioning=False)
         # A group of rows is held in memory, so a wide table gets short ones.
         whole.sink_parquet(stream, row_group_size=2**22 // max(frame.width, 32) + 1)
     except pl.exceptions.ComputeError as error:  # This is how polars reports a full disk.
