@@ -189,3 +189,18 @@ def test_penalty_means_what_it_did_in_older_scripts(older, newer):
     X = np.random.default_rng(0).normal(size=(80, 4))
     X, y = X[:, :3], X[:, 0] + X[:, 3] > 0
     assert_allclose(*(LogisticRegression(**each).fit(X, y).coef_ for each in (older, newer)))
+
+
+@pytest.mark.parametrize("C", [1e-3, 1, 1e4])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_wide_rows_reach_the_optimum_in_a_few_iterations(C, fit_intercept):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(50, 2100)) + rng.normal(size=(50, 1)) + 1
+    X[:, 7], y, weights = 2.0, rng.integers(2, size=50), rng.integers(3, size=50)
+
+    model = LogisticRegression(C=C, fit_intercept=fit_intercept, tol=1e-7).fit(X, y, weights)
+
+    errors = weights * (model.predict_proba(X)[:, 1] - y)
+    assert_allclose(-C * errors @ X, model.coef_[0], atol=1e-4 * np.abs(model.coef_).max())
+    assert not fit_intercept or abs(errors.sum()) < 1e-5 * np.abs(errors).sum()
+    assert model.n_iter_[0] < 12

@@ -223,6 +223,20 @@ def test_sparse_queries_may_repeat_cells_or_have_none():
     assert_array_equal(model.apply(X[:1]), model.apply(X[:1].toarray()))
 
 
+@pytest.mark.parametrize(("density", "is_sifted"), [(0.01, True), (0.9, False)])
+def test_many_sparse_rows_reach_the_leaves_that_dense_ones_do(density, is_sifted):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4500, 70)) * (rng.random((4500, 70)) < density)
+    model = RandomForestClassifier(3, random_state=0).fit(X, rng.integers(3, size=4500))
+    # Every cell is stored twice, as two halves.
+    rows = sparse.csr_array(X / 2)
+    rows = sparse.csr_array((rows.data.repeat(2), rows.indices.repeat(2), 2 * rows.indptr), X.shape)
+
+    assert model._trees._is_quick_to_sift(rows) == is_sifted
+    assert_array_equal(model.apply(rows), model.apply(X))
+    assert_array_equal(model.predict_proba(rows), model.predict_proba(X))
+
+
 def test_sparse_rows_are_not_changed():
     X = sparse.csc_array(([1.0, 2.0, 3.0], [2, 0, 0], [0, 3]), shape=(3, 1))
 

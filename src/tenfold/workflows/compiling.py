@@ -69,7 +69,9 @@ def _knn() -> None:
         tenfold.KNeighborsClassifier(metric=metric).fit(X, y).predict(X)
 
 
-def _reasons() -> None:
+def _tree_readers() -> None:
+    X, y = _sparse_rows()
+    tenfold.DecisionTreeClassifier().fit(X, y).predict(sparse.vstack([X] * 3))
     # Only a very large forest has its deepest nodes treated apart.
     frame = pl.DataFrame(_rows(5000, 2)[0], schema=["x", "y"], orient="row")
     forest = tenfold.Candidate("large forest", tenfold.RandomForestRegressor(40))
@@ -112,7 +114,7 @@ EXERCISES: dict[str, Callable[[], None]] = {
     "linear": _linear,
     "others": _others,
     "knn": _knn,
-    "reasons": _reasons,
+    "tree readers": _tree_readers,
 }
 # The exercises that take seconds in `fit`, which share their families' names, by slowest kernel.
 _SLOWEST = {

@@ -1,15 +1,14 @@
 """Any number of trees packed into flat arrays: what every model here predicts with and stores."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
+from tenfold.base.matrices import compressed, dense
 from tenfold.inference.form import Unbounded, require, require_positions, require_shape
-from tenfold.inference.trees.walking import MAX_CATEGORIES, NODE, SUBSET_BYTES, walk
+from tenfold.inference.trees.walking import MAX_CATEGORIES, NODE, SUBSET_BYTES, sift, walk
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints, Matrix, readonly
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
@@ -18,6 +17,9 @@ ROWS, WEIGHT, IMPURITY = range(3)
 
 _BLOCK_ROWS = 1024
 _BLOCK_CELLS = 2**18
+_SIFTED_ROWS = 4096
+# Sifting reads this many cells while a row walks down a tree that was grown on sparse rows.
+_DEEP_WALK = 300
 _TREES_PER_CALL = 512
 _NO_TOTALS = np.empty((0, 0, 0))
 
@@ -143,8 +145,8 @@ class Trees:
         """Return the leaf that each row reaches, shape (n_trees, n_rows), counted from its root."""
         leaves = np.empty((len(self), X.shape[0]), np.intp)
 
-        def visit(trees: Trees, rows: slice, block: Floats) -> None:
-            reached = np.empty((len(self), len(block)), np.uint32)
+        def visit(trees: Trees, rows: slice, block: Matrix) -> None:
+            reached = np.empty((len(self), block.shape[0]), np.uint32)
             trees._walk(block, reached, _NO_TOTALS)
             leaves[:, rows] = reached
 
@@ -154,61 +156,67 @@ class Trees:
     def add_to(self, totals: Floats, X: Matrix, n_jobs: int | None = None) -> None:
         """Add tree t's values to `totals[t % n_groups]`, of shape (n_rows, width), in order."""
 
-        def visit(trees: Trees, rows: slice, block: Floats) -> None:
+        def visit(trees: Trees, rows: slice, block: Matrix) -> None:
             own = np.ascontiguousarray(totals[:, rows])
-            trees._walk(block, np.empty((1, len(block)), np.uint32), own)
+            trees._walk(block, np.empty((1, block.shape[0]), np.uint32), own)
             totals[:, rows] = own
 
         self._each_block(X, visit, n_jobs)
 
-    def _walk(self, block: Floats, reached: Array, totals: Floats) -> None:
-        tables = readonly(self.subsets, np.uint8), readonly(self.values)
-        nodes, roots = readonly(self.nodes, NODE), readonly(self.starts[:-1], np.int64)
-        moving = np.empty(len(block), np.uint32)
-        cells = readonly(block.ravel("A"))
-        by_row, by_column = (stride // block.itemsize for stride in block.strides)
-        codes = np.empty(0, np.uint8)
-        if len(self.subsets) > 1:
-            codes = np.fmin(np.abs(cells), MAX_CATEGORIES).astype(np.uint8)
-        inputs = *tables, cells, (by_row, by_column), codes, moving
+    def _walk(self, block: Matrix, reached: Array, totals: Floats) -> None:
+        nodes, starts = readonly(self.nodes, NODE), readonly(self.starts, np.int64)
+        values, is_dense = readonly(self.values), isinstance(block, np.ndarray)
+        if is_dense:
+            cells, codes = readonly(block.ravel("A")), np.empty(0, np.uint8)
+            by_row, by_column = (stride // block.itemsize for stride in block.strides)
+            if len(self.subsets) > 1:
+                codes = np.fmin(np.abs(cells), MAX_CATEGORIES).astype(np.uint8)
+            subsets, moving = readonly(self.subsets, np.uint8), np.empty(len(block), np.uint32)
+            inputs = subsets, values, cells, (by_row, by_column), codes, moving
+        else:
+            columns, paths = compressed(block), np.empty((2, np.diff(starts).max()), np.uint32)
         count = _TREES_PER_CALL + -_TREES_PER_CALL % max(len(totals), 1)
         for first in range(0, len(self), count):
             check_cancelled()
-            own = reached if len(totals) else reached[first:]
-            walk(nodes, roots[first : first + count], *inputs, own, totals)
+            own, some = reached if len(totals) else reached[first:], starts[first:][: count + 1]
+            if is_dense:
+                walk(nodes, some[:-1], *inputs, own, totals)
+            else:
+                sift(nodes, some, values, columns, paths, own, totals)
 
     def _each_block(
-        self, X: Matrix, visit: Callable[["Trees", slice, Floats], None], n_jobs: int | None
+        self, X: Matrix, visit: Callable[["Trees", slice, Matrix], None], n_jobs: int | None
     ) -> None:
         trees, n_rows = self, X.shape[0]
-        if sparse.issparse(X) and n_rows * X.shape[1] <= _BLOCK_CELLS:
+        if not isinstance(X, np.ndarray) and n_rows * X.shape[1] <= _BLOCK_CELLS:
             X = X.toarray()
-        width, places = X.shape[1], None
-        if sparse.issparse(X):
-            # Only the columns that some split reads are made dense. All others share one more.
+        is_dense = isinstance(X, np.ndarray)
+        is_sifted = not is_dense and self._is_quick_to_sift(X := X.tocsr())
+        if not is_dense and not is_sifted:
+            # Only the columns that some split reads are made dense.
             trees = replace(self, nodes=self.nodes.copy())
-            used, trees.nodes["feature"] = used_rows(np.arange(width), self.nodes["feature"])
-            X, places, width = X.tocsr(), np.full(width, len(used)), len(used) + 1
-            places[used] = np.arange(len(used))
-        size = min(_BLOCK_ROWS, 32 + _BLOCK_CELLS // width)
-        idle: list[Floats] = []
+            used, trees.nodes["feature"] = used_rows(np.arange(X.shape[1]), self.nodes["feature"])
+            X = X[:, used]
 
         def run(rows: slice) -> None:
-            if places is None:
-                return visit(trees, rows, readonly(X[rows]))
-            try:
-                zeros = idle.pop()
-            except IndexError:
-                zeros = np.zeros(size * width)
-            with _laid_out(X, rows, places, width, zeros) as block:
-                visit(trees, rows, block)
-            return idle.append(zeros)
+            block = X if rows == slice(0, n_rows) else X[rows]
+            if is_sifted:
+                block = block.tocsc()
+                block.sum_duplicates()
+            visit(trees, rows, block if is_sifted else readonly(dense(block)))
 
+        size = _SIFTED_ROWS if is_sifted else min(_BLOCK_ROWS, 32 + _BLOCK_CELLS // X.shape[1])
         if len(self) * n_rows > 50_000:
             thread_map(run, row_blocks(n_rows, size), n_jobs)
         else:
             for rows in row_blocks(n_rows, size):
                 run(rows)
+
+    def _is_quick_to_sift(self, X: Matrix) -> bool:
+        """Compare the cells that all splits would read with a deep walk for each row."""
+        stored = np.bincount(X.indices, minlength=X.shape[1])
+        cost = len(self.nodes) + stored[self.nodes["feature"]] @ (self.nodes["left"] > 0)
+        return len(self.subsets) == 1 and cost <= _DEEP_WALK * len(self) * X.shape[0]
 
     def packed(self) -> "PackedTrees":
         is_split = self.nodes["left"] > 0
@@ -263,17 +271,6 @@ class PackedTrees:
         require(is_forward.all(), "a child is not after its parent in the same tree")
         subsets = np.concatenate([np.zeros((1, SUBSET_BYTES)), self.subsets]).astype(np.uint8)
         return Trees(nodes, starts, subsets, self.values)
-
-
-@contextmanager
-def _laid_out(X: Matrix, rows: slice, places: Ints, width: int, zeros: Floats) -> Iterator[Floats]:
-    """Lay CSR rows out by column: most take the same path, and so read the same column at once."""
-    bounds, n_rows = X.indptr[rows.start : rows.stop + 1], rows.stop - rows.start
-    stored = slice(bounds[0], bounds[-1])
-    cells = np.repeat(np.arange(n_rows), np.diff(bounds)) + n_rows * places[X.indices[stored]]
-    np.add.at(zeros, cells, X.data[stored])
-    yield readonly(zeros[: n_rows * width]).reshape(width, n_rows).T
-    zeros[cells] = 0.0
 
 
 def used_rows(table: Array, rows: Array) -> tuple[Array, Ints]:

@@ -1,10 +1,12 @@
-"""The one kernel that sends rows down trees, and the node record that it reads."""
+"""The kernels that send rows down trees, and the node record that they read."""
+
+from typing import Any
 
 import numpy as np
 
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.jit import kernel
-from tenfold.runtime.primitives import unsigned
+from tenfold.runtime.primitives import step, unsigned
 
 MAX_CATEGORIES = 255
 SUBSET_BYTES = 32
@@ -61,22 +63,73 @@ def walk(
                 row = moving[i]
                 node = tree[at[row]]
                 cell = unsigned(row * strides[0] + node["feature"] * strides[1])
-                x = X[cell]
-                goes_left = (x <= node["threshold"]) | ((x != x) & node["missing_left"])
+                goes_left = int(_is_left(X[cell], node))
                 if has_categories:
                     goes_left |= subsets[node["subset"], codes[cell] >> 3] >> (codes[cell] & 7)
                 child = unsigned(node["left"] + 1 - (goes_left & 1))
                 at[row] = child
                 moving[unsigned(n_moving)] = row
                 n_moving += tree[child]["left"] != 0
-        if len(totals) == 0:
-            continue
-        total = totals[position % len(totals)]
-        if values.shape[1] == 1:
-            for row in range(n_rows):
-                total[row, 0] += values[tree[at[row]]["value"], 0]
-        else:
-            for row in range(n_rows):
-                value = tree[at[row]]["value"]
-                for column in range(values.shape[1]):
-                    total[row, column] += values[value, column]
+        _add_leaves(tree, at, values, totals, position)
+
+
+@kernel(allocates=False)
+def sift(
+    nodes: Array,
+    starts: Array,
+    values: Floats,
+    columns: tuple[Floats, Array, Array],
+    paths: Array,
+    reached: Array,
+    totals: Floats,
+) -> None:
+    """Do as `walk` does for sparse `columns`, reading only their stored cells.
+
+    From any node, zeros follow one path to a leaf. A row is known by the first node of the path
+    that it is on, and each split, parents first, takes from its path the rows that turn off there.
+    """
+    cells, rows, bounds = columns
+    heads, ends = paths[0], paths[1]
+    for position in range(len(starts) - 1):
+        tree = nodes[starts[position] : starts[position + 1]]
+        at = reached[min(position, len(reached) - 1)]
+        for row in range(len(at)):
+            at[row] = 0
+        # A model file may hold nodes that no path reaches.
+        for place in range(len(tree)):
+            heads[place] = ends[place] = 0
+        for place in range(len(tree)):
+            node, head = tree[place], heads[place]
+            if node["left"] == 0:
+                ends[head] = place
+                continue
+            is_zero_left = node["threshold"] >= 0
+            turn = node["left"] + is_zero_left
+            heads[node["left"] + 1 - is_zero_left], heads[turn] = head, turn
+            for cell in range(bounds[node["feature"]], bounds[node["feature"] + 1]):
+                row, x = unsigned(rows[cell]), cells[cell]
+                turns = (at[row] == head) & (_is_left(x, node) != is_zero_left)
+                at[row] += turns * (turn - head)
+        for row in range(len(at)):
+            at[row] = ends[at[row]]
+        _add_leaves(tree, at, values, totals, position)
+
+
+@step
+def _is_left(x: float, node: Any) -> bool:
+    return (x <= node["threshold"]) | ((x != x) & (node["missing_left"] != 0))
+
+
+@step
+def _add_leaves(tree: Array, at: Array, values: Floats, totals: Floats, position: int) -> None:
+    if len(totals) == 0:
+        return
+    total = totals[position % len(totals)]
+    if values.shape[1] == 1:
+        for row in range(len(at)):
+            total[row, 0] += values[tree[at[row]]["value"], 0]
+    else:
+        for row in range(len(at)):
+            value = tree[at[row]]["value"]
+            for column in range(values.shape[1]):
+                total[row, column] += values[value, column]

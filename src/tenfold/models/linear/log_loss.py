@@ -6,6 +6,7 @@ class. The intercept, if there is one, is the last column.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ _BLOCK = 300_000
 _DENSE_ENOUGH = 0.25
 # Rows longer than this are long enough to work along, so they are not transposed in memory.
 _NARROW = 64
+# The products of so few rows with each other cost about as much as a dozen gradients.
+_FEW_ROWS = 600
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class LogLoss:
         if sparse.issparse(X) and n_rows * width <= max(_BLOCK, X.nnz / _DENSE_ENOUGH):
             X = X.toarray()
         self.is_sparse = sparse.issparse(X)
+        is_short = n_rows <= min(_FEW_ROWS, width // 2, 50 * _BLOCK // width)
+        self.is_wide = n_classes == 2 and is_short and not self.is_sparse
         self.size = X.size + n_rows
         self.shift = np.zeros(width)
         rows = X
@@ -69,7 +74,7 @@ class LogLoss:
         # A sparse block must also be large beside the gradient that it returns.
         values = max(4 * _BLOCK, 16 * width) if self.is_sparse else _BLOCK
         per_row = self.size / n_rows + 2 * self.shape[0]
-        count = -(-n_rows // max(256, int(values / per_row)))
+        count = 1 if self.is_wide else -(-n_rows // max(256, int(values / per_row)))
 
         def prepare(part: slice) -> tuple[_Block, Floats, Floats]:
             with np.errstate(all="ignore"):
@@ -97,6 +102,14 @@ class LogLoss:
         np.subtract(rows.T, self.shift[:, None], out=columns[:width])
         columns[width:] = 1.0
         return columns
+
+    @cached_property
+    def row_products(self) -> Floats:
+        """The rows' products with each other, without the intercept. Only if `is_wide`."""
+        columns = self.blocks[0].columns[: len(self.shift)]
+        varies = self.varies[: len(self.shift)]
+        columns = columns if varies.all() else columns[varies]
+        return columns.T @ columns
 
     def start(self) -> Floats:
         """Return the best coefficients that use no column."""

@@ -32,6 +32,8 @@ _DIAGONAL_STEPS = 30
 _MEMORY = 8
 # The steps taken from the classes' own Hessians, if those cost at most twice as many gradients.
 _BY_CLASS_STEPS = 8
+# The steps taken from one exact Hessian of a wide problem.
+_BY_ROWS_STEPS = 2
 # Beside a penalty, a share of the diagonal preconditions better than all of it (Hsia et al.).
 _DIAGONAL_SHARE = 0.1
 
@@ -91,7 +93,8 @@ class Minimiser:
     def _is_hessian_due(self, n_iter: int) -> bool:
         """Pay for a Hessian once the steps taken without it have cost about as much."""
         if self.hessian is None:
-            return self.can_form_hessian and self.steps + 3 >= self.hessian_cost
+            is_exact = self.is_smooth and self._suits_rows()
+            return self.can_form_hessian and not is_exact and self.steps + 3 >= self.hessian_cost
         return n_iter > 1 or self.steps > 4 + self.hessian_cost / 2
 
     def is_running_away(self, outcome: Outcome) -> bool:
@@ -156,11 +159,15 @@ class Minimiser:
 
     def _quasi_newton_steps(self) -> Floats | None:
         """Take steps from one measure of curvature. On converging, return the last, untaken one."""
+        is_rough = False
         if self.hessian is None:
             if self.is_smooth and self.loss.class_hessians_cost() <= 2 * _BY_CLASS_STEPS:
-                inverse, steps = self._by_class_inverse(), _BY_CLASS_STEPS
+                inverse, steps, is_rough = self._by_class_inverse(), _BY_CLASS_STEPS, True
+            elif self.is_smooth and self._suits_rows():
+                inverse, steps = self._by_rows_inverse(), _BY_ROWS_STEPS
+                self.pairs.clear()
             else:
-                inverse, steps = self._diagonal_inverse(), _DIAGONAL_STEPS
+                inverse, steps, is_rough = self._diagonal_inverse(), _DIAGONAL_STEPS, True
             steps = min(steps, int(self.hessian_cost)) if self.can_form_hessian else steps
         else:
             inverse, steps = self._hessian_inverse(self.hessian), int(self.hessian_cost)
@@ -174,7 +181,7 @@ class Minimiser:
                 signs = np.sign(np.where(coef == 0, -gradient, coef)) * self.penalised
                 free = (signs != 0) | (self.penalised == 0)
                 history = deque(self._with_penalty(s * free, y * free) for s, y in self.pairs)
-            direction = -_two_loops(gradient, history, inverse, rescale=self.hessian is None)
+            direction = -_two_loops(gradient, history, inverse, rescale=is_rough)
             if signs is not None:
                 direction *= free & ((coef != 0) | (direction * signs >= 0))
             decrease = -float(np.vdot(gradient, direction))
@@ -235,6 +242,33 @@ class Minimiser:
         def inverse(gradient: Floats) -> Floats:
             step = (inverses @ gradient[:, :, None])[:, :, 0]
             return step - step.mean(axis=0)
+
+        return inverse
+
+    def _suits_rows(self) -> bool:
+        """Say whether the rows are few, and the penalty large enough to survive the subtraction."""
+        if not self.loss.is_wide or self.l2[0] == 0:
+            return False
+        return bool(self.loss.row_products.trace() * self.loss.weight < 1e13 * self.l2[0])
+
+    def _by_rows_inverse(self) -> Inverse:
+        """Invert a wide Hessian through a matrix with a line for each row (Woodbury's identity)."""
+        (block,), (wrong,) = self.loss.blocks, self.point.chances[0]
+        roots = np.sqrt(block.weights * wrong * (1 - wrong))
+        spreads = np.full(self.loss.shape[1], 1 / self.l2[0]) * self.loss.varies
+        system = self.loss.row_products / self.l2[0]
+        if self.loss.intercept:
+            # The identity needs some penalty on the intercept too.
+            spreads[-1] = 1e3 / max(roots @ roots, 1e-100)
+            system += spreads[-1]
+        system *= roots * roots[:, None]
+        system.flat[:: len(system) + 1] += 1.0
+        factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
+
+        def inverse(gradient: Floats) -> Floats:
+            free = gradient[0] * spreads
+            pulls = linalg.cho_solve(factor, roots * (free @ block.columns), check_finite=False)
+            return (free - spreads * (block.columns @ (roots * pulls)))[None]
 
         return inverse
 
