@@ -4,6 +4,7 @@ import errno
 import io
 import signal
 import sys
+from copy import copy
 from typing import Annotated
 
 import typer
@@ -70,15 +71,16 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    chosen = copy(app)
     if sys.argv[1:2] == ["predict"]:
         start_light()
         # Typer would work through the options of every command.
-        app.registered_commands[:] = [
+        chosen.registered_commands = [
             own for own in app.registered_commands if own.callback is predict.predict
         ]
     try:
         try:
-            app()
+            chosen()
         finally:
             settle()
             sys.stdout.flush()
