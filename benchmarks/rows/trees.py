@@ -146,7 +146,7 @@ ROWS = [
     Row(
         "fit/boosting as in tenfold fit",
         2,
-        [generated(5_000), BREAST_CANCER, WINE, DIGITS],
+        [generated(8_000), WINE, DIGITS],
         using_threads(1)(
             fit(
                 tenfold,
