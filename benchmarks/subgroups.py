@@ -58,7 +58,7 @@ CASES: dict[str, tuple[str, dict[str, float]]] = {
 }
 
 if __name__ == "__main__":
-    shapes = ((300, 2, 1.0), (600, 12, 1.0), (1500, 30, 1.0), (1500, 5, 2.0))
+    shapes = ((300, 2, 1.0), (600, 12, 1.0), (1500, 5, 2.0))
     print("Rows, levels and harm:", *shapes)
     for title, (name, case) in CASES.items():
         rates = (alarm_rate(name, n, k, 100, harm=harm, **case) for n, k, harm in shapes)  # type: ignore[arg-type]

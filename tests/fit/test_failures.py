@@ -104,7 +104,6 @@ def test_a_column_of_thousands_of_names_is_refused_before_any_work(values):
 
 @pytest.mark.parametrize("metric", ["roc_auc", "accuracy", "rmse"])
 def test_equal_subgroups_are_seldom_called_worse(metric):
-    # Without a correction, about a third of these tables would raise an alarm.
     assert alarm_rate(metric, n_rows=600, n_levels=12, n_tables=20) <= 0.1
 
 

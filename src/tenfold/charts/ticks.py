@@ -33,6 +33,11 @@ def round_ticks(low: float, high: float, most: int = 6) -> Floats:
     return np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1.0) * step
 
 
+def clock_unit(seconds: float) -> int:
+    """Return the second, minute or hour in which a duration's range has its round numbers."""
+    return 3_600 if seconds > 5 * 3_600 else 60 if seconds > 5 * 60 else 1
+
+
 def tick_labels(values: ArrayLike) -> list[str]:
     """Write ticks that stand alone, with no offset or power of ten in a corner.
 

@@ -7,6 +7,7 @@ from tenfold.runtime.errors import InputError
 
 def compile_kernels(*, jobs: Jobs = None, quiet: Quiet = False) -> None:
     """Compile everything now, for an image or a shared install, so that no later run waits."""
+    from tenfold.report.page import compile_templates
     from tenfold.runtime.kernel_cache import writable_folder
     from tenfold.workflows import compiling
 
@@ -17,5 +18,6 @@ def compile_kernels(*, jobs: Jobs = None, quiet: Quiet = False) -> None:
         )
     with console.showing_progress(quiet) as progress:
         compiling.compile_kernels(jobs, progress)
+        compile_templates()
     if not quiet:
         console.say(f"The compiled code is in {folder}.")

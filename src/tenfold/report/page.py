@@ -92,3 +92,8 @@ def render(template: str, **context: Any) -> str:
     """Return one page that needs no other file. `base.html` takes `provenance`."""
     page = _environment().get_template(template).render(**context)
     return _UNPRINTABLE.sub("\ufffd", page)
+
+
+def compile_templates() -> None:
+    for name in _environment().list_templates():
+        _environment().get_template(name)

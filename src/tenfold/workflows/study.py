@@ -66,7 +66,7 @@ class Study(Outcome):
 
     @property
     def insights(self) -> Insights:
-        """Importances, coefficients, words, the small tree and the curves."""
+        """Importances, effect curves, coefficients, words, the small tree and the curves."""
         return self.result.insights
 
     def summary(self) -> dict[str, Any]:

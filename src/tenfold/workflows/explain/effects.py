@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from tenfold.charts.ticks import date_ticks, round_step, round_ticks, tick_labels
+from tenfold.charts.ticks import clock_unit, date_ticks, round_step, round_ticks, tick_labels
 from tenfold.inference.encoder.layout import CALENDAR
 from tenfold.inference.model import Model
 from tenfold.results.assessment import FEWEST_SHARED
@@ -132,7 +132,11 @@ def _sweeps(column: Column, cells: pl.Series, shares: Floats, own: pl.Series) ->
         if len(levels) > 1 and sum(shown) >= 0.1:
             yield _Sweep(effect, levels.gather(np.arange(len(levels)).repeat(len(own))))
         return
-    points, edges = _points(known, distinct, shares[is_known])
+    # Where nearly all rows have one value, the others show the range.
+    grid = _points(known, shares[is_known]) or _points(distinct, np.ones(len(distinct)))
+    if grid is None:
+        return
+    points, edges = grid
     density = np.histogram(known, edges, weights=shares[is_known])[0].tolist()
     effect = Effect(column.name, [], density, points.tolist(), edges.tolist())
     if column.kind == "date":
@@ -145,15 +149,16 @@ def _sweeps(column: Column, cells: pl.Series, shares: Floats, own: pl.Series) ->
     yield _Sweep(effect, cells.gather(np.arange(len(cells)).repeat(len(own))))
 
 
-def _points(values: Floats, distinct: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def _points(values: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
     """Return round points over all but the tails, closer where rows crowd; and edges of bins."""
-    tail = float(np.clip(FEWEST_SHARED / len(values), 0.01, 0.1))
+    # No end of a curve is a row's own extreme value.
+    tail = float(np.clip(FEWEST_SHARED / len(values), 0.01, 0.5))
     levels = np.linspace(tail, 1 - tail, _POINTS)
-    if np.ptp(np.quantile(values, levels[[0, -1]], weights=weights, method="inverted_cdf")) == 0:
-        values, weights = distinct, np.ones(len(distinct))
     quantiles = np.quantile(values, levels, weights=weights, method="inverted_cdf")
+    if len(values) < 4 * FEWEST_SHARED or quantiles[0] == quantiles[-1]:
+        return None
     low, high = quantiles[[0, -1]]
-    least = 1 if (distinct % 1 == 0).all() else 0
+    least = 1 if (values % 1 == 0).all() else 0
     step = round_step(max((high - low) / 200, least))
     points = np.unique(np.round((quantiles + np.linspace(low, high, _POINTS)) / 2 / step)) * step
     # A bin holds a whole number of whole numbers.
@@ -162,8 +167,7 @@ def _points(values: Floats, distinct: Floats, weights: Floats) -> tuple[Floats, 
 
 
 def _ticks(column: Column, low: float, high: float) -> dict[float, str]:
-    is_clock = column.form == "duration" and high - low > 300
-    unit = (_HOUR if high - low > 5 * _HOUR else 60) if is_clock else 1
+    unit = clock_unit(high - low) if column.form == "duration" else 1
     ticks = (round_ticks(low / unit, high / unit) * unit).tolist()
     texts = [spell(column, tick) for tick in ticks]
     is_plain = not (column.form or column.unit) or len(set(texts)) < len(texts)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from tenfold.charts.ticks import round_step, shortest_period
+from tenfold.charts.ticks import clock_unit, round_step, shortest_period
 from tenfold.metrics.metric import Metric
 from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import FEWEST_SHARED, FEWEST_UNITS, Subgroup
@@ -115,11 +115,13 @@ def _ranges(column: Column, values: Floats) -> tuple[list[str], Ints]:
         return ["any number"], np.zeros(len(values), dtype=np.intp)
     gaps = np.diff([distinct[0], *lasts, distinct[-1]])
     least = 1 if (distinct % 1 == 0).all() else np.diff(distinct).min()
-    steps = np.array([round_step(max(gap / 5, least)) for gap in np.minimum(gaps[:-1], gaps[1:])])
-    edges = np.unique([float(f"{x:.12g}") for x in (np.floor(lasts / steps + 1e-9) + 1) * steps])
+    unit = clock_unit(5 * np.median(gaps)) if column.form == "duration" else 1
+    finest = np.maximum(np.minimum(gaps[:-1], gaps[1:]) / 5, least)
+    steps = unit * np.array([round_step(step / unit) for step in finest])
+    edges = np.unique([float(f"{x:.15g}") for x in (np.floor(lasts / steps + 1e-9) + 1) * steps])
     texts = [spell(column, edge) for edge in edges.tolist()]
     if len(set(texts)) < len(texts):
-        texts = [f"{edge:.12g}" for edge in edges]
+        texts = [f"{edge:.15g}" for edge in edges]
     middle = (f"{low} to under {high}" for low, high in pairwise(texts))
     levels = [f"under {texts[0]}", *middle, f"{texts[-1]} or more"]
     return levels, np.searchsorted(edges, values, side="right")
