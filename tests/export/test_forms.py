@@ -68,6 +68,7 @@ LEARNERS = [
         for learner in (tenfold.Ridge(), tenfold.LogisticRegression())
     ),
     ({}, tenfold.LinearSVC()),
+    ({"clip": 1}, tenfold.SVC(decision_function_shape="margin")),
     ({}, tenfold.PCA(4, whiten=True), tenfold.LogisticRegression()),
     ({"max_categories": 2}, tenfold.OrthogonalPolynomials(2, interactions=True), tenfold.Ridge()),
     *(({"clip": 1}, tenfold.SVC(kernel=name)) for name in ("rbf", "linear", "poly", "sigmoid")),

@@ -29,6 +29,7 @@ ANY_ROWS = [
     tenfold.LinearSVC(),
     tenfold.PCA(2, whiten=True),
     *(tenfold.SVC(kernel=kernel) for kernel in ("rbf", "linear", "poly", "sigmoid")),
+    tenfold.SVC(decision_function_shape="margin"),
     tenfold.SVR(),
     tenfold.KNeighborsClassifier(3, weights="distance", p=1),
     tenfold.KNeighborsClassifier(metric="cosine"),

@@ -265,3 +265,13 @@ def test_an_infinite_cost_gives_the_hard_margin():
     X, y = [[0], [1], [1.001], [5]], [0, 0, 1, 1]
     model = SVC(kernel="linear", C=np.inf, tol=TIGHT).fit(X, y)
     assert_allclose(model.decision_function([[1], [1.001]]), [-1, 1], atol=1e-3)
+
+
+def test_a_margin_is_the_worst_of_a_classs_pairwise_values():
+    X, y = blobs(4)
+    pairwise = SVC(decision_function_shape="ovo").fit(X, y).decision_function(X)
+    table = np.full((len(X), 4, 4), np.inf)
+    first, second = np.triu_indices(4, 1)
+    table[:, first, second], table[:, second, first] = pairwise, -pairwise
+    margins = SVC(decision_function_shape="margin").fit(X, y).decision_function(X)
+    assert_allclose(margins, table.min(axis=2))

@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 from tenfold.tables.conform import conform
-from tenfold.tables.reading import ReadOptions, read
+from tenfold.tables.options import ReadOptions
+from tenfold.tables.reading import read
 from tenfold.tables.values.kinds import spell
 
 

@@ -71,7 +71,17 @@ def machines(form: Machines, rows: Tensor) -> Tensor:
         values = rows @ dense(form.planes()).T + form.intercepts
     else:
         values = rows.in_blocks(expand, len(vectors)) + form.intercepts
-    return values if form.n_classes == 2 else _tournament(values, form.n_classes)
+    if form.n_classes == 2:
+        return values
+    return (_narrowest if form.by_margin else _tournament)(values, form.n_classes)
+
+
+def _narrowest(values: Tensor, n_classes: int) -> Tensor:
+    first, second = np.eye(n_classes)[np.transpose(list(combinations(range(n_classes), 2)))]
+    signs = (first - second).T
+    classes, pairs = signs.nonzero()
+    against = values.columns(pairs) * signs[classes, pairs]
+    return against.op("Reshape", [0, n_classes, n_classes - 1]).op("ReduceMin", [2], keepdims=0)
 
 
 def _tournament(values: Tensor, n_classes: int) -> Tensor:

@@ -37,6 +37,7 @@ class Machines(Form):
     coefs: Matrix
     intercepts: Floats
     support: Ints
+    by_margin: bool = False
 
     holds_rows = True
 
@@ -52,11 +53,15 @@ class Machines(Form):
         return math.isqrt(2 * len(self.intercepts)) + 1
 
     def apply(self, rows: Matrix) -> Floats:
-        """Return the one machine's value, or each class's score in the `tournament`."""
+        """Return the one machine's value, or each class's `tournament` score or `narrowest`."""
         require_shape((None, self.vectors.shape[1]), rows=rows)
 
         def scores(values: Floats) -> Floats:
-            return values if len(values) == 1 else tournament(values[None], self.n_classes)[1][0]
+            if len(values) == 1:
+                return values
+            if self.by_margin:
+                return narrowest(values[None], self.n_classes)[0]
+            return tournament(values[None], self.n_classes)[1][0]
 
         return np.hstack(self.evaluate(rows, scores)).T
 
@@ -121,6 +126,16 @@ def tournament(values: Floats, n_classes: int) -> tuple[Floats, Floats]:
     against[:, first, second], against[:, second, first] = values, -values
     wins, margins = won.sum(axis=2, dtype=float), against.sum(axis=2)
     return wins, wins + margins / (3 * (np.abs(margins) + 1))
+
+
+def narrowest(values: Floats, n_classes: int) -> Floats:
+    """Return each class's margin over its strongest rival, shaped as the scores of `tournament`."""
+    margins, start = np.full((len(values), n_classes, values.shape[2]), np.inf), 0
+    for first in range(n_classes - 1):
+        against_later = values[:, start : (start := start + n_classes - 1 - first)]
+        margins[:, first] = np.minimum(margins[:, first], against_later.min(axis=1))
+        margins[:, first + 1 :] = np.minimum(margins[:, first + 1 :], -against_later)
+    return margins
 
 
 @kernel(reorder=True, allocates=False)

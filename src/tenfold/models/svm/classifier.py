@@ -1,6 +1,7 @@
 """Support vector classification, with one machine for each pair of classes."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import combinations
 from typing import Any, Self
 
@@ -14,13 +15,13 @@ from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_choice, check_weights, encode_classes
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
 from tenfold.base.validation import check_is_fitted
-from tenfold.inference.svm.machines import Machines, tournament
+from tenfold.inference.svm.machines import Machines, narrowest, tournament
 from tenfold.models.svm.base import KernelMachine, Task, Trained
 from tenfold.models.svm.probabilities import couple, fit_sigmoid
 from tenfold.models.svm.weights import class_weights, require_two_classes
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
-_SHAPES = ("ovr", "ovo")
+_SHAPES = ("ovr", "ovo", "margin")
 _FOLDS = 5
 
 
@@ -60,8 +61,9 @@ class SVC(ClassifierMixin, KernelMachine):
     max_iter : int, default=-1
         Steps for each pair; -1 means ten million, or 100 for each row if that is more. Reaching
         the limit gives a ConvergenceWarning.
-    decision_function_shape : {"ovr", "ovo"}, default="ovr"
-        A score for each class, or for each pair.
+    decision_function_shape : {"ovr", "ovo", "margin"}, default="ovr"
+        A score for each class, or for each pair. "margin" is each class's lead over its strongest
+        rival, which calibrates better than votes.
     break_ties : bool, default=False
         Settle a tied vote by the decision values, instead of taking the first class.
 
@@ -196,6 +198,9 @@ class SVC(ClassifierMixin, KernelMachine):
         outputs = self._outputs(self._machines, self._queries(X), ["predict"])
         return self.classes_[outputs["predict"][0]]
 
+    def fitted_form(self) -> Machines:
+        return replace(super().fitted_form(), by_margin=self.decision_function_shape == "margin")
+
     def sweepable(self) -> frozenset[str]:
         return frozenset({"C", "gamma"})
 
@@ -245,10 +250,11 @@ class SVC(ClassifierMixin, KernelMachine):
                 return {"predict": (values > 0).astype(np.intp), "decision_function": values}
             values = values.reshape(-1, n_classes * (n_classes - 1) // 2, values.shape[1])
             wins, scores = tournament(values, n_classes)
-            outputs: Predictions = {
-                "predict": (scores if self.break_ties else wins).argmax(axis=1),
-                "decision_function": (values if by_pair else scores).swapaxes(1, 2),
-            }
+            winners = (scores if self.break_ties else wins).argmax(axis=1)
+            if self.decision_function_shape == "margin":
+                scores = narrowest(values, n_classes)
+            decisions = (values if by_pair else scores).swapaxes(1, 2)
+            outputs: Predictions = {"predict": winners, "decision_function": decisions}
             return {name: outputs[name] for name in methods}
 
         blocks = machines.evaluate(queries, read)

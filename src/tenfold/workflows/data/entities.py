@@ -1,6 +1,6 @@
 """Noticing, by its values, a column that names patients, stores or other repeated entities."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,17 +16,22 @@ from tenfold.tables.values.identifiers import is_id_name
 _FEWEST = 12
 # With fewer values than this and no other sign, a column is an ordinary category.
 _MANY = 20
+_SOME_LIKENESS = 0.2
 _MOST_ROWS = 6_000
 _MOST_INPUTS = 30
 
 
 @dataclass(frozen=True)
 class Entity:
-    """If it `fixes_target`, a model could score well by remembering each one."""
+    """If it `fixes_target`, a model could score well by remembering each one.
+
+    Unless it `is_label`, the column is a measurement that happens to tell them apart.
+    """
 
     column: str
     count: int
     fixes_target: bool
+    is_label: bool
 
 
 @dataclass(frozen=True)
@@ -71,47 +76,67 @@ def find_entity(
     An entity's rows have nearly the same target. Or they have more in common than others do, and
     the table shows that they are repeated measurements and no ordinary category.
     """
-    is_classes = table.columns[target].kind == "category"
-    y, used = _values(table.frame[target]), {column.name for column in inputs}
-    found: list[tuple[tuple[bool, bool, bool, int], Entity]] = []
-    for name, column in table.columns.items():
-        cells = table.frame[name]
-        if name == target or column.kind == "date" or column.form or column.ordered:
-            continue
-        if not _FEWEST <= cells.n_unique() <= 0.8 * cells.count():
-            continue
-        known, rng = np.flatnonzero(cells.is_not_null()), stream("entities", seed)
-        codes = np.unique(_values(cells)[known], return_inverse=True)[1]
-        sizes, is_named = np.bincount(codes), is_id_name(name)
-        if len(known) < len(y) / 2 or sizes.max() > len(known) / 4:
-            continue
-        is_number = column.kind == "number" and not is_named
-        pairs = _Pairs.of(codes if is_number else rng.permutation(len(sizes))[codes], rng)
-        is_issued = is_number and is_serial(cells)
-        likeness = pairs.likeness(y[known], is_classes)
-        if likeness < 0.2 and not is_issued:
-            continue
-        others = [c for c in inputs if c.name != name and c.kind != "text"][:_MOST_INPUTS]
-        values = [(_values(table.frame[c.name])[known], c) for c in others]
-        alike = np.array([pairs.likeness(x, c.kind == "category") for x, c in values])
-        # Rows that the other inputs can tell for one entity's give it away even without the column.
-        is_recognisable = bool(np.sum(alike > 0.8) >= max(2, len(alike) / 4))
-        if is_issued and is_recognisable:
-            # Numbers may have been issued class by class, so that neighbours are no strangers.
-            shuffled = _Pairs.of(rng.permutation(len(sizes))[codes], rng)
-            likeness = shuffled.likeness(y[known], is_classes)
-        nearly_all = (0.75, 0.95) if is_recognisable else (0.9, 0.99)
-        fixes_target = likeness >= nearly_all[not is_classes]
-        is_label = not is_number or _is_whole(cells)
-        if fixes_target:
-            counts = len(sizes) >= _MANY or is_recognisable or is_named
-        else:
-            is_repeated = is_named or _is_repeated(codes, [x for x, _ in values], is_recognisable)
-            counts = likeness >= 0.2 and is_label and is_repeated
-        if counts and (name in used or is_recognisable or is_named or fixes_target):
-            rank = fixes_target, is_named, not is_number or is_issued, -len(sizes)
-            found.append((rank, Entity(name, len(sizes), fixes_target)))
-    return max(found, key=lambda pair: pair[0])[1] if found else None
+    others = [column for column in inputs if column.kind != "text"][:_MOST_INPUTS]
+    values = {c.name: _values(table.frame[c.name]) for c in (*others, table.columns[target])}
+    found = [
+        entity
+        for column in table.columns.values()
+        if column.name != target and column.kind != "date" and not (column.form or column.ordered)
+        if (entity := _examine(table, column, target, values, seed))
+    ]
+    return max(
+        found,
+        key=lambda e: (e.fixes_target, is_id_name(e.column), e.is_label, -e.count),
+        default=None,
+    )
+
+
+def _examine(
+    table: Table, column: Column, target: str, values: Mapping[str, Array], seed: int
+) -> Entity | None:
+    cells, is_named = table.frame[column.name], is_id_name(column.name)
+    if not _FEWEST <= cells.n_unique() <= 0.8 * cells.count() or 2 * cells.count() < len(cells):
+        return None
+    known, rng = np.flatnonzero(cells.is_not_null()), stream("entities", seed)
+    distinct, codes, sizes = np.unique(
+        _values(cells)[known], return_inverse=True, return_counts=True
+    )
+    if sizes.max() > len(known) / 4:
+        return None
+
+    def likeness(pairs: _Pairs, name: str) -> float:
+        return pairs.likeness(values[name][known], table.columns[name].kind == "category")
+
+    pairs = _Pairs.of(rng.permutation(len(sizes))[codes], rng)
+    if (of_target := likeness(pairs, target)) < _SOME_LIKENESS:
+        return None
+    is_amount, is_whole = column.kind == "number" and not is_named, np.all(distinct % 1 == 0)
+    # Issued numbers run on without gaps, each about as common.
+    is_issued = (
+        is_whole and np.ptp(distinct) < 1.2 * len(sizes) and sizes.std() < 0.6 * sizes.mean()
+    )
+    beside_neighbours = of_target
+    if is_amount:
+        pairs = _Pairs.of(codes, rng)
+        beside_neighbours = likeness(pairs, target)
+    if beside_neighbours < _SOME_LIKENESS and not (is_issued and of_target > 0.7):
+        return None
+    others = [name for name in values if name not in (column.name, target)]
+    # Rows that the other inputs can tell for one entity's give it away even without the column.
+    is_recognisable = sum(likeness(pairs, name) > 0.8 for name in others) >= max(2, len(others) / 4)
+    # Numbers may have been issued class by class, so that neighbours are no strangers.
+    of_target = of_target if is_issued and is_recognisable else beside_neighbours
+    for_classes, for_numbers = (0.75, 0.95) if is_recognisable else (0.9, 0.99)
+    is_label = bool(not is_amount or is_issued)
+    if of_target >= (for_classes if table.columns[target].levels else for_numbers):
+        is_entity = len(sizes) >= _MANY or is_recognisable or is_named
+        return Entity(column.name, len(sizes), True, is_label) if is_entity else None
+    if of_target < _SOME_LIKENESS or not is_whole or sizes.mean() < 2:
+        return None
+    is_panel = is_named or _is_panel(
+        codes, [values[name][known] for name in others], is_recognisable
+    )
+    return Entity(column.name, len(sizes), False, True) if is_panel else None
 
 
 def _values(cells: pl.Series) -> Array:
@@ -119,20 +144,7 @@ def _values(cells: pl.Series) -> Array:
     return cells.cast(pl.Float64).to_numpy()
 
 
-def _is_whole(cells: pl.Series) -> bool:
-    return bool((cells == cells.floor()).all())
-
-
-def is_serial(cells: pl.Series) -> bool:
-    """Say whether numbers run on without gaps, each about as common, as issued ones do."""
-    counts = cells.drop_nulls().unique_counts().to_numpy()
-    is_even = counts.std() < 0.6 * counts.mean()
-    return bool(
-        is_even and _is_whole(cells) and np.ptp(cells.drop_nulls().to_numpy()) < 1.2 * len(counts)
-    )
-
-
-def _is_repeated(codes: Ints, others: Sequence[Array], is_recognisable: bool) -> bool:
+def _is_panel(codes: Ints, others: Sequence[Array], is_recognisable: bool) -> bool:
     """Say whether values come as the subjects of a study or a panel do, and not as they fall."""
     sizes = np.bincount(codes)
     is_balanced = sizes.var() < sizes.mean() / 5

@@ -9,10 +9,9 @@ import polars as pl
 from tenfold.results.finding import Finding
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
-from tenfold.tables.values.identifiers import is_id_name
 from tenfold.workflows.data.copies import with_units
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.data.entities import Entity, find_entity, is_serial
+from tenfold.workflows.data.entities import Entity, find_entity
 from tenfold.workflows.data.roles import in_time_order
 from tenfold.workflows.data.time_order import find_time_order
 
@@ -39,9 +38,7 @@ def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
         name, column = entity.column, dataset.table.columns[entity.column]
         is_number = column.kind == "number"
         if entity.fixes_target:
-            # A measurement may be the same in all of a patient's rows, and is still worth using.
-            is_label = not is_number or is_id_name(name) or is_serial(dataset.table.frame[name])
-            if is_label and name not in included and dataset.names != [name]:
+            if entity.is_label and name not in included and dataset.names != [name]:
                 dataset = dataset.without([name])
             (dataset,) = with_units(replace(dataset, group=name))
             message = (

@@ -20,7 +20,7 @@ from tenfold.workflows.selection.residuals import fit_intervals
 _MAX_ROWS = 30_000
 _MAX_MEMBERS = 5
 _STEPS = 20
-_SHRINKAGE = 2.5
+_SHRINKAGE = 1.8
 # A member that holds training rows must lower the error by this many standard errors.
 _BEYOND_NOISE = 1.5
 
@@ -161,11 +161,11 @@ def blend_weights(answers: Floats, y: Array, weights: Floats | None = None) -> F
     """
     truth = y if answers.ndim == 2 else y[:, None] == np.arange(answers.shape[2])
     errors = (answers - truth).reshape(len(answers), len(y), -1)
-    errors = (errors if weights is None else errors * np.sqrt(weights)[:, None]).reshape(
-        len(answers), -1
-    )
-    products, counts = errors @ errors.T, np.zeros(len(answers))
-    products += np.eye(len(answers)) * _SHRINKAGE * products.diagonal().min() / np.sqrt(len(y))
+    errors = errors if weights is None else errors * np.sqrt(weights)[:, None]
+    flat = errors.reshape(len(answers), -1)
+    products, counts = flat @ flat.T, np.zeros(len(answers))
+    of_best = np.square(errors[products.diagonal().argmin()]).sum(axis=1)
+    products += np.eye(len(answers)) * _SHRINKAGE * of_best.std() * np.sqrt(len(y))
     for _ in range(_STEPS):
         growth = 2 * products @ counts + products.diagonal()
         if np.count_nonzero(counts) == _MAX_MEMBERS:

@@ -29,9 +29,13 @@ def _powers(first: float, last: float, count: int) -> list[float]:
 
 
 def _linear(table: TableProfile) -> Iterator[Candidate]:
-    encode = table.encoder("z")
+    encode = table.encoder("z" if table.n_classes <= 10 else "robust")
     if table.n_classes:
-        name, axis, model = "logistic regression", "C", linear.LogisticRegression(max_iter=300)
+        name, axis, model = (
+            "logistic regression",
+            "C",
+            linear.LogisticRegression(max_iter=300, tol=1e-3),
+        )
         count = table.by_effort(4, 6, 11) if table.n_classes > 10 else table.by_effort(6, 11, 16)
         values = _powers(-0.5, 2, count // 2 + 1) if table.n_text else _powers(-3, 2, count)
     else:
@@ -153,13 +157,16 @@ def _svm(table: TableProfile) -> Iterator[Candidate]:
         if table.n_text == table.n_columns:
             return
     # Each column adds about 1 to the squared distance between two rows, whatever its width.
-    widths = table.by_effort([0.3, 2], [0.1, 0.4, 1.2, 4], [0.03, 0.1, 0.3, 1, 2, 4, 8])
+    widths = table.by_effort([0.3, 2], [0.1, 0.3, 1, 3], [0.03, 0.1, 0.3, 1, 2, 4, 8])
     costs = table.by_effort([1, 10], [0.3, 1, 3, 10, 30], [0.1, 0.3, 1, 3, 10, 30, 100])
+    if table.n_classes > 4 and table.effort == "normal":
+        # Every pair of classes is a problem of its own, and many classes are seldom noisy ones.
+        widths, costs = [0.3, 1, 3], [2, 20]
     # Fitting grows with the square of the rows in each pair of classes.
     max_rows = table.rows(int(6_000 * math.sqrt(max(table.n_classes, 2) / 2)))
     yield Candidate(
         "support vector machine",
-        svm.SVC() if table.n_classes else svm.SVR(),
+        svm.SVC(decision_function_shape="margin") if table.n_classes else svm.SVR(),
         {"gamma": [float(f"{width / table.n_columns:.2g}") for width in widths], "C": costs},
         steps=table.encoder(max_categories=30),
         axis="C",
@@ -189,20 +196,24 @@ def _adaboost(table: TableProfile) -> Iterator[Candidate]:
 
 def _forest(table: TableProfile) -> Iterator[Candidate]:
     learner = trees.RandomForestClassifier if table.n_classes else trees.RandomForestRegressor
-    n_trees = table.by_effort(40, 100 if table.is_small else 60, 300)
+    n_trees = table.by_effort(
+        40, 100 if table.is_small else 60 if table.n_rows < 5_000 else 40, 300
+    )
     few = "sqrt" if table.n_classes or table.n_text or table.width > 1_000 else 0.3
     kinds: dict[str, dict[str, Any]] = {"random forest": {"max_features": few}}
     if table.effort != "quick" and not table.n_text:
         # Random cuts are weak one by one, so these trees get more columns to choose among.
         more = few if table.width > 100 else 0.4 if table.n_classes else 0.7
         kinds["extra trees"] = {"max_features": more, "splitter": "random", "bootstrap": False}
+    # Two classes and numbers are noisy enough that the last splits of a large tree add nothing.
+    splits = [60, 20, 6] if table.n_rows > 3_000 and table.n_classes <= 2 else [30, 10, 3]
     for name, options in kinds.items():
         yield Candidate(
             name,
             table.tree_learner(
                 learner, n_estimators=n_trees, min_samples_leaf=table.min_leaf, **options
             ),
-            {"min_samples_split": [30, 10, 3]},
+            {"min_samples_split": splits},
             steps=table.tree_encoder(),
             axis="min_samples_split",
             max_rows=table.rows(40_000),
@@ -226,7 +237,9 @@ def _boosted(table: TableProfile, name: str, target: Any, **parameters: Any) -> 
     )
     # Each round grows a tree for every class, so many classes get fewer, longer steps.
     haste = 2.0 if table.n_classes > 4 or table.n_rows > 200_000 else 1.0
-    slow, fast = haste * table.by_effort(0.15, 0.07, 0.03), min(haste * 0.2, 0.3)
+    slow, fast = haste * table.by_effort(0.15, 0.05, 0.025), min(haste * 0.15, 0.3)
+
+    pilot_rows = table.pilot_rows * (1 if table.n_classes > 4 else 3)
 
     def candidate(rate: float, most: float, leaves: Sequence[int], **fields: Any) -> Candidate:
         model = table.tree_learner(
@@ -235,7 +248,7 @@ def _boosted(table: TableProfile, name: str, target: Any, **parameters: Any) -> 
             early_stopping=False,
             max_features=0.5 if table.width < 30 else min(0.25, max(8 / table.width**0.5, 0.02)),
             min_samples_leaf=int(np.clip(table.n_rows // 60, max(table.min_leaf, 2), 20)),
-            l2_regularization=1.0,
+            l2_regularization=1.0 if table.is_small or table.n_classes > 4 else 5.0,
             **parameters,
         )
         rounds = sorted({max(round(most * 0.7**step), 1) for step in range(8)})
@@ -253,18 +266,18 @@ def _boosted(table: TableProfile, name: str, target: Any, **parameters: Any) -> 
         )
 
     def refine(best: Setting) -> Candidate:
-        growth = max(table.n_rows / table.pilot_rows, 1)
+        growth = max(table.n_rows / pilot_rows, 1)
         leaves = round(best["max_leaf_nodes"] * min(growth**0.3, 2))
         most = 1.4 * best["max_iter"] * max(fast / slow, 1) * min(growth**0.3, 2)
-        return candidate(slow, min(most, table.by_effort(200, 900, 3_000) / haste), [leaves])
+        return candidate(slow, min(most, table.by_effort(200, 1_500, 4_000) / haste**2), [leaves])
 
     is_single = table.effort == "quick" or table.n_classes > 4 or table.n_text
     if table.is_small:
         return candidate(slow, 14 / slow / haste, [8] if is_single else [4, 14])
-    leaves = [4, 10, 24] if table.n_rows < 3_000 else [5, 14, 40]
-    most = (24 if table.n_classes <= 4 else 8) / fast
+    leaves = [4, 10, 24] if table.n_rows < 3_000 else [6, 16, 40]
+    most = (30 if table.n_classes <= 4 else 8) / fast
     return candidate(
-        fast, most, leaves[1:2] if is_single else leaves, pilot_rows=table.pilot_rows, refine=refine
+        fast, most, leaves[1:2] if is_single else leaves, pilot_rows=pilot_rows, refine=refine
     )
 
 

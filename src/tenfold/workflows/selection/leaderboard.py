@@ -25,6 +25,7 @@ from tenfold.workflows.selection.plan import Plan
 from tenfold.workflows.selection.race import Race, race
 
 _PARTS = 10
+_LUCK = "its lead over the blend is within chance"
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,28 @@ def _merit(finalist: Blend) -> tuple[float, float]:
 
 
 def choose(finalists: Sequence[Blend], plan: Plan) -> Blend:
-    top = max(finalists, key=_merit)
+    best = _best(finalists)
     if plan.models == (BLEND,) and finalists[-1].family == BLEND:
         return finalists[-1]
     if plan.prefer == "simple":
-        parts = _parts(top.held_out)
-        return next(own for own in finalists if own is top or _is_tied(top, own, parts))
-    return top
+        parts = _parts(best.held_out)
+        return next(own for own in finalists if own is best or _is_tied(best, own, parts))
+    return best
+
+
+def _best(finalists: Sequence[Blend]) -> Blend:
+    """Return the top scorer, unless its lead over the blend looks like luck."""
+    top, mix = max(finalists, key=_merit), finalists[-1]
+    if top is mix or mix.family != BLEND:
+        return top
+    lead, error = top.lead_over(mix)
+    if top.objective.n_classes:
+        # The error of probabilities is steadier than a count of right answers or a ranking.
+        is_luck = lead < -error and _is_tied(top, mix, _parts(top.held_out))
+    else:
+        has_wild_row = mix.losses.max() > max(0.1, 15 / len(mix.losses)) * mix.losses.sum()
+        is_luck = lead < 1.5 * error and has_wild_row
+    return mix if is_luck else top
 
 
 def _parts(result: OutOfFold) -> list[Ints]:
@@ -139,7 +155,7 @@ def is_within_chance(gaps: Floats) -> bool:
 def _entries(
     finalists: Sequence[Blend], outcome: Race, notes: Mapping[str, str], n_folds: int
 ) -> list[Entry]:
-    top = max(finalists, key=_merit)
+    top = _best(finalists)
     objective, parts = top.objective, _parts(top.held_out)
 
     def entry(model: Blend, parts: Sequence[Ints], note: str, **fields: Any) -> Entry:
@@ -164,7 +180,13 @@ def _entries(
         )
 
     entries = [
-        entry(own, parts, "", cv_score=own.score, tied=own is top or _is_tied(top, own, parts))
+        entry(
+            own,
+            parts,
+            _LUCK if _merit(own) > _merit(top) else "",
+            cv_score=own.score,
+            tied=own is top or _is_tied(top, own, parts),
+        )
         for own in sorted(finalists, key=_merit, reverse=True)
     ]
     early = _leaders(outcome.screened, objective)
@@ -177,7 +199,8 @@ def _entries(
     entries += [
         entry(own, parts, note, cv_score=own.score + shift, dropped=True) for own in dropped
     ]
-    entries.sort(key=lambda own: -objective.metric.sign * float(f"{own.cv_score:.12g}"))
+    sign = objective.metric.sign
+    entries.sort(key=lambda e: (e.model != top.family, -sign * float(f"{e.cv_score:.12g}")))
     listed = {own.model for own in entries}
     return entries + [
         Entry(name, name, note=note) for name, note in notes.items() if name not in listed

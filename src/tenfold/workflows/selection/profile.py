@@ -73,7 +73,7 @@ class TableProfile:
     @property
     def pilot_rows(self) -> int:
         """The rows on which the quicker families screen their settings."""
-        return self.rows(int(np.clip(self.n_rows / 10, 5_000, 30_000)))
+        return self.rows(int(np.clip(self.n_rows / 25, 4_000, 20_000)))
 
     @property
     def is_small(self) -> bool:

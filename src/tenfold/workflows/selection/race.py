@@ -25,7 +25,10 @@ _SCREENING_ROWS, _SCREENING_SHARE = 800, 0.4
 Result = TypeVar("Result")
 _MOST_SCREENING_ROWS = 5_000
 _MOST_RIVALS = 3
-_LEAST_WEIGHT = 0.15
+_LEAST_WEIGHT = 0.1
+# A slow candidate, which is one with a limit on its rows, must lower the blend's error by this
+# share.
+_WORTH_THE_TIME = 0.003
 
 
 @dataclass(frozen=True)
@@ -137,7 +140,7 @@ def _going_on(
     for single in singles:
         lead, error = leader.lead_over(single)
         # A pilot that is going to be refined will gain a little.
-        headroom = 0.05 * leader.losses.mean() if single.members[0].candidate.refine else 0.0
+        headroom = 0.02 * leader.losses.mean() if single.members[0].candidate.refine else 0.0
         behind[single.members[0]] = (lead - headroom, error)
     ranked = sorted(behind, key=lambda tuned: behind[tuned][0])
     rivals = [t for t in ranked if behind[t][0] <= (2 if is_tested else 1) * behind[t][1]]
@@ -148,10 +151,19 @@ def _going_on(
         max(singles, key=lambda single: np.nan_to_num(sign * single.score, nan=-np.inf)).members[0]
     )
     if plan.blends:
-        mix = weigh(screened, objective)
-        kept |= {
-            m for m, share in zip(mix.members, mix.weights, strict=True) if share >= _LEAST_WEIGHT
-        }
+        kept |= _helpers(screened, objective, 0.0 if is_tested else _WORTH_THE_TIME)
     if not plan.is_open or plan.prefer == "simple" or plan.effort == "thorough":
         kept |= set({tuned.candidate.family: tuned for tuned in ranked[::-1]}.values())
     return [tuned for tuned in screened if tuned in kept]
+
+
+def _helpers(screened: list[Tuned], objective: Objective, least_gain: float) -> set[Tuned]:
+    """Return the blend's members, less any slow one that the others can stand in for."""
+    mix = weigh(screened, objective)
+    for member in mix.members[:0:-1]:
+        if member.candidate.max_rows and member in mix.members and mix.members[1:]:
+            without = weigh([own for own in mix.members if own is not member], objective)
+            mix = mix if mix.lead_over(without)[0] > least_gain * mix.losses.mean() else without
+    return {
+        own for own, share in zip(mix.members, mix.weights, strict=True) if share >= _LEAST_WEIGHT
+    }
