@@ -1,22 +1,25 @@
 """Do the 95% intervals hold, and is noise called a success? `python -m benchmarks.coverage`.
 
-Each simulated table goes through `tenfold.fit` whole. The model that was tested is then scored on
-many fresh rows from the same source, which stands for its true score.
+Each simulated table goes through `tenfold.fit` with no option. The model that was tested is then
+scored on many fresh rows of the kind that it will meet, which stands for its true score.
 """
 
 import argparse
-from collections import defaultdict
+import warnings
+import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from datetime import date
 
 import numpy as np
 import polars as pl
+from joblib import Parallel, delayed
 
 import tenfold
 
-FRESH_ROWS = 20_000
+FRESH_ROWS = 5_000
+SIGNAL = 1.5
 Draw = Callable[[np.random.Generator, int, float], pl.DataFrame]
+Source = Callable[[np.random.Generator, float], tuple[pl.DataFrame, pl.DataFrame]]
 
 
 def _table(X: np.ndarray, y: np.ndarray) -> pl.DataFrame:
@@ -30,21 +33,21 @@ def _latent(rng: np.random.Generator, n_rows: int, signal: float) -> tuple[np.nd
     return X, score / np.hypot(signal, 1)
 
 
-def classes(*cuts: float) -> Draw:
+def of_score(target: Callable[[np.ndarray], np.ndarray]) -> Draw:
     def draw(rng: np.random.Generator, n_rows: int, signal: float) -> pl.DataFrame:
         X, score = _latent(rng, n_rows, signal)
-        return _table(X, np.digitize(score, cuts))
+        return _table(X, target(score))
 
     return draw
 
 
-def numbers(rng: np.random.Generator, n_rows: int, signal: float) -> pl.DataFrame:
-    return _table(*_latent(rng, n_rows, signal))
+def classes(*cuts: float) -> Draw:
+    return of_score(lambda score: np.digitize(score, cuts))
 
 
-def skewed(rng: np.random.Generator, n_rows: int, signal: float) -> pl.DataFrame:
+def counts(rng: np.random.Generator, n_rows: int, signal: float) -> pl.DataFrame:
     X, score = _latent(rng, n_rows, signal)
-    return _table(X, np.exp(score / 2))
+    return _table(X, rng.poisson(2 * np.exp(score / 2)))
 
 
 def separated(rng: np.random.Generator, n_rows: int, signal: float) -> pl.DataFrame:
@@ -57,73 +60,99 @@ def copies(rng: np.random.Generator, n_rows: int, signal: float) -> pl.DataFrame
     return originals[np.repeat(np.arange(originals.height), rng.integers(1, 6, originals.height))]
 
 
-def groups(rng: np.random.Generator, n_rows: int, signal: float) -> pl.DataFrame:
+def entities(rng: np.random.Generator, n_rows: int, signal: float) -> pl.DataFrame:
+    """Visits of people with one outcome each, under a column whose name gives nothing away."""
     X, score = _latent(rng, n_rows // 5, signal)
-    patient = np.repeat(np.arange(len(X)), rng.integers(2, 9, len(X)))
-    visits = X[patient] + 0.2 * rng.normal(size=(len(patient), 6))
-    y = score[patient] + 0.2 * rng.normal(size=len(patient)) > 0
-    return _table(visits, y.astype(int)).with_columns(patient=patient)
+    person = np.repeat(np.arange(len(X)), rng.integers(2, 9, len(X)))
+    visits = X[person] + 0.2 * rng.normal(size=(len(person), 6))
+    names = rng.integers(10**9, size=len(X))[person]
+    return _table(visits, (score[person] > 0).astype(int)).with_columns(
+        who=pl.Series([f"w{name}" for name in names])
+    )
 
 
-@dataclass(frozen=True)
-class Scenario:
-    name: str
-    draw: Draw
-    n_rows: int
-    group: str | None = None
+def alike(draw: Draw, fewest: int, most: int | None = None) -> Source:
+    def source(rng: np.random.Generator, signal: float) -> tuple[pl.DataFrame, pl.DataFrame]:
+        n_rows = int(rng.integers(fewest, (most or fewest) + 1))
+        return draw(rng, n_rows, signal), draw(rng, FRESH_ROWS, signal)
+
+    return source
 
 
-SCENARIOS = [
-    Scenario("two classes", classes(0), 300),
-    Scenario("three classes", classes(-0.5, 0.5), 300),
-    Scenario("rare class (5%)", classes(1.645), 800),
-    Scenario("near-perfect", separated, 400),
-    Scenario("copies", copies, 600),
-    Scenario("groups", groups, 600, "patient"),
-    Scenario("numbers", numbers, 300),
-    Scenario("skewed numbers", skewed, 300),
-]
+def many_levels(rng: np.random.Generator, signal: float) -> tuple[pl.DataFrame, pl.DataFrame]:
+    effects, shares = rng.normal(size=200), 1 / np.arange(5, 205)
+
+    def draw(rng: np.random.Generator, n_rows: int, signal: float) -> pl.DataFrame:
+        X, score = _latent(rng, n_rows, signal)
+        level = rng.choice(len(effects), n_rows, p=shares / shares.sum())
+        table = _table(X, score + signal / 2 * effects[level])
+        return table.with_columns(product=pl.Series([f"p{own}" for own in level]))
+
+    return alike(draw, 1_200)(rng, signal)
 
 
-def simulate(scenario: Scenario, signal: float, seed: int, **options: Any) -> tuple[Any, Any]:
-    rng = np.random.default_rng([seed, SCENARIOS.index(scenario), int(signal > 0)])
-    table = scenario.draw(rng, scenario.n_rows, signal)
-    study = tenfold.fit(table, "y", group=scenario.group, seed=seed, **options)
-    return study, scenario.draw(rng, FRESH_ROWS, signal)
+def trend(rng: np.random.Generator, signal: float) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Daily rows on a bent trend. The fresh rows are other ways that the last quarter could go."""
+    n_days, bend = 600, rng.uniform(1.5, 2.5)
+
+    def on(days: np.ndarray) -> pl.DataFrame:
+        X, score = _latent(rng, len(days), signal)
+        table = _table(X, score + 3 * signal * (days / n_days) ** bend)
+        return table.with_columns(day=np.datetime64(date(2020, 1, 1)) + days)
+
+    return on(np.arange(n_days)), on(rng.integers(n_days * 3 // 4, n_days, FRESH_ROWS))
+
+
+SOURCES = {
+    "two classes, 100 to 300 rows": alike(classes(0), 100, 300),
+    "three classes, 100 to 300 rows": alike(classes(-0.5, 0.5), 100, 300),
+    "numbers, 100 to 300 rows": alike(of_score(lambda score: score), 100, 300),
+    "skewed numbers": alike(of_score(lambda score: np.exp(score / 2)), 300),
+    "counts": alike(counts, 400),
+    "rare class (5%)": alike(classes(1.645), 1_200),
+    "near-perfect": alike(separated, 300),
+    "copies": alike(copies, 400),
+    "repeated entities": alike(entities, 500),
+    "200 levels": many_levels,
+    "trend": trend,
+}
+
+
+def outcome(kind: str, seed: int) -> tuple[bool, float, bool]:
+    """Return whether the main metric is covered, what share of all are, and the noise's verdict."""
+    rng = np.random.default_rng([seed, zlib.crc32(kind.encode())])
+    table, fresh = SOURCES[kind](rng, SIGNAL)
+    with warnings.catch_warnings(action="ignore"):
+        study = tenfold.fit(table, "y", seed=seed)
+        truth = tenfold.evaluate(study.tested_model, fresh).test
+        noise = tenfold.fit(SOURCES[kind](rng, 0)[0], "y", seed=seed)
+    holds = {name: own.low <= truth[name].value <= own.high for name, own in study.test.items()}
+    share = float(np.mean(list(holds.values())))
+    return holds[study.assessment.metric], share, noise.assessment.beats_baseline
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pattern", nargs="?", default="", help="part of a kind's name")
     parser.add_argument(
-        "--tables", type=int, default=50, help="of each kind, with and without signal"
+        "--tables", type=int, default=200, help="of each kind, and as many of noise"
     )
-    parser.add_argument("--models", default="linear,bayes,knn,tree,blend")
     arguments = parser.parse_args()
-    options = {"models": arguments.models, "effort": "quick"}
 
     print("| Tables | Main metric covered | All metrics covered | Noise called a success |")
     print("| --- | ---: | ---: | ---: |")
-    totals: list[list[bool]] = [[], [], []]
-    by_metric = defaultdict(list)
-    for scenario in SCENARIOS:
-        main_covered, covered, successes = [], [], []
-        for seed in range(arguments.tables):
-            study, fresh = simulate(scenario, 1.5, seed, **options)
-            for metric, truth in tenfold.evaluate(study.tested_model, fresh).test.items():
-                covered.append(study.test[metric].low <= truth.value <= study.test[metric].high)
-                by_metric[metric].append(covered[-1])
-            main_covered.append(by_metric[study.assessment.metric][-1])
-            successes.append(simulate(scenario, 0, seed, **options)[0].assessment.beats_baseline)
-        print_line(scenario.name, [main_covered, covered, successes])
-        for total, part in zip(totals, (main_covered, covered, successes), strict=True):
-            total += part
-    print_line("**All**", totals)
-    print("\n" + ", ".join(f"{metric} {np.mean(hits):.1%}" for metric, hits in by_metric.items()))
+    everything = []
+    for kind in SOURCES:
+        if arguments.pattern in kind:
+            outcomes = Parallel(-1)(delayed(outcome)(kind, s) for s in range(arguments.tables))
+            print_line(kind.capitalize(), outcomes)
+            everything += outcomes
+    print_line("**All**", everything)
 
 
-def print_line(name: str, outcomes: list[list[bool]]) -> None:
-    shares = " | ".join(f"{np.mean(part):.1%}" for part in outcomes)
-    print(f"| {name} ({len(outcomes[0])}) | {shares} |", flush=True)
+def print_line(name: str, outcomes: list[tuple[bool, float, bool]]) -> None:
+    shares = " | ".join(f"{share:.1%}" for share in np.mean(outcomes, axis=0))
+    print(f"| {name} ({len(outcomes)}) | {shares} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -61,11 +61,11 @@ def test_a_target_that_is_never_negative_gets_no_negative_answer():
 def test_counts_are_numbers_with_a_poisson_candidate():
     frame = numbers(1500)
     counts = np.random.default_rng(1).poisson(0.15 * np.exp(frame["a"]))
-    study = fit(
-        frame.with_columns(y=counts), models=["boosting"], effort="quick", task="regression"
-    )
+    study = fit(frame.with_columns(y=counts), models=["boosting"], effort="quick")
+    assert study.assessment.task == "regression"
     assert study.model.predict(frame).min() >= 0
-    assert study.leaderboard["title"][0] == "gradient boosting for counts"
+    plain = fit(frame.with_columns(y=counts + 0.5), models=["boosting"], effort="quick")
+    assert study.leaderboard["settings_tried"][0] > plain.leaderboard["settings_tried"][0]
 
 
 @pytest.mark.filterwarnings("ignore:.*far outside")

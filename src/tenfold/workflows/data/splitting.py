@@ -69,7 +69,7 @@ def default_fold_count(dataset: Dataset) -> int:
     """Few rows need many folds, so that each fit sees nearly all of them."""
     n_rows = len(dataset)
     wanted = 10 if n_rows <= 300 else 5 if n_rows <= 5_000 else 3 if n_rows <= 200_000 else 2
-    return min(wanted, 5 if dataset.time else most_parts(dataset))
+    return min(wanted, 3 if dataset.time else most_parts(dataset))
 
 
 def shuffled_folds(dataset: Dataset, n_folds: int) -> list[Fold]:
@@ -87,9 +87,13 @@ def latest_split(dataset: Dataset, share: float) -> Fold:
 
 
 def forward_folds(dataset: Dataset, n_folds: int) -> list[Fold]:
-    """Validate on stretches of the later half, latest first, learning from earlier rows only."""
+    """Validate on stretches of time, latest first, learning from earlier rows only.
+
+    Each of three folds is the last quarter of the rows so far, so that it looks as far ahead as the
+    test does. Shorter stretches would flatter a model that cannot follow a trend.
+    """
     times = dataset.times
-    cuts = np.quantile(times, np.linspace(0.5, 1, n_folds + 1)[:-1], method="higher")
+    cuts = np.quantile(times, 0.75 ** np.linspace(3, 0, n_folds + 1)[:-1], method="higher")
     cuts = np.unique(np.maximum(cuts, np.unique(times)[:2][-1]))
     stretch = np.searchsorted(cuts, times, side="right")
     folds = range(len(cuts), 0, -1)
