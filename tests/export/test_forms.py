@@ -20,6 +20,7 @@ from tenfold.inference.onnx.export import EXPRESSIONS
 from tenfold.inference.predictors import Supervised
 from tenfold.inference.storage.records import FORMS
 from tenfold.inference.unsupervised import Components, Coordinates
+from tenfold.models.trees.boosting.sloped import SlopedBoosting
 from tenfold.tables.schema import Column
 from tests.export.running import answers, assert_agrees, session_of
 
@@ -84,6 +85,10 @@ LEARNERS = [
     (CODES, tenfold.RandomForestRegressor(20, random_state=0, **CODED)),
     (CODES, tenfold.HistGradientBoostingClassifier(max_iter=20, **CODED)),
     (CODES, tenfold.HistGradientBoostingRegressor("poisson", max_iter=20, **CODED)),
+    (
+        {**CODES, "missing": "impute"},
+        SlopedBoosting(tenfold.HistGradientBoostingRegressor(**CODED), max_iter=20),
+    ),
     ({}, tenfold.AdaBoostClassifier(n_estimators=20)),
 ]
 

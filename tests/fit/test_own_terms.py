@@ -149,13 +149,13 @@ def private_table():
         ssn=pl.when(pl.int_range(150) == 5)
         .then(pl.lit("zqkeptxv"))
         .otherwise(pl.int_range(150) * 7 + 50_000_000),
-        y="price",
+        y=pl.col("price").log(),
     )
 
 
 @pytest.mark.parametrize("family", ["linear", "bayes", "tree", "knn", "svm", "boosting"])
 def test_no_word_or_level_of_one_row_is_saved(family, tmp_path):
-    frame = private_table().with_columns(y=pl.col("y") > 1)
+    frame = private_table().with_columns(y=pl.col("y") > 0)
     fit(frame, models=[family], drop="ssn").save(tmp_path)
     model, report = saved_text(tmp_path)
     assert b"angry" in model

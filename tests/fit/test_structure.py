@@ -156,3 +156,20 @@ def test_dropping_a_column_moves_the_test_rows_only_as_far_as_copies_ask():
     frame = pl.concat([frame, frame[:20].with_columns(d=numbers(20, seed=5)["a"])])
     first, second = (set(fit(frame, drop=drop).assessment.row_numbers) for drop in ([], ["d"]))
     assert len(first ^ second) <= 20
+
+
+def test_growth_is_followed_beyond_the_rows_seen_with_intervals_that_hold():
+    rng, t = np.random.default_rng(0), np.arange(1300)
+    x, shop = rng.normal(size=1300), rng.choice(["high street", "station", None], 1300)
+    level = (300 + 0.5 * t) * (1 + 0.4 * (t % 7 > 4) * (x > 0)) * (1 + 0.3 * (shop == "station"))
+    y = level * rng.lognormal(0, 0.05, 1300)
+    frame = pl.DataFrame({"day": START + t.astype("m8[D]"), "x": x, "shop": list(shop), "y": y})
+    model = fit(frame[:1100], models=["linear", "boosting", "blend"]).model
+
+    predicted, low, high = model.predict_frame(frame[1100:]).to_numpy().T
+    assert abs(np.mean(predicted / level[1100:]) - 1) < 0.05
+    assert np.std(predicted / level[1100:]) < 0.06
+    assert np.mean((low <= y[1100:]) & (y[1100:] <= high)) > 0.85
+    parts = model.explain(frame[1100:])
+    assert parts.sum_horizontal().to_numpy() == pytest.approx(predicted)
+    assert parts["day"].mean() == pytest.approx(0.5 * 650 * level.mean() / 625, rel=0.15)

@@ -14,9 +14,11 @@ import pytest
 
 import tenfold
 from tenfold.inference.storage import archive
-from tests.store.test_released import MODELS, SAVED
+from tests.store.test_released import MODELS, SAVED, rows_for
 
 BLEND = SAVED / "format-1" / "two-blend.tenfold"
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*a code for missing")
 
 
 def repacked(path, change):
@@ -105,9 +107,9 @@ def mutated(value, rng):
     return options[rng.integers(len(options))]
 
 
-def fuzz(model, path, rounds, seed=0):
+def fuzz(model, rows, path, rounds, seed=0):
     """Return how many altered copies, each with a valid checksum, were refused."""
-    rng, refused, rows = np.random.default_rng(seed), 0, tenfold.read_table(SAVED / "rows.csv")
+    rng, refused, rows = np.random.default_rng(seed), 0, tenfold.read_table(rows)
     for _ in range(rounds):
         values = archive.read_archive(model)[0]
         spots = list(places(values))
@@ -126,10 +128,10 @@ def fuzz(model, path, rounds, seed=0):
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: path.stem)
 def test_altered_values_are_refused_or_harmless(model, tmp_path):
     tenfold.load(model).save(tmp_path / "current")
-    assert fuzz(tmp_path / "current", tmp_path / "m", rounds=25) > 0
+    assert fuzz(tmp_path / "current", rows_for(model), tmp_path / "m", rounds=25) > 0
 
 
 @pytest.mark.parametrize("model", MODELS[::3], ids=lambda path: path.stem)
 def test_altered_values_are_refused_or_harmless_through_a_migration(model, tmp_path, monkeypatch):
     monkeypatch.setattr(archive, "FORMAT_VERSION", archive.read_archive(model)[1])
-    assert fuzz(model, tmp_path / "m", rounds=25) > 0
+    assert fuzz(model, rows_for(model), tmp_path / "m", rounds=25) > 0

@@ -8,18 +8,18 @@ import pytest
 from numpy.testing import assert_allclose
 
 import tenfold
-from tests.store.test_released import MODELS, SAVED
+from tests.store.test_released import MODELS, SAVED, rows_for
 
 ROWS = tenfold.read_table(SAVED / "rows.csv")
 RIDGE = SAVED / "format-1" / "price-ridge-regression.tenfold"
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_records_alone_or_together_are_predicted_as_their_file(path):
-    model, records = tenfold.load(path), ROWS.to_dicts()
+    model, records = tenfold.load(path), tenfold.read_table(rows_for(path)).to_dicts()
     predict = model.predict_proba if path.stem.startswith("t") else model.predict
-    expected = predict(SAVED / "rows.csv")
+    expected = predict(rows_for(path))
 
     assert_allclose(np.concatenate([predict(record) for record in records]), expected, atol=1e-9)
     assert_allclose(predict(records[:3]), expected[:3], atol=1e-9)

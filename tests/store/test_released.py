@@ -15,6 +15,13 @@ from tenfold.inference.storage.records import FORMS, describe
 SAVED = Path(__file__).parent / "saved"
 MODELS = sorted(SAVED.glob("format-*/*.tenfold"))
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*the model does not know")
+
+
+def rows_for(model):
+    """A later format has rows of its own, with the kinds of column that it added."""
+    return next(path for path in (model.parent / "rows.csv", SAVED / "rows.csv") if path.exists())
+
 
 def expected(model):
     return pl.read_csv(model.with_suffix(".csv"), infer_schema=False)
@@ -22,7 +29,7 @@ def expected(model):
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_saved_model_predicts_as_it_did(model):
-    outputs = tenfold.load(model).predict_frame(SAVED / "rows.csv")
+    outputs = tenfold.load(model).predict_frame(rows_for(model))
     assert_frame_equal(outputs, expected(model).cast(outputs.schema), rel_tol=1e-7, abs_tol=1e-9)
 
 
@@ -41,17 +48,17 @@ def test_every_form_has_a_saved_model():
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_model_is_whole_when_saved_again(model, tmp_path):
     tenfold.load(model).save(tmp_path / "again")
-    outputs = tenfold.load(tmp_path / "again").predict_frame(SAVED / "rows.csv")
-    assert outputs.equals(tenfold.load(model).predict_frame(SAVED / "rows.csv"))
+    outputs = tenfold.load(tmp_path / "again").predict_frame(rows_for(model))
+    assert outputs.equals(tenfold.load(model).predict_frame(rows_for(model)))
 
 
 def test_loading_and_predicting_import_no_training_code():
     program = (
         "import sys, tenfold\n"
-        "for path in sys.argv[2:]: tenfold.load(path).predict(sys.argv[1])\n"
+        "for path, rows in zip(sys.argv[1::2], sys.argv[2::2]): tenfold.load(path).predict(rows)\n"
         "print(*sys.modules)"
     )
-    command = [sys.executable, "-c", program, SAVED / "rows.csv", *MODELS]
+    command = [sys.executable, "-c", program, *(path for m in MODELS for path in (m, rows_for(m)))]
     modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     heavy = ("sklearn", "tenfold.models", "tenfold.features", "tenfold.search", "tenfold.workflows")
     assert "tenfold.inference.trees.sums" in modules

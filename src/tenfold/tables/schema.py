@@ -116,3 +116,5 @@ class Column:
     def check(self) -> None:
         if len({*self.levels, UNSEEN}) != len(self.levels) + 1:
             raise ModelFileError("a level is repeated")
+        if self.decimal not in (None, ".", ",") or self.date_order not in (None, *DATE_ORDERS):
+            raise ModelFileError("a column's style is unknown")

@@ -15,6 +15,7 @@ from tenfold.search.executors import connect
 from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
 from tenfold.workflows.compiling import compile_for
+from tenfold.workflows.conclusion import conclude
 from tenfold.workflows.data.checks import split_findings
 from tenfold.workflows.data.leaks import find_leaks
 from tenfold.workflows.data.roles import prepare, read_roles, read_test_rows
@@ -25,7 +26,6 @@ from tenfold.workflows.selection.candidate import Candidate
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.plan import Plan
 from tenfold.workflows.study import Study
-from tenfold.workflows.verdict.conclusion import conclude
 from tenfold.workflows.verdict.failures import Display
 from tenfold.workflows.verdict.subgroups import groupings
 from tenfold.workflows.verdict.trial import choose_and_test

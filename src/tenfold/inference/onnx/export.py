@@ -24,6 +24,7 @@ from tenfold.inference.onnx.inputs import InputRows, read_inputs
 from tenfold.inference.polynomials import Polynomials
 from tenfold.inference.predictors import Predictor, Supervised
 from tenfold.inference.svm.machines import Machines
+from tenfold.inference.trees.sloped import SlopedTrees
 from tenfold.inference.trees.sums import TreeSum
 from tenfold.inference.unsupervised import Clusters, Components, Coordinates
 from tenfold.runtime.errors import InputError
@@ -126,6 +127,10 @@ def _target_scale(form: TargetScale, scores: Tensor) -> Tensor:
     return y if form.ceiling is None else y.op("Min", float(form.ceiling)).op("Exp")
 
 
+def _sloped_trees(form: SlopedTrees, rows: Tensor) -> Tensor:
+    return express(form.rest, rows) + express(form.plane, rows.op("IsNaN").where(0.0, rows))
+
+
 def _clusters(form: Clusters, rows: InputRows) -> Tensor:
     space = Space(form.centres, 2.0, np.ones(form.centres.shape[1]))
     nearest = express(form.coordinates, rows).in_blocks(
@@ -158,5 +163,6 @@ EXPRESSIONS: dict[type[Form], Callable[[Any, Any], Tensor]] = {
     NearestRows: learners.neighbors,
     Machines: learners.machines,
     TreeSum: trees.tree_sum,
+    SlopedTrees: _sloped_trees,
     Foreign: _foreign,
 }

@@ -117,10 +117,11 @@ def _attribution(steps: Sequence[Any], features: Features, background: Backgroun
     *before, last = steps
     if isinstance(last, Linear) and all(isinstance(step, Projection) for step in before):
         return LinearParts(unprojected(last, before), features, background)
-    if hasattr(last, "trees") and not before:
-        from tenfold.inference.reasons.trees import TreeParts  # Numba is slow to import.
+    if (hasattr(last, "trees") or hasattr(last, "plane")) and not before:
+        from tenfold.inference.reasons import trees  # Numba is slow to import.
 
-        return TreeParts(last, features, background)
+        kind = trees.TreeParts if hasattr(last, "trees") else trees.SlopedParts
+        return kind(last, features, background)
     if can_be_sampled(steps, features):
         return SampledParts(steps, features, background)
     return LinearParts(linear_stand_in(steps, features, background), features, background)

@@ -12,6 +12,7 @@ Lundberg et al. (2020), From local explanations to global understanding with exp
 trees. Yu, Xu, Bifet and Read (2022), Linear TreeShap.
 """
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -20,8 +21,10 @@ from scipy import sparse
 from tenfold.base.matrices import dense
 from tenfold.inference.reasons.background import Background
 from tenfold.inference.reasons.features import Features
+from tenfold.inference.reasons.linear import LinearParts
 from tenfold.inference.reasons.tree_kernels import EDGE, add_deep_parts, add_parts, survey
 from tenfold.inference.trees.nodes import used_rows
+from tenfold.inference.trees.sloped import SlopedTrees
 from tenfold.inference.trees.sums import TreeSum
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.lanes import WIDTH
@@ -97,6 +100,20 @@ class TreeParts:
             return parts.T[:n_rows]
 
         return np.vstack(thread_map(of_block, row_blocks(features.shape[0], _BLOCK_ROWS)))
+
+
+class SlopedParts:
+    """The parts of a sum are the sums of its terms' parts."""
+
+    def __init__(self, form: SlopedTrees, features: Features, background: Background) -> None:
+        filled = replace(features, of=lambda rows: np.nan_to_num(features.of(rows)))
+        self._plane = LinearParts(form.plane, filled, background)
+        self._rest = TreeParts(form.rest, features, background)
+        self.base = self._plane.base + self._rest.base
+
+    def parts(self, features: Matrix, slopes: Floats) -> Floats:
+        on_plane = self._plane.parts(np.nan_to_num(features), slopes)
+        return on_plane + self._rest.parts(features, slopes)
 
 
 def _likeliest(edges: Array, most: int) -> Array:

@@ -37,6 +37,7 @@ FORMS = {
     "neighbors": "neighbors.nearest.NearestRows",
     "machines": "svm.machines.Machines",
     "trees": "trees.sums.TreeSum",
+    "sloped_trees": "trees.sloped.SlopedTrees",
 }
 _NAMES = {f"tenfold.inference.{home}": name for name, home in FORMS.items()}
 # The kinds of number that each type of array may be stored in, and the type that it comes back as.

@@ -97,10 +97,10 @@ class Blend:
 
     @cached_property
     def intervals(self) -> Intervals | None:
+        if self.objective.n_classes:
+            return None
         rows = self.held_out
-        return (
-            None if self.objective.n_classes else fit_intervals(rows.y, self.answers, rows.weights)
-        )
+        return fit_intervals(rows.y, self.answers, rows.weights, is_series=bool(rows.dataset.time))
 
     @cached_property
     def losses(self) -> Floats:

@@ -16,6 +16,7 @@ from tenfold.features.pca import PCA
 from tenfold.features.polynomials import OrthogonalPolynomials
 from tenfold.features.relevance import BestColumns
 from tenfold.models import bayes, linear, neighbors, svm, trees
+from tenfold.models.trees.boosting.sloped import SlopedBoosting
 from tenfold.workflows.selection.candidate import Candidate
 from tenfold.workflows.selection.profile import TableProfile
 
@@ -227,9 +228,15 @@ def _boosting(table: TableProfile) -> Iterator[Candidate]:
         yield _boosted(table, "gradient boosting for counts", "rate", loss="poisson")
     elif table.is_skewed and table.effort != "quick":
         yield _boosted(table, "gradient boosting", "log")
+    if table.is_series and not table.n_classes:
+        # Trees alone would hold the future at the level of the last rows.
+        for target in ("standard", "log") if table.is_positive else ("standard",):
+            yield _boosted(table, "gradient boosting with a trend", target, is_sloped=True)
 
 
-def _boosted(table: TableProfile, name: str, target: Any, **parameters: Any) -> Candidate:
+def _boosted(
+    table: TableProfile, name: str, target: Any, *, is_sloped: bool = False, **parameters: Any
+) -> Candidate:
     """Long steps find the size of the trees and how far to go; short ones then go that far."""
     is_classes = table.n_classes > 0
     learner = (
@@ -253,10 +260,12 @@ def _boosted(table: TableProfile, name: str, target: Any, **parameters: Any) -> 
         )
         rounds = sorted({max(round(most * 0.7**step), 1) for step in range(8)})
         grid = {"max_leaf_nodes": leaves, "max_iter": rounds}
-        steps = table.tree_encoder()
+        steps = (
+            table.tree_encoder(missing="impute", clip=1.0) if is_sloped else table.tree_encoder()
+        )
         return Candidate(
             name,
-            model,
+            SlopedBoosting(model) if is_sloped else model,
             grid,
             steps=steps,
             axis="max_iter",

@@ -35,6 +35,8 @@ class TableProfile:
     characters: int
     is_skewed: bool
     is_count: bool
+    is_positive: bool
+    is_series: bool
     seed: int
     effort: str
     min_leaf: int
@@ -58,6 +60,8 @@ class TableProfile:
             characters=sum(int(train.table.frame[n].str.len_chars().sum()) for n in layout.texts),
             is_skewed=bool(is_numbers and y.min() > 0 and skew > 1.2),
             is_count=bool(is_numbers and y.min() == 0 and skew > 0.5 and np.all(y % 1 == 0)),
+            is_positive=bool(y.min() > 0),
+            is_series=train.time in train.names,
             seed=train.seed,
             effort=effort,
             min_leaf=5 if shareable else 1,
@@ -114,10 +118,10 @@ class TableProfile:
         """A dense matrix has room for only the commonest words."""
         return int(np.clip(2e7 / self.n_rows / max(self.n_text, 1), 20, self.rows(300)))
 
-    def tree_encoder(self) -> list[Step]:
+    def tree_encoder(self, **options: Any) -> list[Step]:
         # Splits on more levels than this find patterns in noise.
         levels = {"max_categories": _FEW_LEVELS, "target_means": _FEW_LEVELS}
-        return [("encode", tree_encoder(self.dense_words, min_df=2, **levels))]
+        return [("encode", tree_encoder(self.dense_words, min_df=2, **levels, **options))]
 
     def tree_learner(self, learner: Any, **parameters: Any) -> Any:
         nominal = list(range(self.n_nominal)) or None

@@ -5,13 +5,18 @@ import numpy as np
 from tenfold.inference.intervals import Intervals
 from tenfold.runtime.arrays import Floats
 
-_ROWS_PER_BAND = 100
+_ROWS_PER_BAND, _BEYOND = 100, 3.0
 _TAIL = np.array([0.0005, 0.001, 0.0025, 0.005])
 _SHARES = np.r_[_TAIL, np.linspace(0.01, 0.99, 197), 1 - _TAIL[::-1]]
 
 
-def fit_intervals(y: Floats, predictions: Floats, weights: Floats | None) -> Intervals:
+def fit_intervals(
+    y: Floats, predictions: Floats, weights: Floats | None, *, is_series: bool
+) -> Intervals:
     """One width for all rows would be too wide for some and too narrow for others.
+
+    Forecasts are too high or too low for long stretches, and the next may err either way. So in a
+    series each residual also counts with the other sign.
 
     References
     ----------
@@ -20,6 +25,9 @@ def fit_intervals(y: Floats, predictions: Floats, weights: Floats | None) -> Int
     """
     residuals, weights = y - predictions, np.ones(len(y)) if weights is None else weights
     n_bands = int(np.clip(len(y) // _ROWS_PER_BAND, 1, 12))
+    if is_series:
+        residuals = np.r_[residuals, -residuals]
+        predictions, weights = np.tile(predictions, 2), np.tile(weights, 2)
     edges = np.quantile(predictions, np.linspace(0, 1, n_bands + 1)[1:-1])
     band = np.unique(np.searchsorted(edges, predictions), return_inverse=True)[1]
     centres, below, above = (
@@ -28,6 +36,12 @@ def fit_intervals(y: Floats, predictions: Floats, weights: Floats | None) -> Int
     )
     least = 0.02 * (below + above) + 1e-3 * np.abs(residuals).mean() + 1e-300
     below, above = np.maximum(below, least), np.maximum(above, least)
+    if len(centres) > 2 and centres[0] > 0:
+        # Errors that grow with the prediction go on growing beyond the last band.
+        slope = np.polyfit(np.log(centres / centres[0]), np.log(below + above), 1)[0]
+        growth = _BEYOND ** np.clip(slope, 0, 1)
+        centres = np.r_[centres, _BEYOND * centres[-1]]
+        below, above = np.r_[below, growth * below[-1]], np.r_[above, growth * above[-1]]
     sizes = np.where(residuals < 0, *(np.interp(predictions, centres, x) for x in (below, above)))
     order = np.argsort(residuals / sizes)
     # These ranks leave room for the new row itself, as conformal prediction does.

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from tenfold.inference.foreign import foreign_part
 from tenfold.inference.model import Model
@@ -17,6 +20,7 @@ from tenfold.workflows.data.coarsening import coarsened
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.roles import described
 from tenfold.workflows.selection.blend import Blend
+from tenfold.workflows.selection.residuals import fit_intervals
 from tenfold.workflows.study import Study
 from tenfold.workflows.verdict.assess import Predicted
 from tenfold.workflows.verdict.failures import Display, with_failures
@@ -48,6 +52,8 @@ def conclude(
     parts = {"cross_validation": out_of_fold, "test": trial.predicted}
     parts = parts if split.test else {"cross_validation": trial.predicted}
     final = _finished(trial.final, split.final, winner, insights, is_shareable)
+    if split.final.time and split.final is not split.train and not split.final.n_classes:
+        final = _with_latest_errors(final, [out_of_fold, trial.predicted])
     log.add(_model_findings(trial))
 
     later, new_groups = on_later_rows(winner, split), on_new_groups(winner, split)
@@ -94,6 +100,17 @@ def _finished(
     frame = (coarsened(dataset) if is_shareable else dataset).table.frame
     units = dataset.units if dataset.n_units < len(dataset) else None
     return with_summaries(model, frame, dataset.weights, answers=winner.answers, units=units)
+
+
+def _with_latest_errors(model: Model, parts: Sequence[Predicted]) -> Model:
+    """The saved model learns from the test rows, and so do its intervals: they say most of what
+    comes next."""
+    y = np.concatenate([part.dataset.y[part.rows] for part in parts])
+    answers = np.concatenate([part.answers for part in parts])
+    each: list[Any] = [part.dataset.weights_of(part.rows) for part in parts]
+    weights = None if each[0] is None else np.concatenate(each)
+    intervals = fit_intervals(y, answers, weights, is_series=True)
+    return replace(model, predictor=replace(model.supervised, intervals=intervals))
 
 
 def _model_findings(trial: Trial) -> Iterator[Finding]:
