@@ -240,12 +240,16 @@ def test_the_types_of_arrow_keep_their_meaning(tmp_path):
             "at": pd.to_datetime(["2020-01-01 05:30+05:30", None]),
             "day": pd.Series([date(2020, 1, 1), None], dtype="date32[pyarrow]"),
             "n": pd.Series([1, None], dtype="int64[pyarrow]"),
+            "fine": pd.to_datetime(["2020-01-01", None]).as_unit("ns"),
         }
     )
     frame.to_parquet(tmp_path / "a")
     frame.to_feather(tmp_path / "b")
     first = datetime(2020, 1, 1)
-    rows = [("hi", first, first, first, 1), ("lo", datetime(2020, 2, 1), None, None, None)]
+    rows = [
+        ("hi", first, first, first, 1, first),
+        ("lo", datetime(2020, 2, 1), None, None, None, None),
+    ]
     for source in (frame, tmp_path / "a", tmp_path / "b"):
         table = read(source)
         assert (table.frame.rows(), table.columns["size"].levels) == (rows, ("lo", "mid", "hi"))

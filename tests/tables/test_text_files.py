@@ -139,8 +139,12 @@ def test_quote_marks_never_swallow_or_split_a_row(save, text, cells):
             3,
         ),
         ("a,b,c\n1,2,3\n4,5,6\n7,,\n", ["a", "b", "c"], 3),
+        ("t\nx;y\ny;z\nx\nz;x;y\n", ["t"], 4),
+        ("kind,n\nResponse,1\nRequest,2\nRequest,5\n", ["kind", "n"], 3),
+        ("id,a,b\n,Rating,Rating\n1,3,4\n2,5,1\n3,2,2\n", ["id", "a", "b"], 3),
+        (",2019,2019\nland,a,b\nx,1,2\ny,4,5\nz,1,1\n", ["land", "a", "b"], 3),
     ],
-    ids=range(19),
+    ids=range(23),
 )
 def test_the_header_and_the_last_row_are_told_from_the_rest(save, text, names, height):
     frame = read_table(save(text))

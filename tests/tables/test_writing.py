@@ -4,6 +4,7 @@ import csv
 import errno
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -126,3 +127,8 @@ def test_formulas_stay_text_and_ordinary_values_are_untouched(capsys):
     header, *rows = csv.reader(capsys.readouterr().out.splitlines())
     expected = ["'" + cell for cell in formulas] + ordinary
     assert (header, rows) == (["'=name", "level", "n"], [[cell, cell, "-1"] for cell in expected])
+
+
+def test_an_empty_answer_in_one_column_is_a_row_to_other_programs(tmp_path):
+    write_rows(pl.DataFrame({"cluster": [1, None, 2]}), tmp_path / "a.csv")
+    assert pd.read_csv(tmp_path / "a.csv")["cluster"].isna().tolist() == [False, True, False]

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import psutil
-
 _GROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 # For cgroups v2 and v1: the folder, the limit, the usage, and the part of it that is only cache.
@@ -15,6 +13,8 @@ _VERSIONS = [
 
 def available_memory() -> int:
     """Return the bytes free on the machine, or fewer under a container's or a job's limit."""
+    import psutil  # Predicting from a text file needs none of this.
+
     room = [psutil.virtual_memory().available]
     lines = _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else []
     own = [Path(line.split(":", 2)[-1].lstrip("/")) for line in lines]

@@ -249,7 +249,12 @@ def _write_csv(
             names = safe(pl.Series("the header", frame.columns)).to_frame().transpose()
             stream.write(names.write_csv(include_header=False).encode())
         texts = (column for column in frame if column.dtype in (pl.String, pl.Enum, pl.Categorical))
-        stream.write(frame.with_columns(map(safe, texts)).write_csv(include_header=False).encode())
+        # Other programs skip an empty line, which would move the later answers up.
+        blank = '""' if frame.width == 1 else ""
+        rows = frame.with_columns(map(safe, texts)).write_csv(
+            include_header=False, null_value=blank
+        )
+        stream.write(rows.encode())
     stream.flush()
     if changed.total():
         warn(

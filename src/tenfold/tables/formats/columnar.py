@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from io import BytesIO
@@ -26,9 +27,20 @@ Source = Path | bytes
 
 
 def read_parquet(file: Opened, request: ReadRequest) -> Iterator[Cells]:
-    return _slices(
-        file, "parquet", lambda s: pl.scan_parquet(s, glob=False, hive_partitioning=False)
-    )
+    return _slices(file, "parquet", _scan_parquet)
+
+
+def _scan_parquet(source: Source) -> pl.LazyFrame:
+    """Read times in microseconds: in nanoseconds, Spark's INT96 would end in 2262."""
+    scan = partial(pl.scan_parquet, source, glob=False, hive_partitioning=False)
+    schema = scan().collect_schema()
+    coarser = {
+        name: pl.Datetime("us") for name, t in schema.items() if t == pl.Datetime("ns", None)
+    }
+    if not coarser:
+        return scan()
+    downcast = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
+    return scan(schema={**schema, **coarser}, cast_options=downcast)
 
 
 def read_arrow(file: Opened, request: ReadRequest) -> Iterator[Cells]:

@@ -116,11 +116,14 @@ def _regularity(records: Sequence[Record]) -> float:
 
 
 def is_one_column(head: Sequence[Record], dialect: Dialect) -> bool:
-    """Say whether what seemed to separate columns is only the spaces or commas in one column."""
+    """Say whether what seemed to separate columns is only a mark inside the cells of one."""
     rows = [row for row in head if row.filled and not row.fields[0].startswith("#")]
-    if dialect.separator not in ", " or len(rows) < 2:
+    if len(rows) < 2:
         return False
     lone_name = len(rows[0].fields) == 1
+    if dialect.separator not in ", ":
+        widths = [len(row.fields) for row in rows[1:]]
+        return lone_name and _regularity(rows[1:]) < 0.8 and widths[0] < max(widths)
     joined = [dialect.separator.join(row.fields) for row in rows[1:]]
     if dialect.separator == ",":
         amounts = all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in joined)

@@ -81,8 +81,9 @@ def _from_pandas_column(column: Any) -> pl.Series:
         column = column.dt.start_time
     kind, missing = column.dtype.kind, pl.Series(column.isna().to_numpy())
     if kind in "mM":
-        plain = f"{kind}8[us]"
-        values = pl.Series(column.to_numpy(dtype=plain, na_value=np.array("NaT", plain)[()]))
+        # Arrow's dates can be converted only without their gaps.
+        filled = pl.Series(column.dropna().to_numpy(dtype=f"{kind}8[us]"))
+        values = filled.clear(len(column)).scatter((~missing).arg_true(), filled)
     elif kind in "biuf":
         plain = getattr(column.dtype, "numpy_dtype", getattr(column.dtype, "subtype", column.dtype))
         values = pl.Series(column.to_numpy(dtype=plain, na_value=0))

@@ -32,7 +32,7 @@ _READERS = {
     rb"\xd0\xcf\x11\xe0": "excel.read_workbook",
     rb"PAR1.*\0": "columnar.read_parquet",
     rb"ARROW1\0|\xff{4}": "columnar.read_arrow",
-    _TEXT + rb'(?:\[\s*)?\{\s*["}]|\xff\xfe(?:\[\0(?:\s\0)*)?\{\0': "records.read_json",
+    _TEXT + rb'(?:(?:\[\s*)?\{\s*["}]|\[\s*\[)|\xff\xfe(?:\[\0(?:\s\0)*)?\{\0': "records.read_json",
     _TEXT + rb"(?:%[^\n]*\n\s*)*(?i:@relation)\s": "records.read_arff",
     rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0": "statistical.read_stata",
     rb"\$FL[23]@": "statistical.read_spss",

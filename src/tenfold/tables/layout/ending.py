@@ -21,7 +21,7 @@ _NOTE = re.compile(
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
-def is_second_header(row: Record, layout: Layout, after_gap: bool) -> bool:
+def is_second_header(row: Record, layout: Layout, after_gap: bool, surely: bool = False) -> bool:
     """Say whether a row has a different word in each column that holds numbers or dates."""
     if not layout.header or len(row.filled) < 2 or len(set(row.filled)) < len(row.filled):
         return False
@@ -34,8 +34,13 @@ def is_second_header(row: Record, layout: Layout, after_gap: bool) -> bool:
     known = len(set(map(name_key, row.filled)) & set(map(name_key, layout.header)))
     if not after_gap:
         return len(typed) >= 3 or (len(typed) > 0 and known > 0)
-    is_narrower = len(row.fields) < layout.least_width and not layout.new_rows
-    return known > 0 or len(typed) > layout.new_rows or (is_narrower and bool(layout.uniform.all()))
+    if known or len(typed) > 1 or row.extent > len(layout.names):
+        return True
+    if layout.new_rows:
+        return False
+    if len(row.fields) < layout.least_width:
+        return len(typed) > 0 or bool(layout.uniform.all())
+    return len(typed) > 0 and (row.extent < layout.least_width or not surely)
 
 
 def table_end(tail: Grid, layout: Layout, findings: list[Finding]) -> int:
@@ -47,7 +52,10 @@ def table_end(tail: Grid, layout: Layout, findings: list[Finding]) -> int:
     if layout.new_rows:
         return _end_of_records(rows, filled, gaps, layout, findings)
     for gap in gaps:
-        if any(is_second_header(row, layout, after_gap=True) for row in rows[gap : gap + 2]):
+        if any(
+            is_second_header(row, layout, after_gap=True, surely=True)
+            for row in rows[gap : gap + 2]
+        ):
             others = [row for row in rows[gap:] if row.filled]
             findings.append(skipped(others, layout.unit, "of a second table or of notes"))
             filled = [i for i in filled if i < gap]
@@ -65,12 +73,13 @@ def _end_of_records(
     layout: Layout,
     findings: list[Finding],
 ) -> int:
-    """Keep every new row, up to a line that is set apart and starts as only a note does."""
+    """Keep every new row, up to a line that stands apart and starts as only a note does."""
     if len(layout.names) == 1:
         return len(rows)
     for at, start in enumerate(filled):
         notes = [rows[i] for i in filled[at:]]
-        is_note = start in gaps and len(notes[0].filled) == 1 and _NOTE.match(notes[0].filled[0])
+        is_apart = start in gaps or (at > 0 and len(notes[0].fields) == 1)
+        is_note = is_apart and len(notes[0].filled) == 1 and _NOTE.match(notes[0].filled[0])
         if is_note and all(len(row.filled) < min(3, len(layout.names)) for row in notes):
             findings.append(skipped(notes, layout.unit, "below the table"))
             return filled[at - 1] + 1

@@ -232,7 +232,12 @@ def _best_header(evidence: Evidence) -> int:
         after_gap = i > 0 and number > rows[i - 1].number + 1
         is_units = all(map(_UNIT.fullmatch, rows[i].filled))
         is_survey = i > 0 and any(map(_SURVEY.fullmatch, rows[i].filled))
-        return not (fields[0].startswith("# ") or is_survey), names, after_gap and not is_units
+        is_grouping = not fields[0].strip() and evidence.by_shape(i).value > 0
+        return (
+            not (fields[0].startswith("# ") or is_survey or is_grouping),
+            names,
+            after_gap and not is_units,
+        )
 
     return max(range(count), key=merit)
 
@@ -290,7 +295,10 @@ def _rows_of_labels(
         words = evidence.words_among_values(count)
         is_sure = any(map(_UNIT.fullmatch, words)) or not "".join(rows[count].filled).strip("-:")
         # One word throughout, such as "unknown", is a row of data.
-        if not (is_sure or len(words) > 1) or evidence.by_content(count).value:
+        is_under_names = (
+            bool(words) and not rows[count].fields[0].strip() and len(rows[count].filled) > 1
+        )
+        if not (is_sure or len(words) > 1 or is_under_names) or evidence.by_content(count).value:
             break
         count += 1
         sure = count if is_sure else sure
@@ -303,8 +311,8 @@ def _is_survey_row(row: Record, below: Sequence[Record]) -> bool:
     recurs = any(
         other.fields[i : i + 1] == row.fields[i : i + 1] for other in below for i in marked
     )
-    has_number = any(re.fullmatch(r"-?[\d.]+", cell) for cell in row.fields[:1])
-    return bool(marked) and not recurs and not has_number
+    has_number = any(re.fullmatch(r"-?[\d.]+", cell) for cell in row.fields)
+    return bool(marked) and not recurs and not (has_number and row.fields[0].strip())
 
 
 def _with_answers(header: list[str], labels: Record) -> list[str]:

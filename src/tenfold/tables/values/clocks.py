@@ -23,7 +23,7 @@ _WORDS = "^(-)?p?" + "".join(f"(?:t?({_AMOUNT}) ?{span},? *)?" for span in _SPAN
 # Spreadsheets and pandas put their first day before a time that has none.
 _TIME = (
     r"^(?:(?:1899-12-3[01]|1900-01-01|1970-01-01)[ t]|0 days )?(?P<hour>[0-9]{1,2})"
-    r"(?:[:h](?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?)?"
+    r"(?:[:h.](?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?)?"
     r" ?(?:(?P<half>[ap])\.?m\.?|z|uhr|h)?$"
 )
 _DURATION_NAMES = re.compile(
@@ -43,7 +43,7 @@ def _hours(text: pl.Series) -> pl.Series:
     hour, half = _number("hour"), pl.col("half")
     hour = pl.when(half.is_null()).then(hour).when(hour <= 12).then(hour % 12 + 12 * (half == "p"))
     seconds = 3600 * hour + 60 * _number("minute").fill_null(0) + _number("second").fill_null(0)
-    is_time = half.is_not_null() | pl.col("minute").is_not_null()
+    is_time = half.is_not_null() | (pl.col("minute").is_not_null() & text.str.contains("[:hH]"))
     return parts.select(pl.when(is_time).then(seconds / 3600)).to_series()
 
 

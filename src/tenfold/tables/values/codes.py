@@ -75,9 +75,10 @@ def _are_grades(spellings: pl.Series) -> bool:
 
 
 def _are_bands(readings: Readings, spellings: pl.Series, twins: pl.DataFrame) -> bool:
-    """Recognise a few levels such as <=50K and >50K, or such as 5G, which has no usual unit."""
+    """Recognise a few levels such as <=50K and >50K, 5G and 1990s."""
     bounds = readings.remarks.get("bounds", spellings.clear()).unique()
-    is_lettered = spellings.str.contains("^[0-9]+(?:[AC-JLN-Z]|WD)$").any()
+    is_lettered = spellings.str.contains("^[0-9]+(?:[AC-JN-UX-Z]|WD|XL)$").any()
+    is_lettered |= spellings.str.contains("^(?:[0-9]B|(?:19|20)?[0-9]0s)$").all()
     return (
         is_lettered
         or 2 * len(bounds) > len(spellings)

@@ -36,6 +36,7 @@ _AFFIXES = dict(
 )
 # More suffixes than this, none of them a usual unit, are the letters of codes.
 _MOST_UNITS = 3
+_FEW_NUMBERS = 10
 
 
 def _digits_pattern(decimal: str) -> str:
@@ -54,7 +55,7 @@ def split_numbers(text: pl.Series) -> pl.DataFrame:
     read = {key: found for key in outlines.drop_nulls().unique() if (found := read_affixes(key))}
     rows = outlines.cast(pl.Enum(list(read)), strict=False).to_physical()
     affixes = pl.DataFrame(list(map(tuple, read.values())), _AFFIXES, orient="row")
-    exponent = parts["power"].str.replace("[−–]", "-").cast(pl.Int64, strict=False).fill_null(0)
+    exponent = parts["power"].fill_null("0").str.replace("[−–]", "-").cast(pl.Int64, strict=False)
     return affixes.select(pl.all().gather(rows)).with_columns(
         digits=parts["digits"], power=pl.col("power") + exponent
     )
@@ -163,8 +164,8 @@ def _units_in(parts: pl.DataFrame) -> tuple[str, ...]:
     numbers = parts.drop_nulls("unit")
     worded = numbers.filter(~pl.col("known"))
     words = worded["unit"].str.to_lowercase().n_unique()
-    # In "1. Low" and "2. High", each word belongs to one number, and so is no unit.
-    are_units = words <= _MOST_UNITS and words < worded["digits"].n_unique()
+    # Several words after a few numbers, as in "1. Low" and "2. High", are the names of levels.
+    are_units = words == 1 or (words <= _MOST_UNITS and worded["digits"].n_unique() > _FEW_NUMBERS)
     if not are_units or 2 * len(worded) <= len(numbers):
         numbers = numbers.filter("known")
     counts = Counter(dict(numbers["unit"].value_counts().sort("unit").iter_rows()))

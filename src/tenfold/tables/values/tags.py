@@ -29,17 +29,17 @@ def are_tags(distinct: pl.Series) -> bool:
         return False
     lists = _lists(distinct.drop_nulls())
     lengths = lists.list.len()
-    tags = pl.DataFrame({"tag": lists, "at": pl.int_ranges(lengths, eager=True)})
+    has_commas = distinct.str.contains(",").any()
+    tags = pl.DataFrame({"tag": lists, "at": pl.int_ranges(lengths, eager=True), "of": lengths})
     tags = tags.filter(lengths > 0).explode("tag", "at")
     recurring = tags.filter(pl.len().over("tag") > 1)
     if len(recurring) < 0.8 * max(len(tags), 1) or recurring["tag"].n_unique() > len(distinct):
         return False
-    moving = recurring.filter(pl.col("at").n_unique().over("tag") > 1)
-    is_loose = 4 * len(moving) >= len(recurring) or lengths.unique_counts().max() < 0.7 * len(lists)  # type: ignore[operator]
+    # After a comma, the last word may always be of one sort, as in "Yes, always" or "Leeds, UK".
+    moving = tags.filter(pl.col("of") > 1).filter(pl.col("at").n_unique().over("tag") > 1)
+    is_loose = 4 * len(moving) >= len(recurring) or lengths.n_unique() > 1 + has_commas
     is_short = recurring["tag"].str.count_matches(" ").sum() < (_LONGEST_TAG - 1) * len(recurring)
-    is_worded = (
-        recurring["tag"].str.contains(r"[^0-9. \-]").any() or not distinct.str.contains(",").any()
-    )
+    is_worded = recurring["tag"].str.contains(r"[^0-9. \-]").any() or not has_commas
     return bool(is_loose and is_short and is_worded)
 
 

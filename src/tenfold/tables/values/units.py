@@ -26,7 +26,10 @@ _QUANTITIES: dict[str, dict[float, str]] = {
     },
     "speed": {1: "km/h kmh kph kmph", 1.609344: "mph", 3.6: "m/s", 1.852: "knot kn"},
     "data": {1: "B byte", 1e3: "KB", 1e6: "MB", 1e9: "GB", 1e12: "TB"},
-    "power": {1: "W", 1e3: "kW"},
+    "power": {1: "W", 1e3: "kW", 1e6: "MW", 1e-3: "mW"},
+    "torque": {1: "Nm"},
+    "molarity": {1e-3: "mM", 1e-6: "µM uM", 1e-9: "nM"},
+    "bit rate": {1e3: "kbps", 1e6: "Mbps", 1e9: "Gbps"},
     "energy": {1: "Wh", 1e3: "kWh", 1e6: "MWh"},
     "frequency": {1: "Hz", 1e3: "kHz", 1e6: "MHz", 1e9: "GHz"},
     "temperature": {1: "°C ºC ℃", 5 / 9: "°F ºF ℉"},
@@ -37,11 +40,17 @@ _SIZES = {
     for size, names in units.items()
 }
 _NAMES = {
-    spelling.lower(): names.split()[0]
+    spelling: names.split()[0]
     for units in _QUANTITIES.values()
     for names in units.values()
     for spelling in names.split()
 }
+# Where letter case alone tells two units apart, a careless spelling means the earlier one.
+_FOLDED = {spelling.lower(): name for spelling, name in reversed(_NAMES.items())}
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_NOT_UNITS = re.compile(
+    rf"(?i)[ap]\.?m\.?|(?:{_MONTHS.replace(' ', '|')})(?:r?uary|ch|il|e|y|ust|t|(?:te|o|e)m?ber)?"
+)
 _FREEZING = {"°F": 32}
 _SYMBOLS = {
     "USD": "$",
@@ -109,9 +118,11 @@ def read_affixes(outline: str) -> Affixes | None:
         word, power = power, None
     unit = _SYMBOLS.get(symbol.rstrip("."), symbol.rstrip("."))
     if word:
-        name = word if word in LOOSE_MAGNITUDES else _unit_name(word)
+        # A lone capital, as in 5G or 3D, more often ends a code than an amount.
+        is_kept = word in LOOSE_MAGNITUDES or (word in ("G", "D", "S", "H") and not found["space"])
+        name = word if is_kept else _unit_name(word)
         is_ordinal = name in ("st", "nd", "rd", "th", "er", "e", "º", "ª") and not found["space"]
-        if is_ordinal or name in ("am", "pm") or (symbol and not word.startswith("/")):
+        if is_ordinal or _NOT_UNITS.fullmatch(word) or (symbol and not word.startswith("/")):
             return None
         unit += name
     if found["rest"]:
@@ -119,22 +130,21 @@ def read_affixes(outline: str) -> Affixes | None:
         if not (change := conversion(unit, minor)) or change[0] <= 1 or times < 0:
             return None
         times, plus, unit = round(change[0]), float(found["rest"]), minor
-    # An unspaced letter, as in 5G or 3D, more often ends a code than an amount.
-    is_code = bool(word) and len(word) == 1 and word.isupper() and not found["space"]
     return Affixes(
         times,
         _POWERS.get((power or "").lower(), 0) - 2 * (unit == "%"),
         plus,
         unit,
         bool(found["bound"] or found["over"]),
-        not word or bool(symbol) or (unit in {*_SIZES, *LOOSE_MAGNITUDES} and not is_code),
+        not word or bool(symbol) or unit in _SIZES or unit in LOOSE_MAGNITUDES,
     )
 
 
 def _unit_name(word: str) -> str:
     key = re.sub(r"[. ]", "", word).lower()
     singular = key.removesuffix("s") if len(key) > 2 and "/" not in key else key
-    return _NAMES.get(key) or _NAMES.get(singular) or (singular if singular != key else word)
+    known = _NAMES.get(word) or _FOLDED.get(key) or _FOLDED.get(singular)
+    return known or (singular if singular != key else word)
 
 
 def conversion(unit: str, into: str) -> tuple[float, float] | None:
@@ -143,7 +153,7 @@ def conversion(unit: str, into: str) -> tuple[float, float] | None:
     >>> conversion("km", "m"), conversion("kg", "m")
     ((1000.0, 0.0), None)
     """
-    if unit.lower() == into.lower():
+    if unit == into or (unit.lower() == into.lower() and unit not in _SIZES):
         return 1.0, 0.0
     if unit in LOOSE_MAGNITUDES and (not into or is_currency(into)):
         return LOOSE_MAGNITUDES[unit], 0.0
