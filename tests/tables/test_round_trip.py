@@ -4,9 +4,11 @@ import csv
 import gzip
 import io
 import random
+import zipfile
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -16,6 +18,7 @@ from tenfold.tables.reading import read
 from tenfold.tables.roles import choose_columns
 
 WORDS = ["red", "café", "so,", "it's", 'a "b"', "x;y", "up|down", "two\nlines", "tab\there", "5%"]
+KINDS = ["number", "date", "category", "text", "weight", "clock", "span", "tags"]
 DATE_FORMS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y"]
 
 
@@ -34,6 +37,26 @@ def random_column(rng, kind, height, decimal):
         ]
         form = rng.choice(DATE_FORMS)
         return values, [value.strftime(form) for value in values]
+    if kind == "weight":
+        grams = [500] + [rng.randrange(1000, 99_000, 10) for _ in range(height)]
+        form = rng.choice(["{} kg", "{}kg", "{} Kilos"])
+        return [g / 1000 for g in grams], [
+            form.format(g / 1000).replace(".", decimal) for g in grams
+        ]
+    if kind == "clock":
+        minutes = [rng.randrange(1440) for _ in range(height + 1)]
+        form = rng.choice(["%H:%M", "%H:%M:%S", "%I:%M %p"])
+        return [m / 60 for m in minutes], [time(*divmod(m, 60)).strftime(form) for m in minutes]
+    if kind == "span":
+        seconds = [90_061] + [rng.randrange(200_000) for _ in range(height)]
+        write = rng.choice(
+            [str, lambda span: str(pd.Timedelta(span)), lambda span: pd.Timedelta(span).isoformat()]
+        )
+        return seconds, [write(timedelta(seconds=each)) for each in seconds]
+    if kind == "tags":
+        sets = [rng.sample(["bar", "gym", "spa"], rng.randint(2, 3)) for _ in range(height - 1)]
+        sets, mark = [["bar", "gym"], ["spa", "bar", "gym"], *sets], rng.choice([";", "|", ", "])
+        return [";".join(sorted(tags)) for tags in sets], [mark.join(tags) for tags in sets]
     if kind == "category":
         values = [rng.choice(["north", "south east", "Köln"]) for _ in range(height + 1)]
     else:
@@ -47,7 +70,7 @@ def random_file(seed):
     """Return a file's bytes, and the names and rows that it holds."""
     rng = random.Random(seed)
     height, decimal = rng.choice([8, 30, 120]), rng.choice(".,")
-    kinds = ["number", *rng.choices(["number", "date", "category", "text"], k=rng.randint(1, 5))]
+    kinds = ["number", *rng.choices(KINDS, k=rng.randint(1, 5))]
     rng.shuffle(kinds)
     columns = [random_column(rng, kind, height, decimal) for kind in kinds]
     rows = [list(row) for row in zip(*(values for values, _ in columns), strict=True)]
@@ -102,11 +125,26 @@ def damaged(content, rng):
     return bytes(content)
 
 
+FORMS = ["write_parquet", "write_excel", "write_ipc", "write_json", "write_ndjson"]
+
+
+@pytest.mark.parametrize("seed", range(80, 100))
+def test_the_same_cells_read_back_from_any_form(save, seed):
+    content, _, rows = random_file(seed)
+    stream, packed = io.BytesIO(), io.BytesIO()
+    getattr(read(save(content)).cells, FORMS[seed % len(FORMS)])(stream)
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("data", stream.getvalue())
+    decimal = next(c.decimal for c in read(save(content)).columns.values() if c.decimal)
+    for source in (stream, packed):
+        assert read_table(save(source.getvalue()), decimal=decimal).rows() == rows
+
+
 def original(seed):
-    if seed % 4:
+    if seed % 3:
         return random_file(seed)[0]
     stream, frame = io.BytesIO(), pl.DataFrame({"a": [1.5, 2, 3], "b": ["x", "y", None]})
-    frame.write_parquet(stream) if seed % 8 else frame.write_excel(stream)
+    getattr(frame, FORMS[seed % len(FORMS)])(stream)
     return stream.getvalue()
 
 

@@ -64,7 +64,8 @@ def _separator_and_quote(lines: list[str], expected: Mapping[str, str | None]) -
 
     def unquoted(mark: str) -> list[str]:
         edge = re.escape(mark)
-        return [re.sub(rf"(?<![^{edge}]) ?'[^']*'(?![^{edge}])", "x", line) for line in sample]
+        cell = rf"(?<![^{edge}]) ?'[^']*'(?![^{edge}])"
+        return [re.sub(cell, "x", line) if "'" in line else line for line in sample]
 
     steady = {mark: _steady_lines(unquoted(mark), mark) for mark in marks}
     best = max(steady, key=steady.__getitem__)

@@ -53,7 +53,7 @@ def split_regular(block: bytes, dialect: Dialect, width: int, first_line: int) -
         return None
     if frame.height != np.count_nonzero(codes == _LINE_FEED):
         return None
-    if frame[:, -1].has_nulls():
+    if frame.to_series(-1).has_nulls():
         if width == 1:
             return None
         expected = frame.height * (width - 1)
@@ -145,7 +145,7 @@ def _are_rows(lines: list[str], dialect: Dialect, width: int) -> bool:
     columns = [
         {bool(_NUMBER.fullmatch(c)) for c in cells if c} for cells in zip(*rows, strict=True)
     ]
-    is_prose = any(f"{dialect.separator} " in line for line in lines)
+    is_prose = any(cell.startswith(" ") or cell.count(" ") > 1 for row in rows for cell in row)
     has_evidence = {True} in columns or (len(rows) > 2 and not is_prose)
     return has_evidence and all(len(kinds) < 2 for kinds in columns)
 

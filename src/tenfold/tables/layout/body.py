@@ -153,7 +153,7 @@ def _holds(test: pl.Series) -> Bools:
 def _equal_rows(frame: pl.DataFrame, cells: Sequence[str]) -> Bools:
     """Mark the rows that equal `cells`, spaces aside."""
     # A cheap test of the first column rules out nearly every row.
-    first = frame[:, 0]
+    first = frame.to_series()
     likely = first < "!" if not cells[0] else (first < "!") | first.str.starts_with(cells[0])
     rows = np.flatnonzero(likely.fill_null(True).to_numpy())
     for column, cell in zip(frame, cells, strict=True):
@@ -168,10 +168,10 @@ def _equal_rows(frame: pl.DataFrame, cells: Sequence[str]) -> Bools:
 def _worded_rows(frame: pl.DataFrame, layout: Layout, keep: Bools) -> Ints:
     """Return the rows with words in the first two columns of numbers or dates."""
     typed = np.flatnonzero(layout.shapes >= Shape.NUMBER)[:2].tolist()
-    if len(typed) < 2:
+    if len(typed) < 2 or not (frame.to_series(typed[0]) >= "A").any():
         return np.array([], dtype=np.int64)
-    rows = np.flatnonzero(keep & _holds(frame[:, typed[0]] >= "A"))
+    rows = np.flatnonzero(keep & _holds(frame.to_series(typed[0]) >= "A"))
     for column in typed:
-        cells = frame[:, column].gather(rows)
+        cells = frame.to_series(column).gather(rows)
         rows = rows[_holds((cells >= "A") & ~cells.is_in(NO_VALUE))]
     return rows[:_LOOKED_AT]

@@ -29,14 +29,17 @@ def are_codes(readings: Readings) -> bool:
     cells, values = readings.source, readings.values()
     if cells.dtype != pl.String:
         return False
-    if cells.filter(cells.str.starts_with("0")).str.contains("^0[0-9]+$").any():
-        return not cells.str.contains("[.,]").any() or len(readings.strays) > 0
     if is_too_long(values, readings.column.name):
         return 2 * cells.str.contains("^[0-9]{16,}$").sum() > cells.count()
     step = len(cells) // _SAMPLE + 1
     sample = pl.DataFrame({"cell": cells.gather_every(step), "value": values.gather_every(step)})
-    is_plain = sample["cell"].cast(pl.Float64, strict=False).count() == sample["cell"].count()
-    if is_plain and not len(readings.strays) and len({c.n_unique() for c in sample}) == 1:
+    is_whole = len({id(each) for each in readings.by_style.values()}) == 1
+    if is_whole or len(readings.strays) or not sample["cell"].str.contains("[.,]").any():
+        zeroed = cells.filter(cells.str.starts_with("0"))
+        if zeroed.str.contains("^0[0-9]+$").any():
+            return True
+    # Cells that a program wrote, each value in one way, have nothing more to tell.
+    if is_whole or not (readings.remarks or len({each.n_unique() for each in sample}) > 1):
         return False
     counts = sample.drop_nulls().group_by("cell", "value").len()
     spellings = counts["cell"]

@@ -14,7 +14,7 @@ from tenfold.tables.values.cells import without
 from tenfold.tables.values.codes import are_codes, is_too_long
 from tenfold.tables.values.readings import Readings
 
-_SAMPLE = 1000
+_HEAD, _SAMPLE = 100, 1000
 _STRAY_SHARE = 0.1
 _FEW_VALUES = 10
 # Scripts without spaces have a word to about every two characters.
@@ -85,12 +85,13 @@ def recognise(cells: pl.Series) -> Readings | None:
     if cells.dtype != pl.String:
         typed = (amount for amount in AMOUNTS.values() if cells.dtype in amount.dtypes)
         return next((amount.read(cells, None) for amount in typed), None)
-    sample = _sample(cells)
-    if not len(sample) and without(cells, MISSING).count():
-        return None  # A column of nothing but "None" is a category.
-    if not sample.cast(pl.Float64, strict=False).has_nulls():
+    head = cells.head(_HEAD)
+    if head.cast(pl.Float64, strict=False).count() > 0.9 * len(head):
         likely = iter([AMOUNTS["number"]])
-    elif sample.str.contains(r"\d").any():
+    elif not len(sample := _sample(cells)):
+        # A column of nothing but "None" is a category.
+        return None if without(cells, MISSING).count() else numbers.read_numbers(cells, None)
+    elif sample.str.contains("[0-9０-９]").any():
         likely = (amount for amount in AMOUNTS.values() if amount.looks_like(sample, cells.name))
     else:
         return None
