@@ -50,7 +50,7 @@ def alarm_rate(
 
 CASES: dict[str, tuple[str, dict[str, float]]] = {
     "ROC AUC": ("roc_auc", {}),
-    "ROC AUC, a class of 6%": ("roc_auc", {"offset": -4.0}),
+    "ROC AUC, a class of 7%": ("roc_auc", {"offset": -4.0}),
     "Accuracy": ("accuracy", {}),
     "Accuracy near 97%": ("accuracy", {"slope": 20.0}),
     "RMSE": ("rmse", {}),

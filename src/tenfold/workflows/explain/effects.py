@@ -55,8 +55,11 @@ def effect_curves(
     """`answers` are any good predictions for the `rows`, by which a few that stand for all are
     chosen."""
     columns = {column.name: column for column in model.columns}
-    least = 0.01 * max((importance.loss for importance in importances), default=0.0)
-    important = [columns[i.column] for i in importances if i.loss > max(i.std_error, least)]
+    top = max((importance.loss for importance in importances), default=0.0)
+    # A small loss must stand clear of its error.
+    important = [
+        columns[i.column] for i in importances if i.loss > np.clip(i.std_error, top / 100, top / 10)
+    ]
     important = [column for column in important if column.kind != "text"][:_MOST_COLUMNS]
     wanted = np.clip(3 * dataset.n_classes, _BACKGROUND_ROWS, 2 * _BACKGROUND_ROWS)
     count = np.clip(_MOST_CELLS // (_MOST_COLUMNS * _POINTS * len(columns)), 4, wanted)
