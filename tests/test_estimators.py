@@ -50,3 +50,20 @@ def test_a_warm_start_that_fails_keeps_the_earlier_fit(kind):
     with pytest.raises(ValueError, match="sample_weight"):
         model.fit(X[:, :1], y, sample_weight=[1])
     assert model.score(X, y) == 1
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        tenfold.LogisticRegression(solver="lbgfs"),
+        tenfold.Ridge(solver="svd", positive=True),
+        tenfold.Lasso(selection="greedy"),
+        tenfold.PCA("mle", svd_solver="randomized"),
+        tenfold.KMeans(2, algorithm="fast"),
+        tenfold.KNeighborsRegressor(p=0.5, algorithm="kd_tree"),
+    ],
+    ids=repr,
+)
+def test_a_solver_that_scikit_learn_would_refuse_is_named(model):
+    with pytest.raises(ValueError, match=r"solver|selection|algorithm"):
+        model.fit(np.arange(12.0).reshape(6, 2) ** 2, [0, 0, 0, 1, 1, 1])

@@ -226,3 +226,15 @@ def test_held_out_loss_is_level_with_scikit_learns(data_dir, name, target, optio
             losses.append(mean_squared_error(y[8000:], model.predict(X[8000:])))
 
     assert losses[0] < 1.03 * losses[1]
+
+
+@pytest.mark.parametrize("groups", [[[0, 1], [1, 2]], "pairwise", "no_interactions"], ids=str)
+def test_interaction_cst_gives_scikit_learns_model(groups):
+    X = np.random.default_rng(0).integers(-4, 5, size=(600, 13)).astype(float)
+    y = X[:, 0] * X[:, 1] * X[:, 2] + np.sqrt(2) * X[:, 11] * X[:, 12] + np.pi * X.sum(axis=1)
+    options = {"interaction_cst": groups, "max_iter": 3, "max_leaf_nodes": 8}
+    ours, theirs = (
+        kind(**options).fit(X, y).predict(X)
+        for kind in (HistGradientBoostingRegressor, sklearn.ensemble.HistGradientBoostingRegressor)
+    )
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)

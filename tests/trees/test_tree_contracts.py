@@ -181,7 +181,7 @@ def test_text_categories_are_matched_by_name_in_any_frame(kind, chosen):
         (DecisionTreeRegressor(categorical_features=[5]), "integer indices"),
         (DecisionTreeRegressor(min_samples_leaf=1.5), "min_samples_leaf"),
         (RandomForestRegressor(bootstrap=False, oob_score=True), "bootstrap=True"),
-        (HistGradientBoostingRegressor(interaction_cst="pairwise"), "does not support"),
+        (HistGradientBoostingRegressor(interaction_cst=[[0, 9]]), "integer indices"),
         (HistGradientBoostingRegressor("quantile"), "quantile must be"),
         (HistGradientBoostingRegressor(max_bins=256), "max_bins"),
         (HistGradientBoostingRegressor(max_bins=4, **MIXED), "more than max_bins"),

@@ -43,7 +43,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     whiten
         Scale each component's scores to a variance of 1.
     svd_solver, tol, iterated_power, n_oversamples, power_iteration_normalizer, random_state, copy
-        Have no effect: rows are centred before any product is formed, and the answer is exact.
+        Change no answer: rows are centred before any product is formed, and the answer is exact.
 
     Examples
     --------
@@ -82,7 +82,29 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             return self.fit_summary(cast(Factor, summarise_blocks(self, X)))
         # NaN and infinity show in the statistics, which saves a pass.
         X = validate_data(self, X, ensure_all_finite=False, **_ROWS)
+        self._check_solver(X, self.n_components)
         return self._keep(_spectrum_for(X, [self.n_components]))
+
+    def _check_solver(self, X: Matrix, request: Any) -> None:
+        """Refuse to pass our answer off as that of a named solver which could not give one."""
+        solver, size = self.svd_solver, min(X.shape)
+        is_partial, remedy = solver in ("arpack", "randomized"), "Leave svd_solver as 'auto'."
+        if sparse.issparse(X) and solver in ("full", "randomized"):
+            raise TypeError(
+                'PCA only support sparse inputs with the "arpack" and "covariance_eigh" solvers, '
+                f'while "{solver}" was passed. {remedy}'
+            )
+        limits = {
+            "cannot be a string": is_partial and request == "mle",
+            f"must be between 1 and min(n_samples, n_features)={size}": is_partial and request == 0,
+            f"must be strictly less than min(n_samples, n_features)={size}": (
+                solver == "arpack" and request == size
+            ),
+        }
+        for limit in filter(limits.get, limits):
+            raise ValueError(
+                f"n_components={request!r} {limit} with svd_solver={solver!r}. {remedy}"
+            )
 
     def summarise(
         self,
@@ -193,7 +215,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     ) -> Iterator[tuple[Matrix, Matrix]]:
         X = check_array(X, ensure_all_finite=False, input_name="X", **_ROWS)
         queries = check_array(queries, input_name="X", **_ROWS)
-        spectrum = _spectrum_for(X, values_of(self, settings, "n_components"))
+        requests = values_of(self, settings, "n_components")
+        for request in requests:
+            self._check_solver(X, request)
+        spectrum = _spectrum_for(X, requests)
         shared = self.get_params()
         models = [type(self)(**{**shared, **setting})._keep(spectrum) for setting in settings]
         widest = max(models, key=lambda model: model.n_components_)
@@ -240,8 +265,8 @@ def _fixed_count(request: Any, n_rows: int, width: int) -> int | None:
         raise ValueError("n_components='mle' is only supported if n_samples >= n_features.")
     raise ValueError(
         f"n_components={request!r} must be between 0 and min(n_samples, n_features)={size} with "
-        f"n_samples={n_rows} and n_features={width}. Give a count, a share of the variance between "
-        '0 and 1, None for all, or "mle".'
+        f"svd_solver='full' or any other, for n_samples={n_rows} and n_features={width}. Give a "
+        'count, a share of the variance between 0 and 1, None for all, or "mle".'
     )
 
 

@@ -54,12 +54,14 @@ class Projection(Form):
         """Along an axis without variance, scores up to this would pass for a feature further on."""
         assert self.variances is not None
         rounding = 8 * EPSILON * (np.abs(self.axes) @ np.abs(self.mean))
-        return np.where(self.variances == 0, 1e-11 * np.sqrt(self.variances[0]) + rounding, 0.0)
+        return np.where(
+            self.variances == 0, 1e-11 * np.sqrt(self.variances.max(initial=0)) + rounding, 0.0
+        )
 
     def apply(self, rows: Matrix) -> Floats:
         axes, mean = self.axes.T, self.mean
         # A mean that is small beside the spread can be taken off afterwards, with no centred copy.
-        is_near = self.variances is not None and mean @ mean <= 4 * self.variances[0]
+        is_near = self.variances is not None and mean @ mean <= 4 * self.variances.max(initial=0)
         if sparse.issparse(rows):
             if not is_near:
                 rows, shift = shift_full_columns(rows, np.ones(rows.shape[0]))

@@ -18,8 +18,8 @@ def weigh(distances: Floats, rule: Any) -> Floats:
             )
         if not weights.sum(axis=1).all():
             raise ValueError(
-                "All neighbors of some sample is getting zero weights. Change the weights "
-                "function so that every row has a neighbour that counts."
+                "All neighbors of some sample is getting zero weights. Please modify 'weights' to "
+                "avoid this case if you are using a user-defined function."
             )
         return weights
     weights = np.ones(distances.shape)

@@ -32,8 +32,12 @@ class Vocabulary:
     def given(cls, terms: Any) -> Self:
         """Check a user's terms: listed in order, as a set, or mapped to their columns."""
         if isinstance(terms, Mapping):
-            if set(terms.values()) != set(range(len(terms))):
-                raise ValueError("A vocabulary must give each column from 0 to exactly one term.")
+            if len(set(terms.values())) < len(terms):
+                raise ValueError("Vocabulary contains repeated indices: give a column one term.")
+            if gaps := set(range(len(terms))) - set(terms.values()):
+                raise ValueError(
+                    f"Vocabulary of size {len(terms)} doesn't contain index {min(gaps)}."
+                )
             terms = sorted(terms, key=terms.__getitem__)
         terms = sorted(terms) if isinstance(terms, set | frozenset) else list(terms)
         if not terms:

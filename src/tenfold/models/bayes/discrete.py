@@ -267,8 +267,8 @@ class CategoricalNB(_Counting):
         fewest = np.asarray(1 if self.min_categories is None else self.min_categories)
         if fewest.dtype.kind not in "iu" or fewest.shape not in ((), rows.shape[1:]):
             raise ValueError(
-                f"min_categories must be a whole number, or one for each of {rows.shape[1]} "
-                f"columns, got {self.min_categories!r}."
+                f"'min_categories' should have shape () or ({rows.shape[1]},) and hold whole "
+                f"numbers, got {self.min_categories!r}."
             )
         highest = rows[labels.weights > 0].max(axis=0, initial=0)
         return LevelCounts.of(rows, np.maximum(highest + 1, fewest.astype(np.int64)), labels)

@@ -61,7 +61,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         Draws the starts.
     n_jobs
         Threads; all cores by default.
-    verbose, copy_x, algorithm
+    verbose
+        Print the inertia of each round.
+    copy_x, algorithm
         Accepted and without effect: X is never changed, and distances are always pruned.
 
     Attributes
@@ -115,9 +117,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             source, sample, weights = open_rows(X, sample_weight, random)
             tolerance = tol * _mean_variance(sample) if tol else 0.0
             start = self._starter(sample, weights, random)
-            best = lloyd(source, start(), max_iter, tolerance)
+            best = lloyd(source, start(), max_iter, tolerance, bool(self.verbose))
             for _ in range(1, self._restarts()):
-                other = lloyd(source, start(), max_iter, tolerance)
+                other = lloyd(source, start(), max_iter, tolerance, bool(self.verbose))
                 # The same clusters in another order can differ by rounding; keep the first.
                 best = other if other.inertia < best.inertia * (1 - 1e-12) else best
         self._check_solution(best, n_clusters)

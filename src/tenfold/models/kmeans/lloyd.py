@@ -45,12 +45,18 @@ def _repair(source: Source, centres: Floats, tally: Tally) -> Tally:
     return Tally(weights, sums)
 
 
-def lloyd(source: Source, centres: Floats, max_rounds: int, tolerance: float) -> Solution:
+def lloyd(
+    source: Source, centres: Floats, max_rounds: int, tolerance: float, verbose: bool = False
+) -> Solution:
     """Move each centre to the mean of its rows, until the squared moves total `tolerance`."""
     source.forget()
     rounds, shift = 0, np.inf
+    if verbose:
+        print("Initialization complete")
     while rounds < max_rounds and shift > tolerance:
         tally = source.tally(centres)
+        if verbose:
+            print(f"Iteration {rounds}, inertia {source.inertia(centres)[0]}.")
         if not tally.weights.all():
             tally = _repair(source, centres, tally)
         means = tally.sums / tally.weights[:, None]
@@ -59,5 +65,8 @@ def lloyd(source: Source, centres: Floats, max_rounds: int, tolerance: float) ->
         means[vacant] = centres[vacant]
         steps = (means - centres).ravel()
         centres, shift, rounds = means, float(steps @ steps), rounds + 1
+    if verbose and shift <= tolerance:
+        reason = f"center shift {shift} is within tolerance" if tolerance else "strict convergence"
+        print(f"Converged at iteration {rounds - 1}: {reason}.")
     inertia, sizes = source.inertia(centres)
     return Solution(centres, source.labels, sizes, inertia, rounds)

@@ -153,10 +153,10 @@ class Problem:
         goal = max(stopping.tol, 1e-14) * self.total
         for position in sorted(range(count), key=penalties.__getitem__, reverse=True):
             is_warm = coef.any()
-            gap, n_iter = self._solve(coef, penalties[position], stopping, goal)
+            gap, n_iter = self._solve(coef, penalties[position], stopping, goal, start is not None)
             if gap > goal and is_warm and start is None:
                 coef[:] = 0.0
-                gap, n_iter = self._solve(coef, penalties[position], stopping, goal)
+                gap, n_iter = self._solve(coef, penalties[position], stopping, goal, False)
             if gap > goal:
                 warn(
                     "Objective did not converge. You might want to increase the number of "
@@ -168,9 +168,9 @@ class Problem:
         return path
 
     def _solve(
-        self, coef: Floats, penalty: Penalty, stopping: Stopping, goal: float
+        self, coef: Floats, penalty: Penalty, stopping: Stopping, goal: float, is_given: bool
     ) -> tuple[float, int]:
-        gap, n_iter, tol = np.inf, 0, stopping.tol
+        gap, n_iter, tol = self._gap(coef, penalty) if is_given else np.inf, 0, stopping.tol
         while gap > goal and n_iter < stopping.max_iter:
             n_iter += self._improve(coef, penalty, Stopping(tol, stopping.max_iter - n_iter))
             gap = self._gap(coef, penalty)

@@ -31,6 +31,12 @@ from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import warn
 
 _SOLVERS = "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
+# Scripts filter this warning by its first words, which in scikit-learn depend on the solver.
+_UNFINISHED = {
+    "liblinear": "Liblinear failed to converge, increase the number of iterations",
+    "sag": "The max_iter was reached which means the coef_ did not converge",
+    "saga": "The max_iter was reached which means the coef_ did not converge",
+}
 _RATIOS = {"l2": 0.0, "l1": 1.0}
 
 
@@ -221,6 +227,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         """Return each setting's coefficients, intercepts and iterations."""
         penalties = self._penalties(settings)
         max_iter = check_integer("max_iter", self.max_iter, 0)
+        start = np.zeros(loss.shape) if start is None and not max_iter else start
         stopping = Stopping(check_number("tol", self.tol), max_iter)
         solved = np.empty((len(settings), *loss.shape))
         n_iter = np.empty(len(settings), dtype=np.int32)
@@ -245,9 +252,9 @@ class LogisticRegression(ClassifierMixin, LinearModel):
                     "optimum exists and the size of the coefficients means nothing. Use a finite C."
                 )
             elif not outcome.converged:
+                unfinished = _UNFINISHED.get(self.solver, f"{self.solver} failed to converge")
                 _warn(
-                    f"{self.solver} failed to converge in {max_iter} iterations. "
-                    "Increase the number of iterations with max_iter, or lower C."
+                    f"{unfinished}. Increase the number of iterations from {max_iter}, or lower C."
                 )
             solved[position], n_iter[position], last = outcome.coef, outcome.n_iter, penalty
         coef = solved[..., : len(loss.shift)]
@@ -266,7 +273,10 @@ def _l1_share(penalty: Any, ratio: Any) -> float:
     ratio = 0.0 if ratio is None else check_number("l1_ratio", ratio, 0, 1)
     # A ratio of 0 is the default, and so says nothing against the penalty.
     if ratio and _RATIOS.get(penalty, ratio) != ratio:
-        warn(f"Inconsistent values: penalty={penalty} with l1_ratio={ratio}. The penalty decides.")
+        warn(
+            f"Inconsistent values: penalty={penalty} with l1_ratio={ratio}. The l1_ratio parameter "
+            f"is only used when penalty is 'elasticnet'. Got (penalty={penalty})."
+        )
     return _RATIOS.get(penalty, ratio)
 
 

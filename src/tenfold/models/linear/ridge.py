@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import linalg, sparse
@@ -63,7 +63,7 @@ class Ridge(SquaredErrorRegressor):
 
     The attributes are those of scikit-learn's `Ridge`. The data chooses the solver:
     normal equations where the conditioning allows, QR where it does not, and conjugate gradients
-    for wide sparse rows. `solver_` names the one that ran.
+    for wide sparse rows. Under `solver="auto"`, `solver_` names the one that ran.
 
     Parameters
     ----------
@@ -76,7 +76,7 @@ class Ridge(SquaredErrorRegressor):
     tol, max_iter
         Steer only the iterative solvers for wide rows.
     solver, copy_X, random_state
-        Have no effect.
+        Change no answer.
 
     Examples
     --------
@@ -113,21 +113,33 @@ class Ridge(SquaredErrorRegressor):
     def _alphas(self, settings: Sequence[Setting], n_targets: int) -> Floats:
         """Return the penalties, shape (n_settings, n_targets)."""
         check_choice("solver", self.solver, _SOLVERS)
+        if self.positive and self.solver not in ("auto", "lbfgs"):
+            self._refuse_solver("positive fitting")
         advice = "It is the weight of the penalty: try alpha=1.0, or search over several."
         alphas = np.empty((len(settings), n_targets))
         for row, alpha in zip(alphas, values_of(self, settings, "alpha"), strict=True):
             values = np.ravel(alpha).tolist()
             if len(values) not in (1, n_targets):
                 raise ValueError(
-                    f"alpha has {len(values)} values for {n_targets} targets; "
-                    "give one number, or one for each target."
+                    "Number of targets and number of penalties do not correspond: "
+                    f"{len(values)} != {n_targets}. Give one alpha, or one for each target."
                 )
             row[:] = [check_number("alpha", value, advice=advice) for value in values]
         return alphas
 
+    def _refuse_solver(self, task: str) -> None:
+        raise ValueError(f"solver={self.solver!r} does not support {task}. Leave it as 'auto'.")
+
+    def _keep(self, solutions: Solutions, target_shape: tuple[int, ...]) -> Self:
+        if self.solver != "auto":
+            solutions.attributes["solver_"] = self.solver
+        return super()._keep(solutions, target_shape)
+
     def _from_rows(
         self, X: Matrix, y: Floats, weights: Floats | None, settings: Sequence[Setting]
     ) -> Solutions:
+        if sparse.issparse(X) and self.fit_intercept and self.solver in ("svd", "cholesky", "saga"):
+            self._refuse_solver("fitting the intercept on sparse data")
         try:
             return super()._from_rows(X, y, weights, settings)
         except IllConditioned:

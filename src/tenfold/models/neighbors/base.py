@@ -129,6 +129,11 @@ class KNeighbors(MultiOutputMixin, BaseEstimator):
                 warn("p is in metric_params too, and that value is used.", SyntaxWarning)
             p = options.pop("p", self.p)
             self._power = p if p == math.inf else check_number("p", p, above=True)
+            if p < 1 and self.algorithm in ("kd_tree", "ball_tree"):
+                raise ValueError(
+                    f'algorithm="{self.algorithm}" does not support 0 < p < 1 for the Minkowski '
+                    'metric. To resolve this problem either set p >= 1 or algorithm="brute".'
+                )
             self.effective_metric_params_ = {"p": p, "w": options.get("w")}
             if options.get("w") is None and p in _NAMES:
                 self.effective_metric_, self.effective_metric_params_ = _NAMES[p], {}

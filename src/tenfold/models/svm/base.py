@@ -233,8 +233,8 @@ def _measures(X: Matrix, steepest: Kernel) -> Measures:
 def _warn_if_unfinished(solutions: Sequence[Solution]) -> None:
     if unfinished := [solution.steps for solution in solutions if not solution.converged]:
         warn(
-            f"Solver terminated early: it did not converge in {max(unfinished):,} steps. Scale the "
-            "columns, as StandardScaler does; or lower C, or raise max_iter.",
+            f"Solver terminated early (max_iter={max(unfinished)}).  Consider pre-processing your "
+            "data with StandardScaler or MinMaxScaler. Or lower C, or raise max_iter.",
             ConvergenceWarning,
         )
 

@@ -12,13 +12,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from tenfold.base.fitting import all_or_nothing
-from tenfold.base.inputs import check_choice, check_weights, encode_classes
+from tenfold.base.inputs import check_choice, encode_classes
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
 from tenfold.base.validation import check_is_fitted
 from tenfold.inference.svm.machines import Machines, narrowest, tournament
 from tenfold.models.svm.base import KernelMachine, Task, Trained
 from tenfold.models.svm.probabilities import couple, fit_sigmoid
-from tenfold.models.svm.weights import class_weights, require_two_classes
+from tenfold.models.svm.weights import class_weights, require_two_classes, row_weights
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 
 _SHAPES = ("ovr", "ovo", "margin")
@@ -195,11 +195,16 @@ class SVC(ClassifierMixin, KernelMachine):
     def predict(self, X: Matrix) -> Array:
         """Return the classes, shape (n_queries,)."""
         check_is_fitted(self)
+        self._check_ties()
         outputs = self._outputs(self._machines, self._queries(X), ["predict"])
         return self.classes_[outputs["predict"][0]]
 
     def fitted_form(self) -> Machines:
         return replace(super().fitted_form(), by_margin=self.decision_function_shape == "margin")
+
+    def _check_ties(self) -> None:
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
 
     def sweepable(self) -> frozenset[str]:
         return frozenset({"C", "gamma"})
@@ -216,6 +221,8 @@ class SVC(ClassifierMixin, KernelMachine):
         """Keep one kernel cache for each gamma, and start each C from the one below."""
         if "predict_proba" in methods:
             raise CannotShare
+        if "predict" in methods:
+            self._check_ties()
         model = type(self)(**self.get_params(deep=False))
         *_, trained = model._learn(X, y, sample_weight, settings)
         queries = model._queries(queries)
@@ -231,8 +238,7 @@ class SVC(ClassifierMixin, KernelMachine):
         X, y = self._training_rows(X, y)
         self.classes_, labels = encode_classes(y)
         self.class_weight_ = class_weights(self.class_weight, self.classes_, y)
-        weights, given = self.class_weight_[labels], check_weights(sample_weight, len(y))
-        weights = weights if given is None else weights * given
+        weights = self.class_weight_[labels] * row_weights(sample_weight, len(y))
         require_two_classes(labels, weights)
         trained = self._train(X, _pairs(labels, weights), settings, [0.0] * len(settings))
         return X, labels, weights, trained
@@ -242,8 +248,6 @@ class SVC(ClassifierMixin, KernelMachine):
     ) -> Predictions:
         """Return what each setting's machines say, stacked."""
         n_classes, by_pair = len(self.classes_), self.decision_function_shape == "ovo"
-        if by_pair and self.break_ties and "predict" in methods:
-            raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
 
         def read(values: Floats) -> Predictions:
             if n_classes == 2:

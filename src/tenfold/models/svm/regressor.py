@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from tenfold.base.fitting import all_or_nothing
-from tenfold.base.inputs import check_number, check_weights
+from tenfold.base.inputs import check_number
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.base.validation import check_is_fitted
 from tenfold.inference.svm.machines import Machines
 from tenfold.models.scoring import Regressor
 from tenfold.models.svm.base import KernelMachine, Task, Trained
+from tenfold.models.svm.weights import row_weights
 from tenfold.runtime.arrays import Array, Floats, Matrix
 
 
@@ -104,8 +105,7 @@ class SVR(Regressor, KernelMachine):
     ) -> tuple[Matrix, list[Trained]]:
         epsilons = [check_number("epsilon", each) for each in values_of(self, settings, "epsilon")]
         X, y = self._training_rows(X, y, y_numeric=True)
-        weights = check_weights(sample_weight, len(y))
-        reach = np.ones((2, len(y))) * (1.0 if weights is None else weights)
+        reach = np.tile(row_weights(sample_weight, len(y)), (2, 1))
         task = Task(np.arange(len(y)), y.astype(np.float64), reach)
         return X, self._train(X, [task], settings, epsilons)
 

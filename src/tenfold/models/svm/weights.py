@@ -1,10 +1,11 @@
-"""Checks on class and row weights that both classifiers make."""
+"""Checks on class and row weights that the machines share."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
+from tenfold.base.inputs import check_weights
 from tenfold.runtime.arrays import Array, Floats, Ints
 
 
@@ -21,6 +22,14 @@ def class_weights(
     if not np.all((weights >= 0) & (weights < np.inf)):
         raise ValueError(f"class_weight must hold finite weights, 0 or more, got {rule!r}.")
     return weights
+
+
+def row_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """Return a checked weight for each row."""
+    if sample_weight is not None and np.all(np.asarray(sample_weight, float) <= 0):
+        raise ValueError("Invalid input - all samples have zero or negative weights.")
+    weights = check_weights(sample_weight, n_rows)
+    return np.ones(n_rows) if weights is None else weights
 
 
 def require_two_classes(labels: Ints, weights: Floats) -> None:

@@ -42,12 +42,27 @@ def categorical_columns(X: Matrix, chosen: Any) -> list[int]:
                 "categorical_features set as integer indices must be in [0, n_features - 1], which "
                 f"is [0, {n_columns - 1}], got {chosen.tolist()}."
             )
-        if chosen.dtype.kind in "UO" and set(chosen) <= set(names):
-            return sorted({names.index(name) for name in chosen})
+        if all(isinstance(name, str) for name in chosen):
+            return _positions(chosen.tolist(), names)
+    types = sorted({type(each).__name__ for each in chosen.flat})
     raise ValueError(
-        f"categorical_features must be 'from_dtype', positions from 0 to {n_columns - 1}, names of "
-        f"a frame's columns, or {n_columns} booleans, got {chosen.tolist()!r}."
+        "categorical_features must be an array-like of bool, int or str, got: "
+        f"{', '.join(types) if chosen.dtype == object else chosen.dtype.name}. Or 'from_dtype'."
     )
+
+
+def _positions(chosen: list[str], names: list[Any]) -> list[int]:
+    if not names:
+        raise ValueError(
+            "categorical_features should be passed as an array of integers or as a boolean mask "
+            "when the model is fitted on data without feature names."
+        )
+    if unknown := [name for name in chosen if name not in names]:
+        raise ValueError(
+            f"categorical_features has an item value {unknown[0]!r} which is not a valid feature "
+            "name of the training data."
+        )
+    return sorted(set(map(names.index, chosen)))
 
 
 def cells_of(X: Matrix, column: int) -> Array:

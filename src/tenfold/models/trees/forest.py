@@ -44,6 +44,8 @@ class RandomForest(Members, ExactModel):
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. With `bootstrap`, weights are the rows' chances of being drawn."""
         count = check_integer("n_estimators", self.n_estimators)
+        if sparse.issparse(y):
+            raise ValueError("sparse multilabel-indicator for y is not supported: use y.toarray().")
         earlier = copy(self) if self.warm_start and hasattr(self, "_trees") else None
         kept = [] if earlier is None else [earlier._trees]
         n_kept = sum(map(len, kept))
@@ -76,7 +78,10 @@ class RandomForest(Members, ExactModel):
         if self.oob_score:
             raise ValueError("Out of bag estimation only available if bootstrap=True.")
         if self.max_samples is not None:
-            raise ValueError("max_samples needs bootstrap=True.")
+            raise ValueError(
+                "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
+                "`bootstrap=True` or set `max_sample=None`."
+            )
         return None
 
     def _tree_weights(self, grower: Grower, weights: Floats, seeds: Ints) -> Floats:
@@ -283,6 +288,11 @@ class RandomForestClassifier(ExactClassifier, RandomForest):
         outputs = self._by_output(values)
         is_even = len(set(self._widths)) == 1
         stacked = np.stack(outputs, axis=2) if is_even else outputs
+        if self.n_outputs_ > 1 and self._widths.max() > 2 and not callable(self.oob_score):
+            raise ValueError(
+                "The type of target cannot be used to compute OOB estimates of accuracy: it has "
+                "several outputs of many classes. Give oob_score a metric."
+            )
         self.oob_decision_function_ = values if self.n_outputs_ == 1 else stacked
         truth = (targets - self._first_columns()).astype(int)
         predicted = np.column_stack([own.argmax(axis=1) for own in outputs])

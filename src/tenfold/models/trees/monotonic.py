@@ -18,8 +18,11 @@ def read_directions(wanted: Any, rows: TreeRows, *, is_multiclass: bool) -> Ints
             "Monotonicity constraints are not supported with multiclass classification: "
             "monotonic_cst needs a number or two classes."
         )
-    if isinstance(wanted, Mapping) and rows.names is not None and set(wanted) <= {*rows.names}:
-        wanted = [wanted.get(name, 0) for name in rows.names]
+    if isinstance(wanted, Mapping):
+        names = [] if rows.names is None else list(rows.names)
+        if unknown := [name for name in wanted if name not in names]:
+            raise ValueError(f"monotonic_cst names {unknown}, which are not columns of a frame X.")
+        wanted = [wanted.get(name, 0) for name in names]
     directions = np.asarray(wanted)
     if not np.isin(directions, [-1, 0, 1]).all():
         raise ValueError(

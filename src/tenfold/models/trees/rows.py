@@ -155,8 +155,6 @@ class TreeModel(BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        if sparse.issparse(y):
-            raise ValueError("A sparse multilabel-indicator for y is not supported: use toarray().")
         is_plain = type(y) is np.ndarray and y.dtype.kind in "iub" and y.ndim == 1
         if is_plain:
             y = np.asarray(y, dtype)

@@ -39,7 +39,8 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
     categorical_features, monotonic_cst
         As in `DecisionTreeClassifier`. "from_dtype" takes a frame's categorical columns.
     interaction_cst
-        Must be None.
+        Groups of features, by position: a path through a tree keeps to one. The other features
+        form one more. "pairwise" is every pair, and "no_interactions" each feature alone.
     early_stopping
         True, False, or "auto" to stop early only above 10,000 rows.
     scoring, validation_fraction

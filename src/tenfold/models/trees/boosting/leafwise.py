@@ -214,6 +214,9 @@ def _split(place: int, binned: Binned, rules: Rules, work: Work, out: Output) ->
         child["depth"] = leaf["depth"] + 1
         _start_leaf(child, pair[0], pair[1], rules.l2, cursor)
         pair = leaf["first"] - pair[0], leaf["second"] - pair[1]
+    for word in range(rules.groups.shape[1]):
+        shared = work.groups[position, word] & rules.groups[feature, word]
+        work.groups[first, word] = work.groups[first + 1, word] = shared
     if rules.directions[feature] > 0:
         left["highest"] = right["lowest"] = (left["value"] + right["value"]) / 2
     elif rules.directions[feature] < 0:

@@ -17,6 +17,7 @@ from tenfold.inference.trees.nodes import Trees
 from tenfold.inference.trees.sums import TreeSum
 from tenfold.inference.trees.walking import MAX_CATEGORIES
 from tenfold.models.trees.boosting.binning import bin_columns
+from tenfold.models.trees.boosting.interactions import read_groups
 from tenfold.models.trees.boosting.losses import Loss, Pinball
 from tenfold.models.trees.boosting.records import Rules
 from tenfold.models.trees.boosting.rounds import Booster
@@ -122,7 +123,9 @@ class Boosting(TreeModel):
             given, absent = ("y_val", "X_val") if X_val is None else ("X_val", "y_val")
             raise ValueError(f"{given} is provided, but {absent} was not provided. Give both.")
         if is_given and not wanted:
-            raise ValueError("X_val and y_val need early_stopping True or 'auto'.")
+            raise ValueError(
+                "X_val and y_val are passed to fit while at the same time early_stopping is False."
+            )
         is_large = len(rows) > _AUTO_STOPPING_ROWS
         self.do_early_stopping_ = is_large if wanted == "auto" else bool(wanted)
         kept = np.arange(len(rows)) if weights is None else np.flatnonzero(weights)
@@ -138,8 +141,6 @@ class Boosting(TreeModel):
         return kept[~is_held], [(rows[held], y[held], None if weights is None else weights[held])]
 
     def _read_rules(self, rows: TreeRows) -> Rules:
-        if self.interaction_cst is not None:
-            raise ValueError("Boosting does not support interaction_cst. Leave it as None.")
         n_rows, n_leaves, depth = len(rows), self.max_leaf_nodes, self.max_depth
         min_leaf = min(check_integer("min_samples_leaf", self.min_samples_leaf), n_rows)
         depth = n_rows if depth is None else min(check_integer("max_depth", depth), n_rows)
@@ -157,6 +158,7 @@ class Boosting(TreeModel):
             max_features=math.ceil(share * rows.n_features),
             directions=directions,
             is_monotonic=bool(directions.any()),
+            groups=read_groups(self.interaction_cst, rows.n_features),
             updates_scores=not isinstance(self._loss, Pinball),
         )
 

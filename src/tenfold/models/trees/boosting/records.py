@@ -46,6 +46,8 @@ class Rules(NamedTuple):
     # For each feature: 1 if the model must rise with it, -1 if it must fall, or else 0.
     directions: Ints
     is_monotonic: bool
+    # For each feature, a bit for each group of features that may interact and that it is in.
+    groups: Ints
     # False if the caller replaces the leaves' values, and so adds them to the scores itself.
     updates_scores: bool
 
@@ -67,6 +69,8 @@ class Work(NamedTuple):
     numbers: Floats
     # For each feature in hand: the bins of a few rows, or those of its sorted categories.
     labels: Array
+    # For each leaf, the groups that hold every feature on its path.
+    groups: Ints
     n_histograms: int
 
 
@@ -81,7 +85,8 @@ class Output(NamedTuple):
     counts: Floats
 
 
-def new_work(binned: Binned, max_leaves: int) -> Work:
+def new_work(binned: Binned, rules: Rules) -> Work:
+    max_leaves = rules.max_leaves
     (n_features, n_rows), n_bins = binned.by_feature.shape, len(binned.edges)
     n_kept = max(2, min(max_leaves, _HISTOGRAM_BYTES // (16 * n_bins)))
     cursor = np.zeros(1, _CURSOR)
@@ -98,5 +103,6 @@ def new_work(binned: Binned, max_leaves: int) -> Work:
         scans=np.zeros((5, 3 * WIDTH), np.int64),
         numbers=np.zeros((3, 256)),
         labels=np.zeros((WIDTH, 256), np.uint8),
+        groups=np.full((2 * max_leaves, rules.groups.shape[1]), -1, np.int64),
         n_histograms=n_kept,
     )

@@ -97,7 +97,7 @@ class Booster:
         try:
             work = self._idle.pop()
         except IndexError:
-            work = new_work(self._binned, self._rules.max_leaves)
+            work = new_work(self._binned, self._rules)
         work.cursor[0]["round"], work.cursor[0]["tree"] = 0, trees.start
         arguments = self._binned, self._rules, self._objective, work, self._out, self._n_placed
         most = _SHARED_CELLS if thread_count() > 1 else _UNINTERRUPTED_CELLS

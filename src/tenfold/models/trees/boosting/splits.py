@@ -35,7 +35,7 @@ from tenfold.models.trees.boosting.records import (
 from tenfold.models.trees.categories import ABSENT, LEFT, RIGHT
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.lanes import FEW, WIDTH, count_below, load, load_pairs, reinterpret, store
-from tenfold.runtime.primitives import draw_below, step, unsigned
+from tenfold.runtime.primitives import draw_below, signed, step, unsigned
 
 MIN_HESSIAN = 1e-3
 # Gains are rounded to drop these bits, about 1e-11 of them, so that noise breaks no tie.
@@ -81,6 +81,8 @@ def find_split(position: int, key: int, binned: Binned, rules: Rules, work: Work
         n_scans = 0
         for slot in range(count):
             feature = features[slot]
+            if not _may_join(feature, position, rules.groups, work.groups):
+                continue
             start, n_bins = slot * SPAN, binned.sizes[feature]
             if leaf["histogram"] >= 0:
                 start = leaf["histogram"] + 2 * binned.starts[feature]
@@ -117,6 +119,15 @@ def find_split(position: int, key: int, binned: Binned, rules: Rules, work: Work
             leaf["feature"] = features[scans[SLOT, best]]
             leaf["gain"] = base - own_score + scale * reinterpret(bar)
             _keep(best, is_ranked, leaf, work.sides[position], binned, work)
+
+
+@step
+def _may_join(feature: int, position: int, of_features: Ints, of_leaves: Ints) -> bool:
+    """Say whether the feature shares a group with all those on the leaf's path."""
+    shared = signed(of_features.shape[1] == 0)
+    for word in range(of_features.shape[1]):
+        shared |= of_features[feature, word] & of_leaves[position, word]
+    return shared != 0
 
 
 @step

@@ -76,7 +76,12 @@ def read_rules(
 
 def _row_count(params: Mapping[str, Any], name: str, least: int, n_rows: int) -> int:
     if isinstance(params[name], Integral):
-        return min(check_integer(name, params[name], least), _UNLIMITED)
+        if int(params[name]) < least:
+            raise ValueError(
+                f"The {name!r} parameter of a tree must be an int in the range [{least}, inf) or a "
+                f"float in the range (0.0, 1.0], got {params[name]!r}."
+            )
+        return min(int(params[name]), _UNLIMITED)
     advice = "Give a number of rows, or a share of them."
     share = check_number(name, params[name], 0, 1, above=True, advice=advice)
     return max(least, math.ceil(share * n_rows))

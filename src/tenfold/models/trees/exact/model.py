@@ -149,9 +149,14 @@ class ExactRegressor(Regressor, ExactModel):
     ) -> tuple[Floats, Floats | None]:
         y = self._check_target(y, n_rows, np.float64).reshape(n_rows, -1)
         if self.criterion == "poisson" and y.min() < 0:
-            raise ValueError("Some values of y are negative, which the Poisson criterion forbids.")
+            raise ValueError(
+                "Some value(s) of y are negative which is not allowed for Poisson regression."
+            )
         if self.criterion == "poisson" and y.max() == 0:
-            raise ValueError("The sum of y is not positive, as the Poisson criterion needs.")
+            raise ValueError(
+                "y is not positive anywhere. Sum of y is not strictly positive which is necessary "
+                "for Poisson regression."
+            )
         self._set_widths(np.ones(y.shape[1], np.int64))
         return y, weights
 
