@@ -94,8 +94,6 @@ def test_partial_dependence_of_a_tree_is_scikit_learns():
 def test_shap_values_add_up_to_the_prediction(model, n_classes, has_background):
     X, y, queries = table(model, n_classes, gaps=0 if has_background else 0.1)
     model = clone(model).set_params(random_state=0).fit(X, y)
-    # With a background, shap's own kernel compares in float32, so keep clear of the thresholds.
-    X, queries = (rows + 0.013 * has_background for rows in (X, queries))
 
     parts = shap.TreeExplainer(model, X[:30] if has_background else None)(queries)
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tenfold.inference.trees.nodes import WEIGHT
 from tenfold.inference.trees.sums import TreeSum
+from tenfold.runtime.arrays import Floats
 
 
 def register(family: type) -> None:
@@ -21,10 +22,27 @@ def register(family: type) -> None:
     read = TreeEnsemble.__init__
 
     @wraps(read)
-    def read_ours_too(self: Any, model: Any, *arguments: Any, **options: Any) -> None:
-        read(self, describe(model) if isinstance(model, family) else model, *arguments, **options)
+    def read_ours_too(self: Any, model: Any, data: Any = None, *rest: Any, **options: Any) -> None:
+        if isinstance(model, family):
+            model = describe(model)
+            for tree in model["trees"] if data is not None else ():
+                tree["thresholds"] = _as_float32(tree["thresholds"])
+        read(self, model, data, *rest, **options)
 
     TreeEnsemble.__init__ = read_ours_too
+
+
+def _as_float32(thresholds: Floats) -> Floats:
+    """With background rows, shap holds thresholds in float32, so choose which way each rounds.
+
+    A row that close to a threshold is most often the short decimal beside it, such as 0.2 between
+    0.1 and 0.3. That one keeps its side.
+    """
+    is_left = np.array([float(f"{each:.12g}") for each in thresholds]) <= thresholds
+    nearest = thresholds.astype(np.float32)
+    is_wrong = np.where(is_left, nearest < thresholds, nearest > thresholds)
+    other = np.nextafter(nearest, np.where(is_left, np.inf, -np.inf).astype(np.float32))
+    return np.where(is_wrong, other, nearest).astype(np.float64)
 
 
 def describe(model: Any) -> dict[str, Any]:
