@@ -165,7 +165,7 @@ def test_a_subclass_may_override_the_hooks():
         ({"ngram_range": (2, 1)}, ["good day"], "ngram_range"),
         ({"stemmer": "klingon"}, ["good day"], "stemmer"),
         ({"vocabulary": ["a", "a"]}, ["good day"], "Duplicate"),
-        ({"vocabulary": {"a": 5}}, ["good day"], "each column"),
+        ({"vocabulary": {"a": 5}}, ["good day"], "contain index 0"),
     ],
 )
 def test_bad_input_is_named(options, texts, message):

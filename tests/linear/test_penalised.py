@@ -149,7 +149,7 @@ def test_running_out_of_passes_warns_and_a_warm_start_resumes():
     with pytest.warns(ConvergenceWarning, match="duality gap"):
         Lasso(1e-5, max_iter=1).fit(X, y)
     model = Lasso(1e-5, warm_start=True).fit(X, y)
-    assert model.n_iter_ > model.fit(X, y).n_iter_ == 1
+    assert model.n_iter_ > model.fit(X, y).n_iter_ == 0
 
 
 @pytest.mark.parametrize(

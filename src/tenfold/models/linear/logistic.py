@@ -253,9 +253,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
                 )
             elif not outcome.converged:
                 unfinished = _UNFINISHED.get(self.solver, f"{self.solver} failed to converge")
-                _warn(
-                    f"{unfinished}. Increase the number of iterations from {max_iter}, or lower C."
-                )
+                _warn(f"{unfinished}. Increase the number of iterations with max_iter, or lower C.")
             solved[position], n_iter[position], last = outcome.coef, outcome.n_iter, penalty
         coef = solved[..., : len(loss.shift)]
         if not loss.intercept:
