@@ -34,6 +34,7 @@ _SOLVERS = "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
 # Scripts filter this warning by its first words, which in scikit-learn depend on the solver.
 _UNFINISHED = {
     "liblinear": "Liblinear failed to converge, increase the number of iterations",
+    "newton-cholesky": "Newton solver did not converge after {} iterations",
     "sag": "The max_iter was reached which means the coef_ did not converge",
     "saga": "The max_iter was reached which means the coef_ did not converge",
 }
@@ -253,7 +254,10 @@ class LogisticRegression(ClassifierMixin, LinearModel):
                 )
             elif not outcome.converged:
                 unfinished = _UNFINISHED.get(self.solver, f"{self.solver} failed to converge")
-                _warn(f"{unfinished}. Increase the number of iterations with max_iter, or lower C.")
+                _warn(
+                    f"{unfinished.format(max_iter)}. "
+                    "Increase the number of iterations with max_iter, or lower C."
+                )
             solved[position], n_iter[position], last = outcome.coef, outcome.n_iter, penalty
         coef = solved[..., : len(loss.shift)]
         if not loss.intercept:

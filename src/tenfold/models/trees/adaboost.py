@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import ClassifierMixin, clone
 from sklearn.metrics import accuracy_score
 from sklearn.utils import get_tags
@@ -94,7 +95,9 @@ class AdaBoostClassifier(Members, ClassifierMixin, TreeModel):
         stump = DecisionTreeClassifier(max_depth=1)
         self.estimator_ = stump if self.estimator is None else self.estimator
         is_ours = type(self.estimator_) is DecisionTreeClassifier
-        learn = self._tree_learner(rows, y) if is_ours else self._any_learner(rows.matrix, y)
+        # A learner that was given CSC probably reads by column, and would convert in every round.
+        matrix = rows.matrix.tocsc() if sparse.issparse(X) and X.format == "csc" else rows.matrix
+        learn = self._tree_learner(rows, y) if is_ours else self._any_learner(matrix, y)
 
         learners: list[Any] = []
         votes, errors = np.zeros(count), np.ones(count)
