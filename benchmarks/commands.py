@@ -71,6 +71,34 @@ def fit(folder: Path) -> None:
         print(f"| {n_rows:,} | {seconds:.0f} s | {peak:,.0f} MB |", flush=True)
 
 
+def awkward_tables() -> dict[str, pl.DataFrame]:
+    rng = np.random.default_rng(0)
+    labels = np.arange(10_000) % 500
+    points = rng.normal(size=(500, 20))[labels] + 0.7 * rng.normal(size=(10_000, 20))
+    genes = rng.normal(size=(300, 20_000)).round(3)
+    is_ill = genes[:, :10].sum(axis=1) + rng.normal(size=300) > 0
+    # A third of a text's words are its class's own, and the others follow Zipf's law.
+    topics = np.arange(10_000) % 77
+    own = rng.integers(50, 3_000, (77, 12))[topics[:, None], rng.integers(12, size=(10_000, 12))]
+    words = np.where(rng.random(own.shape) < 0.3, own, rng.zipf(1.3, own.shape) % 3_000)
+    spellings = np.array(["".join(rng.choice([*"aeioubcdlmnprst"], 6)) for _ in range(3_000)])
+    texts = [" ".join(row) for row in spellings[words]]
+    return {
+        "500 classes of 20 rows": pl.DataFrame(points).with_columns(y="c" + labels.astype(str)),
+        "300 rows of 20,000 numbers": pl.DataFrame(genes).with_columns(y=is_ill),
+        "10,000 texts of 77 classes": pl.DataFrame({"text": texts, "y": "c" + topics.astype(str)}),
+    }
+
+
+def awkward(folder: Path) -> None:
+    print("| Table | `fit --effort quick` | Peak memory |\n| --- | ---: | ---: |")
+    for title, table in awkward_tables().items():
+        table.write_csv(folder / "rows.csv")
+        options = ["--target", "y", "--effort", "quick", "--quiet"]
+        seconds, peak = measure([*TENFOLD, "fit", "rows.csv", *options], folder)
+        print(f"| {title} | {seconds:.0f} s | {peak:,.0f} MB |", flush=True)
+
+
 def predict(folder: Path) -> None:
     million = generated(1_000_000).select(pl.nth(range(8)).round(4), "y")
     million[:2_000].write_csv(folder / "train.csv")
@@ -164,6 +192,7 @@ def main() -> None:
     sections = {
         "start": start,
         "fit": fit,
+        "awkward": awkward,
         "predict": predict,
         "light": light,
         "classes": classes,
