@@ -87,3 +87,16 @@ def test_from_scikit_learn(run):
     with threadpool_limits(1):
         numbers = run("from_scikit_learn", draws=False)
     assert numbers("scikit-learn")[1] == numbers("tenfold")[1] > 0.9
+
+
+def test_call_list(run):
+    numbers = run("call_list", draws=False)
+    assert numbers("Call from") == pytest.approx([1 / 11], abs=0.03)
+
+
+def test_daily_demand(run):
+    numbers = run("daily_demand", draws=False)
+    (promised, met), (flattering, shuffled) = numbers("later days"), numbers("shuffled days")
+    assert met < 1.4 * promised
+    assert shuffled > 1.5 * flattering
+    assert numbers("of the next")[0] > 0.85

@@ -102,7 +102,7 @@ def suggestion(name: str, names: Collection[str]) -> str:
     import difflib  # Only a mistake needs it.
 
     by_key = {name_key(other): other for other in names}
-    close = difflib.get_close_matches(name_key(name), by_key, n=1)
+    close = difflib.get_close_matches(name_key(name), by_key, n=1, cutoff=0.7)
     return f" Did you mean {quoted(by_key[close[0]])}?" if close else ""
 
 

@@ -226,8 +226,14 @@ def _squares(columns: Matrix, weights: Floats) -> Floats:
     return np.sum([columns[:, rows] ** 2 @ weights[rows] for rows in pieces], axis=0)
 
 
-def _own_products(block: _Block, chances: Floats) -> list[Floats]:
-    return [_products(block.columns, block.weights * p * (1 - p)) for p in chances]
+def _own_products(block: _Block, chances: Floats) -> Floats:
+    columns, weights = block.columns, block.weights * chances * (1 - chances)
+    width = columns.shape[0]
+    if sparse.issparse(columns) or width**2 > 4 * len(chances):
+        return np.array([_products(columns, own) for own in weights])
+    # With many classes, each pair of columns is multiplied once for all of them.
+    pairs = (columns[:, None] * columns).reshape(width**2, -1)
+    return (weights @ pairs.T).reshape(-1, width, width)
 
 
 def _products(columns: Matrix, weights: Floats) -> Floats:

@@ -18,7 +18,7 @@ from tenfold.workflows.selection.leaderboard import Selection
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.refit import refit
 
-_IMPORTANCE_FOLDS = 3
+_IMPORTANCE_FOLDS, _MOST_CLASSES_READ = 3, 100
 
 
 def gather_insights(
@@ -40,7 +40,9 @@ def gather_insights(
         key=lambda t: _error(t, objective),
     )
     own = [member for member in winner.members if member.candidate.is_readable]
-    coefficients, words = linear_terms([*own, *readable][0], objective) if readable else (None, {})
+    # Nobody reads a column of terms for each of hundreds of classes, and it takes a long fit.
+    is_read = readable and split.train.n_classes <= _MOST_CLASSES_READ
+    coefficients, words = linear_terms([*own, *readable][0], objective) if is_read else (None, {})
 
     by_merit = sorted(screened, key=lambda tuned: _error(tuned, objective))
     leaders = {t.candidate.family: t for t in by_merit[::-1]}
