@@ -118,3 +118,6 @@ class Column:
             raise ModelFileError("a level is repeated")
         if self.decimal not in (None, ".", ",") or self.date_order not in (None, *DATE_ORDERS):
             raise ModelFileError("a column's style is unknown")
+        is_form = self.form is None or FORMS.get(self.form) == self.kind
+        if not is_form or self.label_type not in (None, *LABEL_TYPES):
+            raise ModelFileError("a column's kind is unknown")
