@@ -25,7 +25,7 @@ _PARTS = (
 )
 _LONGEST_SUFFIX = 16
 # A point that could not be grouping thousands.
-_CLEAR_POINT = r"^[+\-]?(?:0?|[0-9]{4,})\.|\.(?:[0-9]{0,2}|[0-9]{4,})$|[0-9][eE]"
+CLEAR_POINT = r"^[+\-]?(?:0?|[0-9]{4,})\.|\.(?:[0-9]{0,2}|[0-9]{4,})$|[0-9][eE]"
 _FULL_WIDTH = {chr(ord(c) + 0xFEE0): c for c in "0123456789.,+-%"}
 _AFFIXES = dict(
     zip(
@@ -96,12 +96,12 @@ def read_numbers(cells: pl.Series, trained: Column | None) -> Readings:
         return _read_written(cells, trained)
     values = finite(plain)
     if trained is None:
-        clear = cells.head(50).str.contains(_CLEAR_POINT).any()
+        clear = cells.head(50).str.contains(CLEAR_POINT).any()
     else:
         clear = trained.decimal == "."
     if not clear and _are_integers(cells, values):
         return Readings(column, cells, dict.fromkeys(DECIMALS, values))
-    if clear or (trained is None and cells.str.contains(_CLEAR_POINT).any()):
+    if clear or (trained is None and cells.str.contains(CLEAR_POINT).any()):
         return Readings(column, cells, {".": values, ",": values.clear(len(values))})
     grouped = (
         (1000 * values).round().set(~_holds(cells, r"^[+\-]?[1-9][0-9]{0,2}\.[0-9]{3}$"), None)

@@ -22,6 +22,7 @@ from tenfold.tables.values.cells import as_scale, as_text, without
 from tenfold.tables.values.codes import missing_codes
 from tenfold.tables.values.kinds import AMOUNTS, is_text, read_declared, recognise
 from tenfold.tables.values.numbers import clashing_units, read_numbers
+from tenfold.tables.values.plain import plain_numbers
 from tenfold.tables.values.readings import Readings, Remarks
 from tenfold.tables.values.styles import STYLES, settle
 from tenfold.tables.values.tags import are_tags, common_tags, read_tags
@@ -63,6 +64,7 @@ class ColumnReader:
         self.orders: Mapping[str, Sequence[str]] = own | ordered
         self.kinds |= dict.fromkeys(self.orders, "category")
         self.findings = list(cells.findings)
+        self._plain = plain_numbers(cells.frame)
 
     def table(self, target: str | None, task: str | None, verbatim: set[str]) -> Table:
         cells = self.cells
@@ -107,7 +109,7 @@ class ColumnReader:
 
     def _readings(self, column: pl.Series) -> Readings | None:
         if (kind := self.kinds.get(column.name)) is None:
-            return recognise(column)
+            return self._plain.get(column.name) or recognise(column)
         return read_declared(kind, column) if kind in AMOUNTS else None
 
     def _target_readings(self, column: pl.Series, task: str | None) -> Readings | None:

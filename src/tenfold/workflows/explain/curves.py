@@ -54,7 +54,7 @@ def setting_curve(tuned: Tuned, objective: Objective) -> Curve | None:
     ]
     reading = f"The choice of {name} makes little difference."
     if faults:
-        reading = f"It {' and '.join(faults)}; {name} = {chosen:g} did best."
+        reading = f"It {' and '.join(faults)}; {name} = {chosen:g} did best in screening."
     return Curve(
         candidate.title,
         name,

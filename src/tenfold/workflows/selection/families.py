@@ -242,8 +242,8 @@ def _boosted(
     learner = (
         trees.HistGradientBoostingClassifier if is_classes else trees.HistGradientBoostingRegressor
     )
-    # Each round grows a tree for every class, so many classes get fewer, longer steps.
-    haste = 2.0 if table.n_classes > 4 or table.n_rows > 200_000 else 1.0
+    # Each round grows a tree for every class, so many classes or rows get fewer, longer steps.
+    haste = 2.0 if table.n_classes > 4 else float(np.clip((table.n_rows / 30_000) ** 0.4, 1, 2))
     slow, fast = haste * table.by_effort(0.15, 0.05, 0.025), min(haste * 0.15, 0.3)
 
     pilot_rows = table.pilot_rows * (1 if table.n_classes > 4 else 3)
