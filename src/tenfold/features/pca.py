@@ -90,10 +90,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         solver, size = self.svd_solver, min(X.shape)
         is_partial, remedy = solver in ("arpack", "randomized"), "Leave svd_solver as 'auto'."
         if sparse.issparse(X) and solver in ("full", "randomized"):
-            raise TypeError(
-                'PCA only support sparse inputs with the "arpack" and "covariance_eigh" solvers, '
-                f'while "{solver}" was passed. {remedy}'
-            )
+            raise TypeError(f"svd_solver={solver!r} takes no sparse rows. {remedy}")
         limits = {
             "cannot be a string": is_partial and request == "mle",
             f"must be between 1 and min(n_samples, n_features)={size}": is_partial and request == 0,
@@ -262,11 +259,11 @@ def _fixed_count(request: Any, n_rows: int, width: int) -> int | None:
     ):
         return None
     if request == "mle":
-        raise ValueError("n_components='mle' is only supported if n_samples >= n_features.")
+        raise ValueError("n_components='mle' needs at least as many rows as columns.")
     raise ValueError(
-        f"n_components={request!r} must be between 0 and min(n_samples, n_features)={size} with "
-        f"svd_solver='full' or any other, for n_samples={n_rows} and n_features={width}. Give a "
-        'count, a share of the variance between 0 and 1, None for all, or "mle".'
+        f"n_components={request!r} does not suit n_samples={n_rows} and n_features={width}. "
+        f"Give a count up to {size}, a share of the variance between 0 and 1, "
+        'None for all, or "mle".'
     )
 
 

@@ -74,7 +74,9 @@ class ReadsDocuments:
             return X
         refuse_dask(self, X)
         if isinstance(X, str | bytes):
-            raise ValueError("Iterable over raw text documents expected, string object received.")
+            raise ValueError(
+                "Got one string where documents are expected. Pass a list, such as [text]."
+            )
         if len(getattr(X, "shape", ())) > 1 and self._analysis().is_built_in:
             raise ValueError(
                 f"{type(self).__name__} takes one string for each row and was given a table. "

@@ -176,8 +176,8 @@ class CountVectorizer(ReadsDocuments, BaseEstimator):
         self._learn(bags)
         if self.fixed_vocabulary_ and self.lowercase and any(map(_has_capital, self.vocabulary_)):
             warn(
-                "Upper case characters found in vocabulary while 'lowercase' is True. These "
-                "entries will not be matched with any documents.",
+                "The vocabulary has capitals, which lowercased text never matches. Lowercase it, "
+                "or pass lowercase=False.",
             )
         return bags
 

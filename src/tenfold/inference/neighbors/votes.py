@@ -18,8 +18,8 @@ def weigh(distances: Floats, rule: Any) -> Floats:
             )
         if not weights.sum(axis=1).all():
             raise ValueError(
-                "All neighbors of some sample is getting zero weights. Please modify 'weights' to "
-                "avoid this case if you are using a user-defined function."
+                "The weights function gave 0 to every neighbour of a row. Let some weight be "
+                "positive."
             )
         return weights
     weights = np.ones(distances.shape)

@@ -58,13 +58,15 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """Learn from more rows, as `fit` would from all so far. The first call names `classes`."""
         if not hasattr(self, "_summary"):
             if classes is None:
-                raise ValueError("classes must be passed on the first call to partial_fit.")
+                raise ValueError(
+                    "The first call to partial_fit needs classes=, the list of all labels."
+                )
             self.fit_summary(self.summarise(X, y, sample_weight, classes))
             self._match_columns(X, reset=True)
             return self
         if classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise ValueError(
-                f"`classes={classes}` is not the same as on last call to partial_fit, which was "
+                f"classes={classes} differs from the earlier partial_fit, which had "
                 f"{self.classes_}. Call fit to start again."
             )
         more = self.summarise(self._more_rows(X), y, sample_weight, self.classes_)

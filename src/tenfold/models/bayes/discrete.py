@@ -42,8 +42,8 @@ class _Counting(NaiveBayes):
             return alpha
         if np.min(alpha) < _SMALLEST_UNFORCED_ALPHA:
             warn(
-                "alpha too small will result in numeric errors, setting alpha = "
-                f"{_SMALLEST_UNFORCED_ALPHA:.1e}. force_alpha=True keeps it."
+                f"So small an alpha was raised to {_SMALLEST_UNFORCED_ALPHA:.1e}. force_alpha=True "
+                "keeps it."
             )
         return np.maximum(alpha, _SMALLEST_UNFORCED_ALPHA)
 

@@ -38,8 +38,7 @@ class Labels:
         if classes is not None:
             if len(strays := np.setdiff1d(found, classes)):
                 raise ValueError(
-                    f"The target labels {strays} in y do not exist in the initial classes "
-                    f"{classes}."
+                    f"y has the labels {strays}, which are not among the initial classes {classes}."
                 )
             classes = np.unique(classes)
             found, codes = classes, classes.searchsorted(found)[codes]

@@ -185,8 +185,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             if centres.shape != (self.n_clusters, self.n_features_in_):
                 wrong = "clusters" if len(centres) != self.n_clusters else "features of the data"
                 raise ValueError(
-                    f"The shape of the initial centers {centres.shape} does not match the number "
-                    f"of {wrong}: it should be {(self.n_clusters, self.n_features_in_)}."
+                    f"init has shape {centres.shape}, which has the wrong number of {wrong}: it "
+                    f"should be {(self.n_clusters, self.n_features_in_)}."
                 )
             return centres
 
@@ -198,7 +198,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             return 1 if fixed or self.init == "k-means++" else 10
         restarts = check_integer("n_init", self.n_init, advice='"auto" also serves.')
         if fixed and restarts > 1:
-            message = "Explicit initial center position passed: performing only one init"
+            message = "Given centres give the same result each time, so there is one init"
             warn(f"{message}, and not n_init={restarts}.", RuntimeWarning)
         return 1 if fixed else restarts
 
@@ -208,8 +208,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             raise ValueError("Squared distances between the rows overflow. Scale the columns down.")
         if (found := np.count_nonzero(best.sizes)) < n_clusters:
             warn(
-                f"Number of distinct clusters ({found}) found smaller than n_clusters "
-                f"({n_clusters}). Possibly due to duplicate points in X. Ask for fewer clusters.",
+                f"Number of distinct clusters is {found}, under n_clusters={n_clusters}, as when "
+                "rows repeat. Ask for fewer clusters.",
                 ConvergenceWarning,
             )
 

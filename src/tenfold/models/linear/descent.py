@@ -159,9 +159,8 @@ class Problem:
                 gap, n_iter = self._solve(coef, penalties[position], stopping, goal, False)
             if gap > goal:
                 warn(
-                    "Objective did not converge. You might want to increase the number of "
-                    f"iterations. After {n_iter} passes the duality gap is {gap:.3g}, and should "
-                    f"be under {goal:.3g}. Raise max_iter or alpha.",
+                    f"Objective did not converge. After {n_iter} passes the duality gap is "
+                    f"{gap:.3g}, and should be under {goal:.3g}. Raise max_iter or alpha.",
                     ConvergenceWarning,
                 )
             path.coef[position], path.gap[position], path.n_iter[position] = coef, gap, n_iter

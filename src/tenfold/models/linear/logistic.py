@@ -31,13 +31,6 @@ from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import warn
 
 _SOLVERS = "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"
-# Scripts filter this warning by its first words, which in scikit-learn depend on the solver.
-_UNFINISHED = {
-    "liblinear": "Liblinear failed to converge, increase the number of iterations",
-    "newton-cholesky": "Newton solver did not converge after {} iterations",
-    "sag": "The max_iter was reached which means the coef_ did not converge",
-    "saga": "The max_iter was reached which means the coef_ did not converge",
-}
 _RATIOS = {"l2": 0.0, "l1": 1.0}
 
 
@@ -253,10 +246,9 @@ class LogisticRegression(ClassifierMixin, LinearModel):
                     "optimum exists and the size of the coefficients means nothing. Use a finite C."
                 )
             elif not outcome.converged:
-                unfinished = _UNFINISHED.get(self.solver, f"{self.solver} failed to converge")
                 _warn(
-                    f"{unfinished.format(max_iter)}. "
-                    "Increase the number of iterations with max_iter, or lower C."
+                    f"{self.solver} failed to converge in {max_iter} steps. Raise max_iter, or "
+                    "lower C."
                 )
             solved[position], n_iter[position], last = outcome.coef, outcome.n_iter, penalty
         coef = solved[..., : len(loss.shift)]
@@ -271,13 +263,13 @@ class LogisticRegression(ClassifierMixin, LinearModel):
 def _l1_share(penalty: Any, ratio: Any) -> float:
     check_choice("penalty", penalty, ["l2", "l1", "elasticnet", None, "deprecated"])
     if penalty == "elasticnet" and ratio is None:
-        raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
+        raise ValueError("penalty='elasticnet' needs an l1_ratio between 0 and 1.")
     ratio = 0.0 if ratio is None else check_number("l1_ratio", ratio, 0, 1)
     # A ratio of 0 is the default, and so says nothing against the penalty.
     if ratio and _RATIOS.get(penalty, ratio) != ratio:
         warn(
-            f"Inconsistent values: penalty={penalty} with l1_ratio={ratio}. The l1_ratio parameter "
-            f"is only used when penalty is 'elasticnet'. Got (penalty={penalty})."
+            f"Inconsistent values: penalty={penalty} with l1_ratio={ratio}. The penalty decides; "
+            "pass penalty='elasticnet' to use l1_ratio."
         )
     return _RATIOS.get(penalty, ratio)
 

@@ -121,8 +121,8 @@ class Ridge(SquaredErrorRegressor):
             values = np.ravel(alpha).tolist()
             if len(values) not in (1, n_targets):
                 raise ValueError(
-                    "Number of targets and number of penalties do not correspond: "
-                    f"{len(values)} != {n_targets}. Give one alpha, or one for each target."
+                    f"Got {len(values)} penalties for {n_targets} targets. Give one alpha, or one "
+                    "for each target."
                 )
             row[:] = [check_number("alpha", value, advice=advice) for value in values]
         return alphas

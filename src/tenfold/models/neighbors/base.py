@@ -131,8 +131,8 @@ class KNeighbors(MultiOutputMixin, BaseEstimator):
             self._power = p if p == math.inf else check_number("p", p, above=True)
             if p < 1 and self.algorithm in ("kd_tree", "ball_tree"):
                 raise ValueError(
-                    f'algorithm="{self.algorithm}" does not support 0 < p < 1 for the Minkowski '
-                    'metric. To resolve this problem either set p >= 1 or algorithm="brute".'
+                    f"With 0 < p < 1 there is no true distance, which "
+                    f'algorithm="{self.algorithm}" needs. Pass algorithm="brute".'
                 )
             self.effective_metric_params_ = {"p": p, "w": options.get("w")}
             if options.get("w") is None and p in _NAMES:

@@ -71,7 +71,7 @@ class KernelMachine(BaseEstimator):
     def coef_(self) -> Matrix:
         """Each machine's column weights, shape (n_machines, n_features). Linear kernel only."""
         if self.kernel != "linear":
-            raise AttributeError("coef_ is only available when using a linear kernel")
+            raise AttributeError("Only kernel='linear' has coef_.")
         check_is_fitted(self)
         planes = self._machines.planes()
         # It is derived, so writing to it would change no prediction.
@@ -233,8 +233,8 @@ def _measures(X: Matrix, steepest: Kernel) -> Measures:
 def _warn_if_unfinished(solutions: Sequence[Solution]) -> None:
     if unfinished := [solution.steps for solution in solutions if not solution.converged]:
         warn(
-            f"Solver terminated early (max_iter={max(unfinished)}).  Consider pre-processing your "
-            "data with StandardScaler or MinMaxScaler. Or lower C, or raise max_iter.",
+            f"Solver terminated early (max_iter={max(unfinished)}). Scale the columns, lower C, or "
+            "raise max_iter.",
             ConvergenceWarning,
         )
 

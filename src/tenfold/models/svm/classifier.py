@@ -169,9 +169,7 @@ class SVC(ClassifierMixin, KernelMachine):
         """Return shape (n_queries, n_classes). This needs `probability=True`."""
         check_is_fitted(self)
         if not len(self.probA_):
-            raise NotFittedError(
-                "predict_proba is not available when fitted with probability=False"
-            )
+            raise NotFittedError("predict_proba needs a fit with probability=True.")
 
         def read(values: Floats) -> Floats:
             return couple(_for_first(values), self.probA_, self.probB_, len(self.classes_))

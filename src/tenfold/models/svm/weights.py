@@ -36,6 +36,6 @@ def require_two_classes(labels: Ints, weights: Floats) -> None:
     count = np.count_nonzero(np.bincount(labels, weights))
     if count < 2:
         raise ValueError(
-            f"The number of classes has to be greater than one; got {count} class among the rows "
-            "that have a weight. A margin needs something on each side."
+            f"There is {count} class among the rows that have a weight. A margin needs something "
+            "on each side."
         )

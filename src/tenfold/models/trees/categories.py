@@ -32,36 +32,31 @@ def categorical_columns(X: Matrix, chosen: Any) -> list[int]:
             if len(chosen) == n_columns:
                 return np.flatnonzero(chosen).tolist()
             raise ValueError(
-                "categorical_features set as a boolean mask must have shape (n_features,), which "
-                f"is ({n_columns},), got {chosen.shape}."
+                f"As a mask, categorical_features needs {n_columns} values, not {len(chosen)}."
             )
         if chosen.dtype.kind in "iu":
             if chosen.min() >= 0 and chosen.max() < n_columns:
                 return np.unique(chosen).tolist()
             raise ValueError(
-                "categorical_features set as integer indices must be in [0, n_features - 1], which "
-                f"is [0, {n_columns - 1}], got {chosen.tolist()}."
+                f"The positions in categorical_features run from 0 to {n_columns - 1}, got "
+                f"{chosen.tolist()}."
             )
         if all(isinstance(name, str) for name in chosen):
             return _positions(chosen.tolist(), names)
     types = sorted({type(each).__name__ for each in chosen.flat})
     raise ValueError(
-        "categorical_features must be an array-like of bool, int or str, got: "
-        f"{', '.join(types) if chosen.dtype == object else chosen.dtype.name}. Or 'from_dtype'."
+        "categorical_features takes booleans, positions, names or 'from_dtype', not "
+        f"{', '.join(types) if chosen.dtype == object else chosen.dtype.name}."
     )
 
 
 def _positions(chosen: list[str], names: list[Any]) -> list[int]:
     if not names:
         raise ValueError(
-            "categorical_features should be passed as an array of integers or as a boolean mask "
-            "when the model is fitted on data without feature names."
+            "categorical_features names columns, but X has no names. Give positions, or a frame."
         )
     if unknown := [name for name in chosen if name not in names]:
-        raise ValueError(
-            f"categorical_features has an item value {unknown[0]!r} which is not a valid feature "
-            "name of the training data."
-        )
+        raise ValueError(f"categorical_features names {unknown[0]!r}, which is no column of X.")
     return sorted(set(map(names.index, chosen)))
 
 

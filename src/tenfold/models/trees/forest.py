@@ -53,7 +53,7 @@ class RandomForest(Members, ExactModel):
         if earlier is not None:
             self._check_warm_start(earlier, "n_estimators", "len(estimators_)", n_kept)
             if count == n_kept:
-                warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
+                warn("Warm-start fitting added no tree. Raise n_estimators first.")
             if getattr(self, "class_weight", None) in ("balanced", "balanced_subsample"):
                 warn("With warm_start, a balanced class_weight follows each fit's own rows.")
         rules, (limits,) = self._plan(rows)
@@ -76,11 +76,13 @@ class RandomForest(Members, ExactModel):
         if self.bootstrap:
             return Bootstrap.of(weights, self.max_samples)
         if self.oob_score:
-            raise ValueError("Out of bag estimation only available if bootstrap=True.")
+            raise ValueError(
+                "oob_score needs bootstrap=True, since otherwise every tree sees every row."
+            )
         if self.max_samples is not None:
             raise ValueError(
-                "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
-                "`bootstrap=True` or set `max_sample=None`."
+                "max_samples is the size of a bootstrap sample. Leave it out, or pass "
+                "bootstrap=True."
             )
         return None
 
@@ -290,8 +292,8 @@ class RandomForestClassifier(ExactClassifier, RandomForest):
         stacked = np.stack(outputs, axis=2) if is_even else outputs
         if self.n_outputs_ > 1 and self._widths.max() > 2 and not callable(self.oob_score):
             raise ValueError(
-                "The type of target cannot be used to compute OOB estimates of accuracy: it has "
-                "several outputs of many classes. Give oob_score a metric."
+                "Out-of-bag accuracy is not defined for several outputs of many classes. Give "
+                "oob_score a metric."
             )
         self.oob_decision_function_ = values if self.n_outputs_ == 1 else stacked
         truth = (targets - self._first_columns()).astype(int)

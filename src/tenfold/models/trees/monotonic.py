@@ -26,13 +26,13 @@ def read_directions(wanted: Any, rows: TreeRows, *, is_multiclass: bool) -> Ints
     directions = np.asarray(wanted)
     if not np.isin(directions, [-1, 0, 1]).all():
         raise ValueError(
-            "monotonic_cst must be None or an array-like of -1, 0 or 1, or a dict of those for "
-            f"columns of a frame, got {wanted!r}."
+            "monotonic_cst takes -1, 0 or 1 for each column, as a list or as a dict of names, got "
+            f"{wanted!r}."
         )
     if directions.shape != (rows.n_features,):
         raise ValueError(
-            f"monotonic_cst has shape {directions.size} but the input data X has "
-            f"{rows.n_features} features. Give one value for each."
+            f"monotonic_cst has {directions.size} values for {rows.n_features} features. Give one "
+            "for each."
         )
     if directions[rows.is_categorical].any():
         raise ValueError("Categorical features cannot have monotonic constraints: give them 0.")

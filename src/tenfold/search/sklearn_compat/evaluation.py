@@ -106,7 +106,7 @@ class CrossValidation:
             raise ValueError(f"error_score must be a number or 'raise', got {error_score!r}.")
         if not (candidates and self.folds):
             raise ValueError(
-                "No fits were performed. Was the CV iterator empty? Were there no candidates?"
+                "No fits were performed: cv gave no folds, or the grid has no candidates."
             )
         if self.verbose:
             print(f"Scoring {len(candidates)} candidates on each of {len(self.folds)} folds")
@@ -201,19 +201,16 @@ def _in_memory(values: Any) -> Any:
 
 
 def _report_failures(answers: Sequence[Answer], error_score: Any, needs_a_fit: bool) -> None:
-    """The wording follows scikit-learn's, since scripts filter these warnings by their text."""
+    """The first words are scikit-learn's, since scripts filter these warnings by them."""
     n_fits = sum(len(answer.candidates) for answer in answers)
-    outcome = f"for these parameters will be set to {error_score}."
+    outcome = f"gets the score {error_score}."
     for is_fitted in (False, True):
         failed = (a for a in answers if a.error and a.is_fitted == is_fitted)
         errors = Counter(answer.error for answer in failed for _ in answer.candidates)
         lines = [f"{n} fits failed with the following error:\n{text}" for text, n in errors.items()]
         details = "\n".join([*lines, "Set error_score='raise' to see where."])
         if errors and is_fitted:
-            warn(
-                "Scoring failed. The score on this train-test partition "
-                f"{outcome} Details: \n{details}"
-            )
+            warn(f"Scoring failed. Each such fold {outcome}\n{details}")
         elif errors.total() == n_fits and needs_a_fit:
             raise ValueError(
                 f"All the {n_fits} fits failed; perhaps your model is misconfigured.\n{details}"
@@ -221,7 +218,7 @@ def _report_failures(answers: Sequence[Answer], error_score: Any, needs_a_fit: b
         elif errors:
             count = f"{errors.total()} fits failed out of a total of {n_fits}."
             warn(
-                f"{count} The score on these train-test partitions {outcome}\n{details}",
+                f"{count} Each such fold {outcome}\n{details}",
                 FitFailedWarning,
             )
 

@@ -148,8 +148,8 @@ class SharedSearch:
         is_named = isinstance(self.refit, str) and self.refit in names
         if self.refit and not is_named and not callable(self.refit):
             raise ValueError(
-                "For multi-metric scoring, the parameter refit must be set to a scorer key or a "
-                f"callable to refit with, or False; got {self.refit!r}. The keys: {list(names)}."
+                f"With several metrics, refit must be one of {list(names)}, a callable or False; "
+                f"got {self.refit!r}."
             )
 
     def __getattr__(self, name: str) -> Any:

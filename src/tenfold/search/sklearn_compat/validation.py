@@ -211,8 +211,8 @@ def _row_counts(sizes: Any, most: int) -> Ints:
     counts = np.unique((sizes * most).astype(int).clip(1) if are_shares else sizes)
     if len(counts) < len(sizes):
         warn(
-            "Removed duplicate entries from 'train_sizes'. Number of ticks will be less than the "
-            f"size of 'train_sizes': {len(counts)} instead of {len(sizes)}.",
+            f"Some of train_sizes come to the same number of rows, so the curve has {len(counts)} "
+            f"points and not {len(sizes)}.",
             RuntimeWarning,
         )
     return counts
@@ -245,7 +245,7 @@ def _route(
         return Routed(params or {}, {"groups": groups}, {})
     if groups is not None:
         raise ValueError(
-            "`groups` can only be passed if metadata routing is not enabled. With routing, pass "
+            "`groups` can only be passed if routing is off. With it on, pass "
             "params={'groups': groups}."
         )
     scorer = check_scoring(estimator, scoring) if scored else None

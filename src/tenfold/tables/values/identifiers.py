@@ -54,7 +54,7 @@ def identifier_reason(
     column, values = table.columns[name], table.frame[name].drop_nulls()
     if column.kind == "date" or column.ordered or 2 * len(values) < table.frame.height:
         return None
-    if column.kind == "number" and (column.form or column.unit or (values != values.floor()).any()):
+    if column.kind == "number" and (column.form or column.unit or (values.to_numpy() % 1).any()):
         return None
     enough = distinct >= _ENOUGH_VALUES
     unique = distinct >= _NEARLY_ALL * len(values)

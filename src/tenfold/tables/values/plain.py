@@ -27,7 +27,7 @@ def plain_numbers(frame: pl.DataFrame) -> dict[str, Readings]:
         return cells.str.contains(pattern).fill_null(blank).to_numpy().reshape(len(texts), -1)
 
     has_point = holds(CLEAR_POINT, False).any(axis=1)
-    is_whole = ~holds("[.eE]", False).any(axis=1)
+    is_whole = holds("[.eE]", False).sum(axis=1) == 0
     is_filled = cells.is_not_null().to_numpy().reshape(len(texts), -1).mean(axis=1) > 0.5
     is_plain = holds(_PLAIN, True).all(axis=1) & is_filled & (has_point | is_whole)
 

@@ -69,6 +69,7 @@ def default_fold_count(dataset: Dataset) -> int:
     """Few rows need many folds, so that each fit sees nearly all of them."""
     n_rows = len(dataset)
     wanted = 10 if n_rows <= 300 else 5 if n_rows <= 5_000 else 3 if n_rows <= 200_000 else 2
+    wanted = min(wanted, 5) if n_rows * len(dataset.columns) > 500_000 else wanted
     return min(wanted, 3 if dataset.time else most_parts(dataset))
 
 

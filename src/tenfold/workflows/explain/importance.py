@@ -19,6 +19,7 @@ from tenfold.workflows.selection.objective import Objective
 _MAX_COLUMNS = 60
 _ROWS_PREDICTED = 12_000
 _CELLS_AT_ONCE = 2_000_000
+_COLUMNS_ENCODED = 200_000
 _PARTS = 20
 
 
@@ -51,7 +52,8 @@ def permutation_importance(
     """
     if not held_out:
         return []
-    names = sorted(held_out[0][1].names, key=lambda name: -strengths.get(name, 0.0))[:_MAX_COLUMNS]
+    names = sorted(held_out[0][1].names, key=lambda name: -strengths.get(name, 0.0))
+    names = names[: int(np.clip(_COLUMNS_ENCODED // len(names), 12, _MAX_COLUMNS))]
     budget = int(np.clip(_ROWS_PREDICTED // len(names), 300, 2_000)) // len(held_out)
     samples = [rows.take(rows.sample(budget)) for _, rows in held_out]
     n_parts = max(

@@ -53,7 +53,23 @@ def _linear(table: TableProfile) -> Iterator[Candidate]:
         yield plain(
             name, model, {axis: values}, steps=table.encoder(), target="log", is_readable=True
         )
-    if table.n_text or table.effort == "quick":
+    if table.n_text:
+        return
+
+    other = partial(plain, pilot_rows=table.rows(3_000), max_rows=table.rows(100_000))
+    coarse = values[2:-2:2] or values
+    if table.is_wide:
+        most = min(table.n_columns, table.n_rows // 2)
+        sizes = [size for size in (2, 5, 15, 40, 100) if table.n_classes / 2 <= size < most] or [1]
+        reductions = (
+            ("the best columns", ("select", BestColumns()), "select__k"),
+            ("principal components", ("reduce", PCA()), "reduce__n_components"),
+        )
+        for words, step, size in reductions[: table.by_effort(1, 2, 2)]:
+            steps = [*table.encoder("z", sparse=False), step]
+            by_size = {size: sizes, axis: coarse}
+            yield other(f"{name} on {words}", model, by_size, steps=steps, axis=size)
+    if table.effort == "quick":
         return
 
     if not table.n_classes:
@@ -70,10 +86,8 @@ def _linear(table: TableProfile) -> Iterator[Candidate]:
             pilot_rows=table.rows(2_000),
         )
 
-    other = partial(plain, pilot_rows=table.rows(3_000), max_rows=table.rows(100_000))
     # These columns have length 1 where z-scores have length sqrt(n), so penalties shrink by n.
     factor = table.n_rows if table.n_classes else 1 / table.n_rows
-    coarse = values[2:-2:2] or values
     scaled = {axis: [float(f"{value * factor:.2g}") for value in coarse]}
     for kind, interactions in (("additive", False), ("polynomial", True)):
         if degrees := table.polynomial_degrees(interactions):
@@ -81,17 +95,6 @@ def _linear(table: TableProfile) -> Iterator[Candidate]:
             forms = scales if interactions else {"encode__scale": ["robust"]}
             curved = {**forms, "expand__degree": degrees, **scaled}
             yield other(f"{kind} {name}", model, curved, steps=[*encode, expand])
-    if table.is_wide:
-        most = min(table.n_columns, table.n_rows // 2)
-        sizes = [size for size in (2, 5, 15, 40, 100) if table.n_classes / 2 <= size < most] or [1]
-        for words, step, size in (
-            ("the best columns", ("select", BestColumns()), "select__k"),
-            ("principal components", ("reduce", PCA()), "reduce__n_components"),
-        ):
-            steps = [*table.encoder("z", sparse=False), step]
-            yield other(
-                f"{name} on {words}", model, {size: sizes, axis: coarse}, steps=steps, axis=size
-            )
 
 
 def _bayes(table: TableProfile) -> Iterator[Candidate]:
@@ -292,21 +295,22 @@ def _boosted(
 
 @dataclass(frozen=True)
 class Family:
-    """Beyond `most_rows` or `most_classes`, at normal effort, it runs only if the user names it."""
+    """Beyond any of these sizes, at normal effort, it runs only if the user names it."""
 
     candidates: Callable[[TableProfile], Iterator[Candidate]]
     most_rows: float = math.inf
     most_classes: float = math.inf
+    most_columns: float = math.inf
 
 
 # From the simplest to explain to the hardest, which is the order of preference among equals.
 FAMILIES = {
     "linear": Family(_linear),
     "bayes": Family(_bayes),
-    "tree": Family(_tree, most_classes=200),
-    "knn": Family(_knn, most_rows=100_000),
+    "tree": Family(_tree, most_classes=200, most_columns=5_000),
+    "knn": Family(_knn, most_rows=100_000, most_columns=5_000),
     "svm": Family(_svm, most_rows=100_000, most_classes=100),
-    "adaboost": Family(_adaboost, most_classes=10),
+    "adaboost": Family(_adaboost, most_classes=10, most_columns=5_000),
     "forest": Family(_forest, most_classes=100),
     "boosting": Family(_boosting, most_classes=40),
 }

@@ -89,6 +89,7 @@ class Plan:
         for size, most, noun in (
             (table.n_rows, family.most_rows, "rows"),
             (table.n_classes, family.most_classes, "classes"),
+            (table.n_columns, family.most_columns, "columns"),
         ):
             if size > most * allowance:
                 remedy = f"name it in {option('models')} to try it"

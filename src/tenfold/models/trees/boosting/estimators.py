@@ -190,7 +190,7 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
         if name == "quantile":
             losses[name] = Pinball(check_number("quantile", self.quantile, 0, 1, above=True))
         if name == "poisson" and (y.min() < 0 or np.average(y, weights=weights) == 0):
-            raise ValueError("loss='poisson' requires non-negative y and sum(y) > 0.")
+            raise ValueError("loss='poisson' needs targets that are never negative and not all 0.")
         if name == "gamma" and y.min() <= 0:
             raise ValueError("loss='gamma' requires strictly positive y.")
         self._loss = losses[name]

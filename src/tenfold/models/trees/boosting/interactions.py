@@ -30,13 +30,13 @@ def read_groups(wanted: Any, n_features: int) -> Ints:
         groups: Sequence[set[Any]] = [set(group) for group in wanted]
     except TypeError:
         raise ValueError(
-            f"Interaction constraints must be a sequence of tuples or lists, got {wanted!r}."
+            "interaction_cst takes groups of column positions, such as [[0, 1], [2]], got "
+            f"{wanted!r}."
         ) from None
     named = set().union(*groups)
     if not all(isinstance(j, Integral) and 0 <= int(j) < n_features for j in named):
         raise ValueError(
-            "Interaction constraints must consist of integer indices in [0, n_features - 1] = "
-            f"[0, {n_features - 1}], specifying the position of features, got {wanted!r}."
+            f"The positions in interaction_cst run from 0 to {n_features - 1}, got {wanted!r}."
         )
     bits = np.zeros((n_features, len(groups) // 64 + 1), np.int64)
     for position, group in enumerate([*groups, set(range(n_features)) - named]):

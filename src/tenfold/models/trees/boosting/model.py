@@ -124,7 +124,8 @@ class Boosting(TreeModel):
             raise ValueError(f"{given} is provided, but {absent} was not provided. Give both.")
         if is_given and not wanted:
             raise ValueError(
-                "X_val and y_val are passed to fit while at the same time early_stopping is False."
+                "X_val and y_val serve only early stopping. Pass early_stopping=True, or leave "
+                "them out."
             )
         is_large = len(rows) > _AUTO_STOPPING_ROWS
         self.do_early_stopping_ = is_large if wanted == "auto" else bool(wanted)

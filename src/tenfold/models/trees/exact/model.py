@@ -149,14 +149,9 @@ class ExactRegressor(Regressor, ExactModel):
     ) -> tuple[Floats, Floats | None]:
         y = self._check_target(y, n_rows, np.float64).reshape(n_rows, -1)
         if self.criterion == "poisson" and y.min() < 0:
-            raise ValueError(
-                "Some value(s) of y are negative which is not allowed for Poisson regression."
-            )
+            raise ValueError("criterion='poisson' is for counts, and y has negative values.")
         if self.criterion == "poisson" and y.max() == 0:
-            raise ValueError(
-                "y is not positive anywhere. Sum of y is not strictly positive which is necessary "
-                "for Poisson regression."
-            )
+            raise ValueError("criterion='poisson' needs some y that is positive.")
         self._set_widths(np.ones(y.shape[1], np.int64))
         return y, weights
 
