@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from tenfold.inference.predictors import Supervised, decide
 from tenfold.metrics.estimates import estimate_scores
 from tenfold.metrics.metric import Metric
 from tenfold.metrics.resampling import Estimate
-from tenfold.metrics.table import reported_metrics
+from tenfold.metrics.table import METRICS, reported_metrics
 from tenfold.results.assessment import Assessment, CostResult
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.workflows.data.dataset import Dataset
@@ -21,7 +22,8 @@ from tenfold.workflows.selection.leaderboard import Selection, choose, contender
 from tenfold.workflows.selection.objective import Objective
 
 # Folds share their training rows, so their errors vary together and an interval must be wider.
-_SHARED_FOLDS = 1.2
+# They vary most where two classes are barely told apart, since every fold finds the same accident.
+_SHARED_FOLDS, _SHARED_ACCIDENTS = 1.2, 1.6
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,8 @@ def estimates_of(
     predicted: Predicted, objective: Objective, metrics: Iterable[Metric]
 ) -> dict[str, Estimate]:
     dataset, rows = predicted.dataset, predicted.rows
-    return estimate_scores(
+    estimate = partial(
+        estimate_scores,
         dataset.y[rows],
         predicted.predictions,
         predicted.answers if dataset.n_classes else None,
@@ -102,9 +105,12 @@ def estimates_of(
         weights=dataset.weights_of(rows),
         in_time_order=dataset.time is not None,
         seed=dataset.seed,
-        only=metrics,
-        widening=_SHARED_FOLDS if predicted.by_folds else 1.0,
     )
+    widening = _SHARED_FOLDS if predicted.by_folds else 1.0
+    if predicted.by_folds and dataset.n_classes == 2:
+        ranking = estimate(only=[METRICS["roc_auc"]], widening=_SHARED_ACCIDENTS).get("roc_auc")
+        widening = widening if ranking and ranking.beats_baseline else _SHARED_ACCIDENTS
+    return estimate(only=metrics, widening=widening)
 
 
 def assess(predicted: Predicted, objective: Objective, threshold: float | None) -> Assessment:
