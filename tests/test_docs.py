@@ -1,6 +1,8 @@
 """The manual's Python runs, and its links lead somewhere."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -33,3 +35,15 @@ def test_every_public_name_loads_and_is_declared_for_type_checkers():
     declared = set(re.findall(r"\b(\w+) as \1\b", source))
     assert declared == {*tenfold.__all__, "__version__"}
     assert all(getattr(tenfold, name) for name in declared)
+
+
+def test_the_tutorial_runs_and_quotes_what_it_prints(tmp_path):
+    page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    commands = [["-m", *line.split()] for line in re.findall(r"```sh\n(.*)\n```", page)]
+    printed = "".join(
+        subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, encoding="utf-8")
+        for arguments in [[ROOT / "examples" / "call_list.py"], *commands]
+    )
+    for sample in re.findall(r"```text\n(On new rows.*?)```", page, re.DOTALL):
+        assert " ".join(sample.split()) in " ".join(printed.split())
+    assert "C10495,yes" in (tmp_path / "calls.csv").read_text(encoding="utf-8").splitlines()[1]

@@ -16,6 +16,7 @@ from sklearn.linear_model import HuberRegressor
 import tenfold
 from tenfold.runtime.errors import InputError
 from tests.export.running import answers, assert_agrees, session_of
+from tests.store.test_released import rows_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Unseen levels and far values.
 
@@ -40,7 +41,7 @@ def export(*arguments, folder):
 def test_a_saved_model_agrees_unless_it_reads_text(path, tmp_path):
     model = tenfold.load(path)
     if "note" not in model.layout.texts:
-        assert_agrees(model, ROWS, tmp_path)
+        assert_agrees(model, tenfold.read_table(rows_for(path)), tmp_path)
         return
     with pytest.raises(InputError, match=r"free text.*'note'.*drop=\['note'\]"):
         model.to_onnx(tmp_path / "model.onnx")

@@ -157,7 +157,7 @@ def test_a_subclass_may_override_the_hooks():
     [
         ({}, ["a b", "1 2", ""], "empty vocabulary"),
         ({}, [], "empty vocabulary"),
-        ({}, "one string", "string object"),
+        ({}, "one string", "Got one string"),
         ({}, [12], "must be text"),
         ({}, pd.DataFrame({"text": ["good day"]}), "one column"),
         ({"min_df": 3}, ["good day"], "no terms remain"),

@@ -129,7 +129,7 @@ def test_fit_transform_takes_weights_in_third_place():
 @LAYOUTS
 @pytest.mark.parametrize("values", [(0.0, 1.0), (0.1, 0.7)])
 def test_too_few_distinct_rows_give_finite_centres_and_a_warning(layout, values):
-    with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(2\)"):
+    with pytest.warns(ConvergenceWarning, match=r"distinct clusters is 2"):
         model = KMeans(3, tol=0, random_state=0).fit(layout(np.repeat(values, 5)[:, None]))
 
     assert np.isfinite(model.cluster_centers_).all()
@@ -161,7 +161,7 @@ def test_repeated_sparse_entries_add_up():
         ({"n_clusters": 5}, "fewer clusters"),
         ({"n_clusters": 0}, "n_clusters"),
         ({"init": "best"}, "init must be"),
-        ({"init": np.zeros((2, 3))}, "initial centers"),
+        ({"init": np.zeros((2, 3))}, "init has shape"),
         ({"n_init": 0}, "n_init"),
         ({"tol": -1}, "tol"),
     ],

@@ -113,5 +113,5 @@ def test_a_sweep_matches_separate_fits(X):
 
 @pytest.mark.parametrize("n_components", [-1, 4, 1.5, "many", "mle"])
 def test_an_impossible_count_is_refused(n_components):
-    with pytest.raises(ValueError, match=r"n_components=.*(=3|n_samples >= n_features)"):
+    with pytest.raises(ValueError, match=r"n_components=.*(=3|as many rows)"):
         PCA(n_components).fit(np.eye(3, 5))

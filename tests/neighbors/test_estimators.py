@@ -108,7 +108,7 @@ def test_search_contract(learner, metric):
         ({"n_neighbors": 0}, "n_neighbors must be"),
         ({"n_neighbors": 7}, "only 6 rows"),
         ({"weights": "near"}, "weights must be"),
-        ({"weights": np.zeros_like}, "zero weights"),
+        ({"weights": np.zeros_like}, "gave 0 to every"),
         ({"metric": "crow"}, "metric must be"),
         ({"metric": "precomputed"}, "square"),
         ({"metric_params": {"V": 1}}, "takes no metric_params"),

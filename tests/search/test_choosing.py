@@ -123,7 +123,7 @@ def test_one_failing_scorer_spares_the_others(numbers):
         ({"alpha": [1.0, -1.0]}, {"error_score": "raise"}, "^alpha is negative"),
         ({"alfa": [1.0]}, {}, "Invalid parameter 'alfa'"),
         ({}, {"scoring": "rsquared"}, "scoring"),
-        ({}, {"scoring": ["r2", "neg_max_error"]}, "refit must be set"),
+        ({}, {"scoring": ["r2", "neg_max_error"]}, "refit must be one of"),
         ({}, {"error_score": "ignore"}, "error_score must be"),
         ({}, {"cv": []}, "No fits were performed"),
         ({}, {"scoring": lambda model, X, y: "high", "error_score": "raise"}, "return a number"),

@@ -203,7 +203,7 @@ def test_a_regressor_without_support_vectors_is_constant(kernel, data):
         (SVC(kernel="cubic"), 1, "kernel must be"),
         (SVC(kernel="precomputed"), 1, "square"),
         (SVC(kernel=lambda a, b: a), 1, "returned shape"),
-        (SVC(class_weight={0: 0}), 1, "got 1 class"),
+        (SVC(class_weight={0: 0}), 1, "is 1 class"),
         (SVC(class_weight={0: -1}), 1, "class_weight must"),
         (SVC(break_ties=True, decision_function_shape="ovo"), 1, "break_ties"),
         (SVC(kernel="poly", gamma=1.0), 1e9, "too large"),

@@ -151,7 +151,7 @@ def hopeless():
 
 
 def test_a_hopeless_fit_ends_and_suggests_scaling():
-    with pytest.warns(ConvergenceWarning, match="terminated early.*StandardScaler"):
+    with pytest.warns(ConvergenceWarning, match="terminated early.*Scale the columns"):
         model = SVC(kernel="linear").fit(*hopeless())
     assert model.fit_status_ == 1
 

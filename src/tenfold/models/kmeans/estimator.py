@@ -183,7 +183,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 init = init(sample.X, self.n_clusters, random_state=random)
             centres = check_array(init, dtype=np.float64, order="C", copy=True, input_name="init")
             if centres.shape != (self.n_clusters, self.n_features_in_):
-                wrong = "clusters" if len(centres) != self.n_clusters else "features of the data"
+                wrong = "clusters" if len(centres) != self.n_clusters else "features"
                 raise ValueError(
                     f"init has shape {centres.shape}, which has the wrong number of {wrong}: it "
                     f"should be {(self.n_clusters, self.n_features_in_)}."

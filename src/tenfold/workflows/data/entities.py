@@ -77,12 +77,14 @@ def find_entity(
     the table shows that they are repeated measurements and no ordinary category.
     """
     others = [column for column in inputs if column.kind != "text"][:_MOST_INPUTS]
-    values = {c.name: _values(table.frame[c.name]) for c in (*others, table.columns[target])}
+    compared = (*others, table.columns[target])
+    values = {own.name: _values(table.frame[own.name]) for own in compared}
+    nominal = {own.name for own in compared if own.kind == "category"}
     found = [
         entity
         for column in table.columns.values()
         if column.name != target and column.kind != "date" and not (column.form or column.ordered)
-        if (entity := _examine(table, column, target, values, seed))
+        if (entity := _examine(table, column, target, values, nominal, seed))
     ]
     return max(
         found,
@@ -92,7 +94,12 @@ def find_entity(
 
 
 def _examine(
-    table: Table, column: Column, target: str, values: Mapping[str, Array], seed: int
+    table: Table,
+    column: Column,
+    target: str,
+    values: Mapping[str, Array],
+    nominal: set[str],
+    seed: int,
 ) -> Entity | None:
     cells, is_named = table.frame[column.name], is_id_name(column.name)
     if not _FEWEST <= cells.n_unique() <= 0.8 * cells.count() or 2 * cells.count() < len(cells):
@@ -105,7 +112,7 @@ def _examine(
         return None
 
     def likeness(pairs: _Pairs, name: str) -> float:
-        return pairs.likeness(values[name][known], table.columns[name].kind == "category")
+        return pairs.likeness(values[name][known], name in nominal)
 
     pairs = _Pairs.of(rng.permutation(len(sizes))[codes], rng)
     if (of_target := likeness(pairs, target)) < _SOME_LIKENESS:
