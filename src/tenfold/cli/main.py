@@ -72,8 +72,9 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     chosen = copy(app)
-    if sys.argv[1:2] == ["predict"]:
+    if sys.argv[1:] and not {"--help", "--version", "compile", "export"} & {*sys.argv[1:]}:
         start_light()
+    if sys.argv[1:2] == ["predict"]:
         # Typer would work through the options of every command.
         chosen.registered_commands = [
             own for own in app.registered_commands if own.callback is predict.predict

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from tenfold.cli import console
+from tenfold.cli.startup import import_workflow
 from tenfold.results.progress import Progress
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def run(
         out or unused_folder(name), command, force, inputs=[data, *other_inputs]
     )
     with console.showing_progress(quiet) as progress:
+        import_workflow(command)
         outcome = work(progress)
         progress.stage("Writing the report")
         # Another run may have taken the default folder in the meantime.

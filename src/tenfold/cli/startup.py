@@ -2,24 +2,57 @@
 
 import gc
 import sys
-from importlib import util
+import threading
+from importlib import import_module, util
+from typing import Any
 
-# SciPy copies every name of NumPy's, and so would import all of these.
-_UNUSED = ("f2py", "testing", "polynomial", "ctypeslib", "fft", "char", "strings", "rec")
+# Imported by SciPy, which copies every name of NumPy's, or by scikit-learn, and seldom used.
+_UNUSED = {
+    "numpy": ("f2py", "testing", "polynomial", "ctypeslib", "fft", "char", "strings", "rec"),
+    "scipy": ("stats",),
+}
 
 
 def start_light() -> None:
-    """Hold off the collector until `settle`, and load the parts of NumPy only when used."""
+    """Hold off the collector until `settle`, and load the parts of libraries only when used."""
     gc.disable()
-    import numpy
+    for package, parts in _UNUSED.items():
+        for part in parts:
+            _defer(package, part)
 
-    for name in _UNUSED:
-        spec = None if f"numpy.{name}" in sys.modules else util.find_spec(f"numpy.{name}")
-        if spec and spec.loader:
-            spec.loader = util.LazyLoader(spec.loader)
-            sys.modules[spec.name] = module = util.module_from_spec(spec)
-            spec.loader.exec_module(module)
-            setattr(numpy, name, module)
+
+def _defer(package: str, part: str) -> None:
+    """Unlike a `LazyLoader`'s module, this one is not woken by a mere `import`."""
+    parent, name = import_module(package), f"{package}.{part}"
+    spec = None if name in sys.modules else util.find_spec(name)
+    if spec is None or spec.loader is None:
+        return
+    module, lock, pending = util.module_from_spec(spec), threading.RLock(), [spec.loader]
+
+    def load(attribute: str) -> Any:
+        with lock:
+            if pending and (attribute == "__all__" or not attribute.startswith("__")):
+                pending.pop().exec_module(module)
+        if attribute in vars(module):
+            return vars(module)[attribute]
+        if (own := vars(module)["__getattr__"]) is not load:
+            return own(attribute)
+        raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
+
+    vars(module)["__getattr__"] = load
+    sys.modules[name] = vars(parent)[part] = module
+
+
+def import_workflow(command: str) -> None:
+    """scikit-learn would import pandas, if it is installed, only to know that it is."""
+    hidden: Any = {} if "pandas" in sys.modules else {"pandas": None}
+    sys.modules.update(hidden)
+    try:
+        import_module(f"tenfold.workflows.{command}")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
+    settle()
 
 
 def settle() -> None:

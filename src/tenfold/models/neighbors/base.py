@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
-from sklearn.neighbors import VALID_METRICS
 from sklearn.utils.validation import check_non_negative
 
 from tenfold.base.fitting import all_or_nothing
@@ -30,7 +29,6 @@ from tenfold.runtime.warning_log import warn
 _POWERS = {"manhattan": 1.0, "cityblock": 1.0, "l1": 1.0, "euclidean": 2.0, "l2": 2.0}
 _POWERS |= {"chebyshev": math.inf, "infinity": math.inf, "cosine": 2.0}
 _NAMES = {1.0: "manhattan", 2.0: "euclidean", math.inf: "chebyshev"}
-_METRICS = sorted({*VALID_METRICS["brute"], *_POWERS, "p"})
 _RULES = ("uniform", "distance")
 
 
@@ -117,9 +115,11 @@ class KNeighbors(MultiOutputMixin, BaseEstimator):
     def _index(self, X: Matrix) -> None:
         check_choice("algorithm", self.algorithm, ("auto", "ball_tree", "kd_tree", "brute"))
         check_integer("leaf_size", self.leaf_size)
-        metric = (
-            self.metric if callable(self.metric) else check_choice("metric", self.metric, _METRICS)
-        )
+        metric = self.metric
+        if not (callable(metric) or metric in (*_POWERS, "p")):
+            from sklearn.neighbors import VALID_METRICS  # Slow to import.
+
+            check_choice("metric", metric, sorted({*VALID_METRICS["brute"], *_POWERS, "p"}))
         options = dict(self.metric_params or {})
         self._rows, self.n_samples_fit_ = X, X.shape[0]
         self.effective_metric_, self.effective_metric_params_ = metric, options.copy()

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import pairwise_distances
 
 from tenfold.inference.neighbors.ranking import Ranking, consecutive
 from tenfold.inference.neighbors.search import TILE_ROWS, Neighbours
@@ -21,6 +20,8 @@ class MetricScan:
         self._rows, self._metric, self._options = rows, metric, options
 
     def __call__(self, queries: Matrix, k: int) -> Neighbours:
+        from sklearn.metrics import pairwise_distances  # Slow to import.
+
         ranking = Ranking(queries.shape[0], k)
         for rows in row_blocks(self._rows.shape[0], LANES if callable(self._metric) else TILE_ROWS):
             check_cancelled()

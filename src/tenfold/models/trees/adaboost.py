@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import ClassifierMixin, clone
-from sklearn.metrics import accuracy_score
 from sklearn.utils import get_tags
 from sklearn.utils.validation import column_or_1d, has_fit_parameter
 
@@ -232,6 +231,8 @@ class AdaBoostClassifier(Members, ClassifierMixin, TreeModel):
         return (self._output("decision_function", shares) for shares in self._stages(X))
 
     def staged_score(self, X: Matrix, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        from sklearn.metrics import accuracy_score  # Slow to import.
+
         return (
             accuracy_score(y, own, sample_weight=sample_weight) for own in self.staged_predict(X)
         )

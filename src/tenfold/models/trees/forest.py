@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.metrics import accuracy_score, r2_score
 
 from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import check_integer
@@ -299,6 +298,8 @@ class RandomForestClassifier(ExactClassifier, RandomForest):
         truth = (targets - self._first_columns()).astype(int)
         predicted = np.column_stack([own.argmax(axis=1) for own in outputs])
         known = ~np.isnan(values[:, 0])
+        from sklearn.metrics import accuracy_score  # Slow to import.
+
         self.oob_score_ = self._out_of_bag_score(accuracy_score, truth, predicted, known=known)
 
 
@@ -352,4 +353,6 @@ class RandomForestRegressor(ExactRegressor, RandomForest):
     def _score_out_of_bag(self, values: Floats, targets: Floats) -> None:
         self.oob_prediction_ = values[:, 0] if self.n_outputs_ == 1 else values
         known = ~np.isnan(values[:, 0])
+        from sklearn.metrics import r2_score  # Slow to import.
+
         self.oob_score_ = self._out_of_bag_score(r2_score, targets, values, known=known)

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone, is_classifier
-from sklearn.metrics import check_scoring
 from sklearn.utils.validation import column_or_1d
 
 from tenfold.base.fitting import all_or_nothing
@@ -195,6 +194,8 @@ class Boosting(TreeModel):
         """Return what scores the model so far on some rows. Higher is better."""
         if self.scoring == "loss":
             return lambda part: -self._loss.mean(part.y, part.scores, part.weights)
+        from sklearn.metrics import check_scoring  # Slow to import.
+
         scorer = check_scoring(self, self.scoring)
 
         def judge(part: Watched) -> float:
