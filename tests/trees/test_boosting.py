@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss, mean_squared_error
 
 from tenfold import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from tenfold.models.trees.boosting.derivatives import LOGISTIC, SOFTMAX, Objective, derive
+from tenfold.models.trees.boosting.derivatives import LOGISTIC, SOFTMAX, TrainingLoss, derive
 from tenfold.runtime.arrays import readonly
 
 
@@ -82,7 +82,7 @@ def test_log_loss_derivatives_are_exact_to_rounding_at_any_score(n_scores):
     kind = SOFTMAX if n_scores > 1 else LOGISTIC
 
     given = readonly(y), readonly(weights), scores
-    derive(Objective(kind, (0.0, 0.0), *given, gradients, hessians), 0, 900)
+    derive(TrainingLoss(kind, (0.0, 0.0), *given, gradients, hessians), 0, 900)
 
     shares = softmax(scores, axis=0) if n_scores > 1 else expit(scores)
     truth = np.eye(n_scores)[y].T if n_scores > 1 else y

@@ -114,7 +114,7 @@ def thresholds(assessment: Assessment) -> Thresholds | None:
 
 
 @dataclass(frozen=True)
-class Route:
+class Routing:
     """The share of rows whose best probability reaches `least`, and the accuracy on each side."""
 
     least: float
@@ -123,18 +123,18 @@ class Route:
     accuracy_of_rest: float
 
 
-def routes(assessment: Assessment) -> list[Route]:
+def routes(assessment: Assessment) -> list[Routing]:
     if assessment.probabilities is None:
         return []
     sureness, weights = assessment.probabilities.max(axis=1), assessment.row_weights
     right = weights * (assessment.truth == assessment.predicted)
-    found: dict[int, Route] = {}
+    found: dict[int, Routing] = {}
     for least in _SURE_FROM:
         is_sure = sureness >= least
         if (n_sure := int(is_sure.sum())) >= FEWEST_SHARED:
             rates = (float(ratio(right @ side, weights @ side)) for side in (is_sure, ~is_sure))
             answered = np.average(is_sure, weights=weights)
-            found.setdefault(n_sure, Route(least, float(answered), *rates))
+            found.setdefault(n_sure, Routing(least, float(answered), *rates))
     return list(found.values()) if len(found) > 1 else []
 
 

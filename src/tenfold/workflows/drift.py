@@ -20,7 +20,7 @@ from tenfold.runtime.wording import counted, listed
 from tenfold.workflows.changes.chance import FALSE_ALARMS
 from tenfold.workflows.changes.columns import column_change
 from tenfold.workflows.changes.predictions import prediction_change
-from tenfold.workflows.changes.tallies import Moments, Tally
+from tenfold.workflows.changes.tallies import Spreads, Tally
 from tenfold.workflows.changes.wording import share
 from tenfold.workflows.outcome import Outcome, plain_json
 from tenfold.workflows.provenance import provenance
@@ -109,7 +109,7 @@ def drift(
         Tally(column, summaries.histogram(position), common.get(column.name))
         for position, column in enumerate(model.columns)
     ]
-    answers = Moments(summaries.answer_means, summaries.answer_spreads)
+    answers = Spreads(summaries.answer_means, summaries.answer_spreads)
     progress.stage("Comparing", 1)
     # A column that has gone blank is a finding here, not an error.
     reading = {**reading, "allow_blank": model.layout.names.tolist()}

@@ -32,7 +32,7 @@ class Points:
     def block(self, rows: Rows, columns: slice) -> Floats:
         return self.against(rows, self, columns)
 
-    def tabulate(self) -> "Table":
+    def tabulate(self) -> "Precomputed":
         """Compute every measure, once for each unordered pair."""
         table = np.empty((len(self.diagonal),) * 2)
         for rows in row_blocks(len(table), 128):
@@ -40,7 +40,7 @@ class Points:
             later = slice(rows.start, None)
             table[rows, later] = measures = self.block(rows, later)
             table[later, rows] = measures.T
-        return Table(table)
+        return Precomputed(table)
 
     def against(self, rows: Rows, other: "Points", columns: slice = slice(None)) -> Floats:
         left, right = _part(self.left, rows), _part(other.right, columns).T
@@ -57,7 +57,7 @@ def _part(X: Matrix, rows: Rows) -> Matrix:
 
 
 @dataclass(frozen=True)
-class Table:
+class Precomputed:
     """Measures that are already known for every pair of rows."""
 
     measures: Floats
@@ -66,14 +66,14 @@ class Table:
     def diagonal(self) -> Floats:
         return self.measures.diagonal()
 
-    def take(self, rows: Ints) -> "Table":
-        return Table(self.measures[np.ix_(rows, rows)])
+    def take(self, rows: Ints) -> "Precomputed":
+        return Precomputed(self.measures[np.ix_(rows, rows)])
 
     def block(self, rows: Ints, columns: slice) -> Floats:
         return self.measures[rows, columns]
 
 
-Measures: TypeAlias = Points | Table
+Measures: TypeAlias = Points | Precomputed
 
 
 class Embedding:

@@ -41,7 +41,7 @@ _DIAGONAL_SHARE = 0.1
 Inverse = Callable[[Floats], Floats]
 
 
-class Outcome(NamedTuple):
+class Optimum(NamedTuple):
     coef: Floats
     n_iter: int
     converged: bool
@@ -63,7 +63,7 @@ class Minimiser:
         # Steps, and the changes in the loss's gradient over them.
         self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
 
-    def solve(self, penalty: Penalty) -> Outcome:
+    def solve(self, penalty: Penalty) -> Optimum:
         """Stop when the decrease that is still predicted is a tiny share of the objective.
 
         Unlike the size of the gradient, that does not depend on the columns' units.
@@ -80,8 +80,8 @@ class Minimiser:
             use_proximal = self.hessian is not None and not self.is_smooth
             last_step = self._proximal_step() if use_proximal else self._quasi_newton_steps()
             if last_step is not None:
-                return Outcome(self._polished(last_step), n_iter, converged=True)
-        return Outcome(self.point.coef, self.stopping.max_iter, converged=False)
+                return Optimum(self._polished(last_step), n_iter, converged=True)
+        return Optimum(self.point.coef, self.stopping.max_iter, converged=False)
 
     def _polished(self, step: Floats) -> Floats:
         """Take the last step, unless it is so long that the curvature no longer vouches for it."""
@@ -97,7 +97,7 @@ class Minimiser:
             return self.can_form_hessian and not is_exact and self.steps + 3 >= self.hessian_cost
         return n_iter > 1 or self.steps > 4 + self.hessian_cost / 2
 
-    def is_running_away(self, outcome: Outcome) -> bool:
+    def is_running_away(self, outcome: Optimum) -> bool:
         """Say whether a further step would move scores though the loss has stopped falling.
 
         Without a penalty, that is the mark of classes that a plane separates.

@@ -22,7 +22,7 @@ from tenfold.base.sweep import Setting, values_of
 from tenfold.base.validation import check_array, check_is_fitted, validate_data
 from tenfold.inference.svm.functions import FORMULAS, Kernel
 from tenfold.inference.svm.machines import Machines
-from tenfold.inference.svm.points import Embedding, Measures, Points, Table, centre_of
+from tenfold.inference.svm.points import Embedding, Measures, Points, Precomputed, centre_of
 from tenfold.models.svm.solver import HARD_MARGIN, Limits, Solution, solve_path
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.threads import thread_map
@@ -216,7 +216,7 @@ def _measures(X: Matrix, steepest: Kernel) -> Measures:
     """Return what the kernel is a function of, if its values will stay within float32."""
     measures: Measures
     if steepest.name == "precomputed":
-        measures, largest = Table(X), max(X.max(), -X.min())
+        measures, largest = Precomputed(X), max(X.max(), -X.min())
     else:
         measures = Embedding(X, steepest)(X)
         extreme = steepest._replace(coef0=abs(steepest.coef0))

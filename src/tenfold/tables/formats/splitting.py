@@ -78,7 +78,7 @@ def _well_quoted(block: bytes, dialect: Dialect) -> bool:
 
 
 @dataclass(frozen=True)
-class Split:
+class SplitLines:
     """`unfinished` lines end inside a quoted field. `mended` ones had quotes taken as text."""
 
     records: list[Record]
@@ -88,7 +88,7 @@ class Split:
 
 def split_any(
     lines: list[str], dialect: Dialect, first_line: int, *, final: bool, width: int | None = None
-) -> Split:
+) -> SplitLines:
     """Split any lines. A stray quote mark affects its own line only, and never swallows others."""
     if csv.field_size_limit() < MAX_CELL_LENGTH:
         csv.field_size_limit(MAX_CELL_LENGTH)
@@ -128,7 +128,7 @@ def split_any(
         if any(field.startswith(dialect.quote or '"') for field in records[-1].fields):
             mended.append(first_line + position)
         position += 1
-    return Split(records, lines[position:], mended)
+    return SplitLines(records, lines[position:], mended)
 
 
 def _are_rows(lines: list[str], dialect: Dialect, width: int) -> bool:

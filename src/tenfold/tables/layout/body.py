@@ -13,7 +13,7 @@ from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.layout.ending import TAIL_ROWS, is_second_header, table_end
 from tenfold.tables.layout.grid import Grid
 from tenfold.tables.layout.shapes import Shape, shapes_of
-from tenfold.tables.layout.start import Layout, NoTableError
+from tenfold.tables.layout.start import NoTableError, Placement
 from tenfold.tables.schema import NO_VALUE
 from tenfold.tables.table import Cells
 
@@ -21,7 +21,9 @@ from tenfold.tables.table import Cells
 _LOOKED_AT = 200
 
 
-def table_rows(grids: Iterable[Grid], layout: Layout, findings: list[Finding]) -> Iterator[Cells]:
+def table_rows(
+    grids: Iterable[Grid], layout: Placement, findings: list[Finding]
+) -> Iterator[Cells]:
     """Yield batches of rows. The last carries the findings, which the reader may still add to."""
     cleaner = _Cleaner(layout)
     pending = None
@@ -47,7 +49,7 @@ def table_rows(grids: Iterable[Grid], layout: Layout, findings: list[Finding]) -
 class _Cleaner:
     """Numbers the records, removes what is not one, and refuses a row that misfits."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Placement) -> None:
         self.layout = layout
         self.kept, self.records = 0, layout.records_above
         self.after_gap = False
@@ -165,7 +167,7 @@ def _equal_rows(frame: pl.DataFrame, cells: Sequence[str]) -> Bools:
     return mask
 
 
-def _worded_rows(frame: pl.DataFrame, layout: Layout, keep: Bools) -> Ints:
+def _worded_rows(frame: pl.DataFrame, layout: Placement, keep: Bools) -> Ints:
     """Return the rows with words in the first two columns of numbers or dates."""
     typed = np.flatnonzero(layout.shapes >= Shape.NUMBER)[:2].tolist()
     if len(typed) < 2 or not (frame.to_series(typed[0]) >= "A").any():

@@ -10,7 +10,7 @@ from tenfold.results.finding import Finding
 from tenfold.runtime.wording import listed
 from tenfold.tables.layout.grid import Grid, Record
 from tenfold.tables.layout.shapes import Shape, shapes_of, usual_shapes
-from tenfold.tables.layout.start import Layout, skipped
+from tenfold.tables.layout.start import Placement, skipped
 from tenfold.tables.names import name_key, tidy
 
 TAIL_ROWS = 60
@@ -21,7 +21,7 @@ _NOTE = re.compile(
 _TOTAL = re.compile(r"((grand )?totals?|sum):?", re.IGNORECASE)
 
 
-def is_second_header(row: Record, layout: Layout, after_gap: bool, surely: bool = False) -> bool:
+def is_second_header(row: Record, layout: Placement, after_gap: bool, surely: bool = False) -> bool:
     """Say whether a row has a different word in each column that holds numbers or dates."""
     if not layout.header or len(row.filled) < 2 or len(set(row.filled)) < len(row.filled):
         return False
@@ -43,7 +43,7 @@ def is_second_header(row: Record, layout: Layout, after_gap: bool, surely: bool 
     return len(typed) > 0 and (row.extent < layout.least_width or not surely)
 
 
-def table_end(tail: Grid, layout: Layout, findings: list[Finding]) -> int:
+def table_end(tail: Grid, layout: Placement, findings: list[Finding]) -> int:
     """Return how many of the last rows belong to the table, and note what follows it."""
     width, rows = len(layout.names), tail.records()
     most = width if width > 1 else 0
@@ -70,7 +70,7 @@ def _end_of_records(
     rows: Sequence[Record],
     filled: list[int],
     gaps: list[int],
-    layout: Layout,
+    layout: Placement,
     findings: list[Finding],
 ) -> int:
     """Keep every new row, up to a line that stands apart and starts as only a note does."""
@@ -92,7 +92,7 @@ def _end_of_records(
     return len(rows)
 
 
-def _end_before_notes(tail: Grid, filled: list[int], gaps: list[int], layout: Layout) -> int:
+def _end_before_notes(tail: Grid, filled: list[int], gaps: list[int], layout: Placement) -> int:
     width, rows, filled = len(layout.names), tail.records(), list(filled)
     fits = (tail.widths >= layout.least_width) & (tail.widths <= width)
     shapes = shapes_of(rows, range(min(width, _TAIL_COLUMNS)))

@@ -23,7 +23,7 @@ class Votes(NamedTuple):
     value: int
 
 
-class Evidence:
+class FirstRows:
     """The first rows of a table, from which any one can be judged against those below it."""
 
     def __init__(self, rows: Sequence[Record], width: int) -> None:

@@ -15,7 +15,7 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.layout.grid import Record
-from tenfold.tables.layout.header import Evidence
+from tenfold.tables.layout.header import FirstRows
 from tenfold.tables.layout.shapes import Shape, shapes_of, usual_shapes
 from tenfold.tables.limits import check_width
 from tenfold.tables.names import distinct_names, name_key, position_of, repeated_names, tidy
@@ -35,7 +35,7 @@ class NoTableError(InputError):
 
 
 @dataclass(frozen=True)
-class Layout:
+class Placement:
     """`header` has a cell for each of `names`, or is None. A whole row has `least_width` fields.
 
     `unit` is what the file's lines are called. `sample` holds the first rows of data, and
@@ -76,7 +76,7 @@ class Layout:
         return np.all((shapes == self.shapes) | (shapes == Shape.BLANK), axis=0)
 
 
-def find_layout(head: Sequence[Record], request: ReadRequest, unit: str) -> Layout:
+def find_layout(head: Sequence[Record], request: ReadRequest, unit: str) -> Placement:
     """Find the table in the first rows."""
     header_row, new_rows = request.options.header_row, request.new_rows
     filled = [row for row in head if row.filled]
@@ -117,7 +117,7 @@ def find_layout(head: Sequence[Record], request: ReadRequest, unit: str) -> Layo
         ]
         first = blanks[0] if blanks and not notes and unit == "line" else top
         names = distinct_names([""] * width)
-        return Layout(names, None, first.number, width, unit, findings, new_rows, body)
+        return Placement(names, None, first.number, width, unit, findings, new_rows, body)
 
     header = _header_cells(top, body, width)
     labels, guessed = _rows_of_labels(rows[start:], len(header))
@@ -133,7 +133,7 @@ def find_layout(head: Sequence[Record], request: ReadRequest, unit: str) -> Layo
     first_row = last.number + 1 + sum(field.count("\n") for field in last.fields) * (unit == "line")
     least_width, sample = Record(0, header).extent, body[len(under) :]
     above = len(under) - len(labels)
-    return Layout(
+    return Placement(
         names, header, first_row, least_width, unit, findings, new_rows, sample, repeated, above
     )
 
@@ -190,7 +190,7 @@ def _find_start(
         return fits and (2 * len(row.filled) > usual_filled or beside_index)
 
     first = next((i for i, row in enumerate(rows) if is_full(row)), 0)
-    evidence = Evidence(rows[first:], width)
+    evidence = FirstRows(rows[first:], width)
     if header_row is None:
         best = _best_header(evidence)
         if _is_header(evidence, best, expected, findings, unit):
@@ -205,7 +205,9 @@ def _find_start(
             break
         start -= 1
     if header_row is None:
-        if start < first and _is_header(Evidence(rows[start:], width), 0, expected, findings, unit):
+        if start < first and _is_header(
+            FirstRows(rows[start:], width), 0, expected, findings, unit
+        ):
             return start, True
         message = (
             "The file has no header, so the columns are called column_1, column_2 and so on. "
@@ -216,7 +218,7 @@ def _find_start(
     return start, False
 
 
-def _best_header(evidence: Evidence) -> int:
+def _best_header(evidence: FirstRows) -> int:
     """Of the rows of words above the first numbers, take the fullest, or one set off by a gap."""
     rows, count = evidence.rows, 1
     while count < len(rows) - 1:
@@ -243,7 +245,7 @@ def _best_header(evidence: Evidence) -> int:
 
 
 def _is_header(
-    evidence: Evidence, row: int, expected: Collection[str], findings: list[Finding], unit: str
+    evidence: FirstRows, row: int, expected: Collection[str], findings: list[Finding], unit: str
 ) -> bool:
     record = evidence.rows[row]
     shape, content = evidence.by_shape(row), evidence.by_content(row)
@@ -289,7 +291,7 @@ def _rows_of_labels(
         return rows[1 : surveyed[-1] + 1], []
     if len(rows) < 4 or any(re.fullmatch(r"-?[\d.]+", cell) for cell in rows[1].filled):
         return [], []
-    evidence = Evidence(rows[:30], width)
+    evidence = FirstRows(rows[:30], width)
     count = sure = 1
     while count < min(4, len(rows) - 2) and not evidence.by_shape(count).value:
         words = evidence.words_among_values(count)

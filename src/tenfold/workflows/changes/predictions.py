@@ -12,7 +12,7 @@ from tenfold.results.drift import Change, Shares
 from tenfold.runtime.wording import quoted
 from tenfold.tables.schema import Column
 from tenfold.workflows.changes.chance import is_rare
-from tenfold.workflows.changes.tallies import Moments
+from tenfold.workflows.changes.tallies import Spreads
 from tenfold.workflows.changes.wording import rounded, share
 
 # A move matters from this many standard deviations, and this part of the answers' possible range.
@@ -21,7 +21,7 @@ _FEWEST_ROWS, _SHOWN = 10, 8
 
 
 def prediction_change(
-    predictor: Predictor, summaries: Summaries, new: Moments, alpha: float
+    predictor: Predictor, summaries: Summaries, new: Spreads, alpha: float
 ) -> Change:
     before, after = summaries.answer_means, new.means
     # Either sample may lack the rare large answers that the other has.

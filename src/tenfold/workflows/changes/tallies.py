@@ -15,7 +15,7 @@ from tenfold.tables.table import Table
 _MOST_UNKNOWN = 100
 
 
-class Moments:
+class Spreads:
     """The mean and standard deviation of each column of some batches, in units of `scale`."""
 
     def __init__(self, centre: Floats, scale: Floats) -> None:

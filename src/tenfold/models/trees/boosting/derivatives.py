@@ -11,7 +11,7 @@ from tenfold.runtime.primitives import SERIES_64, fast_exp, step
 SQUARED, PINBALL, POISSON, GAMMA, LOGISTIC, SOFTMAX = range(6)
 
 
-class Objective(NamedTuple):
+class TrainingLoss(NamedTuple):
     """A loss on the training rows. The last three arrays have shape (n_trees_per_round, n_rows)."""
 
     kind: int
@@ -25,7 +25,7 @@ class Objective(NamedTuple):
 
 
 @kernel(allocates=False)
-def derive(objective: Objective, start: int, stop: int) -> None:
+def derive(objective: TrainingLoss, start: int, stop: int) -> None:
     """Write the weighted gradients and hessians of some rows at their present scores."""
     kind, slopes = objective.kind, objective.slopes
     y, weights = objective.y[start:stop], objective.weights[start:stop]
@@ -53,7 +53,7 @@ def derive(objective: Objective, start: int, stop: int) -> None:
 
 @step
 def _derive_softmax(
-    objective: Objective, y: Floats, weights: Floats, spare: Floats, start: int, stop: int
+    objective: TrainingLoss, y: Floats, weights: Floats, spare: Floats, start: int, stop: int
 ) -> None:
     """Go class by class, so that loops vectorise. `spare` is the first class's hessians."""
     n_classes = len(objective.scores)

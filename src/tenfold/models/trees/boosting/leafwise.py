@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.models.trees.boosting.binning import Binned
-from tenfold.models.trees.boosting.derivatives import Objective, derive
+from tenfold.models.trees.boosting.derivatives import TrainingLoss, derive
 from tenfold.models.trees.boosting.histograms import (
     as_floats,
     fill_histogram,
@@ -39,7 +39,7 @@ _BIN_COST = 0.7
 def grow(
     binned: Binned,
     rules: Rules,
-    objective: Objective,
+    objective: TrainingLoss,
     work: Work,
     out: Output,
     base: int,

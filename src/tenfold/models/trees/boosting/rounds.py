@@ -7,7 +7,7 @@ import numpy as np
 from tenfold.inference.trees.nodes import Trees
 from tenfold.inference.trees.walking import NODE, SUBSET_BYTES
 from tenfold.models.trees.boosting.binning import Binned
-from tenfold.models.trees.boosting.derivatives import Objective, derive
+from tenfold.models.trees.boosting.derivatives import TrainingLoss, derive
 from tenfold.models.trees.boosting.histograms import fill_histogram
 from tenfold.models.trees.boosting.leafwise import DONE, NEEDS_HISTOGRAM, grow
 from tenfold.models.trees.boosting.losses import Loss, blocks_of, map_blocks
@@ -36,7 +36,7 @@ class Booster:
         self._binned, self._rules, self._loss = binned, rules, loss
         weights = np.ones(len(y)) if weights is None else weights
         derivatives = np.empty((2, *scores.shape))
-        self._objective = Objective(
+        self._objective = TrainingLoss(
             loss.kind, loss.slopes(), readonly(y), readonly(weights), scores, *derivatives
         )
         self._per_round, self._blocks = len(scores), blocks_of(scores)
