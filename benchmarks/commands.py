@@ -1,6 +1,8 @@
 """Whole commands, each in a new process: `python -m benchmarks.commands [SECTION ...]`."""
 
+import compileall
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -46,7 +48,12 @@ def generated(n_rows: int) -> pl.DataFrame:
 
 def start(folder: Path) -> None:
     fit = [*TENFOLD, "fit", public_file("wdbc.data").resolve(), "--target", "column_2", "--quiet"]
-    cache = {"NUMBA_CACHE_DIR": str(folder / "cache")}
+    # Compiled code is read wherever it is found, so the first run needs a package without any.
+    fresh = folder / "fresh"
+    package = Path(tenfold.__file__).parent
+    shutil.copytree(package, fresh / "tenfold", ignore=shutil.ignore_patterns("kernels-*"))
+    compileall.compile_dir(fresh, quiet=1)
+    cache = {"PYTHONPATH": str(fresh), "XDG_CACHE_HOME": str(folder), "NUMBA_CACHE_DIR": ""}
     first, _ = measure(fit, folder, **cache)
     commands = {
         "`import sklearn.ensemble`": [sys.executable, "-c", "import sklearn.ensemble"],

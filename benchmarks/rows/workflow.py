@@ -29,6 +29,7 @@ def twin(step: Any) -> Any:
         return step
     other = TWINS[type(step).__name__]()
     shared = step.get_params(deep=False).keys() & other.get_params(deep=False).keys()
+    shared -= {"decision_function_shape"}  # It changes nothing with two classes.
     return other.set_params(**{name: twin(getattr(step, name)) for name in shared})
 
 
