@@ -173,3 +173,11 @@ def test_growth_is_followed_beyond_the_rows_seen_with_intervals_that_hold():
     parts = model.explain(frame[1100:])
     assert parts.sum_horizontal().to_numpy() == pytest.approx(predicted)
     assert parts["day"].mean() == pytest.approx(0.5 * 650 * level.mean() / 625, rel=0.15)
+
+
+def test_a_measurement_that_piles_up_at_its_ceiling_names_no_entities():
+    rng = np.random.default_rng(0)
+    x = np.minimum(rng.normal(size=300), 0.8)
+    y = np.where(x == 0.8, True, rng.random(300) < 0.3)
+    frame = pl.DataFrame({"x": x, "other": rng.normal(size=300), "y": y})
+    assert "repeated_entities" not in codes(fit(frame, models="linear"))

@@ -108,7 +108,8 @@ def _examine(
     distinct, codes, sizes = np.unique(
         _values(cells)[known], return_inverse=True, return_counts=True
     )
-    if sizes.max() > len(known) / 4:
+    # Repeats that pile up on one value, such as a ceiling or 0, are no sign of entities.
+    if sizes.max() - 1 > (len(known) - len(sizes)) / 4:
         return None
 
     def likeness(pairs: _Pairs, name: str) -> float:
