@@ -76,6 +76,32 @@ def test_every_node_has_its_rows_impurity_and_the_best_split(criterion, gaps, mi
             assert cost(*own, passes[tree.children_left[node]][rows]) == pytest.approx(best)
 
 
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_large_nodes_find_the_best_cut_wherever_it_lies(criterion, seed):
+    """Noise, rare classes and long tails put it inside a bin, and often next to an end."""
+    rng = np.random.default_rng(seed)
+    X, weights = rng.normal(size=(1500, 3)), rng.lognormal(sigma=seed % 2, size=1500)
+    y = rng.standard_t(1 + seed, size=1500)
+    y = (y > seed / 3).astype(int) if criterion == "gini" else y
+    min_leaf = 1 + 20 * (seed % 3 == 0)
+
+    model = tree_for(criterion, min_samples_leaf=min_leaf, min_samples_split=100).fit(X, y, weights)
+
+    tree, passes = model.tree_, model.decision_path(X).toarray().T > 0
+    for node in np.flatnonzero(tree.children_left >= 0):
+        rows = passes[node]
+        order, own = X[rows].argsort(axis=0), weights[rows]
+        amounts = own * (y[rows] - np.average(y[rows], weights=own))
+        left, excess = own[order].cumsum(axis=0)[:-1], amounts[order].cumsum(axis=0)[:-1]
+        gains = (excess**2 / (left * (own.sum() - left)))[min_leaf - 1 : rows.sum() - min_leaf]
+        side = passes[tree.children_left[node]][rows]
+        gain = amounts[side].sum() ** 2 / (own[side].sum() * own[~side].sum())
+        assert gain == pytest.approx(gains.max(), rel=1e-7)
+        column = X[rows, tree.feature[node]]
+        assert tree.threshold[node] == pytest.approx((column[side].max() + column[~side].min()) / 2)
+
+
 @pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize(
     ("shape", "params"),

@@ -35,6 +35,16 @@ class _KernelLibrary(codegen.JITCodeLibrary):
         passes.run(ll_module, self._codegen._pass_builder())
 
 
+class _ShortLoopLibrary(_KernelLibrary):
+    """An unrolled loop has up to three ends, each a branch that a few turns cannot foresee."""
+
+    def _optimize_final_module(self) -> None:
+        options = binding.create_pipeline_tuning_options(3)
+        options.loop_unrolling = options.loop_interleaving = False
+        builder = binding.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
 class _InlinedLibrary(_KernelLibrary):
     """Code that is only ever linked into other libraries, and so has no address of its own."""
 
@@ -105,6 +115,8 @@ def _remembering(context: Any) -> Any:
 
 
 class Compiler(compiler.Compiler):
+    library_class = _KernelLibrary
+
     def define_pipelines(self) -> Any:
         (pipeline,) = super().define_pipelines()
         if not self.state.flags.nrt:
@@ -115,7 +127,7 @@ class Compiler(compiler.Compiler):
 
     def compile_extra(self, func: Any) -> Any:
         state = self.state
-        kind = _InlinedLibrary if state.flags.no_cpython_wrapper else _KernelLibrary
+        kind = _InlinedLibrary if state.flags.no_cpython_wrapper else self.library_class
         state.library = kind(state.targetctx.codegen(), func.__qualname__)
         state.library.enable_object_caching()
         state.typingctx = _remembering(state.typingctx)
@@ -127,3 +139,7 @@ class Compiler(compiler.Compiler):
         finally:
             if was_collecting:
                 gc.enable()
+
+
+class ShortLoopCompiler(Compiler):
+    library_class = _ShortLoopLibrary

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, overload
 
 import numba
 
-from tenfold.runtime.compiler import Compiler
+from tenfold.runtime.compiler import Compiler, ShortLoopCompiler
 from tenfold.runtime.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -15,10 +15,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(
-    *, reorder: bool = ..., inline: bool = ..., allocates: bool = ...
+    *, reorder: bool = ..., inline: bool = ..., allocates: bool = ..., unrolls: bool = ...
 ) -> Callable[[Function], Function]: ...
 def kernel(
-    function: Any = None, /, *, reorder: bool = False, inline: bool = False, allocates: bool = True
+    function: Any = None,
+    /,
+    *,
+    reorder: bool = False,
+    inline: bool = False,
+    allocates: bool = True,
+    unrolls: bool = True,
 ) -> Any:
     """Compile a function on its first call: serial, cached, and without the GIL.
 
@@ -33,6 +39,9 @@ def kernel(
     allocates
         False if the kernel makes no arrays. It then counts no references, which saves time both
         in compiling and in running.
+    unrolls
+        False for a kernel whose loops mostly take a few turns. It too saves time in both, but
+        makes `**` slow.
     """
 
     def compile_lazily(function: Function) -> Function:
@@ -45,7 +54,7 @@ def kernel(
             no_cpython_wrapper=inline,
             no_cfunc_wrapper=True,
             _nrt=allocates,
-            pipeline_class=Compiler,
+            pipeline_class=Compiler if unrolls else ShortLoopCompiler,
         )
         if not inline:
             dispatcher._cache = KernelCache(function, allocates)

@@ -53,7 +53,7 @@ def _medians() -> None:
 
 
 def _boosting() -> None:
-    # Threads fill a histogram of this many cells, by calls of their own.
+    # Other threads help with a table of this many cells, by a kernel of their own.
     with using_threads(2):
         tenfold.HistGradientBoostingClassifier(max_iter=1).fit(*_rows(4000, 80))
 

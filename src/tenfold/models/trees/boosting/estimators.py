@@ -113,8 +113,9 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
     def _output(self, method: Method, scores: Floats) -> Array:
         if method == "decision_function":
             return scores[..., 0, :] if scores.shape[-2] == 1 else np.swapaxes(scores, -1, -2)
-        shares = self._loss.response(scores)
-        return shares.argmax(axis=-1) if method == "predict" else shares
+        if method == "predict" and len(self.classes_) == 2:
+            return (scores[..., 0, :] > 0).astype(np.intp)
+        return scores.argmax(axis=-2) if method == "predict" else self._loss.response(scores)
 
     def predict_proba(self, X: Matrix) -> Floats:
         return self._output("predict_proba", self._scores(X))

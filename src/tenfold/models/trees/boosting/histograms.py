@@ -95,37 +95,29 @@ def add_up(sums: Ints, start: int, count: int) -> tuple[int, int]:
     return first, second
 
 
-@kernel(allocates=False)
-def fill_histogram(
-    by_row: ByRow,
-    rows: Array,
-    pairs: Ints,
-    sums: Ints,
-    own: int,
-    parent: int,
-    first: int,
-    stop: int,
+@step
+def fill_group(
+    by_row: ByRow, group: int, rows: Array, pairs: Ints, sums: Ints, own: int, parent: int
 ) -> None:
-    """Fill the histogram at `own` with a pair for each of the rows, for some groups of features.
+    """Fill one group of features in the histogram at `own`, with a pair for each of the rows.
 
     The nearly constant features count as one more group, after the others. The sums are taken out
     of the histogram at `parent`, unless that is -1, which leaves it with those of the sibling.
     """
-    for group in range(first, stop):
-        low, high = 2 * by_row.bounds[group], 2 * by_row.bounds[group + 1]
-        clear(sums, own + low, own + high)
-        width = by_row.n_grouped - group * GROUP
-        if width > 0:
-            _fill_group(by_row.groups[group], width, rows, pairs, sums[own + low :])
-        else:
-            _fill_thin(by_row, rows, pairs, sums[own:])
-        if parent >= 0:
-            for cell in range(high - low):
-                sums[unsigned(parent + low + cell)] -= sums[unsigned(own + low + cell)]
+    low, high = 2 * by_row.bounds[group], 2 * by_row.bounds[group + 1]
+    clear(sums, own + low, own + high)
+    width = by_row.n_grouped - group * GROUP
+    if width > 0:
+        _fill_dense(by_row.groups[group], width, rows, pairs, sums[own + low :])
+    else:
+        _fill_thin(by_row, rows, pairs, sums[own:])
+    if parent >= 0:
+        for cell in range(high - low):
+            sums[unsigned(parent + low + cell)] -= sums[unsigned(own + low + cell)]
 
 
 @step
-def _fill_group(cells: Array, width: int, rows: Array, pairs: Ints, sums: Ints) -> None:
+def _fill_dense(cells: Array, width: int, rows: Array, pairs: Ints, sums: Ints) -> None:
     """Take the arrays flat and their indexes unsigned: each instruction here shows in a fit."""
     for i in range(len(rows)):
         prefetch(cells, GROUP * rows[unsigned(min(i + _AHEAD, len(rows) - 1))])
@@ -143,7 +135,7 @@ def _four(cells: Array, at: int) -> tuple[int, int, int, int]:
 
 @step
 def row_cost(by_row: ByRow) -> float:
-    """Return about how many cells `fill_histogram` visits for each row."""
+    """Return about how many cells a histogram visits for each row."""
     return by_row.n_grouped + 2 * len(by_row.unusual) / len(by_row.starts)
 
 

@@ -6,12 +6,7 @@ import numpy as np
 
 from tenfold.models.trees.boosting.binning import Binned
 from tenfold.models.trees.boosting.derivatives import TrainingLoss, derive
-from tenfold.models.trees.boosting.histograms import (
-    as_floats,
-    fill_histogram,
-    round_pairs,
-    row_cost,
-)
+from tenfold.models.trees.boosting.histograms import as_floats, round_pairs, row_cost
 from tenfold.models.trees.boosting.records import (
     DRAWN,
     FREE,
@@ -23,19 +18,18 @@ from tenfold.models.trees.boosting.records import (
     Work,
 )
 from tenfold.models.trees.boosting.splits import MIN_HESSIAN, best_value, find_split, units_of
+from tenfold.models.trees.boosting.teamwork import fill_histogram
 from tenfold.models.trees.categories import write_subset
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.primitives import scramble, signed, step, unsigned
 
-# Why the kernel returned. For a large histogram it stops so that threads can fill it.
-DONE, PAUSED, NEEDS_HISTOGRAM = range(3)
 _BUDGET = 20_000_000
 # Clearing and subtracting a bin, against adding a row to one.
 _BIN_COST = 0.7
 
 
-@kernel(allocates=False)
+@kernel(allocates=False, unrolls=False)
 def grow(
     binned: Binned,
     rules: Rules,
@@ -45,51 +39,37 @@ def grow(
     base: int,
     stop: int,
     keys: Ints,
-    shared_cells: int,
-) -> int:
+) -> bool:
     """Grow a round for each key, from the cursor's tree up to `stop`, into places from `base` on.
 
-    The caller works out the derivatives for the first round, and fills any histogram that reads
-    over `shared_cells` cells.
+    Say whether that is done, or the budget ran out first. The caller works out the derivatives for
+    the first round.
     """
     cursor, leaves, spent = work.cursor[0], work.leaves, 0
     n_features = len(binned.by_feature)
     while cursor["tree"] < stop or cursor["round"] + 1 < len(keys):
         if spent > _BUDGET:
-            return PAUSED
+            return False
         if cursor["tree"] == stop:
             cursor["round"], cursor["tree"] = cursor["round"] + 1, 0
             derive(objective, signed(0), len(objective.y))
         tree, key = cursor["tree"], keys[cursor["round"]]
         place = base + cursor["round"] * len(objective.scores) + tree
-        if not cursor["is_waiting"]:
-            if cursor["n_nodes"] == 0:
-                _plant(objective.gradients[tree], objective.hessians[tree], binned, rules, work)
-            elif cursor["n_open"] and cursor["n_nodes"] < 2 * rules.max_leaves - 1:
-                _split(place, binned, rules, work, out)
-            else:
-                _finish(place, objective.scores[tree], rules, work, out)
-                continue
-            cursor["is_waiting"] = cursor["n_nodes"] < 2 * rules.max_leaves - 1
-            small, large = leaves[cursor["small"]], leaves[cursor["large"]]
-            if cursor["is_waiting"] and small["histogram"] >= 0:
-                rows = work.rows[0][small["start"] : small["stop"]]
-                pairs, own, parent = work.pairs[0], small["histogram"], -1
-                if small["depth"]:
-                    pairs, parent = work.pairs[1], large["histogram"]
-                    for i in range(len(rows)):
-                        source = unsigned(2 * rows[i])
-                        pair = work.pairs[0, source], work.pairs[0, source + unsigned(1)]
-                        pairs[unsigned(2 * i)], pairs[unsigned(2 * i + 1)] = pair
-                if len(rows) * row_cost(binned.by_row) > shared_cells:
-                    return NEEDS_HISTOGRAM
-                n_groups = len(binned.by_row.bounds) - 1
-                fill_histogram(
-                    binned.by_row, rows, pairs, work.sums, own, parent, signed(0), n_groups
-                )
+        if cursor["n_nodes"] == 0:
+            _plant(objective.gradients[tree], objective.hessians[tree], binned, rules, work)
+        elif cursor["n_open"] and cursor["n_nodes"] < 2 * rules.max_leaves - 1:
+            _split(place, binned, rules, work, out)
+        else:
+            _finish(place, objective.scores[tree], rules, work, out)
+            continue
+        if cursor["n_nodes"] >= 2 * rules.max_leaves - 1:
             continue
 
-        cursor["is_waiting"] = False
+        small = leaves[cursor["small"]]
+        if small["histogram"] >= 0:
+            if small["depth"]:
+                _gather_pairs(work.rows[0][small["start"] : small["stop"]], work.pairs)
+            fill_histogram(binned.by_row, work)
         for position in range(max(cursor["n_nodes"] - 2, 0), cursor["n_nodes"]):
             leaf = leaves[position]
             spent += (leaf["stop"] - leaf["start"]) * n_features + len(binned.edges)
@@ -100,7 +80,15 @@ def grow(
                 cursor["n_open"] += 1
             else:
                 _release(leaf, work)
-    return DONE
+    return True
+
+
+@step
+def _gather_pairs(rows: Array, pairs: Ints) -> None:
+    for i in range(len(rows)):
+        source = unsigned(2 * rows[i])
+        pair = pairs[0, source], pairs[0, source + unsigned(1)]
+        pairs[1, unsigned(2 * i)], pairs[1, unsigned(2 * i + 1)] = pair
 
 
 @step

@@ -19,9 +19,9 @@ _SCORES = ["gradient", "hessian", "lowest", "highest", "value", "gain"]
 LEAF = np.dtype(
     [(name, np.int64) for name in _PLACES + _PAIRS] + [(name, np.float64) for name in _SCORES]
 )
-# `small` and `large` are the newest leaves. If `is_waiting`, their splits are still to be found.
+# `small` and `large` are the newest leaves.
 # `saving` is the work that histograms would have saved in the last tree, or have in this one.
-_COUNTS = ["round", "tree", "n_nodes", "n_open", "n_free", "small", "large", "is_waiting"]
+_COUNTS = ["round", "tree", "n_nodes", "n_open", "n_free", "small", "large"]
 _CURSOR = np.dtype([(name, np.int64) for name in _COUNTS] + [("saving", float)] + UNITS.descr)
 
 # The rows of `Work.lists`.
@@ -31,6 +31,8 @@ SHUFFLED, IS_DRAWN, DRAWN, OPEN, FREE = range(5)
 START, LENGTH, HEAD, SLOT, MISSING = range(5)
 # The rows of `Work.numbers`.
 GAINS, DIRECTIONS, KEYS = range(3)
+# The places in `Work.counters`, each on a cache line of its own.
+N_OFFERED, N_FILLED, IS_GROWING = 0, 8, 16
 # `Work.sums` begins with bins for the features in hand, their sorted categories, and a zero pair.
 SORTED, NOTHING = WIDTH * SPAN, 2 * WIDTH * SPAN
 KEPT = NOTHING + 8
@@ -53,7 +55,7 @@ class Rules(NamedTuple):
 
 
 class Work(NamedTuple):
-    """One thread's scratch space."""
+    """One grower's scratch space."""
 
     cursor: Array
     leaves: Array
@@ -72,6 +74,7 @@ class Work(NamedTuple):
     # For each leaf, the groups that hold every feature on its path.
     groups: Ints
     n_histograms: int
+    counters: Ints
 
 
 class Output(NamedTuple):
@@ -105,4 +108,5 @@ def new_work(binned: Binned, rules: Rules) -> Work:
         labels=np.zeros((WIDTH, 256), np.uint8),
         groups=np.full((2 * max_leaves, rules.groups.shape[1]), -1, np.int64),
         n_histograms=n_kept,
+        counters=np.zeros(IS_GROWING + 8, np.int64),
     )

@@ -1,6 +1,8 @@
 """Adds one round of trees after another, on as many threads as pay."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -8,16 +10,15 @@ from tenfold.inference.trees.nodes import Trees
 from tenfold.inference.trees.walking import NODE, SUBSET_BYTES
 from tenfold.models.trees.boosting.binning import Binned
 from tenfold.models.trees.boosting.derivatives import TrainingLoss, derive
-from tenfold.models.trees.boosting.histograms import fill_histogram
-from tenfold.models.trees.boosting.leafwise import DONE, NEEDS_HISTOGRAM, grow
+from tenfold.models.trees.boosting.leafwise import grow
 from tenfold.models.trees.boosting.losses import Loss, blocks_of, map_blocks
-from tenfold.models.trees.boosting.records import Output, Rules, Work, new_work
+from tenfold.models.trees.boosting.records import IS_GROWING, Output, Rules, Work, new_work
+from tenfold.models.trees.boosting.teamwork import assist
 from tenfold.runtime.arrays import Array, Floats, Ints, readonly
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_count, thread_map
 
-# A histogram, or a round of several trees, is shared among threads once it reads this many cells.
+# A tree, or a round of several, is shared among threads once it has this many cells to read.
 _SHARED_CELLS = 300_000
-_UNINTERRUPTED_CELLS = 20_000_000
 _NODES_PER_OUTPUT = 50_000
 
 
@@ -100,25 +101,28 @@ class Booster:
             work = new_work(self._binned, self._rules)
         work.cursor[0]["round"], work.cursor[0]["tree"] = 0, trees.start
         arguments = self._binned, self._rules, self._objective, work, self._out, self._n_placed
-        most = _SHARED_CELLS if thread_count() > 1 else _UNINTERRUPTED_CELLS
-        while (reason := grow(*arguments, trees.stop, keys, most)) != DONE:
+        while not self._with_helpers(work, partial(grow, *arguments, trees.stop, keys)):
             check_cancelled()
-            if reason == NEEDS_HISTOGRAM:
-                self._fill_histogram(work)
         if not self._rules.updates_scores:
             self._refit_leaves(work)
         self._idle.append(work)
 
-    def _fill_histogram(self, work: Work) -> None:
-        small, large = (work.leaves[work.cursor[0][name]] for name in ("small", "large"))
-        rows, by_row = work.rows[0, small["start"] : small["stop"]], self._binned.by_row
-        pairs, parent = (
-            (work.pairs[1], large["histogram"]) if small["depth"] else (work.pairs[0], -1)
-        )
-        fill = partial(fill_histogram, by_row, rows, pairs, work.sums, small["histogram"], parent)
-        n_groups = len(by_row.bounds) - 1
-        size = min(-(-n_groups // thread_count()), 1 + 2_000_000 // len(rows))
-        thread_map(lambda own: fill(own.start, own.stop), row_blocks(n_groups, size))
+    def _with_helpers(self, work: Work, advance: Callable[[], bool]) -> bool:
+        """Call the kernel once, while any spare threads help it to fill histograms."""
+        by_row = self._binned.by_row
+        n_helpers = min(thread_count(), len(by_row.bounds) - 1) - 1
+        if n_helpers < 1 or self._binned.by_feature.size < _SHARED_CELLS:
+            return advance()
+
+        def lead() -> bool:
+            try:
+                return advance()
+            finally:
+                work.counters[IS_GROWING] = False
+
+        work.counters[IS_GROWING] = True
+        roles: list[Callable[[], Any]] = [lead, *[partial(assist, by_row, work)] * n_helpers]
+        return bool(thread_map(lambda role: role(), roles)[0])
 
     def _refit_leaves(self, work: Work) -> None:
         y, weights, (scores,) = self._objective.y, self._objective.weights, self._objective.scores

@@ -9,13 +9,21 @@ the sum of t log(t / expected t) over the totals t of both sides.
 import math
 from typing import Any
 
-from tenfold.models.trees.exact.records import AMOUNT, COLUMN, MASS, SIZE, Rules
+import numpy as np
+
+from tenfold.models.trees.exact.records import AMOUNT, COLUMN, MASS, SIZE, SPREAD, Rules
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.lanes import load, reinterpret, store
-from tenfold.runtime.primitives import TABLE_WIDTH, step, unsigned
+from tenfold.runtime.primitives import TABLE_WIDTH, signed, step, unsigned
 
 # A later split must win by this share of the node's impurity, so that rounding breaks no tie.
 MARGIN = 1e-11
+
+
+@step
+def _position(label: float) -> int:
+    """Floats convert quickly only to signed integers, and only unsigned ones index quickly."""
+    return unsigned(signed(label))
 
 
 @step
@@ -25,10 +33,10 @@ def list_items(
     """Give each row an item that holds its weight and targets."""
     total = 0.0
     for i in range(len(rows)):
-        items[i, SIZE] = 1.0
-        items[i, MASS] = weights[rows[i]]
-        total += weights[rows[i]]
-    for output in range(targets.shape[1]):
+        item, row = items[i], rows[i]
+        item[SIZE], item[MASS], item[COLUMN] = 1.0, weights[row], targets[row, 0]
+        total += weights[row]
+    for output in range(1, targets.shape[1]):
         for i in range(len(rows)):
             items[i, COLUMN + 2 * output] = targets[rows[i], output]
     for column in range(len(value)):
@@ -42,24 +50,38 @@ def measure_classes(
 ) -> float:
     """Return the impurity, and renumber the classes that are present, which are often few."""
     n_outputs = (items.shape[1] - AMOUNT) // 2
-    for output in range(n_outputs):
+    if len(shares) == 2 and n_outputs == 1:
+        # Sums in memory would wait for each other.
+        first = second = 0.0
         for i in range(len(items)):
-            shares[unsigned(items[i, COLUMN + 2 * output])] += items[i, MASS]
-    n_columns, impurity = 0, 0.0
+            own = items[i, MASS] * items[i, COLUMN]
+            first, second = first + (items[i, MASS] - own), second + own
+        shares[0], shares[1] = first, second
+    else:
+        for output in range(n_outputs):
+            for i in range(len(items)):
+                shares[_position(items[i, COLUMN + 2 * output])] += items[i, MASS]
+    n_columns, last, impurity = 0, 0, 0.0
     for label in range(len(shares)):
         renamed[label] = n_columns
         if shares[label] > 0:
             means[n_columns] = shares[label] = share = min(shares[label] / cursor["weight"], 1.0)
             impurity += -share * math.log(share) if uses_logs else share * (1 - share)
-            n_columns += 1
+            n_columns, last = n_columns + 1, label
     # With two classes, Gini impurity is twice the variance of a 0 or 1.
     is_scalar = n_columns == 2 and n_outputs == 1 and not uses_logs
-    if n_columns > n_outputs:
+    if is_scalar:
+        mean = means[0]
+        cursor["reach"] = max(mean, 1 - mean)
+        for i in range(len(items)):
+            item = items[i]
+            target = np.float64(item[COLUMN] != last)
+            item[AMOUNT], item[SPREAD] = item[MASS] * target, item[MASS] * abs(target - mean)
+    elif n_columns > n_outputs:
         for output in range(n_outputs):
             for i in range(len(items)):
-                column = renamed[unsigned(items[i, COLUMN + 2 * output])]
-                items[i, AMOUNT + 2 * output] = items[i, MASS] * (1 - column * is_scalar)
-                items[i, COLUMN + 2 * output] = column
+                items[i, AMOUNT + 2 * output] = items[i, MASS]
+                items[i, COLUMN + 2 * output] = renamed[_position(items[i, COLUMN + 2 * output])]
     cursor["n_columns"], cursor["is_scalar"] = n_columns - is_scalar, is_scalar
     cursor["ceiling"] = cursor["weight"] * impurity / (1 + is_scalar)
     return impurity / n_outputs / (math.log(2) if uses_logs else 1.0)
@@ -70,23 +92,29 @@ def measure_numbers(
     items: Floats, value: Floats, means: Floats, uses_logs: bool, cursor: Any
 ) -> float:
     """Return the impurity. For squared error, amounts are centred so that an offset is harmless."""
-    loss = 0.0
+    loss, reach, is_scalar = 0.0, 0.0, len(value) == 1 and not uses_logs
     for output in range(len(value)):
-        at = 2 * output
-        first, total = items[0, COLUMN + at], 0.0
+        at_amount, at_column = unsigned(AMOUNT + 2 * output), unsigned(COLUMN + 2 * output)
+        first, total = items[0, at_column], 0.0
         for i in range(len(items)):
-            total += items[i, MASS] * (items[i, COLUMN + at] - first)
+            total += items[i, MASS] * (items[i, at_column] - first)
         value[output] = mean = first + total / cursor["weight"]
-        total = 0.0
+        for i in range(len(items) if uses_logs else 0):
+            loss += _surprise(items[i, MASS] * items[i, at_column], items[i, MASS] * mean)
+        total, squares, centre = 0.0, 0.0, 0.0 if uses_logs else mean
         for i in range(len(items)):
-            weight, target = items[i, MASS], items[i, COLUMN + at]
-            amount = weight * (target if uses_logs else target - mean)
-            loss += _surprise(amount, weight * mean) if uses_logs else amount * (target - mean)
-            items[i, AMOUNT + at], items[i, COLUMN + at] = amount, output
-            total += amount
+            excess = items[i, at_column] - centre
+            items[i, at_amount] = amount = items[i, MASS] * excess
+            items[i, at_column] = abs(amount) if is_scalar else np.float64(output)
+            total, squares, reach = (
+                total + amount,
+                squares + amount * excess,
+                max(reach, abs(excess)),
+            )
         means[output] = total / cursor["weight"]
-    cursor["n_columns"], cursor["is_scalar"] = len(value), len(value) == 1 and not uses_logs
-    cursor["ceiling"] = max(loss, 0.0)
+        loss += 0.0 if uses_logs else squares
+    cursor["n_columns"], cursor["is_scalar"] = len(value), is_scalar
+    cursor["reach"], cursor["ceiling"] = reach, max(loss, 0.0)
     return cursor["ceiling"] / cursor["weight"] / len(value)
 
 
@@ -121,7 +149,7 @@ def _means_keep_order(excess: float, weight: float, cursor: Any) -> bool:
 
 
 @step
-def _add_items(items: Floats, slots: Array, n_slots: int, table: Floats) -> None:
+def add_items(items: Floats, slots: Array, n_slots: int, table: Floats) -> None:
     """Sum the items by slot. Of two slots only the first is read, and it is summed in registers."""
     if n_slots > 2:
         for i in range(len(slots)):
@@ -142,11 +170,11 @@ def cut_scalar(
 
     This serves the common case of a single total. `table` is all zero before and after.
     """
-    _add_items(items, slots, n_slots, table)
+    add_items(items, slots, n_slots, table)
     whole = cursor["weight"]
     best, bar = -1, cursor["bar"] / whole
     size = weight = amount = 0.0
-    cells = table.reshape(-1)
+    cells, margin = table.reshape(-1), MARGIN * cursor["ceiling"] / whole
     for slot in range(n_slots - 1):
         size += cells[unsigned(TABLE_WIDTH * slot + SIZE)]
         weight += cells[unsigned(TABLE_WIDTH * slot + MASS)]
@@ -157,7 +185,7 @@ def cut_scalar(
             and is_allowed(size, weight, rules.min_leaf, cursor)
             and _means_keep_order(excess, weight, cursor)
         ):
-            best, bar = slot, excess * excess / balance + MARGIN * cursor["ceiling"] / whole
+            best, bar = slot, excess * excess / balance + margin
     for cell in range(TABLE_WIDTH * n_slots):
         cells[cell] = 0.0
     if best >= 0:
@@ -188,7 +216,7 @@ def cut_vector(
     n_cells = n_slots * (TABLE_WIDTH + n_columns)
     is_tabled, by_slot = n_cells <= TABLE_WIDTH * len(slots), cells[TABLE_WIDTH * n_slots :]
     if is_tabled:
-        _add_items(items, slots, n_slots, table)
+        add_items(items, slots, n_slots, table)
         for at in range(0, items.shape[1] - AMOUNT, 2):
             for i in range(len(slots)):
                 cell = slots[i] * n_columns + int(items[i, unsigned(COLUMN + at)])
@@ -236,9 +264,9 @@ def cut_vector(
 @step
 def _add_amounts(item: Floats, totals: Floats) -> None:
     # Most models have one output, which is quicker outside the loop.
-    totals[unsigned(item[COLUMN])] += item[AMOUNT]
+    totals[_position(item[COLUMN])] += item[AMOUNT]
     for at in range(2, len(item) - AMOUNT, 2):
-        totals[unsigned(item[COLUMN + at])] += item[AMOUNT + at]
+        totals[_position(item[COLUMN + at])] += item[AMOUNT + at]
 
 
 @step

@@ -30,6 +30,7 @@ from tenfold.models.trees.exact.records import (
     Task,
     add_node,
 )
+from tenfold.models.trees.exact.sifting import FEWEST_SIFTED, sift
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.primitives import (
@@ -60,7 +61,7 @@ class Work(NamedTuple):
     lists: Array
     features: Array
     marks: Ints
-    # The open node's items, then those that stand for them in a nearly constant column.
+    # The open node's items, then fewer that stand for them in one column.
     items: Floats
     table: Floats
     totals: Floats
@@ -68,7 +69,6 @@ class Work(NamedTuple):
 
 def new_work(columns: Columns, n_rows: int, n_outputs: int, width: int) -> Work:
     n_features, n_values = len(columns.codes), np.diff(columns.value_starts).max()
-    has_exceptions = columns.exceptions.usual.max() >= 0
     n_slots = n_rows + width + MAX_CATEGORIES + 1
     features = np.zeros((4, max(n_features, width)), np.uint32)
     features[_ORDER] = np.arange(features.shape[1])
@@ -78,13 +78,13 @@ def new_work(columns: Columns, n_rows: int, n_outputs: int, width: int) -> Work:
         lists=np.zeros((_LINKS + 2, n_slots), np.uint32),
         features=features,
         marks=np.zeros((4, n_values // 64 + 1), np.int64),
-        items=np.empty((1 + has_exceptions, n_rows + width, AMOUNT + 2 * n_outputs)),
+        items=np.empty((2, n_rows + width, AMOUNT + 2 * n_outputs)),
         table=zero_table(n_slots),
         totals=np.zeros((3, width)),
     )
 
 
-@kernel(allocates=False)
+@kernel(allocates=False, unrolls=False)
 def grow(
     columns: Columns, task: Task, rules: Rules, work: Work, out: Output, ranked: Ranked | None
 ) -> bool:
@@ -118,6 +118,8 @@ def grow(
                 cursor["n_deferred"] += 1
                 work.pending[-cursor["n_deferred"]] = entry
                 continue
+            for i in range(len(rows) if len(columns.exceptions.rows) else 0):
+                work.lists[_POSITIONS, rows[i]] = i
         tried = cursor["n_tried"]
         is_enough = tried >= rules.max_features and cursor["bar"] > -math.inf
         if tried < n_features and cursor["bar"] < cursor["ceiling"] and not is_enough:
@@ -217,9 +219,6 @@ def _open(
         & (weight >= 2 * cursor["min_weight"])
         & (impurity * weight >= rules.min_gain * cursor["tree_weight"])
     )
-    if len(work.items) > 1:
-        for i in range(len(rows)):
-            work.lists[_POSITIONS, rows[i]] = i
     return cursor["is_open"] != 0
 
 
@@ -268,17 +267,18 @@ def _try(
     cursor, items, codes = work.cursor[0], work.items[0], work.lists[_CODES]
     cells, exceptions = columns.codes[feature], columns.exceptions
     cost = exceptions.starts[feature + 1] - exceptions.starts[feature]
+    values = columns.values[columns.value_starts[feature] : columns.value_starts[feature + 1]]
+    is_every_row = len(cells) > 0 and (exceptions.usual[feature] < 0 or 2 * cost >= len(rows))
     if ranked is not None:
         count, cost = len(rows), cost + 16 * len(rows)
         _read_codes(feature, rows, columns, work)
-    elif len(cells) == 0 or (exceptions.usual[feature] >= 0 and 2 * cost < len(rows)):
-        count, items = _few_items(feature, rows, exceptions, work), work.items[1]
-    else:
+    elif is_every_row:
         count = cost = len(rows)
         for i in range(count):
             codes[i] = cells[rows[i]]
+    else:
+        count, items = _few_items(feature, rows, exceptions, work), work.items[1]
     codes, slots = codes[:count], work.lists[_SLOTS][:count]
-    values = columns.values[columns.value_starts[feature] : columns.value_starts[feature + 1]]
     lowest, highest = np.uint32(len(values)), np.uint32(0)
     for i in range(count):
         lowest, highest = min(lowest, codes[i]), max(highest, codes[i])
@@ -287,6 +287,25 @@ def _try(
         return cost
 
     has_missing, n_columns, key = high == len(values), cursor["n_columns"], scramble(key)
+    is_ordered = not (is_categorical or has_missing or rules.is_random or cursor["direction"])
+    is_many = count >= FEWEST_SIFTED and high - low > count
+    if ranked is None and is_ordered and is_many and cursor["is_scalar"] and is_every_row:
+        mean, spare = work.totals[0, 0], work.lists[_LINKS:]
+        count = sift(
+            work.lists[_CODES],
+            low,
+            high,
+            work.items,
+            slots,
+            work.table,
+            spare,
+            mean,
+            rules.min_leaf,
+            cursor,
+        )
+        if count == 0:
+            return cost
+        codes, slots, items = codes[:count], slots[:count], work.items[1]
     n_orderings = min(n_columns, _MAX_ORDERINGS) if is_categorical else 1 + has_missing
     n_slots, drawn, links = 2, math.nan, work.lists[_LINKS:]
     for ordering in range(1 if rules.is_random else n_orderings):
@@ -295,7 +314,7 @@ def _try(
         elif rules.is_random:
             drawn = at_random(codes, low, high, values, key, slots)
         elif is_categorical:
-            column = (key % n_columns + ordering) % n_columns
+            column = -1 if cursor["is_scalar"] else (key % n_columns + ordering) % n_columns
             n_slots = by_mean(codes, high, items, column, slots, work.table, links)
         elif ordering == 0:
             n_slots = by_value(codes, low, high, slots, work.marks)
@@ -334,22 +353,29 @@ def _choose_categories(
 def _choose_codes(
     codes: Array, slots: Array, cut: int, n_values: int, node: Any, cursor: Any
 ) -> None:
-    """Note the nearest codes on the two sides. Only the best split's values are looked up."""
+    """Note a code that no value on the left exceeds. Only the best split's values are looked up."""
     missing, none = np.int32(n_values), np.int32(-1)
-    below, above, highest = none, missing, none
+    below, highest = none, none
     for i in range(len(codes)):
         code, is_left = np.int32(codes[i]), slots[i] <= np.uint32(cut)
         highest = max(highest, code if is_left else none)
         below = max(below, code if is_left & (code != missing) else none)
-        above = min(above, missing if is_left else code)
-    node["missing_left"] = highest == missing
-    cursor["last_left"], cursor["first_right"] = below, above
+    node["missing_left"], cursor["last_left"] = highest == missing, below
 
 
 @step
-def _place_threshold(values: Floats, node: Any, cursor: Any) -> None:
-    below, above = cursor["last_left"], cursor["first_right"]
-    if below < 0 or above == len(values):
+def _place_threshold(codes: Array, last_left: int, values: Floats, node: Any) -> None:
+    """Cut midway between the nearest values on the two sides, unless a threshold was drawn."""
+    missing, none = np.int32(len(values)), np.int32(-1)
+    below, above = none, missing
+    for i in range(len(codes)):
+        code = np.int32(codes[i])
+        is_left = code <= np.int32(last_left)
+        below, above = (
+            max(below, code if is_left else none),
+            min(above, missing if is_left else code),
+        )
+    if below < 0 or above == missing:
         node["threshold"] = -math.inf if below < 0 else math.inf
     elif node["threshold"] != node["threshold"]:
         node["threshold"] = midpoint(values[below], values[above])
@@ -400,7 +426,7 @@ def _split(
         write_subset(values, sides, node, out.subsets[cursor["n_subsets"]])
         cursor["n_subsets"] += 1
     else:
-        _place_threshold(values, node, cursor)
+        _place_threshold(codes[: len(rows)], last_left, values, node)
 
     top, depth = work.pending[cursor["n_pending"] :], signed(node["depth"]) + 1
     start, stop, key = top[0]["start"], top[0]["stop"], scramble(top[0]["key"])

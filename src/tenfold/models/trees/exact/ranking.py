@@ -71,7 +71,7 @@ def missing_first(codes: Array, missing: int, slots: Array) -> None:
 def by_mean(
     codes: Array, high: int, items: Floats, column: int, slots: Array, table: Floats, spare: Array
 ) -> int:
-    """Rank categories by their mean in one column of the totals.
+    """Rank categories by their mean in one column of the totals, or in the only one if that is -1.
 
     For a number or two classes, the best of all subsets is a cut in this order.
 
@@ -81,7 +81,8 @@ def by_mean(
     """
     for at in range(0, items.shape[1] - AMOUNT, 2):
         for i in range(len(codes)):
-            amount = items[i, unsigned(AMOUNT + at)] * (items[i, unsigned(COLUMN + at)] == column)
+            is_own = column < 0 or items[i, unsigned(COLUMN + at)] == column
+            amount = items[i, unsigned(AMOUNT + at)] * is_own
             add_triple(table, codes[i], 1.0, items[i, MASS], amount)
     n_slots, order, places = 0, spare[0], spare[1]
     for code in range(high + 1):

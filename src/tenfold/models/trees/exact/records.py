@@ -10,6 +10,8 @@ from tenfold.runtime.primitives import step
 # The columns of an item, which stands for a row of the open node: how many rows it counts as, its
 # weight, and then for each output an amount and the column of the node's totals that it adds to.
 SIZE, MASS, AMOUNT, COLUMN = range(4)
+# With a single total, the last holds the size of the amount's excess over the node's mean.
+SPREAD = COLUMN
 
 
 class Rules(NamedTuple):
@@ -38,13 +40,14 @@ PENDING = np.dtype(
 
 _COUNTS = ["n_trees", "n_pending", "n_nodes", "n_values", "n_subsets", "root", "n_deferred"]
 _OPEN_NODE = ["is_open", "n_tried", "n_columns", "is_scalar", "has_missing"]
-_BEST_CUT = ["last_left", "first_right"]
-_AMOUNTS = ["tree_weight", "min_weight", "size", "weight", "ceiling", "bar"]
+_BEST_CUT = ["last_left"]
+_AMOUNTS = ["tree_weight", "min_weight", "size", "weight", "reach", "ceiling", "bar"]
 # The open node's first value and its bounds, the direction of the feature being tried, and the
 # value midway between the two sides of the best split.
 _ORDER = ["value", "low", "high", "direction", "middle"]
 # All that the kernel must remember between calls. `ceiling` is the gain of a perfect split of the
-# open node, and `bar` the gain that a split must exceed to become the best so far.
+# open node, and `bar` the gain that a split must exceed to become the best so far. No
+# target lies further than `reach` from the node's mean.
 CURSOR = np.dtype(
     [(name, np.int64) for name in _COUNTS + _OPEN_NODE + _BEST_CUT]
     + [(name, np.float64) for name in _AMOUNTS + _ORDER]

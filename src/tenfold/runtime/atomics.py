@@ -1,0 +1,42 @@
+"""Counters that kernels on several threads share, for work too short to hand over through Python.
+
+Each operation also publishes whatever its thread wrote before it. Nothing here checks an index.
+"""
+
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+
+from tenfold.runtime.primitives import address_of, instruction
+
+_WORD = ir.IntType(64)
+
+
+def _update(operation: str) -> Any:
+    def typer(_: Any, counters: Any, index: Any, amount: Any) -> Any:
+        def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+            place = address_of(context, builder, counters, arguments[0], arguments[1], _WORD)
+            return builder.atomic_rmw(operation, place, arguments[2], "seq_cst")
+
+        return types.int64(counters, types.int64, types.int64), generate
+
+    return instruction(typer)
+
+
+# Both return the counter's former value.
+add_to_counter, set_counter = _update("add"), _update("xchg")
+
+
+@instruction
+def poll_counter(_: Any, counters: Any, index: Any) -> Any:
+    """Return a counter, after a pause that lends the core to its other hardware thread."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        if binding.get_process_triple().startswith("x86"):
+            kind = ir.FunctionType(ir.VoidType(), [])
+            builder.call(builder.module.declare_intrinsic("llvm.x86.sse2.pause", [], kind), [])
+        place = address_of(context, builder, counters, arguments[0], arguments[1], _WORD)
+        return builder.load_atomic(place, "acquire", 8)
+
+    return types.int64(counters, types.int64), generate
