@@ -14,6 +14,7 @@ from tenfold.runtime.arrays import Array, Matrix
 
 _ABSENT = "no_validation"
 _CSR = sparse.csr_array, sparse.csr_matrix
+_KEEPS_FLOATS = "numeric", np.float64, None
 # Options that make no difference to plain rows and a plain target.
 _HARMLESS = frozenset({"input_name", "estimator", "multi_output", "y_numeric"})
 # Beyond this many cells, scikit-learn's overhead is lost in the work, and it takes less memory.
@@ -37,13 +38,14 @@ def _is_plain(
         values, is_laid_out = X.data, "csr" in formats
     else:
         return False
-    dtypes = dtype if isinstance(dtype, list) else [dtype]
+    shape = X.shape
     return bool(
         is_laid_out
-        and values.dtype == np.float64
-        and any(own is np.float64 or own is None or own == "numeric" for own in dtypes)
-        and (X.ndim == 2 or (X.ndim == 1 and not ensure_2d))
-        and all(X.shape)
+        and values.dtype.type is np.float64
+        and values.dtype.isnative
+        and (np.float64 in dtype if isinstance(dtype, list) else dtype in _KEEPS_FLOATS)
+        and (len(shape) == 2 or (len(shape) == 1 and not ensure_2d))
+        and all(shape)
         and others.keys() <= _HARMLESS
         and (not ensure_all_finite or _is_finite(values, ensure_all_finite == "allow-nan"))
     )
@@ -105,5 +107,5 @@ def check_is_fitted(estimator: Any, *attributes: Any) -> None:
 
 def check_by_results(results: Array, X: Matrix, estimator: Any) -> None:
     """Refuse NaN and infinity in rows whose products are `results`, which saves a pass."""
-    if not np.isfinite(results).all():
+    if np.count_nonzero(np.isfinite(results)) < results.size:
         validation.assert_all_finite(X, input_name="X", estimator_name=type(estimator).__name__)

@@ -13,6 +13,14 @@ from tenfold.runtime.arrays import EPSILON, Floats, Ints, Matrix
 from tenfold.runtime.threads import row_blocks, thread_map
 
 
+def linear_scores(rows: Matrix, coefficients: Floats, intercepts: Floats) -> Floats:
+    """Rows that hold infinities give NaN in silence, for the caller to refuse."""
+    if not isinstance(rows, np.ndarray):
+        return rows @ coefficients.T + intercepts
+    with np.errstate(invalid="ignore"):
+        return rows @ coefficients.T + intercepts
+
+
 @dataclass(frozen=True, eq=False)
 class Linear(Form):
     """Rows times `coefficients`, shape (n_outputs, n_inputs), plus `intercepts`."""
@@ -26,7 +34,7 @@ class Linear(Form):
         require(self.intercepts.ndim == 1 and self.coefficients.size > 0, "there are no terms")
 
     def scores(self, rows: Matrix) -> Floats:
-        return rows @ self.coefficients.T + self.intercepts
+        return linear_scores(rows, self.coefficients, self.intercepts)
 
     def apply(self, rows: Matrix) -> Floats:
         return respond(self.link, self.scores(rows))

@@ -1,5 +1,6 @@
 """Parallel loops over serial kernels, with the same result on any number of threads."""
 
+import math
 import os
 import threading
 from collections import deque
@@ -14,6 +15,8 @@ from tenfold.runtime.blas import single_threaded_blas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_SHARED_CELLS = 100_000
 
 
 class _Team:
@@ -114,18 +117,24 @@ def _unless_cancelled(function: Callable[[Item], Result], item: Item) -> Result:
 
 
 def thread_map(
-    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None = None
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    n_jobs: int | None = None,
+    *,
+    n_cells: float = math.inf,
 ) -> list[Result]:
     """Return `[function(item) for item in items]`, computed on the threads that are spare.
 
     Loops may nest: an inner one runs on its caller's thread, and on others as they fall idle.
-    If calls fail, the error of the earliest item is raised.
+    If calls fail, the error of the earliest item is raised. `n_cells` is the size of an item's
+    arrays: on short ones NumPy holds the GIL most of the time, and threads would only queue for it.
     """
     queue = deque(enumerate(items))
-    if n_jobs is None and (outer := _team.get()) and (len(queue) < 2 or outer.size == 1):
+    is_serial = len(queue) < 2 or n_cells < _SHARED_CELLS
+    if n_jobs is None and (outer := _team.get()) and (is_serial or outer.size == 1):
         with single_threaded_blas:
             return [_unless_cancelled(function, item) for _, item in queue]
-    if len(queue) < 2:
+    if is_serial:
         with using_threads(n_jobs):
             return [_unless_cancelled(function, item) for _, item in queue]
     results: list[Any] = [None] * len(queue)

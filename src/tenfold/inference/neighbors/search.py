@@ -24,7 +24,7 @@ Neighbours: TypeAlias = tuple[Floats, Ints]
 Search: TypeAlias = Callable[[Matrix, int], Neighbours]
 
 # A tile of scores this size stays in a core's own cache.
-_BLOCK_QUERIES = 256
+_BLOCK_QUERIES, _BLOCK_CELLS = 256, 2**17
 TILE_ROWS = 512
 # With more columns, float32 sums are too rough to rule anything out.
 _WIDEST_SCREEN = 100_000
@@ -34,12 +34,18 @@ def in_blocks(search: Search, queries: Matrix, k: int, n_jobs: int | None) -> Ne
     """Search for blocks of queries on several threads."""
     n_queries = queries.shape[0]
     distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.intp)
-    is_whole = n_queries <= _BLOCK_QUERIES
+    # Wide queries are much work each, so that even a few are worth sharing out.
+    size = int(
+        np.clip(
+            _BLOCK_CELLS * n_queries // max(queries.size, 1), _BLOCK_QUERIES // 4, _BLOCK_QUERIES
+        )
+    )
+    is_whole = n_queries <= size
 
     def fill(block: slice) -> None:
         distances[block], rows[block] = search(queries if is_whole else queries[block], k)
 
-    thread_map(fill, row_blocks(n_queries, _BLOCK_QUERIES), n_jobs)
+    thread_map(fill, row_blocks(n_queries, size), n_jobs)
     if (rows[:, -1] == NO_ROW).any():
         raise ValueError(
             f"Some rows have a defined distance to fewer than {k} training rows. Check that the "

@@ -15,6 +15,7 @@ from tenfold.inference.svm.functions import FORMULAS, Kernel
 from tenfold.inference.svm.points import Embedding, Points, centre_of, centred
 from tenfold.runtime.arrays import Floats, Ints, Matrix, readonly
 from tenfold.runtime.jit import kernel
+from tenfold.runtime.primitives import unsigned
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
 Result = TypeVar("Result")
@@ -143,8 +144,14 @@ def _accumulate(coefs: Compressed, cursors: Ints, tile: Floats, first: int, tota
     """Add the terms of the vectors from `first` on; `cursors` hold each machine's next term."""
     values, vectors, starts = coefs
     for machine in range(len(cursors)):
-        cursor, total = cursors[machine], totals[machine]
-        while cursor < starts[machine + 1] and vectors[cursor] < first + len(tile):
+        cursor, total, end = cursors[machine], totals[machine], starts[machine + 1]
+        if len(total) == 1 and cursor < end and len(tile) > vectors[end - 1] - first:
+            # A lone query's sum stays in a register.
+            own = 0.0
+            for term in range(unsigned(cursor), unsigned(end)):
+                own += values[term] * tile[unsigned(vectors[term] - first), 0]
+            total[0], cursor = total[0] + own, end
+        while cursor < end and vectors[cursor] < first + len(tile):
             coef, row = values[cursor], tile[vectors[cursor] - first]
             for query in range(len(total)):
                 total[query] += coef * row[query]

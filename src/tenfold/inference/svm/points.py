@@ -27,7 +27,9 @@ class Points:
     diagonal: Floats
 
     def take(self, rows: Rows) -> "Points":
-        return Points(self.left[rows], self.right[rows], self.far[rows], self.diagonal[rows])
+        return Points(
+            *(_part(own, rows) for own in (self.left, self.right, self.far, self.diagonal))
+        )
 
     def block(self, rows: Rows, columns: slice) -> Floats:
         return self.against(rows, self, columns)
@@ -43,17 +45,17 @@ class Points:
         return Precomputed(table)
 
     def against(self, rows: Rows, other: "Points", columns: slice = slice(None)) -> Floats:
-        left, right = _part(self.left, rows), _part(other.right, columns).T
-        measures = dense(left @ right)
-        for ours, theirs in zip(self.far[rows].T, other.far[columns].T, strict=True):
-            measures += np.square(ours[:, None] - theirs)
+        measures = dense(_part(self.left, rows) @ _part(other.right, columns).T)
+        for column in range(self.far.shape[1]):
+            measures += np.square(self.far[rows, column, None] - other.far[columns, column])
         return measures
 
 
 def _part(X: Matrix, rows: Rows) -> Matrix:
     """Spare sparse rows the copy that selecting all of them would make."""
-    count = X.shape[0]
-    return X if isinstance(rows, slice) and rows.indices(count) == (0, count, 1) else X[rows]
+    if isinstance(rows, slice):
+        return X if rows.indices(X.shape[0]) == (0, X.shape[0], 1) else X[rows]
+    return X.take(rows, 0) if isinstance(X, np.ndarray) else X[rows]
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Precomputed:
     def take(self, rows: Ints) -> "Precomputed":
         return Precomputed(self.measures[np.ix_(rows, rows)])
 
-    def block(self, rows: Ints, columns: slice) -> Floats:
+    def block(self, rows: Rows, columns: slice) -> Floats:
         return self.measures[rows, columns]
 
 

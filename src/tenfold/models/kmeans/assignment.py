@@ -7,7 +7,7 @@ import numpy as np
 
 from tenfold.models.kmeans import kernels
 from tenfold.models.kmeans.rows import DistanceEstimate, Rows
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Floats, Ints, readonly
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_count, thread_map
 
 _TILES_IN_A_BLOCK = 8
@@ -42,10 +42,12 @@ class Assignment:
     """
 
     def __init__(self, rows: Rows, weights: Floats) -> None:
-        self._rows, self._weights = rows, weights
-        self._whole_weights = weights.max() < 2**20 and (weights == weights.round()).all()
-        self.origin = rows.origin
+        self._rows, self._weights = rows, readonly(weights)
         self.forget()
+
+    @property
+    def origin(self) -> Floats:
+        return self._rows.origin
 
     def forget(self) -> None:
         """Make the next round start from nothing."""
@@ -92,24 +94,12 @@ class Assignment:
 
     def tally(self, centres: Floats) -> Tally:
         """Assign the rows. Only those that changed cluster are read again for the sums."""
-        before = self.labels.copy()
+        before = np.full_like(self.labels, -1) if self._tally is None else self.labels.copy()
         self.assign(centres)
-        if self._tally is None:
-            self._tally = Tally(np.zeros(len(centres)), np.zeros(centres.shape))
-            self._add(self._tally, np.arange(self._rows.count), self.labels, 1.0)
-        else:
-            (changed,) = (before != self.labels).nonzero()
-            self._add(self._tally, changed, before[changed], -1.0)
-            self._add(self._tally, changed, self.labels[changed], 1.0)
-        if not self._whole_weights:
-            # Rounding would leave an emptied cluster with a trace of weight.
-            self._tally.weights[:] = np.bincount(self.labels, self._weights, len(centres))
+        sums = np.zeros(centres.shape) if self._tally is None else self._tally.sums
+        self._tally = Tally(np.zeros(len(centres)), sums)
+        kernels.move(self._rows.cells, self.origin, self._weights, before, self.labels, self._tally)
         return self._tally
-
-    def _add(self, tally: Tally, positions: Ints, labels: Ints, sign: float) -> None:
-        weights = sign * self._weights[positions]
-        tally.weights[:] += np.bincount(labels, weights, len(tally.weights))
-        self._rows.add_to(tally.sums, positions, weights, labels)
 
     def strays(self, centres: Floats, count: int) -> Strays:
         self.assign(centres)

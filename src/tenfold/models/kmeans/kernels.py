@@ -1,9 +1,14 @@
 """The loops of one round of k-means. Tables of distances have one row for each centre."""
 
+from typing import Any
+
 import numpy as np
 
+from tenfold.base.matrices import Compressed
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
+from tenfold.runtime.lanes import WIDTH, load, store
+from tenfold.runtime.primitives import step, unsigned
 
 
 @kernel
@@ -29,6 +34,22 @@ def gather(X: Floats, positions: Ints, origin: Floats, shifted: Array, norms: Fl
             norm += gap * gap
         out[len(origin)] = 1.0
         norms[i] = norm
+
+
+@kernel(reorder=True, allocates=False)
+def dense_distances(X: Floats, positions: Ints, centres: Floats, table: Floats) -> None:
+    """Fill in squared distances from the differences, for four centres at a time."""
+    last = len(centres) - 1
+    for first in range(0, len(centres), 4):
+        a, b, c, d = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+        at_a, at_b, at_c, at_d = centres[a], centres[b], centres[c], centres[d]
+        for i in range(len(positions)):
+            row = X[positions[i]]
+            to_a = to_b = to_c = to_d = 0.0
+            for j in range(len(row)):
+                to_a, to_b = to_a + (row[j] - at_a[j]) ** 2, to_b + (row[j] - at_b[j]) ** 2
+                to_c, to_d = to_c + (row[j] - at_c[j]) ** 2, to_d + (row[j] - at_d[j]) ** 2
+            table[a, i], table[b, i], table[c, i], table[d, i] = to_a, to_b, to_c, to_d
 
 
 @kernel
@@ -67,67 +88,72 @@ def two_nearest(
     return doubtful
 
 
-@kernel
-def move_dense(
-    X: Floats, origin: Floats, positions: Ints, weights: Floats, labels: Ints, sums: Floats
+@kernel(allocates=False)
+def move(
+    rows: Compressed,
+    origin: Floats,
+    weights: Floats,
+    before: Ints,
+    labels: Ints,
+    tally: tuple[Floats, Floats],
 ) -> None:
-    """Add `weights[i]` times row `positions[i]` to the sum of cluster `labels[i]`."""
-    for i in range(len(positions)):
-        row, total, weight = X[positions[i]], sums[labels[i]], weights[i]
-        for j in range(len(origin)):
-            total[j] += weight * (row[j] - origin[j])
+    """Move each row whose label has changed between its clusters' sums. Label -1 has no sum.
+
+    The clusters' weights are added up afresh: rounding would leave an emptied one with a trace.
+    """
+    (values, columns, starts), (totals, sums) = rows, tally
+    for i in range(len(labels)):
+        totals[unsigned(labels[i])] += weights[i]
+        if before[i] == labels[i]:
+            continue
+        row, places = values[starts[i] : starts[i + 1]], columns[starts[i] : starts[i + 1]]
+        for label, weight in ((before[i], -weights[i]), (labels[i], weights[i])):
+            total = sums[label]
+            for j in range(len(row) * (label >= 0)):
+                if len(columns):
+                    total[places[j]] += weight * row[j]
+                else:
+                    total[j] += weight * (row[j] - origin[j])
 
 
-@kernel
-def move_sparse(
-    csr: tuple[Floats, Ints, Ints], positions: Ints, weights: Floats, labels: Ints, sums: Floats
-) -> None:
-    values, columns, starts = csr
-    for i in range(len(positions)):
-        for entry in range(starts[positions[i]], starts[positions[i] + 1]):
-            sums[labels[i], columns[entry]] += weights[i] * values[entry]
-
-
-@kernel(inline=True)
-def _two_sum(total: float, term: float) -> tuple[float, float]:
+@step
+def _two_sum(total: Any, term: Any) -> tuple[Any, Any]:
     """Return a rounded sum and what the rounding lost (Knuth's two-sum)."""
     rounded = total + term
     taken = rounded - total
     return rounded, (total - (rounded - taken)) + (term - taken)
 
 
-@kernel
+@kernel(allocates=False)
 def split_norms(by_column: Floats, high: Floats, low: Floats) -> None:
     """Add each centre's squared norm to `high + low`, which holds twice the usual digits."""
-    for j in range(len(by_column)):
-        line = by_column[j]
-        for centre in range(len(high)):
-            high[centre], lost = _two_sum(high[centre], line[centre] * line[centre])
-            low[centre] += lost
+    for first in range(0, len(high), WIDTH):
+        total, rest = load(high, first), load(low, first)
+        for j in range(len(by_column)):
+            line = load(by_column, j * len(high) + first)
+            total, lost = _two_sum(total, line * line)
+            rest = rest + lost
+        store(high, first, total)
+        store(low, first, rest)
 
 
-@kernel
+@kernel(allocates=False)
 def sparse_distances(
-    csr: tuple[Floats, Ints, Ints],
-    positions: Ints,
-    by_column: Floats,
-    norms: tuple[Floats, Floats],
-    table: Floats,
+    csr: Compressed, positions: Ints, by_column: Floats, norms: tuple[Floats, Floats], table: Floats
 ) -> None:
-    """Fill in squared distances, visiting only the stored entries of each row.
+    """Fill in squared distances, shape (n_positions, n_centres), visiting only stored entries.
 
     The other columns add the centre's norm less its part in the stored ones. That subtraction is
-    made in twice the usual digits, so a column with a large offset cancels exactly.
+    made in twice the usual digits, so a column with a large offset cancels exactly. The centres
+    are padded to whole lanes.
     """
     values, columns, starts = csr
-    high, low = np.empty(len(table)), np.empty(len(table))
+    n_centres = by_column.shape[1]
     for i in range(len(positions)):
-        for centre in range(len(table)):
-            high[centre], low[centre] = norms[0][centre], norms[1][centre]
-        for entry in range(starts[positions[i]], starts[positions[i] + 1]):
-            line, value = by_column[columns[entry]], values[entry]
-            for centre in range(len(table)):
-                high[centre], lost = _two_sum(high[centre], -line[centre] * line[centre])
-                low[centre] += lost + (value - line[centre]) * (value - line[centre])
-        for centre in range(len(table)):
-            table[centre, i] = max(high[centre] + low[centre], 0.0)
+        for first in range(0, n_centres, WIDTH):
+            high, low = load(norms[0], first), load(norms[1], first)
+            for entry in range(unsigned(starts[positions[i]]), unsigned(starts[positions[i] + 1])):
+                line = load(by_column, columns[entry] * n_centres + first)
+                high, lost = _two_sum(high, 0.0 - line * line)
+                low = low + (lost + (values[entry] - line) * (values[entry] - line))
+            store(table, i * n_centres + first, max(0.0, high + low))

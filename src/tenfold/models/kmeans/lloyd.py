@@ -11,8 +11,8 @@ from tenfold.runtime.arrays import Floats, Ints
 class Source(Protocol):
     """Rows that can be assigned to centres; see `Assignment`."""
 
-    origin: Floats
-
+    @property
+    def origin(self) -> Floats: ...
     @property
     def labels(self) -> Ints: ...
     def forget(self) -> None: ...

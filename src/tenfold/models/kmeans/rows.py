@@ -1,19 +1,23 @@
 """Distances from dense or sparse rows to a set of centres, whatever the columns' offsets."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
+from tenfold.base.matrices import Compressed, compressed_rows
 from tenfold.models.kmeans import kernels
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
+from tenfold.runtime.lanes import WIDTH
 from tenfold.runtime.threads import row_blocks, thread_map
 
 # A table of this many distances stays in the processor's cache.
 _TILE_CELLS = 2**16
-_KEPT_CELLS = 2**21
+_FEW_CENTRES = 12
+# So few terms are summed sooner than a thread can be called in.
+_UNSHARED_TERMS = 2**21
 # Estimates serve as distances where their error is certainly below this share.
 _ACCURACY = 1e-8
 # Squares between this and its inverse neither overflow nor vanish in single precision.
@@ -27,8 +31,13 @@ DistanceEstimate: TypeAlias = Callable[[Ints], tuple[Array, Floats, float]]
 class Ruler:
     """Distances to one set of centres: `estimates` from rough to fine, and the `exact` values."""
 
+    _rows: "Rows"
+
     def estimates(self) -> list[DistanceEstimate]:
-        raise NotImplementedError
+        return [self._as_estimate]
+
+    def _as_estimate(self, positions: Ints) -> tuple[Array, Floats, float]:
+        return self.exact(positions), np.zeros(len(positions)), self._rows.error
 
     def exact(self, positions: Ints) -> Floats:
         raise NotImplementedError
@@ -37,14 +46,23 @@ class Ruler:
 class _DenseRuler(Ruler):
     """Estimates by a matrix product; differences decide whatever that leaves in doubt."""
 
+    _rows: "DenseRows"
+
     def __init__(self, rows: "DenseRows", centres: Floats) -> None:
-        self._rows, self._centres = rows, centres
-        shifted = centres - rows.origin
-        self._factors = np.empty((len(centres), centres.shape[1] + 1))
-        self._factors[:, :-1] = -2 * shifted
-        self._factors[:, -1] = np.einsum("ij,ij->i", shifted, shifted)
+        self._rows, self._centres = rows, readonly(centres)
+
+    @cached_property
+    def _factors(self) -> Floats:
+        shifted = self._centres - self._rows.origin
+        factors = np.empty((len(shifted), shifted.shape[1] + 1))
+        factors[:, :-1], factors[:, -1] = -2 * shifted, np.einsum("ij,ij->i", shifted, shifted)
+        return factors
 
     def estimates(self) -> list[DistanceEstimate]:
+        rows, count = self._rows, len(self._centres)
+        # A product needs shifted copies, which few centres or few rows do not repay.
+        if rows.singles is None and (count <= _FEW_CENTRES or count * rows.X.size < _TILE_CELLS):
+            return [self._as_estimate]
         if self._rows.singles is None or not self._factors[:, -1].max() < _SINGLE_RANGE:
             return [self._in_double]
         (shifted, norms), factors = self._rows.singles, self._factors.astype(np.float32)
@@ -60,32 +78,45 @@ class _DenseRuler(Ruler):
         return self._factors @ shifted.T, norms, self._rows.error
 
     def exact(self, positions: Ints) -> Floats:
-        return cdist(self._centres, self._rows.X[positions], "sqeuclidean")
+        table = np.empty((len(self._centres), len(positions)))
+        kernels.dense_distances(self._rows.X, positions, self._centres, table)
+        return table
 
 
 class _SparseRuler(Ruler):
+    _rows: "SparseRows"
+
     def __init__(self, rows: "SparseRows", centres: Floats) -> None:
-        self._rows, self._by_column = rows, readonly(centres.T)
-        self._norms = (np.zeros(len(centres)), np.zeros(len(centres)))
+        self._rows, self._count = rows, len(centres)
+        self._by_column = np.zeros((centres.shape[1], -(-len(centres) // WIDTH) * WIDTH))
+        self._by_column[:, : len(centres)] = centres.T
+        self._norms = tuple(np.zeros((2, self._by_column.shape[1])))
         kernels.split_norms(self._by_column, *self._norms)
 
-    def estimates(self) -> list[DistanceEstimate]:
-        return [lambda rows: (self.exact(rows), np.zeros(len(rows)), self._rows.error)]
-
     def exact(self, positions: Ints) -> Floats:
-        table = np.empty((self._by_column.shape[1], len(positions)))
-        kernels.sparse_distances(self._rows.csr, positions, self._by_column, self._norms, table)
-        return table
+        table = np.empty((len(positions), self._by_column.shape[1]))
+        kernels.sparse_distances(self._rows.cells, positions, self._by_column, self._norms, table)
+        return np.ascontiguousarray(table.T[: self._count])
 
 
 class Rows:
     """Checked rows. Sums of rows are taken about `origin`, a point among them."""
 
-    def __init__(self, X: Matrix, origin: Floats) -> None:
-        self.X, self.origin = X, readonly(origin)
+    def __init__(self, X: Matrix, near: Floats) -> None:
+        self.X, self._near = X, near
         self.count = int(X.shape[0])
         # Bounds the rounding in a product of this length, with room for the shift and the sums.
         self.error = 5 * (X.shape[1] + 4) * 2.0**-53
+
+    @cached_property
+    def origin(self) -> Floats:
+        # Middle values, because one wild row would carry a mean far from all the others.
+        few = np.sort(self._near[:: 1 + len(self._near) // 32], axis=0)
+        return readonly(few[len(few) // 2])
+
+    @cached_property
+    def cells(self) -> Compressed:
+        return compressed_rows(self.X)
 
     def expect_many_rounds(self) -> None:
         """Make whatever pays only if the rows are read many times."""
@@ -94,9 +125,6 @@ class Rows:
         raise NotImplementedError
 
     def take(self, positions: Ints) -> Floats:
-        raise NotImplementedError
-
-    def add_to(self, sums: Floats, positions: Ints, weights: Floats, labels: Ints) -> None:
         raise NotImplementedError
 
     def tile_size(self, n_centres: int) -> int:
@@ -127,24 +155,17 @@ class Rows:
 class DenseRows(Rows):
     # The shifted rows in single precision, and their norms.
     singles: tuple[Array, Floats] | None = None
-    # The same in double precision, kept where they take little memory.
-    _doubles: tuple[Floats, Floats] | None = None
 
     def shifted(self, positions: Ints) -> tuple[Floats, Floats]:
-        """Return some rows, at rising positions, as (x - origin, 1), and their squared norms."""
-        if self._doubles and positions[-1] - positions[0] == len(positions) - 1:
-            span = slice(positions[0], positions[-1] + 1)
-            return self._doubles[0][span], self._doubles[1][span]
+        """Return some rows as (x - origin, 1), and their squared norms."""
         shifted, norms = np.empty((len(positions), self.X.shape[1] + 1)), np.empty(len(positions))
         kernels.gather(self.X, positions, self.origin, shifted, norms)
         return shifted, norms
 
     def expect_many_rounds(self) -> None:
         width = self.X.shape[1]
-        if self.X.size <= _KEPT_CELLS:
-            self._doubles = self.shifted(np.arange(self.count))
         # Longer sums lose too many digits to settle anything, and few rows are quick anyway.
-        if width > 2000 or self.X.size < _TILE_CELLS:
+        if width > 2000 or self.X.size < 2 * _TILE_CELLS:
             return
         shifted, norms = np.empty((self.count, width + 1), np.float32), np.empty(self.count)
 
@@ -162,10 +183,9 @@ class DenseRows(Rows):
     def take(self, positions: Ints) -> Floats:
         return self.X[positions]
 
-    def add_to(self, sums: Floats, positions: Ints, weights: Floats, labels: Ints) -> None:
-        kernels.move_dense(self.X, self.origin, positions, weights, labels, sums)
-
     def tile_size(self, n_centres: int) -> int:
+        if self.X.size * n_centres <= _UNSHARED_TERMS:
+            return self.count
         return max(128, _TILE_CELLS // max(n_centres, self.X.shape[1]))
 
     def own_distances(self, centres: Floats, labels: Ints) -> Floats:
@@ -182,17 +202,13 @@ class SparseRows(Rows):
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-        super().__init__(X, np.zeros(X.shape[1]))
-        self.csr = (readonly(X.data), readonly(X.indices, np.intp), readonly(X.indptr, np.intp))
+        super().__init__(X, np.zeros((1, X.shape[1])))
 
     def ruler(self, centres: Floats) -> Ruler:
         return _SparseRuler(self, centres)
 
     def take(self, positions: Ints) -> Floats:
         return np.asarray(self.X[positions].toarray(), dtype=np.float64)
-
-    def add_to(self, sums: Floats, positions: Ints, weights: Floats, labels: Ints) -> None:
-        kernels.move_sparse(self.csr, positions, weights, labels, sums)
 
     def tile_size(self, n_centres: int) -> int:
         return max(128, _TILE_CELLS // n_centres)
@@ -210,8 +226,4 @@ class SparseRows(Rows):
 
 def as_rows(X: Matrix, near: Matrix) -> Rows:
     """Wrap a checked array or CSR matrix. `near` holds points that lie among its rows."""
-    if sparse.issparse(X):
-        return SparseRows(X)
-    # Middle values, because one wild row would carry a mean far from all the others.
-    few = np.sort(near[:: 1 + len(near) // 64], axis=0)
-    return DenseRows(readonly(X), few[len(few) // 2])
+    return SparseRows(X) if sparse.issparse(X) else DenseRows(readonly(X), near)

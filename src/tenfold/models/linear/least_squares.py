@@ -121,7 +121,7 @@ class LinearRegression(SquaredErrorRegressor):
 
     def _solve_wide(self, rows: CentredRows, y: Floats, settings: Sequence[Setting]) -> Solutions:
         # LSQR's test is relative to the norm of the whole matrix, which is lenient when it is wide.
-        coef = [least_squares_by_lsqr(rows, target, self.tol / 1000) for target in y.T]
+        coef = [least_squares_by_lsqr(rows, target, self.tol / 100) for target in y.T]
         reason = "wide sparse data is solved without a factorisation. Pass X.toarray()"
         return Solutions(np.array([coef] * len(settings)), {"_evidence": reason})
 

@@ -7,8 +7,9 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
+from tenfold.base.matrices import dense
 from tenfold.base.validation import check_array, check_by_results, check_is_fitted, validate_data
-from tenfold.inference.linear import Linear
+from tenfold.inference.linear import Linear, linear_scores
 from tenfold.inference.links import Link
 from tenfold.runtime.arrays import Floats, Matrix
 
@@ -24,8 +25,7 @@ class LinearModel(BaseEstimator):
     _link: ClassVar[Link] = "identity"
 
     def _scores(self, X: Matrix) -> Floats:
-        scores = checked_scores(self, X)
-        return scores[:, 0] if self.coef_.ndim == 1 else scores
+        return checked_scores(self, X)
 
     def fitted_form(self) -> Linear:
         coefficients = np.atleast_2d(self._dense_coef())
@@ -41,11 +41,13 @@ class LinearModel(BaseEstimator):
 
 
 def checked_scores(model: Any, X: Matrix) -> Floats:
-    """Return the scores of a model whose form is `Linear`, shape (n_rows, n_outputs)."""
+    """Return the scores of a model whose form is `Linear`: a column for each row of `coef_`."""
     check_is_fitted(model)
     X = validate_data(model, X, accept_sparse=["csr", "csc"], ensure_all_finite=False, reset=False)
-    with np.errstate(invalid="ignore"):
-        scores = model.fitted_form().scores(X)
+    coef = model.coef_
+    scores = linear_scores(
+        X, coef if type(coef) is np.ndarray else np.asarray(dense(coef)), model.intercept_
+    )
     check_by_results(scores, X, model)
     return scores
 

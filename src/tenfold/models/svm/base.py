@@ -173,7 +173,7 @@ class KernelMachine(BaseEstimator):
 
             return thread_map(solve_kernel, kernels)
 
-        solved = thread_map(solve_task, tasks)
+        solved = thread_map(solve_task, tasks, n_cells=max(len(own.rows) for own in tasks) ** 2)
         trained = []
         for index, (kernel, positions) in enumerate(kernels.items()):
             solutions = [paths[index][step] for step in range(len(positions)) for paths in solved]

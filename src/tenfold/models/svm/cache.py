@@ -1,5 +1,7 @@
 """Rows of the kernel matrix, computed in batches and kept within a fixed number of bytes."""
 
+import math
+
 import numpy as np
 
 from tenfold.inference.svm.functions import Kernel
@@ -29,9 +31,11 @@ class RowCache:
         self.measures, self.kernel, self.n_bytes = measures, kernel, n_bytes
         diagonal = kernel.apply(measures.diagonal.copy())
         n_rows = len(diagonal)
-        lifts = kernel.apply(measures.block(np.zeros(1, np.intp), slice(None)))[0] - diagonal[0] / 2
+        lifts = kernel.apply(measures.block(slice(1), slice(None)).copy())[0] - diagonal[0] / 2
         moved = diagonal - 2 * lifts
-        self._is_moved = np.abs(moved).max() < _HUDDLED * np.abs(diagonal).max()
+        spread, largest = float(abs(moved).max()), float(abs(diagonal).max())
+        self._is_moved = spread < _HUDDLED * largest
+        self._largest = spread if self._is_moved else largest
         self.lifts = lifts if self._is_moved else np.zeros(n_rows)
         self.diagonal = (moved if self._is_moved else diagonal).astype(np.float32)
         self.capacity = min(n_rows, max(_FEWEST_ROWS, int(n_bytes / (4 * n_rows))))
@@ -44,6 +48,8 @@ class RowCache:
     def load(self, rows: Ints) -> Ints:
         """Return where in `values` these rows are. They are distinct, and at most `capacity`."""
         self._clock += 1
+        if self._n_filled == len(self.diagonal):
+            return self._slot_of[rows]
         slots = self._slot_of[rows]
         absent = slots < 0
         self._last_used[slots[~absent]] = self._clock
@@ -70,8 +76,7 @@ class RowCache:
 
     def rounding(self, coefs: Floats) -> float:
         """Estimate how far the product of the cached rows with `coefs` is from the exact one."""
-        sizes = np.abs(self.diagonal, dtype=np.float64)
-        return _TYPICAL_ROUNDING * float(np.sqrt(sizes.max() * (sizes @ coefs**2)))
+        return _TYPICAL_ROUNDING * math.sqrt(self._largest * coefs.dot(coefs * abs(self.diagonal)))
 
     def _exact(self, rows: Ints, columns: slice) -> Floats:
         values = self.kernel.apply(self.measures.block(rows, columns))
@@ -95,8 +100,8 @@ class RowCache:
             else:
                 self.kernel.store(self.measures.block(rows, columns), self.values, slots, columns)
 
-        tiles = row_blocks(len(self.diagonal), max(_FEWEST_COLUMNS, _TILE // len(rows)))
-        if len(tiles) > 1:
-            thread_map(fill, tiles)
+        size = max(_FEWEST_COLUMNS, _TILE // len(rows))
+        if size < len(self.diagonal):
+            thread_map(fill, row_blocks(len(self.diagonal), size))
         else:
-            fill(tiles[0])
+            fill(slice(0, len(self.diagonal)))

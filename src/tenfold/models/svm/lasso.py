@@ -41,10 +41,10 @@ def least_absolute(
         check_cancelled()
         if _descend(columns, rows, weights, active, progress, tolerance**0.5, read + size):
             return weights, int(-(-progress[_READ] // size)), True
-        chosen = np.sort(active[: int(progress[_N_ACTIVE])])
-        count = len(chosen)
+        count = int(progress[_N_ACTIVE])
         cost = size + count**3 / 30 + count**2 * size / width / 30
         if count <= _MOST_IN_NEWTON and progress[_READ] - last_newton >= cost:
+            chosen = np.sort(active[:count])
             _newton_step(X[:, chosen], chosen, rows, weights)
             last_newton = progress[_READ]
     return weights, max_iter, False
@@ -74,7 +74,7 @@ def _newton_step(
             return
 
 
-@kernel(reorder=True, allocates=False)
+@kernel(reorder=True, allocates=False, unrolls=False)
 def _descend(
     columns: Compressed,
     rows: tuple[Floats, Floats, Floats],

@@ -206,7 +206,8 @@ class LinearSVC(ClassifierMixin, BaseEstimator):
             shares = weighted if len(self.classes_) == 2 else np.where(own, weighted, weights)
             return list(solver.fits(2.0 * own - 1, [C * shares for C in path]))
 
-        fits = thread_map(solve, [1] if len(self.classes_) == 2 else range(len(self.classes_)))
+        positives = [1] if len(self.classes_) == 2 else range(len(self.classes_))
+        fits = thread_map(solve, positives, n_cells=X.size)
         self.n_iter_ = max(iterations for machine in fits for _, iterations, _ in machine)
         if not all(converged for machine in fits for *_, converged in machine):
             message = (

@@ -7,7 +7,7 @@ iterations made, and whether they converged.
 from typing import TypeAlias
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from tenfold.runtime.arrays import Floats, Matrix
@@ -40,7 +40,7 @@ def newton(
     for iteration in range(max_iter):
         check_cancelled()
         slack = 1 - signs * (X @ weights)
-        curved = np.clip(slack, 0, bend)
+        curved = slack.clip(0, bend)
         objective = weights @ weights / 2 + costs @ (curved * (2 * slack - curved))
         gradient = weights - (2 * costs * signs * curved) @ X
         if gradient @ gradient / 2 <= tolerance**2 * objective:
@@ -78,8 +78,8 @@ def _solve_hessian(rows: Matrix, curvatures: Floats, gradient: Floats) -> Floats
             scaled = rows[block] * np.sqrt(curvatures[block, None])
             hessian += scaled.T @ scaled
         # Rounding can swallow the identity beside large dependent columns.
-        hessian[np.diag_indices(width)] *= 1 + 1e-15 * width
-        return linalg.cho_solve(linalg.cho_factor(hessian), gradient)
+        hessian.flat[:: width + 1] *= 1 + 1e-15 * width
+        return np.linalg.solve(hessian, gradient)
 
     def multiply(vector: Floats) -> Floats:
         check_cancelled()
@@ -94,14 +94,14 @@ def _best_length(
     weights: Floats, direction: Floats, slack: Floats, gains: Floats, costs: Floats, bend: float
 ) -> float:
     """Find the lowest point along the direction, by Newton's method within a bracket."""
-    low, length, high = 0.0, 1.0, np.inf
+    low, length, high, pulls = 0.0, 1.0, np.inf, 2 * costs * gains
     for _ in range(50):
         left = slack - length * gains
-        curved, pulls = np.clip(left, 0, bend), 2 * costs * gains
+        curved = left.clip(0, bend)
         slope = (weights + length * direction) @ direction - pulls @ curved
         low, high = (length, high) if slope < 0 else (low, length)
         step = float(-slope / (direction @ direction + pulls @ (gains * (curved == left))))
-        if abs(step) <= 1e-9 * length:
+        if abs(step) <= 1e-6 * length:
             return length
         length = length + step if low < length + step < high else (low + high) / 2
     return low

@@ -78,9 +78,9 @@ def solve_path(
     )
     max_steps = max(10**7, 100 * n_rows) if limits.max_steps is None else limits.max_steps
     # Only the intercept depends on the level of the targets, and digits are better spent elsewhere.
-    level = targets.min() / 2 + targets.max() / 2
-    targets = targets - level
-    tolerance = max(limits.tolerance, 1e-11 * targets.max())
+    lowest, highest = float(targets.min()), float(targets.max())
+    level = lowest / 2 + highest / 2
+    targets, tolerance = targets - level, max(limits.tolerance, 1e-11 * (highest - level))
 
     dual, last_C = None, 0.0
     for C, epsilon in path:
@@ -93,8 +93,8 @@ def solve_path(
         if dual is None or not converged:
             dual = smo.Dual(np.zeros(n_rows), targets.copy(), C * reach, epsilon)
             steps, converged = solver.solve(dual, targets, tolerance, max_steps)
-        support = np.flatnonzero(dual.coefs)
-        intercept = level + solver.intercept(dual, support)
+        (support,) = dual.coefs.nonzero()
+        intercept = level + solver.intercept(dual)
         yield Solution(support, dual.coefs[support], intercept, steps, converged)
         dual, last_C = dual if converged else None, C
 
@@ -150,7 +150,7 @@ class _Solver:
     def _run(self, dual: smo.Dual, tolerance: float, max_steps: int) -> tuple[int, float]:
         """Make rounds until the gap closes or the steps run out. Return the steps and the gap."""
         steps = 0
-        working: Ints = np.flatnonzero(dual.coefs)
+        working: Ints = dual.coefs.nonzero()[0]
         while True:
             check_cancelled()
             gap = smo.measure_pulls(*dual, self._pulls, self._tops)
@@ -196,10 +196,10 @@ class _Solver:
             smo.subtract_rows(dual.residuals, cache.values, cache.load(rows[batch]), changes[batch])
         return steps
 
-    def intercept(self, dual: smo.Dual, support: Ints) -> float:
+    def intercept(self, dual: smo.Dual) -> float:
         """After a run: free rows lie on the margin. With none, take the middle of what is valid."""
-        rises, falls = self._pulls[:, support]
-        free = rises[rises + falls > -np.inf]
+        rises = self._pulls[0]
+        free = rises[(rises + self._pulls[1] > -np.inf) & (dual.coefs != 0)]
         if not len(free):
             ends = self._tops * [1, -1]
             free = ends[np.isfinite(ends)]
