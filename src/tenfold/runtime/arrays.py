@@ -37,7 +37,7 @@ def readonly(values: ArrayLike, dtype: DTypeLike = np.float64) -> Array:
     polars hand out. Passing every input through here means one compilation.
     """
     view = np.ascontiguousarray(values, dtype=dtype).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

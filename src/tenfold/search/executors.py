@@ -1,5 +1,6 @@
 """Where units of work run: on threads, on joblib's processes, or on a Dask cluster."""
 
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,8 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import joblib
+import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
+from tenfold.base.sweep import PreparesRows
 from tenfold.runtime.arrays import Matrix
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.threads import thread_map
@@ -34,7 +37,10 @@ class Threads:
                 on_done(position)
             return result
 
-        return thread_map(run, range(len(units)), self.n_jobs)
+        # Learners that prepare their rows go on to long kernels, however small the table.
+        is_long = any(isinstance(own.step, PreparesRows) for own in job.plan.learners)
+        n_cells = X.size if isinstance(X, np.ndarray) and not is_long else math.inf
+        return thread_map(run, range(len(units)), self.n_jobs, n_cells=n_cells)
 
 
 @dataclass(frozen=True)

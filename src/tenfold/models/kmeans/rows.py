@@ -90,7 +90,7 @@ class _SparseRuler(Ruler):
         self._rows, self._count = rows, len(centres)
         self._by_column = np.zeros((centres.shape[1], -(-len(centres) // WIDTH) * WIDTH))
         self._by_column[:, : len(centres)] = centres.T
-        self._norms = tuple(np.zeros((2, self._by_column.shape[1])))
+        self._norms = np.zeros(self._by_column.shape[1]), np.zeros(self._by_column.shape[1])
         kernels.split_norms(self._by_column, *self._norms)
 
     def exact(self, positions: Ints) -> Floats:

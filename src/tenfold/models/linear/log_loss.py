@@ -14,7 +14,9 @@ from scipy import sparse
 
 from tenfold.base.centring import is_constant, require_finite
 from tenfold.base.matrices import shift_full_columns
-from tenfold.runtime.arrays import Floats, Ints, Matrix
+from tenfold.runtime.arrays import Floats, Ints, Matrix, readonly
+from tenfold.runtime.jit import kernel
+from tenfold.runtime.primitives import SERIES_64, fast_exp
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
 # Values in a block: few enough to stay in cache between the scores and the gradient.
@@ -45,6 +47,9 @@ class Point:
     loss: float
     gradient: Floats
     chances: list[Floats]
+
+
+_ARTANH_SERIES = tuple(1 / power for power in range(33, 0, -2))
 
 
 class LogLoss:
@@ -82,7 +87,7 @@ class LogLoss:
                 sums = columns @ weights[part], _squares(columns, weights[part, None])[:, 0]
             classes, size = labels[part], part.stop - part.start
             truth = 2.0 * classes - 1 if n_classes == 2 else classes * size + np.arange(size)
-            return _Block(columns, weights[part], truth), *sums
+            return _Block(columns, readonly(weights[part]), truth), *sums
 
         prepared = thread_map(prepare, row_blocks(n_rows, -(-n_rows // count)))
         self.blocks, sums, squares = zip(*prepared, strict=True)
@@ -244,13 +249,25 @@ def _products(columns: Matrix, weights: Floats) -> Floats:
 
 def _binary(scores: Floats, block: _Block) -> tuple[float, Floats, Floats]:
     """Return the loss, its derivative in the scores, and the chance of the wrong class."""
-    margins = scores * block.truth
-    # Beyond this the loss is the margin itself to the last digit, and exp would overflow.
-    clipped = np.maximum(margins, -700.0)
-    odds = np.exp(-clipped)
-    loss = (np.log1p(odds) + (clipped - margins))[0] @ block.weights
-    wrong = odds / (1 + odds)
-    return float(loss), wrong * (-block.truth * block.weights), wrong
+    wrong = np.empty(scores.shape)
+    return _logistic_loss(scores[0], block.truth, block.weights, wrong[0]), scores, wrong
+
+
+@kernel(reorder=True, allocates=False)
+def _logistic_loss(scores: Floats, signs: Floats, weights: Floats, wrong: Floats) -> float:
+    """Replace the scores by the derivatives. The C library's logarithm would not vectorise."""
+    loss = 0.0
+    for i in range(len(scores)):
+        margin = scores[i] * signs[i]
+        odds = fast_exp(-abs(margin), SERIES_64)
+        # log(1 + odds) is twice the inverse hyperbolic tangent of this.
+        ratio, series = odds / (2 + odds), 0.0
+        for coefficient in _ARTANH_SERIES:
+            series = series * (ratio * ratio) + coefficient
+        loss += weights[i] * (2 * ratio * series - (0.0 if margin > 0 else margin))
+        wrong[i] = (odds if margin > 0 else 1.0) / (1 + odds)
+        scores[i] = -signs[i] * weights[i] * wrong[i]
+    return loss
 
 
 def _multinomial(scores: Floats, block: _Block) -> tuple[float, Floats, Floats]:

@@ -3,7 +3,7 @@
 Each iteration measures the curvature once, and then takes limited-memory BFGS steps from it for
 about as long as measuring again would take. On small problems that is Newton's method. On wide ones
 the curvature is only a diagonal, and with many classes a block for each. The next penalty starts
-from the last solution and its curvature.
+from where the last solutions point, with the last curvature.
 
 References
 ----------
@@ -14,6 +14,7 @@ Hsia, Chiang and Lin (2018), Preconditioned conjugate gradient methods in trunca
 frameworks for large-scale linear classification.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
@@ -36,6 +37,8 @@ _BY_CLASS_STEPS = 8
 _BY_ROWS_STEPS = 2
 # Beside a penalty, a share of the diagonal preconditions better than all of it (Hsia et al.).
 _DIAGONAL_SHARE = 0.1
+# Two penalties are far apart if solving for the second lowers its objective by this share.
+_FAR_APART = 1e-3
 
 # Multiplies by an estimate of the inverse Hessian.
 Inverse = Callable[[Floats], Floats]
@@ -62,6 +65,9 @@ class Minimiser:
         self.steps = 0
         # Steps, and the changes in the loss's gradient over them.
         self.pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
+        # The last few solutions without an L1 part, by the logarithm of their penalty.
+        self.trail: dict[float, Floats] = {}
+        self.last_gain = 0.0
 
     def solve(self, penalty: Penalty) -> Optimum:
         """Stop when the decrease that is still predicted is a tiny share of the objective.
@@ -70,7 +76,11 @@ class Minimiser:
         """
         self.l1, self.l2 = penalty.l1 * self.penalised, penalty.l2 * self.penalised
         self.is_smooth = penalty.l1 == 0
-        self.objective = self._objective(self.point)
+        self.objective = first = self._objective(self.point)
+        place = math.log(penalty.l2) if self.is_smooth and penalty.l2 > 0 else None
+        # Where solutions lie close, the last curvature points the way at no cost.
+        if place is not None and len(self.trail) > 1 and self.last_gain > _FAR_APART:
+            self._follow_trail(place)
         for n_iter in range(1, self.stopping.max_iter + 1):
             if self._is_hessian_due(n_iter):
                 self.hessian = self.loss.hessian(self.point)
@@ -80,8 +90,26 @@ class Minimiser:
             use_proximal = self.hessian is not None and not self.is_smooth
             last_step = self._proximal_step() if use_proximal else self._quasi_newton_steps()
             if last_step is not None:
-                return Optimum(self._polished(last_step), n_iter, converged=True)
+                coef = self._polished(last_step)
+                self.last_gain = (first - self.objective) / max(first, 1e-300)
+                if place is not None:
+                    self.trail = dict([*self.trail.items()][-2:] + [(place, coef)])
+                return Optimum(coef, n_iter, converged=True)
         return Optimum(self.point.coef, self.stopping.max_iter, converged=False)
+
+    def _follow_trail(self, place: float) -> None:
+        """Start on the parabola through the last solutions, if that is better than the last."""
+        coef = np.zeros(self.loss.shape)
+        for own, solution in self.trail.items():
+            others = (other for other in self.trail if other != own)
+            coef += solution * math.prod((place - other) / (own - other) for other in others)
+        point = self.loss.at(coef)
+        if (objective := self._objective(point)) < self.objective:
+            self._move_to(point, objective)
+
+    def _move_to(self, point: Point, objective: float) -> None:
+        self.pairs.append((point.coef - self.point.coef, point.gradient - self.point.gradient))
+        self.point, self.objective = point, objective
 
     def _polished(self, step: Floats) -> Floats:
         """Take the last step, unless it is so long that the curvature no longer vouches for it."""
@@ -95,7 +123,7 @@ class Minimiser:
         if self.hessian is None:
             is_exact = self.is_smooth and self._suits_rows()
             return self.can_form_hessian and not is_exact and self.steps + 3 >= self.hessian_cost
-        return n_iter > 1 or self.steps > 4 + self.hessian_cost / 2
+        return n_iter > 1 or self.hessian_cost < 1 or self.steps > 4 + self.hessian_cost / 2
 
     def is_running_away(self, outcome: Optimum) -> bool:
         """Say whether a further step would move scores though the loss has stopped falling.
@@ -130,8 +158,7 @@ class Minimiser:
             rise = objective - self.objective
             # The second term lets the last steps through, whose gain is below the rounding.
             if rise <= -1e-4 * length * decrease + 1e-14 * self.objective:
-                self.pairs.append((coef - self.point.coef, point.gradient - self.point.gradient))
-                self.point, self.objective = point, objective
+                self._move_to(point, objective)
                 return True
             parabola = length * decrease / (2 * (rise + length * decrease))
             length *= min(0.5, parabola) if parabola > 0.1 else 0.1

@@ -171,7 +171,7 @@ class KernelMachine(BaseEstimator):
                 solutions = solve_path(measures, kernel, task.targets, task.reach, path, limits)
                 return [each._replace(support=task.rows[each.support]) for each in solutions]
 
-            return thread_map(solve_kernel, kernels)
+            return thread_map(solve_kernel, kernels, n_cells=n_rows**2 / 4)
 
         solved = thread_map(solve_task, tasks, n_cells=max(len(own.rows) for own in tasks) ** 2)
         trained = []

@@ -79,7 +79,7 @@ def _solve_hessian(rows: Matrix, curvatures: Floats, gradient: Floats) -> Floats
             hessian += scaled.T @ scaled
         # Rounding can swallow the identity beside large dependent columns.
         hessian.flat[:: width + 1] *= 1 + 1e-15 * width
-        return np.linalg.solve(hessian, gradient)
+        return np.asarray(np.linalg.solve(hessian, gradient), np.float64)
 
     def multiply(vector: Floats) -> Floats:
         check_cancelled()
