@@ -10,11 +10,12 @@ from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
-from tenfold.runtime.threads import thread_map
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.names import as_names, find_name
 from tenfold.tables.table import Table
+from tenfold.tables.values.cells import filled
 from tenfold.tables.values.identifiers import identifier_reason
+from tenfold.tables.values.typed import map_columns
 
 # An unnamed column with fewer of its cells filled is what spilled over from its neighbour.
 _SPILL_SHARE = 0.05
@@ -51,9 +52,7 @@ def choose_columns(
     def distinct_rows() -> int:
         return pl.DataFrame([table.frame[name] for name in names]).hash_rows().n_unique()
 
-    counts = dict(
-        zip(names, thread_map(_distinct, map(table.frame.get_column, names)), strict=True)
-    )
+    counts = dict(zip(table.frame.columns, map_columns(_distinct, table.frame), strict=True))
     uses, findings = [], []
     for name in names:
         values, kind = table.frame[name], table.columns[name].kind
@@ -83,8 +82,8 @@ def choose_columns(
 
 def _distinct(values: pl.Series) -> int:
     # NumPy sorts floats in half the time that hashing them takes.
-    filled = values.drop_nulls()
-    return len(np.unique(filled.to_numpy())) if values.dtype.is_float() else filled.n_unique()
+    values = filled(values)
+    return len(np.unique(values.to_numpy())) if values.dtype.is_float() else values.n_unique()
 
 
 def _split(only: Iterable[str] | None, among: Collection[str]) -> list[str]:

@@ -16,6 +16,8 @@ from tenfold.tables.writing import atomic_folder
 
 def plain_json(value: Any) -> Any:
     """Return JSON values, with None for a number that is not finite."""
+    if value is None or type(value) in (str, int, bool):
+        return value
     if isinstance(value, Finding):
         return {"code": value.code, "columns": list(value.columns), "message": value.message}
     if isinstance(value, np.ndarray | np.generic):

@@ -82,7 +82,7 @@ class Study(Outcome):
             **{name: own and assessment_summary(own)["test"] for name, own in others.items()},
             "holds_rows": result.holds_rows,
             "rows": asdict(result.rows),
-            "columns": [asdict(column) for column in result.columns],
+            "columns": [vars(column) for column in result.columns],
             "leaderboard": [asdict(entry) for entry in result.leaderboard],
             "best": result.best,
             "findings": result.findings,

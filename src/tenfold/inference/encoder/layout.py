@@ -134,8 +134,8 @@ class Layout:
         """Return the measures, shape (n_measures, n_rows), with NaN for what is not finite."""
         amounts = np.empty((len(self.amounts), frame.height))
         for values, column in zip(amounts, self.amounts, strict=True):
-            values[:] = _amounts(frame[column.name], column)
-            values[np.isinf(values)] = np.nan
+            values[:] = _amounts(frame.get_column(column.name), column)
+        np.copyto(amounts, np.nan, where=np.isinf(amounts))
         flags = [tag_flags(frame[column.name], column) for column in self.tagged]
         return np.vstack([self.measured(amounts), *flags]) if flags else self.measured(amounts)
 
@@ -184,4 +184,4 @@ def _amounts(cells: pl.Series, column: Column) -> Floats:
         return np.where(codes < len(column.levels), codes, np.nan)
     if column.kind == "date":
         cells = cells.cast(pl.Datetime("us")).to_physical()
-    return cells.cast(pl.Float64).to_numpy()
+    return (cells if cells.dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy()

@@ -10,9 +10,11 @@ from tenfold.inference.encoder.layout import Layout, Output
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.form import Unbounded, require, require_shape
 from tenfold.runtime.arrays import Bools, Floats, Ints
+from tenfold.runtime.threads import row_blocks
 
 Scale = Literal["z", "minmax", "robust", "none"]
 CELLS_PER_BLOCK = 1 << 18
+_CACHED_CELLS = 1 << 15
 # A new value any number of times the training range away still has a finite square.
 LARGEST = 1e100
 
@@ -40,6 +42,7 @@ class Numbers:
     def check(self) -> None:
         statistics = ("measures", "flagged", "median", "centre", "unit", "shift", "gain")
         require_shape((len(self.measures),), **{name: getattr(self, name) for name in statistics})
+        require(np.all(np.diff(self.measures) > 0), "the measures are out of order")
         require(np.all(self.unit > 0), "a unit is not positive")
 
     @cached_property
@@ -48,18 +51,20 @@ class Numbers:
 
     def write(self, rows: TableRows, out: Floats) -> None:
         """Fill `out` with the numbers and then the indicators of missing values."""
-        values = rows.measured(self.measures)
-        missing = np.isnan(values)
-        if self.fences is not None:
-            values.clip(*self.fences[:, :, None], out=values)
-        if self.impute:
-            np.copyto(values, self.median[:, None], where=missing)
-        if self.scale != "none":
-            reduce_values(values, self.centre, self.unit, self.scale)
-            values -= self.shift[:, None]
-            values *= self.gain[:, None]
-        out[:, : len(values)] = values.T
-        out[:, len(values) :] = missing[self.flagged].T
+        first_flag = len(self.measures)
+        for own in row_blocks(len(self.measures), 1 + _CACHED_CELLS // len(rows)):
+            values = rows.measured(self.measures[own])
+            missing = np.isnan(values)
+            if self.fences is not None:
+                values.clip(*self.fences[:, own, None], out=values)
+            if self.impute:
+                np.copyto(values, self.median[own, None], where=missing)
+            if self.scale != "none":
+                reduce_values(values, self.centre[own], self.unit[own], self.scale)
+                values -= self.shift[own, None]
+                values *= self.gain[own, None]
+            out[:, own], flags = values.T, missing[self.flagged[own]]
+            out[:, first_flag : (first_flag := first_flag + len(flags))] = flags.T
 
     def outputs(self, layout: Layout) -> list[Output]:
         measures = [layout.measures[position] for position in self.measures]

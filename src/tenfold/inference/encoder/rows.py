@@ -43,10 +43,11 @@ class TableRows(PreparedRows):
         return len(self.rows), len(self.layout.columns)
 
     def measured(self, measures: Ints) -> Floats:
-        """Return a copy of these measures of the selected rows, shape (n_measures, n_rows)."""
+        """Return a copy of these rising measures of the selected rows, shape (n_measures, n_rows)."""
         values = np.empty((len(measures), len(self)))
-        if len(measures) == len(self.numbers) and (np.diff(measures) > 0).all():
-            return self.numbers.take(self.rows, axis=1, out=values, mode="clip")
+        if len(measures) and measures[-1] - measures[0] == len(measures) - 1:
+            run = self.numbers[measures[0] : measures[-1] + 1]
+            return run.take(self.rows, axis=1, out=values, mode="clip")
         for position, measure in enumerate(measures.tolist()):
             self.numbers[measure].take(self.rows, out=values[position], mode="clip")
         return values

@@ -93,7 +93,7 @@ class Minimiser:
                 coef = self._polished(last_step)
                 self.last_gain = (first - self.objective) / max(first, 1e-300)
                 if place is not None:
-                    self.trail = dict([*self.trail.items()][-2:] + [(place, coef)])
+                    self.trail = dict([*self.trail.items()][-2:]) | {place: coef}
                 return Optimum(coef, n_iter, converged=True)
         return Optimum(self.point.coef, self.stopping.max_iter, converged=False)
 

@@ -45,3 +45,8 @@ def as_date(values: pl.Series) -> pl.Series:
         # The stored integers are in UTC, even under a fixed offset that polars cannot name.
         values = values.to_physical().cast(pl.Datetime(values.dtype.time_unit))  # type: ignore[attr-defined]
     return values.cast(pl.Datetime("us"), strict=False)
+
+
+def filled(cells: pl.Series) -> pl.Series:
+    """Dropping nulls runs a query, which a wide table would wait for in each column."""
+    return cells.drop_nulls() if cells.has_nulls() else cells

@@ -9,6 +9,7 @@ import polars as pl
 from tenfold.runtime.arrays import Floats
 from tenfold.tables.names import words_of
 from tenfold.tables.table import Table
+from tenfold.tables.values.cells import filled
 
 _ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "rownames", "rowname", "unnamed"}
 _ID_NAMES = re.compile(
@@ -51,7 +52,7 @@ def identifier_reason(
 
     `distinct_rows` counts the rows with copies taken as one, since a copy repeats its identifier.
     """
-    column, values = table.columns[name], table.frame[name].drop_nulls()
+    column, values = table.columns[name], filled(table.frame[name])
     if column.kind == "date" or column.ordered or 2 * len(values) < table.frame.height:
         return None
     if column.kind == "number" and (column.form or column.unit or (values.to_numpy() % 1).any()):

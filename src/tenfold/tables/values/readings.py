@@ -16,6 +16,7 @@ from tenfold.tables.values.cells import as_text
 # A column may have this share of slips in the other style and still show which is its own.
 _SLIPS = 0.05
 _EXAMPLES = 6
+_NO_CELLS = pl.Series(dtype=pl.String)
 # What can be remarked of a cell, by the code of its finding.
 _REMARKS = {
     "unreadable_cells": "that could not be read as a {kind}, taken as missing",
@@ -84,7 +85,7 @@ class Readings:
         """The cells that hold something else, such as a word."""
         values = self.values()
         if values.null_count() == self.source.null_count():
-            return pl.Series(dtype=pl.String)
+            return _NO_CELLS
         return as_text(self.source.filter(values.is_null())).drop_nulls()
 
 

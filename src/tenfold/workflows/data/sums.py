@@ -16,17 +16,21 @@ _INEXACT = 1e-4
 
 
 def _forward_selection(X: Floats, y: Floats, steps: int) -> list[int]:
-    left, residual = X.copy(), y.copy()
+    """Add the column that explains most of what is left. `sizes` are the columns' parts that the
+    chosen ones do not span."""
+    residual, sizes = y.copy(), np.einsum("ij,ij->j", X, X)
     chosen: list[int] = []
+    basis = np.empty((0, len(y)))
     for _ in range(steps):
-        sizes = np.einsum("ij,ij->j", left, left)
-        gains = (residual @ left) ** 2 / np.where(sizes > 1e-9 * len(y), sizes, np.inf)
+        gains = (residual @ X) ** 2 / np.where(sizes > 1e-9 * len(y), sizes, np.inf)
         if gains.max() == 0 or np.mean(residual**2) < _INEXACT:
             break
         chosen.append(int(gains.argmax()))
-        direction = left[:, chosen[-1]] / np.sqrt(sizes[chosen[-1]])
+        direction = X[:, chosen[-1]] - basis @ X[:, chosen[-1]] @ basis
+        direction /= np.linalg.norm(direction)
+        basis = np.vstack([basis, direction])
         residual -= direction * (direction @ residual)
-        left -= np.outer(direction, direction @ left)
+        sizes -= (direction @ X) ** 2
     return chosen
 
 

@@ -27,7 +27,7 @@ def with_cells_of(rows: TableRows, donors: Mapping[str, Ints]) -> TableRows:
     """Return a copy of the rows for each column in turn, in which it has the donors' cells."""
     layout, n_rows = rows.layout, len(rows)
     places = np.tile(rows.rows, len(donors))
-    numbers, slots = rows.numbers[:, places], rows.slots[places]
+    numbers, slots = rows.numbers.take(places, axis=1), rows.slots[places]
     sources = np.array([measure.column.name for measure in layout.measures], dtype=object)
     texts = {name: places.copy() for name in layout.texts}
     categories = {column.name: position for position, column in enumerate(layout.categories)}

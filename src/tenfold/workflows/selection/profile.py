@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from tenfold.features.encoder.estimator import TableEncoder, tree_encoder
+from tenfold.features.relevance import BestColumns
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.candidate import Grid, Step
 
@@ -16,6 +17,7 @@ EFFORTS = ("quick", "normal", "thorough")
 _FEW_LEVELS = 24
 # With fewer rows than this to test on, every setting meets every fold.
 _SMALL_ROWS = 1_000
+_TREE_COLUMNS = 1_000
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,14 @@ class TableProfile:
     def tree_encoder(self, **options: Any) -> list[Step]:
         # Splits on more levels than this find patterns in noise.
         levels = {"max_categories": _FEW_LEVELS, "target_means": _FEW_LEVELS}
-        return [("encode", tree_encoder(self.dense_words, min_df=2, **levels, **options))]
+        steps: list[Step] = []
+        # Among so many columns, a few rows can show only those that tell something alone.
+        if self.width > max(5 * self.n_rows, 2 * _TREE_COLUMNS) and not self.n_nominal:
+            options, steps = (
+                options | {"missing": "impute"},
+                [("select", BestColumns(_TREE_COLUMNS))],
+            )
+        return [("encode", tree_encoder(self.dense_words, min_df=2, **levels, **options)), *steps]
 
     def tree_learner(self, learner: Any, **parameters: Any) -> Any:
         nominal = list(range(self.n_nominal)) or None
