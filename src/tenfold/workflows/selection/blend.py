@@ -144,9 +144,23 @@ def weigh(members: Sequence[Tuned], objective: Objective) -> Blend:
     rows = members[0].result
     sample = slice(None, None, len(rows.rows) // _MAX_ROWS + 1)
     answers = np.stack([member.answers[sample] for member in members])
-    shares = blend_weights(answers, rows.y[sample], rows.dataset.weights_of(rows.rows[sample]))
+    weights = rows.dataset.weights_of(rows.rows[sample])
+    if not objective.n_classes and rows.dataset.y.min() >= 0:
+        weights = _steadied(answers) * (1.0 if weights is None else weights)
+    shares = blend_weights(answers, rows.y[sample], weights)
     kept = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     return Blend(BLEND, tuple(members[i] for i in kept), tuple(shares[kept].tolist()), objective)
+
+
+def _steadied(answers: Floats) -> Floats:
+    """Return weights under which the largest amounts count by their relative errors.
+
+    A handful of those would otherwise choose the blend, by luck. The weights follow the models'
+    answers and not the truth, so the best answer is still the mean.
+    """
+    levels = np.median(answers, axis=0)
+    usual = np.quantile(levels, 0.75)
+    return (usual / np.maximum(levels, usual)) ** 2 if usual > 0 else np.ones(len(levels))
 
 
 def blend_weights(answers: Floats, y: Array, weights: Floats | None = None) -> Floats:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -43,6 +43,9 @@ class Candidate:
         The most rows in any fit, and in those that screen the settings of a large table.
     refine
         Given the setting that screened best, returns the slower and better candidate to go on with.
+    final
+        Parameters for the model that is kept, which make it steadier at a cost that no fold is
+        worth.
     is_likelihood
         Whether its probabilities mean what they say, so that their error can judge its settings.
 
@@ -65,6 +68,7 @@ class Candidate:
     max_rows: int | None = None
     pilot_rows: int | None = None
     refine: Callable[[Setting], "Candidate"] | None = None
+    final: Setting = field(default_factory=dict)
     is_likelihood: bool = False
     is_readable: bool = False
     holds_rows: bool = False

@@ -220,21 +220,24 @@ def _forest(table: TableProfile) -> Iterator[Candidate]:
             {"min_samples_split": splits},
             steps=table.tree_encoder(),
             axis="min_samples_split",
+            final={"n_estimators": 3 * n_trees}
+            if table.effort == "normal" and table.n_rows < 5_000
+            else {},
             max_rows=table.rows(40_000),
             pilot_rows=min(table.pilot_rows, table.rows(10_000)),
         )
 
 
 def _boosting(table: TableProfile) -> Iterator[Candidate]:
-    yield _boosted(table, "gradient boosting", "standard")
+    # A plane gives trees what they lack: smooth slopes, and trends that go on beyond the rows seen.
+    has_plane = not table.n_classes and (table.is_series or table.effort != "quick")
+    takes_logs = has_plane and (table.is_skewed or (table.is_series and table.is_positive))
+    if table.is_series or not takes_logs:
+        yield _boosted(table, "gradient boosting", "standard")
     if table.is_count:
         yield _boosted(table, "gradient boosting for counts", "rate", loss="poisson")
-    elif table.is_skewed and table.effort != "quick":
-        yield _boosted(table, "gradient boosting", "log")
-    if table.is_series and not table.n_classes:
-        # Trees alone would hold the future at the level of the last rows.
-        for target in ("standard", "log") if table.is_positive else ("standard",):
-            yield _boosted(table, "gradient boosting with a trend", target, is_sloped=True)
+    for target in ["standard"] * has_plane + ["log"] * takes_logs:
+        yield _boosted(table, "ridge plus boosting", target, is_sloped=True)
 
 
 def _boosted(
@@ -263,9 +266,13 @@ def _boosted(
         )
         rounds = sorted({max(round(most * 0.7**step), 1) for step in range(8)})
         grid = {"max_leaf_nodes": leaves, "max_iter": rounds}
-        steps = (
-            table.tree_encoder(missing="impute", clip=1.0) if is_sloped else table.tree_encoder()
-        )
+        # Beside a logarithm of the target, long tails are drawn in as well.
+        for_plane = {
+            "missing": "impute",
+            "clip": 1.0,
+            "scale": "robust" if target == "log" else "none",
+        }
+        steps = table.tree_encoder(**for_plane if is_sloped else {})
         return Candidate(
             name,
             SlopedBoosting(model) if is_sloped else model,

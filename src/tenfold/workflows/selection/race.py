@@ -26,9 +26,11 @@ Result = TypeVar("Result")
 _MOST_SCREENING_ROWS = 5_000
 _MOST_RIVALS = 3
 _LEAST_WEIGHT = 0.1
-# A slow candidate, which is one with a limit on its rows, must lower the blend's error by this
-# share.
+# A slow candidate, which has a limit on its rows or a slower second stage, must lower the blend's
+# error by this share.
 _WORTH_THE_TIME = 0.003
+# Two pilots also average out each other's noise, which their second stages no longer have.
+_WORTH_A_TWIN = 0.015
 
 
 @dataclass(frozen=True)
@@ -144,26 +146,31 @@ def _going_on(
         behind[single.members[0]] = (lead - headroom, error)
     ranked = sorted(behind, key=lambda tuned: behind[tuned][0])
     rivals = [t for t in ranked if behind[t][0] <= (2 if is_tested else 1) * behind[t][1]]
-    kept = set(rivals if is_tested else rivals[:_MOST_RIVALS])
+    # Variants of one slow learner are close by nature, and go on together only if the blend gains.
+    twins = [tuned for tuned in rivals if tuned.candidate.refine][1:]
+    kept = set(rivals if is_tested else [t for t in rivals if t not in twins][:_MOST_RIVALS])
     # The metric has the last word, and need not agree with the error.
     sign = objective.metric.sign
     kept.add(
         max(singles, key=lambda single: np.nan_to_num(sign * single.score, nan=-np.inf)).members[0]
     )
     if plan.blends:
-        kept |= _helpers(screened, objective, 0.0 if is_tested else _WORTH_THE_TIME)
+        kept |= _helpers(screened, objective, is_tested)
     if not plan.is_open or plan.prefer == "simple" or plan.effort == "thorough":
         kept |= set({tuned.candidate.family: tuned for tuned in ranked[::-1]}.values())
     return [tuned for tuned in screened if tuned in kept]
 
 
-def _helpers(screened: list[Tuned], objective: Objective, least_gain: float) -> set[Tuned]:
+def _helpers(screened: list[Tuned], objective: Objective, is_tested: bool) -> set[Tuned]:
     """Return the blend's members, less any slow one that the others can stand in for."""
     mix = weigh(screened, objective)
     for member in mix.members[:0:-1]:
-        if member.candidate.max_rows and member in mix.members and mix.members[1:]:
+        candidate = member.candidate
+        if (candidate.max_rows or candidate.refine) and member in mix.members and mix.members[1:]:
             without = weigh([own for own in mix.members if own is not member], objective)
-            mix = mix if mix.lead_over(without)[0] > least_gain * mix.losses.mean() else without
+            has_twin = candidate.refine and any(own.candidate.refine for own in without.members)
+            least = 0.0 if is_tested else _WORTH_A_TWIN if has_twin else _WORTH_THE_TIME
+            mix = mix if mix.lead_over(without)[0] > least * mix.losses.mean() else without
     return {
         own for own, share in zip(mix.members, mix.weights, strict=True) if share >= _LEAST_WEIGHT
     }

@@ -27,7 +27,9 @@ _ROWS_COMPARED = 50
 def fit_pipeline(candidate: Candidate, setting: Setting, dataset: Dataset) -> Pipeline:
     rows = dataset.sample(candidate.max_rows)
     weights = {} if dataset.weights is None else {"model__sample_weight": dataset.weights[rows]}
-    pipeline = clone(candidate.pipeline()).set_params(**candidate.parameters(setting))
+    pipeline = clone(candidate.pipeline()).set_params(
+        **candidate.parameters({**setting, **candidate.final})
+    )
     return pipeline.fit(dataset.features[rows], scaled_target(candidate, dataset)[rows], **weights)
 
 

@@ -33,7 +33,7 @@ class SlopedBoosting(RegressorMixin, BaseEstimator):
         numbers = X.copy()
         numbers[:, self.estimator.categorical_features or []] = 0.0
         scales = np.where(np.ptp(numbers, axis=0) > 0, numbers.std(axis=0), np.inf)
-        plane = Ridge().fit(numbers / scales, y, weights).fitted_form()
+        plane = Ridge(1 + X.shape[1] / 10).fit(numbers / scales, y, weights).fitted_form()
         return replace(plane, coefficients=plane.coefficients / scales)
 
     def fit(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
