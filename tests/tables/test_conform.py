@@ -37,7 +37,7 @@ def test_stored_kinds_and_formats_apply_by_name(save, model):
         ("1", "male", datetime(2024, 7, 4), 1250),
         ("2", "female", datetime(2024, 7, 5), 1300),
     ]
-    assert (table.cells["extra"].to_list(), table.findings) == (["a", "b"], ())
+    assert (table.cells("extra").to_list(), table.findings) == (["a", "b"], ())
 
 
 def test_a_frame_with_other_types_and_numbers_for_names_is_matched_too():

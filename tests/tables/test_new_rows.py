@@ -62,7 +62,7 @@ def test_no_record_is_guessed_away(save, columns, record, place):
     records = ["Oslo,30,2", "Rome,31,3", "Oslo,32,4", "Rome,33,5", "Oslo,34,6"]
     records.insert(place, record)
     table = conform(save(HEADER + "\n".join(records)), columns)
-    assert table.cells["city"].to_list() == [each.split(",")[0] for each in records]
+    assert table.cells("city").to_list() == [each.split(",")[0] for each in records]
 
 
 def test_what_is_plainly_no_record_is_still_skipped(save, columns):

@@ -132,7 +132,7 @@ FORMS = ["write_parquet", "write_excel", "write_ipc", "write_json", "write_ndjso
 def test_the_same_cells_read_back_from_any_form(save, seed):
     content, _, rows = random_file(seed)
     stream, packed = io.BytesIO(), io.BytesIO()
-    getattr(read(save(content)).cells, FORMS[seed % len(FORMS)])(stream)
+    getattr(read(save(content)).source, FORMS[seed % len(FORMS)])(stream)
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr("data", stream.getvalue())
     decimal = next(c.decimal for c in read(save(content)).columns.values() if c.decimal)
@@ -154,6 +154,11 @@ def test_a_damaged_file_is_read_or_refused_and_nothing_else(save):
         with suppress(InputError):
             table = read(save(damaged(original(seed), random.Random(seed))))
             choose_columns(table)
-            assert len(table.frame) == len(table.cells) == len(table.row_numbers) > 0
+            assert (
+                len(table.frame)
+                == len(table.cells(table.source.columns[0]))
+                == len(table.row_numbers)
+                > 0
+            )
             read_count += 1
     assert 0 < read_count < 150

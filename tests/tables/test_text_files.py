@@ -77,7 +77,7 @@ def test_skipped_lines_are_named_and_rows_are_numbered_by_position(save):
 
 @pytest.mark.parametrize("text", ["€5 £", "−1", "É", "我喜欢猫", "°µ²½"])
 def test_short_utf8_is_never_taken_for_cp1252(save, text):
-    assert read(save(f"a,b\n{text},1\n")).cells["a"][0] == text
+    assert read(save(f"a,b\n{text},1\n")).cells("a")[0] == text
 
 
 def test_an_accent_far_into_the_file_decides_the_encoding(save, small_blocks):
@@ -110,7 +110,7 @@ def test_options_overrule_detection(save):
     ids=range(11),
 )
 def test_quote_marks_never_swallow_or_split_a_row(save, text, cells):
-    assert read(save(text)).cells["a"].to_list() == cells
+    assert read(save(text)).cells("a").to_list() == cells
 
 
 @pytest.mark.parametrize(

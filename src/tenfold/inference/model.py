@@ -309,7 +309,7 @@ def _beside_copies(
     numbers = [pl.Series("row", table.row_numbers, pl.Int64)] if numbered else []
     if clashes := set(names) & {column.name for column in (*numbers, *outputs)}:
         raise InputError(f"{option('copy', min(clashes))} is also an output column. Rename it.")
-    return pl.DataFrame([*numbers, *(table.cells[name] for name in names), *outputs])
+    return pl.DataFrame([*numbers, *(table.cells(name) for name in names), *outputs])
 
 
 def _highest_first(batches: Iterable[tuple[pl.DataFrame, Floats]]) -> Iterator[pl.DataFrame]:

@@ -51,8 +51,8 @@ def as_table(data: Any, columns: Sequence[Column]) -> Any:
 
 def cells_as_typed(table: Table, column: Column) -> pl.Series:
     """Return the text of a model's column in new rows, which may spell its name another way."""
-    alike = (name for name in table.cells.columns if name_key(name) == name_key(column.name))
-    return as_text(table.cells[column.name if column.name in table.cells else next(alike)])
+    alike = (name for name in table.source.columns if name_key(name) == name_key(column.name))
+    return as_text(table.cells(column.name if column.name in table.source else next(alike)))
 
 
 class PlainRecords:

@@ -47,24 +47,31 @@ def _is_empty(cells: pl.Series, column: Column | None) -> pl.Series:
 class Table:
     """A typed frame, with its columns' descriptions and what was noticed in reading it.
 
-    `cells` holds the same rows as they were typed (a frame's or Parquet's keep their own types).
+    `source` holds the rows as they were typed (a frame's or Parquet's keep their own types). A part
+    of a table shares it, and has its `positions` there.
     `row_numbers` are positions among the source's records, from 1. `rows_read` includes the rows
     left out for want of a target. `unnamed` columns had no name in the source.
     """
 
     frame: pl.DataFrame
     columns: dict[str, Column]
-    cells: pl.DataFrame
+    source: pl.DataFrame
     row_numbers: Ints
     findings: tuple[Finding, ...]
     rows_read: int
     unnamed: frozenset[str] = frozenset()
+    positions: Ints | None = None
+
+    def cells(self, name: str) -> pl.Series:
+        """Return a column of these rows as it was typed."""
+        cells = self.source[name]
+        return cells if self.positions is None else cells.gather(self.positions)
 
     @property
     def blank(self) -> Bools:
         """Mark the records with nothing in any cell, which keep their place and get no answer."""
         rows = np.arange(self.frame.height)
-        for cells in self.cells:
+        for cells in map(self.cells, self.source.columns):
             # R and pandas number even an empty row.
             if len(rows) and (cells.name not in self.unnamed or cells.name in self.columns):
                 rows = rows[_is_empty(cells.gather(rows), self.columns.get(cells.name)).to_numpy()]
@@ -74,7 +81,7 @@ class Table:
 
     def find(self, name: str) -> str:
         """Return the column that a user means by `name`."""
-        return find_name(name, self.cells.columns)
+        return find_name(name, self.source.columns)
 
     def take(self, rows: Array | Sequence[int]) -> Self:
         """Return the rows at these positions, or those where a mask is true."""
@@ -83,6 +90,6 @@ class Table:
         return replace(
             self,
             frame=self.frame[chosen],
-            cells=self.cells[chosen],
+            positions=chosen if self.positions is None else self.positions[chosen],
             row_numbers=self.row_numbers[chosen],
         )

@@ -254,7 +254,7 @@ def cluster(
         silhouette = float(widths[sampled].mean())
         source.log.add(_size_findings(clusters))
         verdict = _verdict(trials, trial, silhouette, given=k is not None)
-        frame = source.beside(source.table.cells.columns, pl.DataFrame({"cluster": labels + 1}))
+        frame = source.beside(source.table.source.columns, pl.DataFrame({"cluster": labels + 1}))
         if not any(other.beats_chance for other in trials):
             source.log.findings.append(Finding("no_real_clusters", verdict[0], serious=True))
         model = Model(space.layout.columns, Clusters(space.coordinates, kmeans.cluster_centers_))

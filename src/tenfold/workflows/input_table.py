@@ -79,7 +79,7 @@ class InputTable:
         """Return these columns as they were typed, then `outputs`, which keep their names."""
         cells = []
         for name in names:
-            column = self.table.cells[name]
+            column = self.table.cells(name)
             while column.name in outputs or (column.name != name and column.name in names):
                 column = column.alias(f"{column.name}_input")
             if column.name != name:
@@ -200,5 +200,5 @@ def spelled_rows(table: Table, rows: Ints, names: Sequence[str]) -> list[list[st
             return spell(table.columns[name], cell)
         return "" if cell is None else str(cell).strip()
 
-    columns = [[as_typed(name, cell) for cell in table.cells[name].gather(rows)] for name in names]
+    columns = [[as_typed(name, cell) for cell in table.cells(name).gather(rows)] for name in names]
     return [list(row) for row in zip(*columns, strict=True)]

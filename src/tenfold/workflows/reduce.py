@@ -282,7 +282,7 @@ def reduce(
 
     by_feature = variances[:, None] * pca.components_**2
     lost, whole = by_feature[kept:].sum(axis=0), by_feature.sum(axis=0)
-    carried = [n for n in source.table.cells.columns if n not in rows or n in source.copied]
+    carried = [n for n in source.table.source.columns if n not in rows or n in source.copied]
     frame = source.beside(carried, predictor.outputs(scores))
     return Reduction(
         rows=rows.height,

@@ -43,7 +43,7 @@ class TableRows(PreparedRows):
         return len(self.rows), len(self.layout.columns)
 
     def measured(self, measures: Ints) -> Floats:
-        """Return a copy of these rising measures of the selected rows, shape (n_measures, n_rows)."""
+        """Copy these rising measures of the selected rows, shape (n_measures, n_rows)."""
         values = np.empty((len(measures), len(self)))
         if len(measures) and measures[-1] - measures[0] == len(measures) - 1:
             run = self.numbers[measures[0] : measures[-1] + 1]

@@ -7,7 +7,6 @@ that is laid out for speed has `packed`, which returns a record whose `unpacked`
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
-from functools import cache
 from importlib import import_module
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -140,7 +139,6 @@ def _restore_record(kind: Any, values: dict[str, Any], name: str) -> Any:
     return record
 
 
-@cache
 def _fields(kind: Any) -> dict[str, Any]:
     return (
         {own.name: own.type for own in fields(kind)} if is_dataclass(kind) else kind.__annotations__

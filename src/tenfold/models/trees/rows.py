@@ -55,6 +55,14 @@ class TreeRows(PreparedRows):
             return rank_columns(self.matrix)
         return self.ranked if self.chosen is None else select_rows(self.ranked, self.chosen)
 
+    def some_columns(self, which: slice) -> tuple[Array, Floats, Ints]:
+        """Return the codes, values and value starts of a few dense columns."""
+        if self.ranked is None:
+            return rank_columns(self.matrix[:, which])[:3]
+        codes, values, starts, _ = self.ranked
+        codes = codes[which] if self.chosen is None else codes[which].take(self.chosen, axis=1)
+        return codes, values, starts[which.start : which.stop + 1]
+
 
 class TreeModel(BaseEstimator):
     """An estimator that takes numbers, gaps and categories, or rows that it has prepared."""
@@ -79,12 +87,12 @@ class TreeModel(BaseEstimator):
 
     def prepare_rows(self, X: Matrix) -> PreparedRows:
         """Check and sort the columns once. Any fold of the result fits as its own rows would."""
-        return X if isinstance(X, TreeRows) else clone(self)._training_rows(X)
+        return X if isinstance(X, TreeRows) else clone(self)._training_rows(X, is_shared=True)
 
     def _categorical_features(self) -> Any:
         return self.categorical_features
 
-    def _training_rows(self, X: Matrix) -> TreeRows:
+    def _training_rows(self, X: Matrix, *, is_shared: bool = False) -> TreeRows:
         if not isinstance(X, TreeRows):
             refuse_dask(self, X)
             chosen = categories.categorical_columns(X, self._categorical_features())
@@ -94,7 +102,9 @@ class TreeModel(BaseEstimator):
             }
             matrix = self._checked(X, reset=True)
             n_jobs = getattr(self, "n_jobs", None)
-            ranked = None if sparse.issparse(matrix) else rank_columns(matrix, n_jobs)
+            # Ranks take more room than the rows, and one fit needs them only to find its bins.
+            is_kept = not sparse.issparse(matrix) and (is_shared or not self._is_binned)
+            ranked = rank_columns(matrix, n_jobs) if is_kept else None
             X = TreeRows(matrix, self._levels, getattr(self, "feature_names_in_", None), ranked)
         self._levels, self.n_features_in_ = X.levels, X.n_features
         self.__dict__.pop("feature_names_in_", None)

@@ -136,7 +136,7 @@ def with_units(*datasets: Dataset) -> list[Dataset]:
     y = pl.Series(np.concatenate([own.y for own in datasets]))
     units = copies = copy_sets(rows, y, first.seed)
     if first.group is not None:
-        cells = (own.table.cells[own.table.find(first.group)].cast(pl.String) for own in datasets)
+        cells = (own.table.cells(own.table.find(first.group)).cast(pl.String) for own in datasets)
         groups = _group_numbers(pl.concat(cells))
         units = join_units(copies, groups)
         # One stock phrase or blank form would otherwise chain nearly all groups into one.

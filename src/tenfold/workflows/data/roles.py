@@ -127,7 +127,8 @@ def read_weights(table: Table, name: str) -> Floats:
     """Return a column of weights, or say which row has none that can be used."""
     if name not in table.columns or table.columns[name].kind != "number":
         table = replace(
-            table, frame=read(table.cells.select(name), ReadOptions(kind={name: "number"})).frame
+            table,
+            frame=read(table.cells(name).to_frame(), ReadOptions(kind={name: "number"})).frame,
         )
     weights = table.frame[name].to_numpy()
     if len(wrong := np.flatnonzero(~(weights >= 0))):

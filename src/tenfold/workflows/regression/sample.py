@@ -211,7 +211,7 @@ def _exposure(source: InputTable, name: str) -> Floats:
 def _group_numbers(source: InputTable, name: str, positions: Ints) -> Ints:
     # Long codes round to the same float, so they are compared as they were typed.
     is_long = (source.table.columns[name].high or 0) > 2**53
-    values = (source.table.cells if is_long else source.table.frame)[name].gather(positions)
+    values = (source.table.cells(name) if is_long else source.table.frame[name]).gather(positions)
     groups = values.rank("dense").fill_null(0).to_numpy().astype(np.intp) - 1
     # A row without a group is one of its own.
     groups[groups < 0] = groups.max() + 1 + np.arange(values.null_count())

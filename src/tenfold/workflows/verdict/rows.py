@@ -41,7 +41,7 @@ def prediction_table(
             {"row": table.row_numbers[rows].astype(np.int64), "part": part, "actual": actual}
         )
         own = own.hstack(outputs)
-        cells = [table.cells[table.find(name)].gather(rows).alias(name) for name in copy]
+        cells = [table.cells(table.find(name)).gather(rows).alias(name) for name in copy]
         cells = [c.alias(f"{c.name}_input") if c.name in own.columns else c for c in cells]
         frames.append(pl.DataFrame([own["row"], *cells, *own.drop("row")]))
     whole = pl.concat(frames, how="vertical_relaxed")
@@ -89,7 +89,7 @@ def _mistake(
     table, target, labels = dataset.table, dataset.target, dataset.target.levels
 
     def as_typed(name: str) -> str:
-        return table.cells[table.find(name)][row : row + 1].cast(pl.String).fill_null("")[0]
+        return table.cells(table.find(name))[row : row + 1].cast(pl.String).fill_null("")[0]
 
     cells = {name: as_typed(name) for name in copy}
     cells |= {c.name: spell(c, table.frame[c.name][row]) for c in columns[:_CELLS_SHOWN]}

@@ -53,7 +53,7 @@ class Grouping:
         values = table.frame.get_column(name, default=None)
         if values is None or (values.dtype == pl.Enum and UNSEEN in values):
             # New rows come with only the model's columns and levels read.
-            alone = Cells(table.cells.select(name), table.row_numbers)
+            alone = Cells(table.cells(name).to_frame(), table.row_numbers)
             kind = {
                 own: how for own, how in (options.kind or {}).items() if table.find(own) == name
             }

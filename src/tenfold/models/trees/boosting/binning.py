@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.models.trees.columns import Columns, Exceptions, find_exceptions
+from tenfold.models.trees.columns import Exceptions, find_exceptions
+from tenfold.models.trees.rows import TreeRows
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints, readonly
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.primitives import midpoint, step
@@ -50,22 +51,21 @@ class Binned(NamedTuple):
     is_categorical: Bools
 
 
-def bin_columns(
-    columns: Columns, is_categorical: Bools, weights: Floats | None, max_bins: int
-) -> Binned:
+def bin_columns(rows: TreeRows, weights: Floats | None, max_bins: int) -> Binned:
     """Bin dense columns. Values that none of the rows has play no part."""
-    (n_features, n_rows), n_values = columns.codes.shape, np.diff(columns.value_starts).max()
+    n_features, n_rows, is_categorical = rows.n_features, len(rows), rows.is_categorical
     bins, edges = np.empty((n_features, n_rows), np.uint8), np.empty((n_features, 256))
-    counts = np.empty((3, n_features), np.int64)
-    codes, values = readonly(columns.codes, np.uint32), readonly(columns.values)
-    kinds = readonly(columns.value_starts, np.int64), readonly(is_categorical, bool)
-    given = codes, values, *kinds, readonly(np.ones(n_rows) if weights is None else weights)
+    counts = np.empty((n_features, 3), np.int64)
+    masses = readonly(np.ones(n_rows) if weights is None else weights)
 
     def bin_some(own: slice) -> None:
-        _bin(*given, max_bins, own.start, own.stop, np.empty(n_values + 1), bins, edges, counts)
+        codes, values, starts = rows.some_columns(own)
+        columns = readonly(codes, np.uint32), readonly(values), readonly(starts, np.int64)
+        scratch, kinds = np.empty(np.diff(starts).max() + 1), readonly(is_categorical[own], bool)
+        _bin(*columns, kinds, masses, max_bins, scratch, bins[own], edges[own], counts[own])
 
     thread_map(bin_some, row_blocks(n_features, 1 + 2**18 // n_rows))
-    sizes, has_missing, n_present = counts[0], counts[1] > 0, counts[2]
+    sizes, has_missing, n_present = counts[:, 0].copy(), counts[:, 1] > 0, counts[:, 2]
     for j in np.flatnonzero(is_categorical & (n_present > max_bins)):
         raise ValueError(
             f"Column {j} has {n_present[j]} categories, more than max_bins={max_bins}. "
@@ -121,15 +121,13 @@ def _bin(
     is_categorical: Bools,
     weights: Floats,
     max_bins: int,
-    first: int,
-    stop: int,
     scratch: Floats,
     bins: Array,
     edges: Floats,
     counts: Ints,
 ) -> None:
     """Bin some columns. `counts` gets their numbers of bins, of bins for gaps, and of values."""
-    for j in range(first, stop):
+    for j in range(len(codes)):
         values = all_values[value_starts[j] : value_starts[j + 1]]
         for code in range(len(values) + 1):
             scratch[code] = 0.0
@@ -154,7 +152,7 @@ def _bin(
             size += 1
         has_missing = scratch[len(values)] > 0
         scratch[len(values)], edges[j, size] = size, np.nan
-        counts[0, j], counts[1, j], counts[2, j] = size + has_missing, has_missing, n_present
+        counts[j, 0], counts[j, 1], counts[j, 2] = size + has_missing, has_missing, n_present
         for row in range(len(weights)):
             bins[j, row] = scratch[codes[j, row]]
 

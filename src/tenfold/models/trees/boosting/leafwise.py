@@ -27,6 +27,8 @@ from tenfold.runtime.primitives import scramble, signed, step, unsigned
 _BUDGET = 20_000_000
 # Clearing and subtracting a bin, against adding a row to one.
 _BIN_COST = 0.7
+# With more rows than this, reading single cells misses the cache, and costs so many times as much.
+_CACHED_ROWS, _MISS_COST = 200_000, 3
 
 
 @kernel(allocates=False, unrolls=False)
@@ -104,7 +106,8 @@ def _saving(n_filled: int, n_served: int, binned: Binned, rules: Rules) -> float
     Sums come free to the larger child, by subtraction, but cost time for every bin. Either way
     gives the same tree.
     """
-    direct = n_served * ((rules.max_features + 3) & -4)
+    is_cached = binned.by_feature.shape[1] < _CACHED_ROWS
+    direct = n_served * ((rules.max_features + 3) & -4) * (1 if is_cached else _MISS_COST)
     return direct - n_filled * (row_cost(binned.by_row) + 2) - _BIN_COST * len(binned.edges)
 
 

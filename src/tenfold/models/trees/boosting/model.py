@@ -101,7 +101,7 @@ class Boosting(TreeModel):
                 if earlier is not None:
                     scores = self._add_up(earlier._trees, part[0].matrix)
                 watched.append(Watched(*part, scores))
-            binned = bin_columns(rows.columns(), rows.is_categorical, weights, max_bins)
+            binned = bin_columns(rows, weights, max_bins)
             rules = self._read_rules(rows)
             booster = Booster(binned, rules, self._loss, y, weights, watched[0].scores)
             self._boost(booster, watched, earlier, keeps_history)
