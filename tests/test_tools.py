@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 
 import tenfold as tf
 
-shap = pytest.importorskip("shap")
-skl2onnx = pytest.importorskip("skl2onnx")
+shap = pytest.importorskip("shap", exc_type=ImportError)
+skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)
 onnxruntime = pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore:.*prob[AB]_:FutureWarning")
 

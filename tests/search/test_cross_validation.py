@@ -8,6 +8,7 @@ import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import model_selection
+from sklearn.callback import FitCallback
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import BayesianRidge, SGDRegressor
 from sklearn.pipeline import make_pipeline
@@ -159,7 +160,8 @@ def test_verbose_gives_each_folds_scores(numbers, capsys):
 def test_a_search_with_callbacks_reports_every_fit(numbers):
     ended = []
 
-    class Counting:
+    # scikit-learn 1.9 has a protocol here, and later releases a base class.
+    class Counting(FitCallback):
         def setup(self, estimator, context): ...
         def teardown(self, estimator, context): ...
         def on_fit_task_begin(self, estimator, context): ...

@@ -79,8 +79,8 @@ def _tree_readers() -> None:
 
 
 def _kmeans() -> None:
-    for X, _ in (_rows(), _rows(4000), _sparse_rows()):
-        tenfold.KMeans(2, max_iter=2).fit(X)
+    for X, _ in (_rows(), _rows(8000), _sparse_rows()):
+        tenfold.KMeans(20, max_iter=2).fit(X)
 
 
 def _linear() -> None:

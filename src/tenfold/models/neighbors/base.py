@@ -152,6 +152,8 @@ class KNeighbors(MultiOutputMixin, BaseEstimator):
             if X.shape[0] != X.shape[1]:
                 raise ValueError(f"Precomputed distances must be square, got shape {X.shape}.")
             self._search = search_precomputed
+        elif sparse.issparse(X) and not callable(metric):
+            raise ValueError(f"metric={metric!r} takes no sparse rows. Pass X.toarray().")
         else:
             self._search = MetricScan(X, metric, options)
 

@@ -266,11 +266,11 @@ def _boosted(
         )
         rounds = sorted({max(round(most * 0.7**step), 1) for step in range(8)})
         grid = {"max_leaf_nodes": leaves, "max_iter": rounds}
-        # Beside a logarithm of the target, long tails are drawn in as well.
+        # Beside a logarithm of the target, long tails are drawn in, but that would bend a trend.
         for_plane = {
             "missing": "impute",
             "clip": 1.0,
-            "scale": "robust" if target == "log" else "none",
+            "scale": "robust" if target == "log" and not table.is_series else "none",
         }
         steps = table.tree_encoder(**for_plane if is_sloped else {})
         return Candidate(
