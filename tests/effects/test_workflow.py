@@ -162,6 +162,25 @@ def test_every_kind_of_column_has_terms_in_its_own_units():
     assert "Each 10 kg more in load" in found.verdict[0]
 
 
+@pytest.mark.parametrize(("spread", "step", "per"), [(2e4, 1e4, "10,000"), (0.002, 1e-3, "0.001")])
+def test_a_ratio_in_awkward_units_is_shown_for_a_round_step(spread, step, per, tmp_path):
+    rng = np.random.default_rng(0)
+    z, age = rng.normal(size=600), rng.integers(20, 70, 600)
+    frame = pl.DataFrame({"x": spread * (5 + z), "age": age, "y": rng.random(600) < expit(z)})
+    frame.write_csv(tmp_path / "rows.csv")
+    options = ["--target", "y", "--out", str(tmp_path / "out")]
+
+    printed = CliRunner().invoke(app, ["effects", str(tmp_path / "rows.csv"), *options]).stdout
+
+    _, x, age = pl.read_csv(tmp_path / "out" / "effects.csv").to_dicts()
+    assert x["estimate"] == pytest.approx(1 / spread, rel=0.2)
+    size, low, high = (f"{np.exp(step * x[name]):.2f}" for name in ("estimate", "low", "high"))
+    assert x["formatted"] == f"{size} ({low} to {high}) per {per}"
+    assert float(age["formatted"].split()[0]) == pytest.approx(age["ratio"], abs=1e-3)
+    assert f"x, per {per} {size} " in " ".join(printed.split())
+    assert f">per {per}</span>" in (tmp_path / "out" / "report.html").read_text("utf-8")
+
+
 def test_noise_is_not_announced_as_a_discovery():
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(300, 41)))
 

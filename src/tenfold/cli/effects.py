@@ -87,7 +87,11 @@ def _show(result: "EffectsResult") -> None:
     rows = [
         [shorten(term.name, 40), term.note, "", ""]
         if term.note
-        else [shorten(term.name, 40), *with_interval(term), p_value(term.p_value)]
+        else [
+            shorten(term.name, 40) + (term.shown_per and f", per {term.per}"),
+            *with_interval(term),
+            p_value(term.p_value),
+        ]
         for term in terms
     ]
     print_table(["Term", *headers], rows, headers)

@@ -42,6 +42,11 @@ class EffectTerm:
             return "(intercept)"
         return self.column if self.level is None else f"{self.column} = {self.level}"
 
+    @property
+    def shown_per(self) -> str:
+        """`per`, if tables give the ratio for a `step`: one unit is far too little or too much."""
+        return "" if self.ratio is None or 0.1 <= self.step <= 10 else self.per
+
 
 def bounds_of(term: EffectTerm, step: float = 1.0) -> Floats:
     """Return the estimate and its limits for a change of `step`, as ratios if there are any."""
@@ -50,13 +55,13 @@ def bounds_of(term: EffectTerm, step: float = 1.0) -> Floats:
         return bounds if term.ratio is None else np.exp(bounds)
 
 
-def with_interval(term: EffectTerm, step: float = 1.0) -> tuple[str, str]:
+def with_interval(term: EffectTerm, step: float | None = None) -> tuple[str, str]:
     """Write an estimate and its interval, in enough digits to tell the limits apart.
 
     >>> with_interval(EffectTerm("x", estimate=1234.5, low=969.0, high=1500.0))
     ('1,234', '(969 to 1,500)')
     """
-    values = bounds_of(term, step).tolist()
+    values = bounds_of(term, step or (term.step if term.shown_per else 1.0)).tolist()
     width = values[2] - values[1]
     finest = min(width, max(map(abs, values)) / 10)
     decimals = 1 - math.floor(math.log10(finest)) if 0 < finest < math.inf else 99

@@ -53,7 +53,8 @@ class Effects(EffectsResult, Outcome):
                 **{name: getattr(term, name) for name in ("column", "level", "rows", *numbers)},
                 "joint_p_value": joint.get(term.column or ""),
                 "unit": term.unit or None,
-                "formatted": term.note or " ".join(with_interval(term)),
+                "formatted": term.note
+                or " ".join(with_interval(term)) + (term.shown_per and f" per {term.per}"),
             }
             for term in self.terms
         ]
