@@ -164,3 +164,26 @@ def test_the_sign_of_the_test_rows_chooses_nothing():
     first, second = (fit(own, time_column="t", effort="quick") for own in (frame, flipped))
     assert "log target" in first.leaderboard["title"][0]
     assert first.leaderboard.drop("seconds").equals(second.leaderboard.drop("seconds"))
+
+
+def test_steep_slopes_and_a_step_are_learned_together():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1_200, 6))
+    y = 10 * X.sum(axis=1) + 8 * (X[:, 0] * X[:, 1] > 0) + rng.normal(size=1_200)
+
+    study = fit(pl.DataFrame(X).with_columns(y=y), models=["boosting"])
+
+    # A plane alone misses the step, which leaves 4.1.
+    assert study.test["rmse"].value < 3
+
+
+def test_trees_find_one_column_among_thousands_and_give_the_others_no_part():
+    X = np.random.default_rng(0).normal(size=(100, 2_100))
+    frame = pl.DataFrame(X).with_columns(y=X[:, 2_050] > 0)
+
+    study = fit(frame, models=["boosting"], effort="quick")
+
+    parts = study.model.explain(frame[:3]).drop("base").to_numpy()
+    assert study.test["roc_auc"].value > 0.95
+    assert (np.abs(parts).argmax(axis=1) == 2_050).all()
+    assert np.count_nonzero(parts) <= 3 * 1_000

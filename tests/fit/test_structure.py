@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import tenfold
+from tenfold.workflows.data import time_order
 from tests.fit.tables import amounts, classes, codes, flagged, numbers
 
 QUICK = {"models": ["linear", "knn", "forest"], "effort": "quick"}
@@ -181,3 +182,31 @@ def test_a_measurement_that_piles_up_at_its_ceiling_names_no_entities():
     y = np.where(x == 0.8, True, rng.random(300) < 0.3)
     frame = pl.DataFrame({"x": x, "other": rng.normal(size=300), "y": y})
     assert "repeated_entities" not in codes(fit(frame, models="linear"))
+
+
+def journeys(n_rows=12_000, wind=8):
+    """A route's length gives most of the time, and each day's wind the rest."""
+    rng = np.random.default_rng(0)
+    day, route = np.sort(rng.integers(300, size=n_rows)), rng.integers(150, size=n_rows)
+    length = rng.integers(100, 2_500, 150)[route]
+    y = length / 25 + wind * rng.normal(size=300)[day] + 4 * rng.normal(size=150)[route]
+    y += 4 * rng.normal(size=n_rows)
+    columns = {"day": START + day.astype("m8[D]"), "length": length, "x": rng.normal(size=n_rows)}
+    return pl.DataFrame({**columns, "y": y})
+
+
+def test_what_the_rows_of_one_day_share_is_not_promised_for_later_days():
+    study = fit(journeys(), models=["boosting"])
+
+    assert "time_order" in codes(study)
+    assert study.test["rmse"].high > np.hypot(8, 4)
+    assert study.model.columns[1].kind == "number"
+
+
+def test_the_winner_is_tried_along_a_date_that_the_probe_passes(monkeypatch):
+    monkeypatch.setattr(time_order, "_is_worse_forward", lambda _: False)
+
+    windy, calm = (fit(journeys(6_000, wind), models=["boosting"]).result for wind in (8, 0))
+
+    assert windy.later.assessment.scores["rmse"].value > 8 > windy.assessment.scores["rmse"].value
+    assert calm.later is None

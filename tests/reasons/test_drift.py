@@ -177,3 +177,13 @@ def test_the_command_writes_a_report_and_a_summary(model, tmp_path):
     assert [own["drifted"] for own in summary["columns"]] == [True] + [False] * 6
     assert "&lt;b&gt;new" in page
     assert "<b>new" not in page
+
+
+def test_a_rare_class_that_grows_by_half_has_drifted():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=8_000)
+    rows = pl.DataFrame({"x": x, "y": rng.random(8_000) < 1 / (1 + np.exp(4 - x))})
+    model = tenfold.fit(rows, "y", models=["linear"], effort="quick").model
+
+    assert tenfold.drift(model, rows.with_columns(x=x + 0.45)).predictions.drifted
+    assert not tenfold.drift(model, rows.with_columns(x=rng.permutation(x))).predictions.drifted

@@ -48,6 +48,8 @@ def test_a_plain_record_skips_the_reader_and_any_other_meets_it(monkeypatch):
     monkeypatch.setattr("tenfold.inference.model.conform_batches", None)
     assert_allclose(model.predict(record), expected)
     assert_allclose(model.predict({**record, "day": record["day"].isoformat()}), expected)
+    gaps = (model.predict({**record, "size": gap, "colour": gap}) for gap in (None, float("nan")))
+    assert_allclose(*gaps)
 
 
 @pytest.mark.filterwarnings("ignore")

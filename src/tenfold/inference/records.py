@@ -74,6 +74,8 @@ class PlainRecords:
         if not 0 < count <= _FEW or layout.tagged:
             return None
         try:
+            # pandas gives NaN for a gap of any kind.
+            records = [{k: None if v != v else v for k, v in own.items()} for own in records]
             amounts = [[read(record[name]) for record in records] for name, read in self._readers]
             slots = [[slot[record[name]] for name, slot in self._slots] for record in records]
             texts = {name: [_text(record[name]) for record in records] for name in layout.texts}

@@ -25,7 +25,7 @@ from tenfold.workflows.study import Study
 from tenfold.workflows.verdict.assess import Predicted
 from tenfold.workflows.verdict.failures import Display, with_failures
 from tenfold.workflows.verdict.rows import prediction_table
-from tenfold.workflows.verdict.scenarios import on_later_rows, on_new_groups
+from tenfold.workflows.verdict.scenarios import second_scores
 from tenfold.workflows.verdict.sentences import (
     assessment_findings,
     scenario_sentences,
@@ -56,7 +56,7 @@ def conclude(
         final = _with_latest_errors(final, [out_of_fold, trial.predicted])
     log.add(_model_findings(trial))
 
-    later, new_groups = on_later_rows(winner, split), on_new_groups(winner, split)
+    later, new_groups = second_scores(winner, split, trial.assessment)
     inputs = {column.name: column for column in split.final.columns}
     important = [inputs[importance.column] for importance in insights.importances]
     # Test rows from a file of their own share their numbers with training rows.

@@ -152,7 +152,9 @@ def fit(
 
         trial = choose_and_test(rows, objective, plan, executor, log.progress)
         honest = None
-        if leaks.suspects and (unsuspected := dataset.without(leaks.suspects)).columns:
+        # The time and the groups that were noticed stay, so that the two scores compare.
+        unsuspected = (dataset if given else rows.final).without(leaks.suspects)
+        if leaks.suspects and unsuspected.columns:
             log.progress.stage("Starting again without the suspect columns")
             again = split_rows(unsuspected, given, rule, included)
             honest = choose_and_test(

@@ -47,8 +47,10 @@ class Background:
         """Return rows in which each column follows its shares as closely as so few can."""
         random = stream("background rows", count)
         return pl.DataFrame(
-            cells.gather(random.permutation(_evenly(shares, count)))
-            for cells, shares in zip(self.rows.frame, self.shares, strict=True)
+            [
+                cells.gather(random.permutation(_evenly(shares, count)))
+                for cells, shares in zip(self.rows.frame, self.shares, strict=True)
+            ]
         )
 
 

@@ -69,8 +69,10 @@ class Explainer:
                 for value, part in zip(values, own.tolist(), strict=True)
             ]
         return pl.DataFrame(
-            pl.Series(f"reason_{rank}", own.tolist(), pl.String)
-            for rank, own in enumerate(reasons, 1)
+            [
+                pl.Series(f"reason_{rank}", own.tolist(), pl.String)
+                for rank, own in enumerate(reasons, 1)
+            ]
         )
 
     def _words(self, texts: pl.Series, column: Column, parts: Floats, labels: Ints) -> list[str]:

@@ -136,6 +136,6 @@ def _within_one(parts: Floats) -> Floats:
 
 def _adding_up(parts: Floats, totals: Floats) -> Floats:
     """Spread what the parts lack of their totals by size. For exact parts that is only rounding."""
-    sizes = np.abs(parts) + 1e-300
+    sizes = np.abs(parts) + ~parts.any(axis=1, keepdims=True)
     lack = totals - parts.sum(axis=1)
     return parts + lack[:, None] * (sizes / sizes.sum(axis=1, keepdims=True))

@@ -16,6 +16,7 @@ from tenfold.workflows.changes.tallies import Spreads
 from tenfold.workflows.changes.wording import rounded, share
 
 # A move matters from this many standard deviations, and this part of the answers' possible range.
+# For a rare class, a quarter of its share is enough.
 _SMALL_EFFECT, _SMALL_PART = 0.2, 0.02
 _FEWEST_ROWS, _SHOWN = 10, 8
 
@@ -35,7 +36,7 @@ def prediction_change(
     is_clusters = hasattr(predictor, "centres")
     are_shares = is_clusters or bool(target and target.levels)
     if are_shares:
-        is_drifted &= np.abs(after - before) >= _SMALL_PART
+        is_drifted &= np.abs(after - before) >= np.minimum(_SMALL_PART, before / 4)
     best = int((sizes + 1e9 * is_drifted).argmax())
     if isinstance(predictor, Supervised) and predictor.positive is not None:
         best = predictor.positive

@@ -144,7 +144,7 @@ def _examine(
     is_panel = is_named or _is_panel(
         codes, [values[name][known] for name in others], is_recognisable
     )
-    return Entity(column.name, len(sizes), False, True) if is_panel else None
+    return Entity(column.name, len(sizes), False, is_label) if is_panel else None
 
 
 def _values(cells: pl.Series) -> Array:

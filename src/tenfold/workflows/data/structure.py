@@ -21,22 +21,23 @@ class Structure:
     """The dataset with its units and time, and what else new rows may be, without being sure to.
 
     They may come later by the column `later`, or have new values of the column `new_groups`.
+    The score along a column in `hunches` is worth telling only if it is clearly worse.
     """
 
     dataset: Dataset
     later: str | None = None
     new_groups: str | None = None
     findings: tuple[Finding, ...] = ()
+    hunches: tuple[str, ...] = ()
 
 
 def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
     """Fill in the group and the time where the user named none. `included` inputs stay."""
     (dataset,) = with_units(dataset)
-    findings, later, new_groups = [], None, None
+    findings, hunches, later, new_groups = [], [], None, None
     advice = f"For a plain random split, pass {option('split', 'random')}."
     if dataset.group is None and (entity := _entity(dataset)):
         name, column = entity.column, dataset.table.columns[entity.column]
-        is_number = column.kind == "number"
         if entity.fixes_target:
             if entity.is_label and name not in included and dataset.names != [name]:
                 dataset = dataset.without([name])
@@ -48,11 +49,12 @@ def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
             findings.append(Finding("repeated_entities", message, (name,)))
         else:
             new_groups = name
-            dataset = (
-                _as_category(dataset, name) if is_number and name in dataset.names else dataset
-            )
+            if not entity.is_label:
+                hunches.append(name)
+            elif column.kind == "number" and name in dataset.names:
+                dataset = _as_category(dataset, name)
     if dataset.time is None and (order := find_time_order(dataset)):
-        if order.is_series:
+        if order.is_series and order.is_clear:
             (dataset,) = with_units(in_time_order(dataset, order.column))
             message = (
                 f"The rows follow {quoted(order.column)}, and later ones are clearly harder to "
@@ -61,7 +63,8 @@ def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
             findings.append(Finding("time_order", message, (order.column,)))
         else:
             later = order.column
-    return Structure(dataset, later, new_groups, tuple(findings))
+            hunches += [] if order.is_clear else [later]
+    return Structure(dataset, later, new_groups, tuple(findings), tuple(hunches))
 
 
 def _entity(dataset: Dataset) -> Entity | None:

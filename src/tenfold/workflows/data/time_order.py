@@ -16,7 +16,7 @@ from tenfold.workflows.data.splitting import latest_split
 
 _FEWEST_ROWS = 60
 _MOST_ROWS = 3_000
-_MOST_DATES = 3
+_MOST_DATES, _FEWEST_DATES = 3, 40
 _LATE_SHARE = 0.4
 # Forward in time, the squared error must be so many times as large, by so many standard errors.
 _CLEARLY_WORSE = ((1.2, 3.0), (1.6, 2.0))
@@ -24,14 +24,21 @@ _CLEARLY_WORSE = ((1.2, 3.0), (1.6, 2.0))
 
 @dataclass(frozen=True)
 class TimeOrder:
-    """If `is_series`, the file is in the date's order or has every period alike."""
+    """If `is_series`, the file is in the date's order or has every period alike.
+
+    If `is_clear`, a quick model does worse along it.
+    """
 
     column: str
     is_series: bool
+    is_clear: bool = False
 
 
 def find_time_order(dataset: Dataset) -> TimeOrder | None:
-    """Return the date, used or not, along which a quick model does clearly worse forward."""
+    """Return the date, used or not, along which a quick model does clearly worse forward.
+
+    If there is none, return the likeliest date, for the winner to be tried along.
+    """
     frame = dataset.table.frame
     dates = [
         TimeOrder(name, _is_series(frame[name].drop_nulls().to_physical().to_numpy()))
@@ -40,11 +47,22 @@ def find_time_order(dataset: Dataset) -> TimeOrder | None:
         and frame[name].count() >= max(0.9 * len(dataset), _FEWEST_ROWS)
         and frame[name].n_unique() >= 8
     ]
-    if not dates:
-        return None
-    sample = dataset.take(dataset.sample(_MOST_ROWS))
     dates = sorted(dates, key=lambda date: not date.is_series)[:_MOST_DATES]
-    return next((d for d in dates if _is_worse_forward(in_time_order(sample, d.column))), None)
+    for date in dates:
+        if _is_worse_forward(_sample(dataset, date.column)):
+            return replace(date, is_clear=True)
+    return dates[0] if dates else None
+
+
+def _sample(dataset: Dataset, name: str) -> Dataset:
+    """Take whole dates where there are many, so that what a date's rows share can still be seen."""
+    if len(dataset) > _MOST_ROWS:
+        codes = np.unique(replace(dataset, time=name).times, return_inverse=True)[1]
+        share = max(_MOST_ROWS / len(dataset), _FEWEST_DATES / (codes.max() + 1))
+        lots = stream("dates", dataset.seed).random(codes.max() + 1)
+        rows = np.flatnonzero(lots[codes] < share)
+        dataset = dataset.take(dataset.sample(_MOST_ROWS, rows))
+    return in_time_order(dataset, name)
 
 
 def _is_series(times: Ints) -> bool:

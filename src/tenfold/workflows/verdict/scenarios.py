@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tenfold.results.assessment import Scenario
+from tenfold.results.assessment import Assessment, Scenario
 from tenfold.runtime.threads import thread_map
 from tenfold.workflows.data.copies import with_units
 from tenfold.workflows.data.dataset import Dataset
@@ -13,6 +13,7 @@ from tenfold.workflows.data.roles import in_time_order
 from tenfold.workflows.data.split import TEST_SHARE, Split
 from tenfold.workflows.data.splitting import Fold, latest_split, shuffled_folds
 from tenfold.workflows.selection.blend import Blend
+from tenfold.workflows.selection.leaderboard import is_close
 from tenfold.workflows.selection.refit import refit
 from tenfold.workflows.verdict.assess import Predicted, assess, predict_rows
 
@@ -20,14 +21,33 @@ _GROUP_PARTS = 4
 _ENOUGH_UNITS = 200
 
 
-def on_later_rows(winner: Blend, split: Split) -> Scenario | None:
+def second_scores(
+    winner: Blend, split: Split, first: Assessment
+) -> tuple[Scenario | None, Scenario | None]:
+    """Return the scores on later rows and on new groups, where those are worth telling."""
+    sign, value = winner.objective.metric.sign, first.scores[first.metric].value
+
+    def told(scenario: Scenario | None) -> Scenario | None:
+        if scenario is None or scenario.column not in split.structure.hunches:
+            return scenario
+        score = scenario.assessment.scores[first.metric]
+        at_best = max(sign * score.low, sign * score.high)
+        is_worse = at_best < sign * value and not is_close(
+            winner.objective.metric, value, score.value
+        )
+        return scenario if is_worse else None
+
+    return told(_on_later_rows(winner, split)), told(_on_new_groups(winner, split))
+
+
+def _on_later_rows(winner: Blend, split: Split) -> Scenario | None:
     if (name := split.structure.later) is None:
         return None
     dataset = in_time_order(split.final, name)
     return _scenario(name, winner, dataset, [latest_split(dataset, TEST_SHARE)])
 
 
-def on_new_groups(winner: Blend, split: Split) -> Scenario | None:
+def _on_new_groups(winner: Blend, split: Split) -> Scenario | None:
     if (name := split.structure.new_groups) is None:
         return None
     (dataset,) = with_units(replace(split.final, group=name))
