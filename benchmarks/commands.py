@@ -181,18 +181,25 @@ def classes(folder: Path) -> None:
 
 def scaling(folder: Path) -> None:
     """Ten times the rows should cost ten times as much at most."""
-    sizes, target = (2_000, 20_000, 200_000), ["--target", "y"]
+    sizes = 2_000, 20_000, 200_000
     for n_rows in sizes:
         generated(n_rows).with_columns(pl.exclude("y").round(4)).write_csv(folder / f"{n_rows}.csv")
+    training = "fit 2000.csv --target y --models boosting --out model --quiet"
+    measure([*TENFOLD, *training.split()], folder)
     print(f"| Command, on 30 numbers | {' | '.join(f'{n:,} rows' for n in sizes)} |")
     print("| --- | ---: | ---: | ---: |")
-    for name in ("explore", "cluster", "reduce", "effects"):
-        options = [*(["--by", "y"] if name == "cluster" else target), "--quiet"]
-        runs = [measure([*TENFOLD, name, f"{n}.csv", *options], folder) for n in (sizes[0], *sizes)]
-        print(
-            f"| `{name}` | {' | '.join(f'{seconds:.1f} s' for seconds, _ in runs[1:])} |",
-            flush=True,
-        )
+    for line in (
+        "explore FILE --target y",
+        "cluster FILE --by y",
+        "reduce FILE --target y",
+        "effects FILE --target y",
+        "evaluate model FILE",
+        "drift model FILE",
+        "predict model FILE --reasons 3",
+    ):
+        commands = ([*TENFOLD, *line.replace("FILE", f"{n}.csv").split(), "--quiet"] for n in sizes)
+        seconds = [measure(command, folder)[0] for command in commands]
+        print(f"| `{line}` | {' | '.join(f'{own:.1f} s' for own in seconds)} |", flush=True)
 
 
 def main() -> None:

@@ -63,6 +63,8 @@ CASES = [
     Case("DecisionTreeRegressor"),
     Case("RandomForestClassifier", {"n_estimators": 20}),
     Case("RandomForestRegressor", {"n_estimators": 10, "max_features": "sqrt"}),
+    Case("ExtraTreesClassifier", {"n_estimators": 20}),
+    Case("ExtraTreesRegressor", {"n_estimators": 10, "max_features": "sqrt"}),
     Case("AdaBoostClassifier", {"n_estimators": 10}),
     Case("HistGradientBoostingClassifier", {"max_iter": 10}),
     Case("HistGradientBoostingRegressor", {"max_iter": 10}),
