@@ -128,6 +128,7 @@ def test_a_terminal_gets_no_escape_codes_and_hears_of_apostrophes(fitted, save):
     os.close(terminal)
     assert "\x1b" not in shown and "\\x1b[2J," in shown and "'-A12," in shown
     assert "Note: Put an apostrophe before 1 cell of 'id'" in done.stderr
+    assert "give --out a .parquet file" in done.stderr
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")

@@ -116,11 +116,27 @@ def test_batches_are_joined_in_order_or_not_at_all(tmp_path, name, reader):
         write_rows(FRAME, tmp_path / name)
 
 
+def test_a_long_wide_parquet_file_gets_fewer_groups_of_rows(tmp_path, monkeypatch):
+    """The writer holds an entry for each column of each group until the end."""
+    sizes = []
+    monkeypatch.setattr(
+        pl.LazyFrame, "sink_parquet", lambda *_, row_group_size: sizes.append(row_group_size)
+    )
+    for n_rows in (1_000, 1_000_000):
+        nulls = pl.Series(dtype=pl.Null).clear(n_rows)
+        write_rows(
+            pl.DataFrame({f"c{i}": nulls for i in range(500)}), tmp_path / f"{n_rows}.parquet"
+        )
+    assert sizes[0] < 10_000 < sizes[1] < 20_000
+
+
 def test_formulas_stay_text_and_ordinary_values_are_untouched(capsys):
     formulas = ["=1+1", "@SUM(A1)", "+A1", "-2+3", " =x", "\tx"]
     ordinary = ["-3.5", "+1", "-1e-3", "-", "+", "<=50K", "A+", "007", "-5%"]
     cells = pl.Series(formulas + ordinary)
-    with pytest.warns(UserWarning, match="apostrophe before 13 cells.*parquet"):
+    with pytest.warns(
+        UserWarning, match="apostrophe before 13 cells.*needs, take the frame in Python.$"
+    ):
         write_rows(
             pl.DataFrame({"=name": cells, "level": cells.cast(pl.Categorical), "n": -1}), None
         )

@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-import tenfold
 from tenfold.cli.console import print_table, say
 from tenfold.cli.options import Copy, Data, Force, Jobs, Only, Out, Quiet, assignments, reads_data
 from tenfold.cli.running import run
-from tenfold.results.progress import Progress
+from tenfold.runtime.wording import shorten
 
 if TYPE_CHECKING:
     from tenfold.results.effects import EffectsResult
@@ -55,32 +54,15 @@ def effects(
     reading: dict[str, Any],
 ) -> None:
     """Say how much each input matters, other things equal, and how sure that is."""
-    options: dict[str, Any] = {
-        "family": family,
-        "reference": assignments("--reference", "race=white", reference),
-        "interaction": interaction or (),
-        "weights": weights,
-        "exposure": exposure,
-        "group": group,
-        "positive": positive,
-        "level": level,
-        "errors": errors,
-        "only": only,
-        "copy": copy or (),
-        "jobs": jobs,
-    }
-
-    def work(progress: Progress) -> Any:
-        return tenfold.effects(data, target, progress=progress, **options, **reading)
-
-    run("effects", data, out, work, _show, quiet=quiet, force=force)
+    options = locals()
+    options["reference"] = assignments("--reference", "race=white", reference)
+    run("effects", **options)
 
 
-def _show(result: "EffectsResult") -> None:
+def show_effects(result: "EffectsResult") -> None:
     # These bring NumPy, which --help must not.
     from tenfold.report.effects import clearest, measure, p_value
     from tenfold.results.effects import with_interval
-    from tenfold.runtime.wording import shorten
 
     terms = result.terms if len(result.terms) <= _MOST_TERMS else clearest(result, _MOST_TERMS)
     headers = [measure(result), f"{100 * result.level:g}% interval", "p"]

@@ -25,8 +25,8 @@ def export(
     force: Force = False,
 ) -> None:
     """Write a saved model as an ONNX graph, which runs without Tenfold."""
-    from tenfold.inference.model import MODEL_FILE, load
-    from tenfold.tables.writing import check_file
+    from tenfold.inference.model import load
+    from tenfold.tables.writing import MODEL_FILE, check_file
 
     check_file(out, force, inputs=[model, model / MODEL_FILE])
     loaded = load(model)

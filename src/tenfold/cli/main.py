@@ -4,7 +4,7 @@ import errno
 import io
 import signal
 import sys
-from copy import copy
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
@@ -20,23 +20,24 @@ from tenfold.cli import (
     unsupervised,
 )
 from tenfold.cli.flags import Flags
-from tenfold.cli.startup import settle, start_light
+from tenfold.cli.startup import settle
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import spelled_by
 from tenfold.runtime.version import __version__
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(supervised.demo)
-app.command()(supervised.fit)
-app.command()(predict.predict)
-app.command()(supervised.evaluate)
-app.command()(drift.drift)
-app.command()(effects.effects)
-app.command()(export.export)
-app.command()(unsupervised.explore)
-app.command()(unsupervised.cluster)
-app.command()(unsupervised.reduce)
-app.command("compile")(compiling.compile_kernels)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": supervised.demo,
+    "fit": supervised.fit,
+    "predict": predict.predict,
+    "evaluate": supervised.evaluate,
+    "drift": drift.drift,
+    "effects": effects.effects,
+    "export": export.export,
+    "explore": unsupervised.explore,
+    "cluster": unsupervised.cluster,
+    "reduce": unsupervised.reduce,
+    "compile": compiling.compile_kernels,
+}
 
 
 def _print_version(asked: bool) -> None:
@@ -45,7 +46,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _tenfold(
     context: typer.Context,
     version: Annotated[
@@ -54,6 +54,22 @@ def _tenfold(
 ) -> None:
     """Classical machine learning, from a raw file to a verdict, a report and a model."""
     context.with_resource(spelled_by(Flags()))
+    context.call_on_close(settle)
+
+
+def _app_of(names: Iterable[str]) -> typer.Typer:
+    built = typer.Typer(
+        callback=_tenfold,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+    )
+    for name in names:
+        built.command(name)(_COMMANDS[name])
+    return built
+
+
+app = _app_of(_COMMANDS)
 
 
 def _fail(message: str) -> None:
@@ -71,19 +87,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    chosen = copy(app)
-    if sys.argv[1:] and not {"--help", "--version", "compile", "export"} & {*sys.argv[1:]}:
-        start_light()
-    if sys.argv[1:2] == ["predict"]:
-        # Typer would work through the options of every command.
-        chosen.registered_commands = [
-            own for own in app.registered_commands if own.callback is predict.predict
-        ]
+    # Typer would work through the options of every command, where one is wanted.
+    named = _COMMANDS.keys() & sys.argv[1:2]
     try:
         try:
-            chosen()
+            (_app_of(named) if named else app)()
         finally:
-            settle()
             sys.stdout.flush()
     except InputError as error:
         _fail(str(error))

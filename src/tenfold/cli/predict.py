@@ -9,7 +9,7 @@ from typer import Option
 
 from tenfold.cli import console
 from tenfold.cli.options import AllowBlank, Data, Force, Jobs, Quiet, SavedModel, reads_data
-from tenfold.cli.startup import settle
+from tenfold.cli.startup import settle, start_light
 
 _SMALL_BYTES = 2**20
 
@@ -48,6 +48,7 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Apply a saved model to new rows."""
+    start_light()
     from tenfold.inference.model import load
     from tenfold.runtime.threads import using_threads
     from tenfold.tables.writing import write_rows
@@ -76,7 +77,8 @@ def predict(
         )
         try:
             with console.noticing(progress):
-                write_rows(_settling(batches), out, force, inputs=[data, model])
+                remedy = "give --out a .parquet file"
+                write_rows(_settling(batches), out, force, inputs=[data, model], remedy=remedy)
         except BrokenPipeError:
             console.discard_output()  # The reader has all that it wants.
     if out is not None and not quiet:

@@ -1,42 +1,46 @@
 """The course of every command that writes a folder of results."""
 
 import re
-from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from pkgutil import resolve_name
+from typing import Any
 
 from tenfold.cli import console
-from tenfold.cli.startup import import_workflow
-from tenfold.results.progress import Progress
+from tenfold.cli.startup import importing_without_pandas, start_light
 
-if TYPE_CHECKING:
-    from tenfold.workflows.outcome import Outcome
+# Each command's workflow, and what prints its outcome. They bring NumPy, which --help must not.
+_PARTS = {
+    "demo": ("workflows.demo:fit_demo", "cli.results:show_study"),
+    "fit": ("workflows.fit:fit", "cli.results:show_study"),
+    "evaluate": ("workflows.evaluate:evaluate", "cli.results:show_evaluation"),
+    "drift": ("workflows.drift:drift", "cli.drift:show_drift"),
+    "effects": ("workflows.effects:effects", "cli.effects:show_effects"),
+    "explore": ("workflows.explore:explore", "cli.unsupervised_results:show_exploration"),
+    "cluster": ("workflows.cluster:cluster", "cli.unsupervised_results:show_clustering"),
+    "reduce": ("workflows.reduce:reduce", "cli.unsupervised_results:show_reduction"),
+}
 
-Result = TypeVar("Result", bound="Outcome")
 
+def run(command: str, *, out: Path | None, quiet: bool, force: bool, **options: Any) -> None:
+    """Check that the results can be written, do the work, save it, and only then print it.
 
-def run(
-    command: str,
-    data: Path,
-    out: Path | None,
-    work: Callable[[Progress], Result],
-    show: Callable[[Result], None],
-    *,
-    quiet: bool,
-    force: bool,
-    other_inputs: Sequence[Path | None] = (),
-) -> None:
-    """Check that the results can be written, do the work, save it, and only then print it."""
-    from tenfold.tables.writing import claimed_folder, results_folder, unused_folder
+    The workflow takes the `options` that were given, under the same names.
+    """
+    start_light()
+    from tenfold.tables.writing import MODEL_FILE, claimed_folder, results_folder, unused_folder
 
-    name = f"{Path(re.sub(r'[.](gz|bz2|xz|zip)$', '', data.name)).stem}-{command}"
-    folder = results_folder(
-        out or unused_folder(name), command, force, inputs=[data, *other_inputs]
-    )
+    options |= options.pop("reading", {})
+    given = {name: value for name, value in options.items() if value is not None}
+    data, maker = (Path("demo"), "fit") if command == "demo" else (given["data"], command)
+    model = given.get("model")
+    inputs = [given.get("data"), given.get("test"), model, model and model / MODEL_FILE]
+    name = f"{Path(re.sub(r'[.](gz|bz2|xz|zip)$', '', data.name)).stem}-{maker}"
+    folder = results_folder(out or unused_folder(name), maker, force, inputs=inputs)
     with console.showing_progress(quiet) as progress:
-        import_workflow(command)
-        outcome = work(progress)
+        with importing_without_pandas():
+            workflow, show = (resolve_name(f"tenfold.{part}") for part in _PARTS[command])
+        outcome = workflow(progress=progress, **given)
         progress.stage("Writing the report")
         # Another run may have taken the default folder in the meantime.
         with (

@@ -3,6 +3,8 @@
 import gc
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module, util
 from typing import Any
 
@@ -43,12 +45,13 @@ def _defer(package: str, part: str) -> None:
     sys.modules[name] = vars(parent)[part] = module
 
 
-def import_workflow(command: str) -> None:
+@contextmanager
+def importing_without_pandas() -> Iterator[None]:
     """scikit-learn would import pandas, if it is installed, only to know that it is."""
     hidden: Any = {} if "pandas" in sys.modules else {"pandas": None}
     sys.modules.update(hidden)
     try:
-        import_module(f"tenfold.workflows.{command}")
+        yield
     finally:
         for name in hidden:
             del sys.modules[name]

@@ -1,11 +1,12 @@
 """The commands that learn and score a target: demo, fit and evaluate."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from tenfold.cli.options import (
+    AllowBlank,
     Copy,
     Data,
     Force,
@@ -18,10 +19,6 @@ from tenfold.cli.options import (
     reads_data,
 )
 from tenfold.cli.running import run
-from tenfold.results.progress import Progress
-
-if TYPE_CHECKING:
-    from tenfold.workflows.study import Study
 
 
 def _models(help_text: str, metavar: str | None = None) -> Any:
@@ -43,17 +40,6 @@ By = Annotated[
 Group = Annotated[str | None, _rows("Keep rows with the same value together.", "COLUMN")]
 
 
-def _keywords(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Return the options that a workflow takes under the same names, if they were given."""
-    own = ("model", "data", "out", "quiet", "force", "reading")
-    given = {name: value for name, value in arguments.items() if name not in own}
-    return {
-        name: value
-        for name, value in {**given, **arguments["reading"]}.items()
-        if value is not None
-    }
-
-
 def demo(
     *,
     out: Out = None,
@@ -63,14 +49,7 @@ def demo(
     force: Force = False,
 ) -> None:
     """Try it out: fit on the breast-cancer data that scikit-learn ships."""
-    from tenfold.cli.results import show_study
-
-    def work(progress: Progress) -> "Study":
-        from tenfold.workflows.demo import fit_demo
-
-        return fit_demo(seed=seed, jobs=jobs, progress=progress)
-
-    run("fit", Path("demo"), out, work, show_study, quiet=quiet, force=force)
+    run("demo", **locals())
 
 
 @reads_data
@@ -89,7 +68,7 @@ def fit(
     cost: Cost = None,
     models: Annotated[
         str | None,
-        _models("Some of knn, bayes, linear, svm, tree, forest, adaboost, boosting, blend.", "A,B"),
+        _models("Some of linear, bayes, tree, knn, svm, adaboost, forest, boosting, blend.", "A,B"),
     ] = None,
     effort: Annotated[
         Literal["quick", "normal", "thorough"], _models("How many settings to try.")
@@ -129,15 +108,7 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """Tune and compare models for a column; write a report and the best model."""
-    options = _keywords(locals())
-    from tenfold.cli.results import show_study
-
-    def work(progress: Progress) -> "Study":
-        from tenfold.workflows.fit import fit
-
-        return fit(data, progress=progress, **options)
-
-    run("fit", data, out, work, show_study, quiet=quiet, force=force, other_inputs=[test])
+    run("fit", **locals())
 
 
 @reads_data
@@ -151,10 +122,7 @@ def evaluate(
     cost: Cost = None,
     copy: Copy = None,
     by: By = None,
-    allow_blank: Annotated[
-        list[str] | None,
-        Option(help="Accept a column that is empty in every row.", metavar="COLUMN"),
-    ] = None,
+    allow_blank: AllowBlank = None,
     seed: Seed = 0,
     jobs: Jobs = None,
     quiet: Quiet = False,
@@ -162,13 +130,4 @@ def evaluate(
     reading: dict[str, Any],
 ) -> None:
     """Score a saved model on newly labelled rows."""
-    options = _keywords(locals())
-    from tenfold.cli.results import show_evaluation
-    from tenfold.inference.model import MODEL_FILE
-    from tenfold.workflows.evaluate import Evaluation, evaluate
-
-    def work(progress: Progress) -> Evaluation:
-        return evaluate(model, data, progress=progress, **options)
-
-    inputs = [model, model / MODEL_FILE]
-    run("evaluate", data, out, work, show_evaluation, quiet=quiet, force=force, other_inputs=inputs)
+    run("evaluate", **locals())

@@ -1,33 +1,13 @@
 """The commands that need no target: explore, cluster and reduce."""
 
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Option
 
-import tenfold
 from tenfold.cli.options import Copy, Data, Force, Jobs, Only, Out, Quiet, Seed, reads_data
 from tenfold.cli.running import run
-from tenfold.results.progress import Progress
 
 ScaleOption = Annotated[Literal["z", "minmax", "none"], Option(help="How to scale numbers first.")]
-
-
-def _run(
-    command: str,
-    data: Path,
-    out: Path | None,
-    quiet: bool,
-    force: bool,
-    reading: dict[str, Any],
-    **options: Any,
-) -> None:
-    from tenfold.cli.unsupervised_results import SHOW  # It brings NumPy, which --help must not.
-
-    def work(progress: Progress) -> Any:
-        return getattr(tenfold, command)(data, progress=progress, **options, **reading)
-
-    run(command, data, out, work, SHOW[command], quiet=quiet, force=force)
 
 
 @reads_data
@@ -50,7 +30,7 @@ def explore(
     reading: dict[str, Any],
 ) -> None:
     """Describe each column, and how the columns go together."""
-    _run("explore", **locals())
+    run("explore", **locals())
 
 
 @reads_data
@@ -75,7 +55,7 @@ def cluster(
     reading: dict[str, Any],
 ) -> None:
     """Group similar rows with k-means, and describe each group."""
-    _run("cluster", **locals())
+    run("cluster", **locals())
 
 
 @reads_data
@@ -103,4 +83,4 @@ def reduce(
     reading: dict[str, Any],
 ) -> None:
     """Replace many columns by a few components, with PCA or ICA."""
-    _run("reduce", **locals())
+    run("reduce", **locals())

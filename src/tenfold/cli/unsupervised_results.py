@@ -1,17 +1,16 @@
 """What explore, cluster and reduce print."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from tenfold.cli.console import print_table, say
 from tenfold.report.explore import amount, contents
-from tenfold.report.page import count, number, percent
+from tenfold.report.page import number, percent
 from tenfold.report.structure import breakdown_table
 from tenfold.results.clustering import ClusterResult
 from tenfold.results.exploration import ExploreResult, TargetView
 from tenfold.results.reduction import ReduceResult
 from tenfold.results.summaries import NumberSummary
-from tenfold.runtime.wording import shorten
+from tenfold.runtime.wording import counted, shorten
 
 
 def _table(
@@ -28,7 +27,7 @@ def _table(
         say(title, "bold")
     print_table(headers, rows[:limit], right)
     if len(rows) > limit:
-        say(f"... and {count(len(rows) - limit)} more.", "dim")
+        say(f"... and {counted(len(rows) - limit)} more.", "dim")
 
 
 def _show_numbers(result: ExploreResult) -> None:
@@ -63,7 +62,9 @@ def _show_numbers(result: ExploreResult) -> None:
 
 def _show_target(target: TargetView) -> None:
     total = sum(target.classes.values())
-    classes = [[shorten(c, 40), count(n), percent(n / total, 1)] for c, n in target.classes.items()]
+    classes = [
+        [shorten(c, 40), counted(n), percent(n / total, 1)] for c, n in target.classes.items()
+    ]
     _table("", [shorten(target.name, 40), "Rows", "Share"], classes, ["Rows", "Share"], 10)
     measure = "Uncertainty removed" if target.classes else "Variance removed"
     rows = [[shorten(link.column, 40), percent(link.strength)] for link in target.ranking]
@@ -71,7 +72,7 @@ def _show_target(target: TargetView) -> None:
 
 
 def show_exploration(result: ExploreResult) -> None:
-    say(f"{count(result.rows, 'row')} and {count(len(result.columns), 'column')}.", "bold")
+    say(f"{counted(result.rows, 'row')} and {counted(len(result.columns), 'column')}.", "bold")
     first = dict(list(result.first_rows.items())[:6])
     width = 72 // len(first)
     head = [[shorten(cell, width) for cell in row] for row in zip(*first.values(), strict=True)]
@@ -80,8 +81,8 @@ def show_exploration(result: ExploreResult) -> None:
         [
             shorten(use.name, 24),
             use.kind,
-            count(use.missing),
-            count(use.distinct),
+            counted(use.missing),
+            counted(use.distinct),
             contents(result, use),
         ]
         for use in result.columns
@@ -114,7 +115,7 @@ def show_clustering(result: ClusterResult) -> None:
     rows = [
         [
             cluster.number,
-            count(cluster.size),
+            counted(cluster.size),
             percent(cluster.share),
             shorten(cluster.description, 120),
         ]
@@ -159,10 +160,3 @@ def show_reduction(result: ReduceResult) -> None:
     _table("", [*headers, "Largest loadings"], rows, headers, 10)
     say("")
     say(f"Reconstruction error: {number(result.reconstruction_error)} (RMS of a scaled cell).")
-
-
-SHOW: dict[str, Callable[[Any], None]] = {
-    "explore": show_exploration,
-    "cluster": show_clustering,
-    "reduce": show_reduction,
-}

@@ -35,12 +35,12 @@ from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
+from tenfold.tables.writing import MODEL_FILE as MODEL_FILE
 from tenfold.tables.writing import atomic_file
 
 if TYPE_CHECKING:
     from tenfold.inference.reasons.explainer import Explainer
 
-MODEL_FILE = "model.tenfold"
 _BATCH_CELLS = 2**20
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tenfold.metrics.formulas import ratio
-from tenfold.report.page import count, percent
+from tenfold.report.page import percent
 from tenfold.results.assessment import FEWEST_SHARED, Assessment
 from tenfold.runtime.arrays import Floats
+from tenfold.runtime.wording import counted
 
 _TOPS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.5)
 _ROUND_THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *(tenth / 10 for tenth in range(1, 10)))
@@ -40,10 +41,8 @@ def gains(assessment: Assessment) -> Gains | None:
     """Rows that tie share their place. Every step of the curve takes in several rows."""
     worth, scores, weights = assessment.truth, assessment.predicted, assessment.row_weights
     if assessment.positive is not None and assessment.probabilities is not None:
-        worth, scores = (
-            worth == assessment.positive,
-            assessment.probabilities[:, assessment.positive],
-        )
+        worth = worth == assessment.positive
+        scores = assessment.probabilities[:, assessment.positive]
     elif assessment.labels:
         return None
     steps = next((n for n in (100, 20, 10) if len(worth) >= n * FEWEST_SHARED), 0)
@@ -77,10 +76,8 @@ def thresholds(assessment: Assessment) -> Thresholds | None:
     # The thresholds that matter for a rare class lie below the first hundredth.
     fine = np.arange(10 if np.average(truth == positive, weights=weights) < 0.05 else 0) / 1000
     cuts = np.unique([*np.arange(101) / 100, *fine, own])
-    start, reached = (
-        int(np.searchsorted(cuts, own)),
-        np.searchsorted(cuts, probabilities[:, positive], "right"),
-    )
+    start = int(np.searchsorted(cuts, own))
+    reached = np.searchsorted(cuts, probabilities[:, positive], "right")
     # With no threshold, an exact tie goes to the first class, positive or not.
     acts = assessment.predicted == positive
     reached = np.where(acts, np.maximum(reached, start + 1), np.minimum(reached, start))
@@ -100,7 +97,7 @@ def thresholds(assessment: Assessment) -> Thresholds | None:
     }
     texts = {
         "threshold": [f"{cut:.2f}" if round(cut, 2) == cut else f"{cut:.3g}" for cut in cuts],
-        **{name: [count(round(x)) for x in own.tolist()] for name, own in counts.items()},
+        **{name: [counted(round(x)) for x in own.tolist()] for name, own in counts.items()},
         **{name: [percent(x, 1) for x in own.round(12).tolist()] for name, own in shares.items()},
     }
     if cost := assessment.cost:

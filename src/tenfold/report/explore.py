@@ -7,12 +7,12 @@ from markupsafe import Markup
 
 from tenfold.charts.chart import PALETTE
 from tenfold.plots.distributions import box_plots, correlation_matrix, distribution, scatter
-from tenfold.report.page import count, number, percent, render
+from tenfold.report.page import number, percent, render
 from tenfold.report.svg import svg
 from tenfold.results.columns import ColumnUse
 from tenfold.results.exploration import CorrelatedPair, ExploreResult, TargetRelation
 from tenfold.results.summaries import CategorySummary, DateSummary, NumberSummary, TextSummary
-from tenfold.runtime.wording import shorten
+from tenfold.runtime.wording import counted, shorten
 
 Described = TypeVar("Described")
 
@@ -28,14 +28,14 @@ def contents(result: ExploreResult, use: ColumnUse) -> str:
         return use.note
     if isinstance(summary, NumberSummary):
         outliers = summary.boxplot.outliers
-        parts = [use.note, summary.shape, count(outliers, "outlier") if outliers else ""]
+        parts = [use.note, summary.shape, counted(outliers, "outlier") if outliers else ""]
         return ", ".join(filter(None, parts))
     if isinstance(summary, CategorySummary):
         return ", ".join(f"{shorten(v.name, 16)} {percent(v.share)}" for v in summary.levels[:3])
     if isinstance(summary, DateSummary):
         return f"{summary.first} to {summary.last}"
     words = ", ".join(shorten(word.name, 16) for word in summary.words[:4])
-    return f"about {count(round(summary.mean_words), 'word')}: {words}"
+    return f"about {counted(round(summary.mean_words), 'word')}: {words}"
 
 
 def amount(result: ExploreResult, name: str, value: float, digits: int) -> str:

@@ -49,12 +49,12 @@ def _other_scores(result: FitResult) -> Iterator[tuple[str, str, object]]:
         name = shorten(groups.column, 40)
         note = f"Fitted again, and tested on rows whose “{name}” it had never seen."
         yield f"On a new “{name}”", note, score_lines(groups.assessment)
-    if honest := result.without_suspects:
+    if rerun := result.without_suspects:
         note = (
             "The models were tuned again without them. If they will not be known when a prediction "
             "is needed, expect these scores instead."
         )
-        yield "Without the columns that may be leaks", note, score_lines(honest)
+        yield "Without the columns that may be leaks", note, score_lines(rerun)
 
 
 def fit_report(result: FitResult) -> str:

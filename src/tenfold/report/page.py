@@ -13,20 +13,11 @@ from jinja2.bccache import Bucket, FileSystemBytecodeCache
 
 from tenfold.results.assessment import supported_digits
 from tenfold.runtime.version import __version__
-from tenfold.runtime.wording import capital, shorten
+from tenfold.runtime.wording import capital, counted, shorten
 
 # Control characters, half surrogates, and the marks that reverse the text that follows them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 NOTHING = "–"
-
-
-def count(value: int, noun: str = "", plural: str = "") -> str:
-    """Write a whole number, and the noun that it counts.
-
-    >>> count(12000), count(1, "row"), count(3, "class", "classes")
-    ('12,000', '1 row', '3 classes')
-    """
-    return f"{value:,} {noun if value == 1 or not noun else plural or noun + 's'}".rstrip()
 
 
 def number(value: float | None, digits: int = 3) -> str:
@@ -82,8 +73,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (number, supported, percent, shorten, capital)
-    environment.filters.update({each.__name__: each for each in filters}, counted=count)
+    filters = (number, supported, percent, shorten, capital, counted)
+    environment.filters.update({each.__name__: each for each in filters})
     environment.globals.update(zip=zip)
     return environment
 

@@ -11,7 +11,7 @@ from tenfold.results.reduction import ReduceResult
 from tenfold.runtime.wording import shorten
 
 _COMPONENTS_SHOWN = 6
-_CURVE = (4.6, 3.0)
+_CURVE, _MAP = (4.6, 3.0), (4.8, 3.9)
 
 
 def breakdown_table(breakdown: Breakdown, most_levels: int = 8) -> list[list[str]]:
@@ -37,14 +37,14 @@ def cluster_report(result: ClusterResult) -> str:
         result=result,
         colour=colour,
         breakdown_table=breakdown_table,
-        map=svg(draw.row_map, result.row_map, size=(4.8, 3.9)),
+        map=svg(draw.row_map, result.row_map, size=_MAP),
         elbow=svg(draw.elbow, result.trials, result.k),
         silhouette=svg(draw.silhouette, result.trials, result.k),
     )
 
 
 def reduce_report(result: ReduceResult) -> str:
-    kept, size = result.n_components, (4.8, 3.9)
+    kept = result.n_components
     shown = result.loadings[:_COMPONENTS_SHOWN]
     # Each component's leading features come first, taking turns.
     ranks = np.argsort(-np.abs(shown), axis=1, kind="stable").T.ravel()
@@ -61,6 +61,6 @@ def reduce_report(result: ReduceResult) -> str:
         cumulative=svg(draw.cumulative_variance, result.spectrum, kept, size=_CURVE),
         map=svg(draw.biplot, result.row_map, result.loadings, result.features, size=(5.8, 4.4))
         if kept > 1
-        else svg(draw.row_map, result.row_map, size=size),
+        else svg(draw.row_map, result.row_map, size=_MAP),
         curve=result.score_curve and svg(draw.component_scores, result.score_curve, size=_CURVE),
     )

@@ -31,13 +31,13 @@ def listed(values: Iterable[object], most: int = 5) -> str:
     return ", ".join(shown if len(shown) <= most else [*shown[:most], "..."])
 
 
-def counted(count: int, noun: str) -> str:
-    """Put a count before a regular noun.
+def counted(count: int, noun: str = "", plural: str = "") -> str:
+    """Write a whole number, and the noun that it counts.
 
-    >>> counted(1, "row"), counted(1200, "row")
-    ('1 row', '1,200 rows')
+    >>> counted(12000), counted(1, "row"), counted(3, "class", "classes")
+    ('12,000', '1 row', '3 classes')
     """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun if count == 1 or not noun else plural or noun + 's'}".rstrip()
 
 
 def shorten(text: object, limit: int = 80) -> str:

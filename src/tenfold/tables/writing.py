@@ -1,5 +1,6 @@
 """Write results so that they appear whole or not at all, and replace nothing unasked."""
 
+import math
 import os
 import shutil
 import sys
@@ -13,20 +14,20 @@ from typing import IO
 import polars as pl
 
 from tenfold.runtime.errors import InputError
-from tenfold.runtime.options import command, option
+from tenfold.runtime.options import option
 from tenfold.runtime.warning_log import warn
 from tenfold.runtime.wording import CONTROLS, counted, listed
 
 StrPath = str | os.PathLike[str]
-_MODEL, _SUMMARY = "model.tenfold", "summary.json"
+MODEL_FILE, _SUMMARY = "model.tenfold", "summary.json"
 _COMMON_FILES = ("report.html", _SUMMARY)
 # What commands write besides those.
 _OWN_FILES = {
-    "fit": (_MODEL, "predictions.csv"),
+    "fit": (MODEL_FILE, "predictions.csv"),
     "evaluate": ("predictions.csv",),
     "effects": ("effects.csv",),
-    "cluster": (_MODEL, "clusters.csv"),
-    "reduce": (_MODEL, "components.csv"),
+    "cluster": (MODEL_FILE, "clusters.csv"),
+    "reduce": (MODEL_FILE, "components.csv"),
 }
 # The key by which a summary shows that the model beside it is not from `fit`.
 _MODEL_KEYS = {"cluster": "silhouette", "reduce": "loadings"}
@@ -75,8 +76,8 @@ def _check_folder(
     with _explaining(folder):
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file. Name a folder with {option('out')}.")
-        has_results = any((folder / name).exists() for name in (*_COMMON_FILES, _MODEL))
-        own = {*names} - ({_MODEL} if _model_maker(folder) != maker else set())
+        has_results = any((folder / name).exists() for name in (*_COMMON_FILES, MODEL_FILE))
+        own = {*names} - ({MODEL_FILE} if _model_maker(folder) != maker else set())
         known = dict.fromkeys(chain(*_OWN_FILES.values()))
         if has_results and (others := [n for n in known if n not in own and (folder / n).exists()]):
             raise InputError(
@@ -213,28 +214,30 @@ def write_rows(
     force: bool = False,
     *,
     inputs: Iterable[object] = (),
+    remedy: str = "take the frame in Python",
 ) -> None:
-    """Write frames one after another, as CSV or Parquet by `path`'s ending, in flat memory.
+    """Write frames one after another, as CSV or Parquet by `path`'s ending, a few at a time.
 
     Without a path, CSV goes to standard output in UTF-8, and a closed pipe raises BrokenPipeError.
+    `remedy` tells the user how to get cells exact that CSV must change.
     """
     frames = [batches] if isinstance(batches, pl.DataFrame) else batches
     if path is None:
         sys.stdout.flush()
-        _write_csv(frames, sys.stdout.buffer, sys.stdout.isatty())
+        _write_csv(frames, sys.stdout.buffer, remedy, sys.stdout.isatty())
         return
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".parquet"):
         raise InputError(f"Cannot tell how to write {path}. End the name in .csv or .parquet.")
     with atomic_file(path, force, inputs=inputs) as draft, draft.open("wb") as stream:
         if suffix == ".csv":
-            _write_csv(frames, stream)
+            _write_csv(frames, stream, remedy)
         else:
             _write_parquet(frames, stream, draft.parent)
 
 
 def _write_csv(
-    frames: Iterable[pl.DataFrame], stream: IO[bytes], is_terminal: bool = False
+    frames: Iterable[pl.DataFrame], stream: IO[bytes], remedy: str, is_terminal: bool = False
 ) -> None:
     changed: Counter[str] = Counter()
 
@@ -260,7 +263,7 @@ def _write_csv(
         warn(
             f"Put an apostrophe before {counted(changed.total(), 'cell')} of {listed(+changed)}, "
             "which a spreadsheet would run as a formula. To keep the cells exact, as a join needs, "
-            f"have {command('predict')} write a .parquet file, or take the frame in Python."
+            f"{remedy}."
         )
 
 
@@ -276,13 +279,16 @@ def _defused(text: pl.Series) -> pl.Series:
 
 def _write_parquet(frames: Iterable[pl.DataFrame], stream: IO[bytes], scratch: Path) -> None:
     """Polars cannot append to Parquet, so each frame waits on disk until all can be joined."""
-    parts = []
+    parts, n_rows = [], 0
     try:
         for number, frame in enumerate(frames):
             parts.append(scratch / f"{number}.part")
             frame.write_ipc(parts[-1], compression="lz4")
+            n_rows += frame.height
         whole = pl.scan_ipc(parts, glob=False, hive_partitioning=False)
-        # A group of rows is held in memory, so a wide table gets short ones.
-        whole.sink_parquet(stream, row_group_size=2**22 // max(frame.width, 32) + 1)
+        # One group of rows is held in memory, so a wide table gets short ones. But so is an entry
+        # for each group, as large as about 256 rows, so a long table gets fewer.
+        size = max(2**22 // max(frame.width, 32), math.isqrt(256 * n_rows))
+        whole.sink_parquet(stream, row_group_size=size)
     except pl.exceptions.ComputeError as error:  # This is how polars reports a full disk.
         raise OSError(str(error)) from error
