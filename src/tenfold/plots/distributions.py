@@ -75,10 +75,8 @@ def correlation_matrix(
     ax.spines[:].set_visible(False)
     for (row, column), value in np.ndenumerate(values if len(names) <= 12 else []):
         if row != column and np.isfinite(value):
-            text, ink = (
-                f"{round(value, 2) + 0:.2f}".replace("-", "−"),
-                "white" if value > 0.6 else INK,
-            )
+            text = f"{round(value, 2) + 0:.2f}".replace("-", "−")
+            ink = "white" if value > 0.6 else INK
             ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=8)
     return ax
 

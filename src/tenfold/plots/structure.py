@@ -88,7 +88,7 @@ def _apart(heights: Floats, gap: float) -> Floats:
     )
 
 
-def _telling(arrows: Floats, limit: int) -> Ints:
+def _longest_arrows(arrows: Floats, limit: int) -> Ints:
     """Choose the longest arrows; of too many, only the longest in each direction."""
     lengths = np.hypot(*arrows.T)
     order = np.argsort(-lengths, kind="stable")
@@ -112,7 +112,7 @@ def biplot(
     for dots in ax.lines:
         dots.set_alpha(0.4)
     arrows = np.asarray(loadings, dtype=float)[:2].T
-    shown = _telling(arrows, limit)
+    shown = _longest_arrows(arrows, limit)
     reach = np.quantile(np.abs(rows.points), 0.995, axis=0)
     reach = np.where(reach > 0, reach, 1.0)
     tips = arrows[shown] * 0.85 / np.abs(arrows[shown] / reach).max()

@@ -219,8 +219,8 @@ def describe_text(cells: pl.Series, limit: int = 15) -> TextSummary | None:
         n_words += float(words.list.len().sum())
         tallies.append(words.list.unique().explode().drop_nulls().value_counts())
     word = pl.col("name")
-    telling = word.str.contains(r"\p{L}.|[^\x00-\x7f]") & ~word.is_in(sorted(ENGLISH_STOP_WORDS))
-    counts = pl.concat(tallies).group_by("name").sum().filter(telling)
+    is_content = word.str.contains(r"\p{L}.|[^\x00-\x7f]") & ~word.is_in(sorted(ENGLISH_STOP_WORDS))
+    counts = pl.concat(tallies).group_by("name").sum().filter(is_content)
     lengths = cells.str.len_chars().to_numpy()
     return TextSummary(
         count=len(cells),

@@ -78,10 +78,8 @@ def _slices(file: Opened, form: str, scanner: Callable[[Source], pl.LazyFrame]) 
 def _orders(source: Source, form: str) -> tuple[dict[str, list[str]], list[Finding]]:
     """Return the levels of ordered categories. Polars drops their order, and pyarrow keeps it."""
     if find_spec("pyarrow"):
-        arrow, file = (
-            import_module("pyarrow"),
-            BytesIO(source) if isinstance(source, bytes) else source,
-        )
+        arrow = import_module("pyarrow")
+        file = BytesIO(source) if isinstance(source, bytes) else source
         try:
             if form == "parquet":
                 parquet = import_module("pyarrow.parquet").ParquetFile(file)

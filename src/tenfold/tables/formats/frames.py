@@ -108,12 +108,10 @@ def cells_of(
 ) -> Cells:
     """Name typed columns. `orders` are by position, and `types` are those of their values."""
     check_width(len(header))
-    if not columns or not len(columns[0]):
-        raise InputError("The table is empty. It needs rows, and columns of plain values.")
     names = distinct_names(header)
     named = [column.alias(name) for name, column in zip(names, columns, strict=True)]
     nested = [c.name for c in named if c.dtype.is_nested() or c.dtype in (pl.Binary, pl.Object)]
-    if len(nested) == len(named):
+    if len(nested) == len(named) or not len(columns[0]):
         raise InputError("The table is empty. It needs rows, and columns of plain values.")
     repeated, findings = repeated_names(header, names)
     if nested:

@@ -72,8 +72,9 @@ class _Cleaner:
             lines["empty"] = blank & ((grid.widths == 0) | (width > 1))
         keep = ~np.logical_or.reduce(list(lines.values()))
         self._check_one_table(grid, blank, keep)
-        self._check_widths(grid, np.flatnonzero(misfit & keep & ~blank))
-        for reason, rows in {**lines, "short": misfit & keep & ~blank}.items():
+        misfit &= keep & ~blank
+        self._check_widths(grid, np.flatnonzero(misfit))
+        for reason, rows in {**lines, "short": misfit}.items():
             count, first = self.noted.get(reason, (0, []))
             self.noted[reason] = (
                 count + int(rows.sum()),
@@ -126,9 +127,8 @@ class _Cleaner:
         if not len(wrong := np.union1d(misfits[is_long], short[is_wrong])):
             return
         (row,), found = grid[wrong[:1]].records(), grid.widths[wrong[0]]
-        others = f" Other such lines: {listed(grid.numbers[wrong[1:]].tolist())}." * (
-            len(wrong) > 1
-        )
+        later = grid.numbers[wrong[1:]].tolist()
+        others = f" Other such lines: {listed(later)}." if later else ""
         remedy = "Put quotes around a cell that holds the separator"
         if found < width:
             remedy = "Add the missing fields, even as empty ones, or delete the line"

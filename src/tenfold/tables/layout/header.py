@@ -10,7 +10,7 @@ import numpy as np
 from tenfold.tables.layout.grid import Record
 from tenfold.tables.layout.shapes import Shape, shapes_of, usual_shapes
 
-_SHAPE_ROWS = 80
+SHAPE_ROWS = 80
 # The columns at each side of a wide table are evidence enough.
 _SIDE_COLUMNS = 60
 _SENTENCE_WORDS = 5
@@ -29,7 +29,7 @@ class FirstRows:
     def __init__(self, rows: Sequence[Record], width: int) -> None:
         self.rows = rows
         self.columns = [i for i in range(width) if min(i, width - 1 - i) < _SIDE_COLUMNS]
-        self.shapes = shapes_of(rows[:_SHAPE_ROWS], self.columns)
+        self.shapes = shapes_of(rows[:SHAPE_ROWS], self.columns)
         # Two or three rows of names and units may come before the data.
         self.usual = usual_shapes(self.shapes[max(1, len(self.shapes) // 3) :])
 

@@ -31,11 +31,9 @@ def shapes_of(rows: Sequence[Record], columns: Sequence[int]) -> Ints:
         Shape.NUMBER: text.cast(pl.Float64, strict=False).is_finite(),
     }
     # The slower tests are for the few cells that have a digit and are not plain numbers.
-    if (
-        rest := text.set(
-            tests[Shape.NUMBER].fill_null(False) | ~text.str.contains("[0-9０-９]"), None
-        )
-    ).count():
+    is_plain = tests[Shape.NUMBER].fill_null(False)
+    rest = text.set(is_plain | ~text.str.contains("[0-9０-９]"), None)
+    if rest.count():
         parts = split_numbers(rest)
         signs = [u for u in parts["unit"].drop_nulls().unique() if u in ("", "%") or is_currency(u)]
         tests[Shape.NUMBER] = tests[Shape.NUMBER].fill_null(parts["unit"].is_in(signs))

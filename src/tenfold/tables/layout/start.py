@@ -15,7 +15,7 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.layout.grid import Record
-from tenfold.tables.layout.header import FirstRows
+from tenfold.tables.layout.header import SHAPE_ROWS, FirstRows
 from tenfold.tables.layout.shapes import Shape, shapes_of, usual_shapes
 from tenfold.tables.limits import check_width
 from tenfold.tables.names import distinct_names, name_key, position_of, repeated_names, tidy
@@ -27,7 +27,7 @@ _UNIT = re.compile(
 )
 # What SurveyMonkey and Qualtrics write under the names of the questions.
 _SURVEY = re.compile(r'(open-ended )?response|other \(please specify\)|\{"ImportId".*', re.I)
-_SHAPE_ROWS, _SHAPE_COLUMNS = 80, 200
+_SHAPE_COLUMNS = 200
 
 
 class NoTableError(InputError):
@@ -99,15 +99,12 @@ def find_layout(head: Sequence[Record], request: ReadRequest, unit: str) -> Plac
     check_width(max(width, len(rows[0].fields)))
     findings: list[Finding] = []
     start, has_header = 0, True
-    if (
-        header_row is None
-        and new_rows
-        and (named := _row_of_names(rows, request.columns)) is not None
-    ):
+    named = _row_of_names(rows, request.columns) if header_row is None and new_rows else None
+    if named is not None:
         start = named
     elif not header_row:
         start, has_header = _find_start(rows, width, request, findings, unit)
-    top, body = rows[start], rows[start + has_header :][:_SHAPE_ROWS]
+    top, body = rows[start], rows[start + has_header :][:SHAPE_ROWS]
     if notes := [row for row in filled if row.number < top.number]:
         findings.insert(0, skipped(notes, unit, "above the table"))
     if not has_header:

@@ -127,10 +127,8 @@ def _inputs_differ(common: pl.DataFrame, text: pl.Series, inputs: pl.DataFrame |
             measures = [(cells == level).fill_null(False).to_numpy() * 1.0 for level in levels]
         for values in measures:
             for first, second in ([values[rows] for rows in pair] for pair in sides):
-                gap, error = (
-                    abs(first.mean() - second.mean()),
-                    np.sqrt(1 / len(first) + 1 / len(second)),
-                )
+                gap = abs(first.mean() - second.mean())
+                error = np.sqrt(1 / len(first) + 1 / len(second))
                 spread = np.sqrt((first.var() + second.var()) / 2)
                 if gap > spread * max(0.8, 5 * error):
                     return True

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tenfold.tables.names import words_of
-from tenfold.tables.values.identifiers import is_id_name
+from tenfold.tables.values.identifiers import are_times, is_id_name
 from tenfold.tables.values.readings import Readings
 
 _CODE_NAMES = re.compile(r"codes?|icd|diag.*|dx|version|ver|section|dewey")
@@ -65,8 +65,7 @@ def is_too_long(values: pl.Series, name: str) -> bool:
     """Past 15 digits, neighbours round to one float. Only Unix times are amounts even so."""
     if (largest := cast(float, values.max() or 0)) < 1e15:
         return False
-    is_time = any(6e8 * k <= cast(float, values.min()) and largest <= 2.5e9 * k for k in (1e6, 1e9))
-    return not is_time or is_id_name(name)
+    return not are_times(cast(float, values.min()), largest) or is_id_name(name)
 
 
 def _are_grades(spellings: pl.Series) -> bool:

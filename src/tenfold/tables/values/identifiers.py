@@ -86,7 +86,7 @@ def _serial_reason(name: str, numbers: Floats, width: int, first_unnamed: bool) 
         return None
     if words and words[-1] in _SERIAL_WORDS:
         return "is named like a serial number and does not repeat"
-    if _is_time(low, high):
+    if are_times(low, high):
         return None
     steps = np.diff(np.sort(numbers))
     if steps.min() == steps.max() and (steps[0] > 1 or width <= 2):
@@ -103,13 +103,10 @@ def _serial_reason(name: str, numbers: Floats, width: int, first_unnamed: bool) 
     return None
 
 
-def _is_time(low: float, high: float) -> bool:
+def are_times(low: float, high: float) -> bool:
     """Recognise years, dates written as 20240131, and Unix times from seconds to nanoseconds."""
-    spans = [
-        (1700, 2100),
-        (19000101, 21001231),
-        *((6e8 * k, 2.5e9 * k) for k in (1, 1e3, 1e6, 1e9)),
-    ]
+    unix = [(6e8 * k, 2.5e9 * k) for k in (1, 1e3, 1e6, 1e9)]
+    spans = [(1700, 2100), (19000101, 21001231), *unix]
     return any(start <= low and high <= end for start, end in spans)
 
 

@@ -66,9 +66,8 @@ def _are_counts(values: pl.Series, name: str) -> bool:
     if len(counts) > 3 and counts[-1] < 0.03 * rows and counts[-2] < 0.15 * rows:
         return True
     mean = counts @ np.arange(len(counts)) / rows
-    poisson = np.array([rows * mean**k / math.factorial(k) for k in range(len(counts))]) / np.exp(
-        mean
-    )
+    poisson = np.array([rows * mean**k / math.factorial(k) for k in range(len(counts))])
+    poisson /= np.exp(mean)
     poisson[-1] += rows - poisson.sum()
     # Pearson's statistic, against a limit that Poisson counts pass about 999 times in 1,000.
     misfit = ((counts - poisson) ** 2 / np.maximum(poisson, 1)).sum()
