@@ -1,5 +1,7 @@
 """What the search does once rather than many times, and that doing so changes nothing."""
 
+import threading
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -111,9 +113,32 @@ def test_the_quick_scaler_has_the_same_bits_as_the_real_one(shape, options):
 def test_any_number_of_threads_gives_the_same_bits(numbers):
     grid = {"toyridge__alpha": ALPHAS, "toyridge__shares": [True, False]}
     model = make_pipeline(StandardScaler(), ToyRidge())
-    one, three = (GridSearchCV(model, grid, n_jobs=n).fit(*numbers) for n in (1, 3))
+    X, y = np.tile(numbers[0], (500, 1)), np.tile(numbers[1], 500)  # Enough to be shared out.
+    one, three = (GridSearchCV(model, grid, n_jobs=n).fit(X, y) for n in (1, 3))
     assert_array_equal(one.cv_results_["mean_test_score"], three.cv_results_["mean_test_score"])
     assert_array_equal(one.oof_predictions_, three.oof_predictions_)
+
+
+@pytest.mark.parametrize(
+    ("model", "X"),
+    [
+        (tenfold.SVC(), np.arange(400.0)[:, None]),
+        (
+            make_pipeline(tenfold.CountVectorizer(), tenfold.LogisticRegression()),
+            np.array(["red fox", "old dog"] * 200),
+        ),
+    ],
+    ids=["kernel", "texts"],
+)
+def test_folds_of_few_cells_but_much_work_run_side_by_side(model, X):
+    both = threading.Barrier(2, timeout=30)
+
+    def meet(*_):
+        return both.wait()
+
+    y = np.arange(400) % 2
+    scores = tenfold.cross_val_score(model, X, y, scoring=meet, cv=2, n_jobs=2, error_score="raise")
+    assert sorted(scores) == [0, 1]
 
 
 def test_predict_folds_equals_separate_fits_and_reports_failures(numbers):

@@ -69,6 +69,10 @@ class PreparesRows(Protocol):
         """Do that work. Rows that are already prepared are returned as they are."""
 
 
+class PairsRows:
+    """Marks a learner whose work grows with the square of its rows, however few its columns."""
+
+
 class Summary(Protocol):
     """Statistics of some rows that can be merged with those of other rows."""
 

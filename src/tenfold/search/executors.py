@@ -11,7 +11,7 @@ import joblib
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
-from tenfold.base.sweep import PreparesRows
+from tenfold.base.sweep import PairsRows, PreparesRows
 from tenfold.runtime.arrays import Matrix
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.threads import thread_map
@@ -37,10 +37,16 @@ class Threads:
                 on_done(position)
             return result
 
-        # Learners that prepare their rows go on to long kernels, however small the table.
-        is_long = any(isinstance(own.step, PreparesRows) for own in job.plan.learners)
-        n_cells = X.size if isinstance(X, np.ndarray) and not is_long else math.inf
-        return thread_map(run, range(len(units)), self.n_jobs, n_cells=n_cells)
+        return thread_map(run, range(len(units)), self.n_jobs, n_cells=_cells_read(X, job.plan))
+
+
+def _cells_read(X: Matrix, plan: SearchPlan) -> float:
+    """Estimate a unit's work. Learners that prepare their rows always go on to long kernels."""
+    steps = [learner.step for learner in plan.learners]
+    is_numbers = isinstance(X, np.ndarray) and X.dtype.kind in "fiub"
+    if not is_numbers or any(isinstance(step, PreparesRows) for step in steps):
+        return math.inf
+    return max(X.size, len(X) ** 2 * any(isinstance(step, PairsRows) for step in steps))
 
 
 @dataclass(frozen=True)

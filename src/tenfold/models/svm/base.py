@@ -18,7 +18,7 @@ from tenfold.base.inputs import (
     refuse_dask,
 )
 from tenfold.base.matrices import dense, suitable_layout
-from tenfold.base.sweep import Setting, values_of
+from tenfold.base.sweep import PairsRows, Setting, values_of
 from tenfold.base.validation import check_array, check_is_fitted, validate_data
 from tenfold.inference.svm.functions import FORMULAS, Kernel
 from tenfold.inference.svm.machines import Machines
@@ -49,7 +49,7 @@ class Trained(NamedTuple):
     solutions: list[Solution]
 
 
-class KernelMachine(BaseEstimator):
+class KernelMachine(PairsRows, BaseEstimator):
     """Trains and stores machines. Subclasses pose the tasks and read the machines' values."""
 
     kernel: Any
