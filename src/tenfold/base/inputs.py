@@ -94,8 +94,8 @@ def refuse_dask(estimator: Any, X: Any) -> None:
     if is_dask(X):
         raise TypeError(
             f"{type(estimator).__name__} needs all rows in memory and was given a Dask collection. "
-            "Pass X.compute() if it fits, or use a linear model, naive Bayes, PCA or KMeans, "
-            "which read a Dask array block by block."
+            "Pass X.compute() if it fits, or use least squares, ridge, lasso, elastic net, naive "
+            "Bayes, PCA or KMeans, which read a Dask array block by block."
         )
 
 

@@ -62,9 +62,8 @@ class Model:
     summaries: Summaries | None = None
 
     def __repr__(self) -> str:
-        return (
-            f"<tenfold.Model: {type(self.predictor).__name__.lower()}, {len(self.columns)} columns>"
-        )
+        kind = type(self.predictor).__name__.lower()
+        return f"<tenfold.Model: {kind}, {len(self.columns)} columns>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What is cached is made again when it is needed.
@@ -120,10 +119,10 @@ class Model:
         predictor = Request(threshold).checked(self.predictor)
         answers, blank = self._answers_to(data, reading)
         predictions = predictor.predictions(answers)
-        has_labels = isinstance(predictor, Supervised) and predictor.n_classes
-        if has_labels and blank is not None:
-            return _emptied(self.classes_.astype(object)[predictions], blank)
-        return _emptied(self.classes_[predictions] if has_labels else predictions, blank)
+        if isinstance(predictor, Supervised) and predictor.n_classes:
+            labels = self.classes_ if blank is None else self.classes_.astype(object)
+            predictions = labels[predictions]
+        return _emptied(predictions, blank)
 
     @survives_forks
     def predict_proba(self, data: Any, **reading: Any) -> Floats:
@@ -175,7 +174,7 @@ class Model:
         def batches() -> Iterator[tuple[pl.DataFrame, Floats]]:
             for table in self.read_batches(data, extra=copy, **reading):
                 answers = self.answers(table.frame)
-                outputs = predictor.outputs(answers, **request.routing)
+                outputs = predictor.outputs(answers, **request.output_options)
                 if explainer and reasons:
                     outputs = outputs.hstack(explainer.reasons(table, answers, reasons))
                 outputs = _beside_copies(_without_blanks(outputs, table), table, copy, sort)
@@ -239,9 +238,9 @@ class Model:
         data = as_table(data, self.columns)
         width = self.predictor.n_classes if isinstance(self.predictor, Supervised) else 0
         size = max(_BATCH_CELLS // max(width, len(self.columns)), 256)
-        wanted: dict[str, Any] = {"extra": extra, "allow_blank": as_names(allow_blank)}
+        blanks, advance = as_names(allow_blank), progress.advance
         for table in conform_batches(
-            data, self.columns, options, **wanted, on_progress=progress.advance
+            data, self.columns, options, extra=extra, allow_blank=blanks, on_progress=advance
         ):
             findings, n_rows = table.findings, table.frame.height
             if n_rows <= size:

@@ -56,7 +56,6 @@ class Request:
             raise InputError(f"{option(name)} is {meaning}, got {value!r}.")
 
     @property
-    def routing(self) -> dict[str, Any]:
-        """The keywords for `Supervised.outputs`."""
+    def output_options(self) -> dict[str, Any]:
         given = {"top": self.top, "unsure_below": self.unsure_below, "level": self.level}
         return {name: value for name, value in given.items() if value is not None}

@@ -73,7 +73,7 @@ def predict_folds(
     ]
 
 
-class Findings(NamedTuple):
+class FoldAnswers(NamedTuple):
     """Each fold's answers, which cover every candidate once, and how often each way was taken."""
 
     answers: list[list[Answer]]
@@ -82,7 +82,7 @@ class Findings(NamedTuple):
 
 def run(
     X: Matrix, job: Job, executor: Executor, on_share: Callable[[float], None] = ignore
-) -> Findings:
+) -> FoldAnswers:
     n_fits = len(job.folds) * sum(len(root.candidates) for root in job.plan.roots)
     answers: list[list[Answer]] = [[] for _ in job.folds]
     log: list[Attempt] = []
@@ -110,7 +110,7 @@ def run(
 
     if not any(answer.error for some in answers for answer in some):
         _report_faults(log, raises=job.raises)
-    return Findings(answers, Counter((step, way) for step, way, fault in log if not fault))
+    return FoldAnswers(answers, Counter((step, way) for step, way, fault in log if not fault))
 
 
 def _report_faults(log: Iterable[Attempt], *, raises: bool) -> None:

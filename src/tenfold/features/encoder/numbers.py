@@ -63,18 +63,9 @@ def _statistics(values: Floats, scale: str, impute: bool) -> list[Any]:
     has_gaps, median = count < values.shape[1], 2 * middle
     centre = 2 * low if scale == "minmax" else median
     unit = np.where(varies, high - low, 1.0)
+    unscaled = [has_gaps, varies, 2 * low, 2 * high, median, centre]
     if scale in ("none", "minmax"):
-        return [
-            has_gaps,
-            varies,
-            2 * low,
-            2 * high,
-            median,
-            centre,
-            unit,
-            np.zeros_like(unit),
-            varies,
-        ]
+        return [*unscaled, unit, np.zeros_like(unit), varies]
 
     # A gap now holds the centre, so it adds nothing to any sum.
     np.copyto(values, median[:, None], where=missing)
@@ -90,4 +81,4 @@ def _statistics(values: Floats, scale: str, impute: bool) -> list[Any]:
     shift = values.sum(axis=1) / count
     variance = np.einsum("ij,ij->i", values, values) / count - shift**2
     gain = varies / np.sqrt(np.where(varies, variance, 1.0))
-    return [has_gaps, varies, 2 * low, 2 * high, median, centre, unit, shift, gain]
+    return [*unscaled, unit, shift, gain]

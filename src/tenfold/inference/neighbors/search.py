@@ -24,8 +24,8 @@ Neighbours: TypeAlias = tuple[Floats, Ints]
 Search: TypeAlias = Callable[[Matrix, int], Neighbours]
 
 # A tile of scores this size stays in a core's own cache.
-_BLOCK_QUERIES, _BLOCK_CELLS = 256, 2**17
-TILE_ROWS = 512
+_BLOCK_QUERIES, TILE_ROWS = 256, 512
+_BLOCK_CELLS = 2**17
 # With more columns, float32 sums are too rough to rule anything out.
 _WIDEST_SCREEN = 100_000
 
@@ -35,11 +35,8 @@ def in_blocks(search: Search, queries: Matrix, k: int, n_jobs: int | None) -> Ne
     n_queries = queries.shape[0]
     distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.intp)
     # Wide queries are much work each, so that even a few are worth sharing out.
-    size = int(
-        np.clip(
-            _BLOCK_CELLS * n_queries // max(queries.size, 1), _BLOCK_QUERIES // 4, _BLOCK_QUERIES
-        )
-    )
+    fitting = _BLOCK_CELLS * n_queries // max(queries.size, 1)
+    size = min(max(fitting, _BLOCK_QUERIES // 4), _BLOCK_QUERIES)
     is_whole = n_queries <= size
 
     def fill(block: slice) -> None:

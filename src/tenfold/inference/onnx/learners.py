@@ -1,7 +1,6 @@
 """The forms that score features, other than trees."""
 
 import math
-from itertools import combinations
 
 import numpy as np
 
@@ -77,7 +76,7 @@ def machines(form: Machines, rows: Tensor) -> Tensor:
 
 
 def _narrowest(values: Tensor, n_classes: int) -> Tensor:
-    first, second = np.eye(n_classes)[np.transpose(list(combinations(range(n_classes), 2)))]
+    first, second = np.eye(n_classes)[np.array(np.triu_indices(n_classes, 1))]
     signs = (first - second).T
     classes, pairs = signs.nonzero()
     against = values.columns(pairs) * signs[classes, pairs]
@@ -85,7 +84,7 @@ def _narrowest(values: Tensor, n_classes: int) -> Tensor:
 
 
 def _tournament(values: Tensor, n_classes: int) -> Tensor:
-    first, second = np.eye(n_classes)[np.transpose(list(combinations(range(n_classes), 2)))]
+    first, second = np.eye(n_classes)[np.array(np.triu_indices(n_classes, 1))]
     wins = (values >= 0.0).doubles() @ (first - second) + second.sum(axis=0)
     margins = values @ (first - second)
     return wins + margins / ((abs(margins) + 1.0) * 3.0)

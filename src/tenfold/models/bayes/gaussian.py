@@ -9,7 +9,7 @@ from tenfold.base.validation import check_array
 from tenfold.inference.bayes import log_density
 from tenfold.models.bayes.base import NaiveBayes
 from tenfold.models.bayes.labels import Labels
-from tenfold.models.bayes.moments import Moments
+from tenfold.models.bayes.moments import ClassMoments
 from tenfold.runtime.arrays import Floats, Matrix
 
 
@@ -19,7 +19,7 @@ class NormalColumns(NaiveBayes):
     priors: Any
     var_smoothing: float
 
-    def _learn_numbers(self, moments: Moments) -> None:
+    def _learn_numbers(self, moments: ClassMoments) -> None:
         smoothing = check_number("var_smoothing", self.var_smoothing, advice="Try 1e-9.")
         self.theta_, self.var_, self.epsilon_ = moments.smoothed(smoothing)
         self.class_prior_ = self._checked_priors(self.priors, sum_to_one=True)
@@ -66,10 +66,10 @@ class GaussianNB(NormalColumns):
             return X
         return check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")
 
-    def _statistics(self, rows: Floats, labels: Labels) -> Moments:
-        return Moments.of(rows, labels)
+    def _statistics(self, rows: Floats, labels: Labels) -> ClassMoments:
+        return ClassMoments.of(rows, labels)
 
-    def _learn(self, statistics: Moments) -> None:
+    def _learn(self, statistics: ClassMoments) -> None:
         self._learn_numbers(statistics)
 
     def _log_likelihood(self, rows: Floats) -> Floats:

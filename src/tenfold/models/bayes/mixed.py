@@ -18,7 +18,7 @@ from tenfold.inference.text.vocabulary import Vocabulary
 from tenfold.models.bayes.counts import LevelCounts, log_shares
 from tenfold.models.bayes.gaussian import NormalColumns
 from tenfold.models.bayes.labels import Labels
-from tenfold.models.bayes.moments import Moments
+from tenfold.models.bayes.moments import ClassMoments
 from tenfold.models.bayes.summary import ClassSummary
 from tenfold.runtime.arrays import Array, Floats
 
@@ -52,7 +52,7 @@ class _WordCounts:
 class _TableStatistics:
     layout: Layout
     given_names: Array | None
-    numbers: Moments
+    numbers: ClassMoments
     levels: LevelCounts
     words: dict[str, _WordCounts]
 
@@ -144,7 +144,7 @@ class MixedNB(ReadsTables, NormalColumns):
         return _TableStatistics(
             rows.layout,
             rows.given_names,
-            Moments.of(numbers, labels),
+            ClassMoments.of(numbers, labels),
             LevelCounts.of(codes, sizes, labels),
             {name: _WordCounts.of(bags_of(rows, (name,), _WORDS), labels) for name in texts},
         )

@@ -20,7 +20,7 @@ _FLAT, _FLAT_STAND_IN = 1e-16, 1e-3
 
 
 @dataclass(frozen=True)
-class Moments:
+class ClassMoments:
     """Weight, mean and sum of squared deviations of the values present: (n_classes, n_features).
 
     References

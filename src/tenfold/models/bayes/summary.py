@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from tenfold.base.sweep import CannotShare
-from tenfold.models.bayes.moments import Moments
+from tenfold.models.bayes.moments import ClassMoments
 from tenfold.runtime.arrays import Array, Floats
 
 
@@ -28,7 +28,7 @@ class ClassSummary:
         )
 
     def column_moments(self) -> tuple[float, Floats, Floats]:
-        if not isinstance(self.statistics, Moments):
+        if not isinstance(self.statistics, ClassMoments):
             raise CannotShare("counts do not follow from scaled rows")
         if np.ptp(self.statistics.weight, axis=1).any():
             raise CannotShare("columns with missing values have no common total weight")

@@ -23,7 +23,7 @@ from tenfold.base.validation import check_array, check_is_fitted, validate_data
 from tenfold.models.kmeans import seeding
 from tenfold.models.kmeans.assignment import Assignment
 from tenfold.models.kmeans.blocks import DaskSource
-from tenfold.models.kmeans.lloyd import Solution, Source, lloyd
+from tenfold.models.kmeans.lloyd import Clustering, Source, lloyd
 from tenfold.models.kmeans.rows import Rows, as_rows
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
@@ -203,7 +203,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return 1 if fixed else restarts
 
     @staticmethod
-    def _check_solution(best: Solution, n_clusters: int) -> None:
+    def _check_solution(best: Clustering, n_clusters: int) -> None:
         if not np.isfinite(best.inertia):
             raise ValueError("Squared distances between the rows overflow. Scale the columns down.")
         if (found := np.count_nonzero(best.sizes)) < n_clusters:

@@ -21,7 +21,7 @@ class Source(Protocol):
     def inertia(self, centres: Floats) -> tuple[float, Ints]: ...
 
 
-class Solution(NamedTuple):
+class Clustering(NamedTuple):
     centres: Floats
     labels: Ints
     sizes: Ints
@@ -47,7 +47,7 @@ def _repair(source: Source, centres: Floats, tally: Tally) -> Tally:
 
 def lloyd(
     source: Source, centres: Floats, max_rounds: int, tolerance: float, verbose: bool = False
-) -> Solution:
+) -> Clustering:
     """Move each centre to the mean of its rows, until the squared moves total `tolerance`."""
     source.forget()
     rounds, shift = 0, np.inf
@@ -69,4 +69,4 @@ def lloyd(
         reason = f"center shift {shift} is within tolerance" if tolerance else "strict convergence"
         print(f"Converged at iteration {rounds - 1}: {reason}.")
     inertia, sizes = source.inertia(centres)
-    return Solution(centres, source.labels, sizes, inertia, rounds)
+    return Clustering(centres, source.labels, sizes, inertia, rounds)

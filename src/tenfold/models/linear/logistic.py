@@ -24,7 +24,7 @@ from tenfold.base.validation import check_is_fitted, check_X_y, validate_data
 from tenfold.inference.links import both_classes, respond
 from tenfold.models.linear.descent import Penalty, Stopping
 from tenfold.models.linear.log_loss import LogLoss
-from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queries, stacked_scores
+from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queries, checked_scores, dense_coef, stacked_scores
 from tenfold.models.linear.newton import Minimiser
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
@@ -119,18 +119,18 @@ class LogisticRegression(ClassifierMixin, LinearModel):
 
     def decision_function(self, X: Matrix) -> Floats:
         """Return the log odds of the second class, or a score for each of more classes."""
-        scores = self._scores(X)
+        scores = checked_scores(self, X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Matrix) -> Array:
-        positions = _most_probable(self._scores(X))
+        positions = _most_probable(checked_scores(self, X))
         return self.classes_[positions]
 
     def predict_proba(self, X: Matrix) -> Floats:
-        return respond("softmax", self._scores(X))
+        return respond("softmax", checked_scores(self, X))
 
     def predict_log_proba(self, X: Matrix) -> Floats:
-        return special.log_softmax(both_classes(self._scores(X)), axis=1)
+        return special.log_softmax(both_classes(checked_scores(self, X)), axis=1)
 
     def sparsify(self) -> Self:
         """Hold `coef_` as a sparse matrix, which saves memory after a strong L1 penalty."""
@@ -141,7 +141,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
     def densify(self) -> Self:
         """Hold `coef_` as an array again."""
         check_is_fitted(self)
-        self.coef_ = self._dense_coef()
+        self.coef_ = dense_coef(self)
         return self
 
     def sweepable(self) -> frozenset[str]:
@@ -209,7 +209,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         """Return the earlier fit's coefficients for the centred columns, if it is to be resumed."""
         if not self.warm_start or not hasattr(self, "coef_"):
             return None
-        coef = self._dense_coef()
+        coef = dense_coef(self)
         if coef.shape != (loss.shape[0], len(loss.shift)):
             return None
         coef = coef * loss.varies[: len(loss.shift)]

@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
@@ -24,15 +23,9 @@ class LinearModel(BaseEstimator):
     intercept_: Any
     _link: ClassVar[Link] = "identity"
 
-    def _scores(self, X: Matrix) -> Floats:
-        return checked_scores(self, X)
-
     def fitted_form(self) -> Linear:
-        coefficients = np.atleast_2d(self._dense_coef())
+        coefficients = np.atleast_2d(dense_coef(self))
         return Linear(coefficients, self.intercept_ + np.zeros(len(coefficients)), self._link)
-
-    def _dense_coef(self) -> Floats:
-        return self.coef_.toarray() if sparse.issparse(self.coef_) else np.asarray(self.coef_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -40,14 +33,15 @@ class LinearModel(BaseEstimator):
         return tags
 
 
+def dense_coef(model: Any) -> Floats:
+    return model.coef_ if type(model.coef_) is np.ndarray else np.asarray(dense(model.coef_))
+
+
 def checked_scores(model: Any, X: Matrix) -> Floats:
     """Return the scores of a model whose form is `Linear`: a column for each row of `coef_`."""
     check_is_fitted(model)
     X = validate_data(model, X, accept_sparse=["csr", "csc"], ensure_all_finite=False, reset=False)
-    coef = model.coef_
-    scores = linear_scores(
-        X, coef if type(coef) is np.ndarray else np.asarray(dense(coef)), model.intercept_
-    )
+    scores = linear_scores(X, dense_coef(model), model.intercept_)
     check_by_results(scores, X, model)
     return scores
 

@@ -14,7 +14,7 @@ from tenfold.base.moments import CrossProducts, Moments, is_narrow
 from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import CannotShare, Method, Predictions, Scaling, Setting
 from tenfold.base.validation import check_X_y, validate_data
-from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queries, stacked_scores
+from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queries, checked_scores, stacked_scores
 from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Floats, Matrix
 from tenfold.runtime.threads import using_threads
@@ -105,7 +105,7 @@ class SquaredErrorRegressor(MultiOutputMixin, Regressor, LinearModel):
 
     def predict(self, X: Matrix) -> Floats:
         """Return shape (n_rows,) or (n_rows, n_targets); lazily, for a Dask array."""
-        return lazily(self.predict, X) if is_dask(X) else self._scores(X)
+        return lazily(self.predict, X) if is_dask(X) else checked_scores(self, X)
 
     def summarise(
         self,
