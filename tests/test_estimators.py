@@ -1,7 +1,7 @@
 """What every estimator promises."""
 
 import re
-from inspect import getdoc
+from inspect import getdoc, isfunction, signature
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,25 @@ ESTIMATORS = [
 ]
 
 
-@pytest.mark.parametrize("kind", ESTIMATORS)
+ON_FOLDS = [
+    each
+    for each in (getattr(tenfold, name) for name in tenfold.__all__)
+    if getattr(each, "__module__", "").startswith("tenfold.search")
+]
+
+
+@pytest.mark.parametrize("kind", [*ESTIMATORS, *ON_FOLDS])
 def test_every_parameter_is_documented(kind):
     section = getdoc(kind).split("Parameters\n----------\n")[1].split("\n\n")[0]
     headings = [line.split(" : ")[0] for line in section.splitlines() if line[0] != " "]
-    assert set(re.findall(r"\w+", " ".join(headings))) == set(kind().get_params())
+    assert set(re.findall(r"\w+", " ".join(headings))) == set(signature(kind).parameters)
+
+
+def test_every_parameter_of_a_saved_model_is_documented():
+    for name, method in vars(tenfold.Model).items():
+        if isfunction(method) and name[0] != "_":
+            named = re.findall(r"`(\w+)`|^(\w+)$", f"{getdoc(method)}{getdoc(tenfold.Model)}", re.M)
+            assert set(signature(method).parameters) - {"self"} <= set(map("".join, named)), name
 
 
 @pytest.mark.filterwarnings("ignore")

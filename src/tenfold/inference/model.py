@@ -51,10 +51,10 @@ class _Warns(Progress):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
-    """Predicts from a path, a pandas or polars frame, or records, matching columns by name.
+    """Predicts for new rows, matching their columns by name. Any thread may call it.
 
-    A record is a dict with a value for each column; give one, or a list. Any thread may call.
-    Keywords that the methods do not name are reading options, as for `tenfold.read_table`.
+    In every method, `data` is a path, a pandas or polars frame, a record (a dict with a value for
+    each column) or a list of records. `reading` holds options as for `tenfold.read_table`.
     """
 
     columns: tuple[Column, ...]
@@ -89,7 +89,7 @@ class Model:
         return Layout(self.columns)
 
     def answers(self, typed: pl.DataFrame) -> Array:
-        """Return probabilities, numbers, clusters or components, for rows that are already read."""
+        """Return probabilities, numbers, clusters or components, for rows already `typed`."""
         return self.predictor.apply(TableRows.of(typed, self.layout))
 
     @cached_property
@@ -114,6 +114,7 @@ class Model:
     def predict(self, data: Any, *, threshold: float | None = None, **reading: Any) -> Array:
         """Return each row's label, number or cluster, or its row of components.
 
+        With `threshold`, the positive class of two is predicted from that probability up.
         A wholly blank record has NaN, or None in place of a label or cluster.
         """
         predictor = Request(threshold).checked(self.predictor)
@@ -132,7 +133,7 @@ class Model:
 
     @survives_forks
     def predict_frame(self, data: Any, **options: Any) -> pl.DataFrame:
-        """Return the table that `tenfold predict` writes. Options are as for `predict_batches`."""
+        """Return the table that `tenfold predict` writes. `options` are `predict_batches`'s."""
         return pl.concat(list(self.predict_batches(data, **options)))
 
     def predict_batches(
@@ -210,6 +211,7 @@ class Model:
         return Explainer(self.supervised, self.layout, self.summaries_for("reasons"))
 
     def summaries_for(self, purpose: str) -> Summaries:
+        """Return the summaries, or say that `purpose` needs them."""
         if self.summaries is None:
             raise InputError(
                 f"This model was saved by release 0.1, without the summaries of its training "
@@ -230,7 +232,9 @@ class Model:
     ) -> Iterator[Table]:
         """Yield new rows as the model reads them, few enough at a time for any number of classes.
 
-        What is unusual about the rows goes to `progress` at the end, or else into warnings.
+        `extra` columns are read as well, and those in `allow_blank` may hold no value at all.
+        `drop` and `include` are only checked. What is unusual about the rows goes to `progress` at
+        the end, or else into warnings.
         """
         self.check_column_options(drop, include)
         progress, options = progress or _Warns(), ReadOptions.of(reading)
@@ -251,7 +255,7 @@ class Model:
             progress.notice(finding)
 
     def check_column_options(self, drop: Sequence[str], include: Sequence[str]) -> None:
-        """Allow the options that `fit` was given, but none that would change the columns read."""
+        """Allow the `drop` and `include` of `fit`, but none that would change the columns read."""
         used = {column.name.casefold() for column in self.columns}
         for name in as_names(drop):
             if name.strip().casefold() in used:
@@ -272,14 +276,17 @@ class Model:
         raise InputError(f"{feature} needs a model that predicts classes, and this one does not.")
 
     def save(self, path: str | os.PathLike[str], force: bool = False) -> None:
-        """Write the model file. `force` replaces an existing one."""
+        """Write the model file at `path`. `force` replaces an existing one."""
         with atomic_file(path, force) as draft:
             write_archive(draft, describe(self))
 
     def to_onnx(
         self, path: str | os.PathLike[str], with_rows: bool = False, force: bool = False
     ) -> None:
-        """Write the whole model as an ONNX graph. `with_rows` allows one that `holds_rows`."""
+        """Write the whole model as an ONNX graph at `path`.
+
+        `with_rows` allows a model that `holds_rows`, and `force` replaces an existing file.
+        """
         import_extra("onnx", "Exporting a model")
         from tenfold.inference.onnx.export import to_onnx
 
@@ -322,7 +329,7 @@ def _highest_first(batches: Iterable[tuple[pl.DataFrame, Floats]]) -> Iterator[p
 
 @survives_forks
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a `model.tenfold`, or the folder that holds it. No code from the file is run."""
+    """Open the model file at `path`, or in that folder. No code from the file is run."""
     file = Path(path).expanduser()
     file = file / MODEL_FILE if file.is_dir() else file
     if not file.is_file():

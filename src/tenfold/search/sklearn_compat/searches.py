@@ -201,16 +201,18 @@ def _refit(model: Any, X: Matrix, y: Any, params: Mapping[str, Any]) -> None:
 class GridSearchCV(SharedSearch, model_selection.GridSearchCV):
     """Cross-validate every combination of parameters, doing the work that they share once.
 
-    The parameters, attributes and scores are those of scikit-learn's `GridSearchCV`, and:
+    The scores are those of scikit-learn's `GridSearchCV`, and so are the attributes not listed.
 
     Parameters
     ----------
+    param_grid
+        Maps each parameter's name to its values, or is a list of such grids.
     refit
-        May also be "one_se": take the first candidate listed whose mean score is within one
-        standard error of the best. List simpler settings first.
-    n_jobs
-        Threads for tenfold's learners, where None means all cores. For other learners it counts
-        processes, as in scikit-learn.
+        True fits the best candidate to all rows. Of several scorers, name the one that decides; or
+        give a function from `cv_results_` to a position. "one_se" takes the first candidate listed
+        whose mean score is within one standard error of the best, so list simpler settings first.
+    estimator, scoring, cv, n_jobs, pre_dispatch, verbose, error_score, return_train_score
+        As in `cross_validate`.
     client
         A `dask.distributed.Client`, or a scheduler's address, on which to run the folds.
 
@@ -244,8 +246,23 @@ class GridSearchCV(SharedSearch, model_selection.GridSearchCV):
 class RandomizedSearchCV(SharedSearch, model_selection.RandomizedSearchCV):
     """Cross-validate `n_iter` random candidates, doing the work that they share once.
 
-    It draws the candidates that scikit-learn's `RandomizedSearchCV` draws, and adds to it what
-    `tenfold.GridSearchCV` adds.
+    Parameters
+    ----------
+    param_distributions
+        Maps each parameter's name to a list of values or a SciPy distribution; or a list of such.
+    n_iter, random_state
+        How many candidates to draw, and the seed. They are those that scikit-learn draws.
+    estimator, scoring, refit, cv, n_jobs, pre_dispatch, verbose, error_score
+    return_train_score, client
+        As in `GridSearchCV`, whose attributes it also has.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from tenfold import KNeighborsClassifier
+    >>> search = RandomizedSearchCV(KNeighborsClassifier(), {"n_neighbors": range(1, 50)}, n_iter=5)
+    >>> len(search.fit(*load_iris(return_X_y=True)).cv_results_["params"])
+    5
     """
 
     param_distributions: Mapping[str, Any] | Sequence[Mapping[str, Any]]

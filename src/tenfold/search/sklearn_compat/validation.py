@@ -1,8 +1,4 @@
-"""scikit-learn's validation functions, with its parameters and results, on our engine.
-
-In all of them `n_jobs` counts threads for tenfold's learners, where None means all cores. For
-other learners it counts processes, as in scikit-learn.
-"""
+"""scikit-learn's validation functions, with its parameters and results, on our engine."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args
@@ -46,8 +42,30 @@ def cross_validate(
 ) -> dict[str, Any]:
     """Return each fold's scores and times, as `sklearn.model_selection.cross_validate` does.
 
-    Work that the folds share is split evenly among their `fit_time`. With `return_estimator`,
-    each fold is a fit of its own, and one that failed gives None.
+    Work that the folds share is split evenly among their `fit_time`.
+
+    Parameters
+    ----------
+    estimator, X, y
+        Any estimator or pipeline, its rows, and their target if it has one.
+    cv, groups
+        A number of folds (5 by default, stratified for a classifier), a splitter, or pairs of row
+        positions; and each row's group, for a splitter that keeps groups together.
+    scoring
+        A scorer or its name, or a list or dict of them. None uses the estimator's `score`.
+    params
+        Keywords for the estimator's `fit`, such as `sample_weight`.
+    n_jobs, pre_dispatch
+        Threads for Tenfold's learners, where None means all cores. For other learners, processes
+        as in scikit-learn, and how many fits are queued for them.
+    verbose
+        1 prints the number of fits, and 2 also each fold's scores once all have ended.
+    error_score
+        The score of a fit that fails, or "raise".
+    return_train_score, return_indices
+        Add the scores on the training rows; add each fold's row positions.
+    return_estimator
+        Add each fold's model, or None if it failed. Each fold is then a fit of its own.
     """
     routed = _route("cross_validate", estimator, cv, scoring, groups, params)
     validation = CrossValidation(estimator, X, y, cv, routed, n_jobs, pre_dispatch, verbose)
@@ -78,6 +96,11 @@ def cross_val_score(
 ) -> Floats:
     """Return each fold's score, as `sklearn.model_selection.cross_val_score` does.
 
+    Parameters
+    ----------
+    estimator, X, y, cv, groups, scoring, params, n_jobs, pre_dispatch, verbose, error_score
+        As in `cross_validate`, with one scorer.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -104,7 +127,15 @@ def cross_val_predict(
     pre_dispatch: int | str = "2*n_jobs",
     method: Any = "predict",
 ) -> Any:
-    """Return each row's output from the fold that held it out, as scikit-learn's function does."""
+    """Return each row's output from the fold that held it out, as scikit-learn's function does.
+
+    Parameters
+    ----------
+    estimator, X, y, cv, groups, params, n_jobs, pre_dispatch, verbose
+        As in `cross_validate`. The folds must hold out each row exactly once.
+    method
+        "predict", "predict_proba", "predict_log_proba" or "decision_function".
+    """
     refuse_dask(estimator, X)
     plan = make_plan(estimator, [{}], params or {})
     if plan.learners[0].offers.sweep is not None and method in get_args(Method):
@@ -148,7 +179,12 @@ def validation_curve(
 ) -> tuple[Floats, Floats]:
     """Return the training and test scores, each (n_values, n_folds), as scikit-learn's does.
 
-    Where a search would share the values of the parameter, each fold is fitted once.
+    Parameters
+    ----------
+    param_name, param_range
+        The parameter, and its values. Where a search would share them, each fold is fitted once.
+    estimator, X, y, cv, groups, scoring, params, n_jobs, pre_dispatch, verbose, error_score
+        As in `cross_validate`, with one scorer.
     """
     _require_one(scoring)
     routed = _route("validation_curve", estimator, cv, scoring, groups, params)
@@ -177,11 +213,22 @@ def learning_curve(
     return_times: bool = False,
     params: Mapping[str, Any] | None = None,
 ) -> tuple[Any, ...]:
-    """Return the sizes, and the training and test scores at each, as scikit-learn's does.
+    """Return the sizes, and the training and test scores (n_sizes, n_folds), as scikit-learn does.
 
-    Scores, and the times that `return_times` adds, are shaped (n_sizes, n_folds).
+    Parameters
+    ----------
+    train_sizes
+        Shares of the first fold's training rows, or whole numbers of rows.
+    shuffle, random_state
+        Take each size from the training rows in a random order, with this seed.
+    exploit_incremental_learning
+        Grow one model through the sizes by `partial_fit`.
+    return_times
+        Add the seconds of fitting and of scoring, shaped as the scores.
+    estimator, X, y, cv, groups, scoring, params, n_jobs, pre_dispatch, verbose, error_score
+        As in `cross_validate`, with one scorer.
     """
-    if exploit_incremental_learning:  # Then one model grows through the sizes, in its own way.
+    if exploit_incremental_learning:
         return plain_learning_curve(**locals())
     _require_one(scoring)
     routed = _route("learning_curve", estimator, cv, scoring, groups, params)
