@@ -242,9 +242,9 @@ class Model:
         data = as_table(data, self.columns)
         width = self.predictor.n_classes if isinstance(self.predictor, Supervised) else 0
         size = max(_BATCH_CELLS // max(width, len(self.columns)), 256)
-        blanks, advance = as_names(allow_blank), progress.advance
+        wanted: dict[str, Any] = {"extra": extra, "allow_blank": allow_blank}
         for table in conform_batches(
-            data, self.columns, options, extra=extra, allow_blank=blanks, on_progress=advance
+            data, self.columns, options, **wanted, on_progress=progress.advance
         ):
             findings, n_rows = table.findings, table.frame.height
             if n_rows <= size:

@@ -24,7 +24,14 @@ from tenfold.base.validation import check_is_fitted, check_X_y, validate_data
 from tenfold.inference.links import both_classes, respond
 from tenfold.models.linear.descent import Penalty, Stopping
 from tenfold.models.linear.log_loss import LogLoss
-from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queries, checked_scores, dense_coef, stacked_scores
+from tenfold.models.linear.model import (
+    UNCHECKED_ROWS,
+    LinearModel,
+    check_queries,
+    checked_scores,
+    dense_coef,
+    stacked_scores,
+)
 from tenfold.models.linear.newton import Minimiser
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads

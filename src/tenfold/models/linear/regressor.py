@@ -14,7 +14,13 @@ from tenfold.base.moments import CrossProducts, Moments, is_narrow
 from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import CannotShare, Method, Predictions, Scaling, Setting
 from tenfold.base.validation import check_X_y, validate_data
-from tenfold.models.linear.model import UNCHECKED_ROWS, LinearModel, check_queries, checked_scores, stacked_scores
+from tenfold.models.linear.model import (
+    UNCHECKED_ROWS,
+    LinearModel,
+    check_queries,
+    checked_scores,
+    stacked_scores,
+)
 from tenfold.models.scoring import Regressor
 from tenfold.runtime.arrays import Array, Floats, Matrix
 from tenfold.runtime.threads import using_threads

@@ -23,7 +23,7 @@ from tenfold.base.validation import check_array, check_is_fitted, validate_data
 from tenfold.inference.svm.functions import FORMULAS, Kernel
 from tenfold.inference.svm.machines import Machines
 from tenfold.inference.svm.points import Embedding, Measures, Points, Precomputed, centre_of
-from tenfold.models.svm.solver import HARD_MARGIN, SolverOptions, Solution, solve_path
+from tenfold.models.svm.solver import HARD_MARGIN, Solution, SolverOptions, solve_path
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.warning_log import warn
@@ -150,7 +150,11 @@ class KernelMachine(PairsRows, BaseEstimator):
         return kernels
 
     def _train(
-        self, X: Matrix, tasks: Sequence[MachineRows], settings: Sequence[Setting], epsilons: list[float]
+        self,
+        X: Matrix,
+        tasks: Sequence[MachineRows],
+        settings: Sequence[Setting],
+        epsilons: list[float],
     ) -> list[Trained]:
         X, limits = suitable_layout(X), self._limits()
         costs = [_checked_cost(C) for C in values_of(self, settings, "C")]
