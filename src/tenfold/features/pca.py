@@ -152,9 +152,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _finished(self, scores: Floats, dtype: Any) -> Floats:
         scores = scores[:, : self.n_components_]
-        return (scores / spreads(self.explained_variance_) if self.whiten else scores).astype(
-            dtype, copy=False
-        )
+        scores = scores / spreads(self.explained_variance_) if self.whiten else scores
+        return scores.astype(dtype, copy=False)
 
     def inverse_transform(self, X: Matrix) -> Floats:
         """Return the rows, in the original columns, that have these scores."""

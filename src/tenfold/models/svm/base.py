@@ -23,7 +23,7 @@ from tenfold.base.validation import check_array, check_is_fitted, validate_data
 from tenfold.inference.svm.functions import FORMULAS, Kernel
 from tenfold.inference.svm.machines import Machines
 from tenfold.inference.svm.points import Embedding, Measures, Points, Precomputed, centre_of
-from tenfold.models.svm.solver import HARD_MARGIN, Solution, SolverOptions, solve_path
+from tenfold.models.svm.solver import HARD_MARGIN, Solution, SolverLimits, solve_path
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.warning_log import warn
@@ -33,7 +33,7 @@ _WORTH_SHARING = 48
 _LARGEST_VALUE = 1e37
 
 
-class MachineRows(NamedTuple):
+class MachineTask(NamedTuple):
     """One machine's training rows (ascending), with their targets and reach; see `solver`."""
 
     rows: Ints
@@ -120,9 +120,9 @@ class KernelMachine(PairsRows, BaseEstimator):
             )
         return values
 
-    def _limits(self) -> SolverOptions:
+    def _limits(self) -> SolverLimits:
         max_iter = check_integer("max_iter", self.max_iter, -1)
-        return SolverOptions(
+        return SolverLimits(
             tolerance=check_number("tol", self.tol, above=True),
             max_steps=None if max_iter == -1 else max_iter,
             cache_bytes=check_number("cache_size", self.cache_size, above=True) * 2**20,
@@ -152,7 +152,7 @@ class KernelMachine(PairsRows, BaseEstimator):
     def _train(
         self,
         X: Matrix,
-        tasks: Sequence[MachineRows],
+        tasks: Sequence[MachineTask],
         settings: Sequence[Setting],
         epsilons: list[float],
     ) -> list[Trained]:
@@ -163,7 +163,7 @@ class KernelMachine(PairsRows, BaseEstimator):
             positions.sort(key=lambda position: (costs[position], -epsilons[position]))
         everything = _measures(X, max(kernels))
 
-        def solve_task(task: MachineRows) -> list[list[Solution]]:
+        def solve_task(task: MachineTask) -> list[list[Solution]]:
             n_rows = len(task.rows)
             measures = everything if n_rows == X.shape[0] else everything.take(task.rows)
             can_share = len(kernels) > 1 and 12 * n_rows**2 <= limits.cache_bytes

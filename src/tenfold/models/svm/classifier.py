@@ -16,7 +16,7 @@ from tenfold.base.inputs import check_choice, encode_classes
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
 from tenfold.base.validation import check_is_fitted
 from tenfold.inference.svm.machines import Machines, narrowest, tournament
-from tenfold.models.svm.base import KernelMachine, MachineRows, Trained
+from tenfold.models.svm.base import KernelMachine, MachineTask, Trained
 from tenfold.models.svm.probabilities import couple, fit_sigmoid
 from tenfold.models.svm.weights import class_weights, require_two_classes, row_weights
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
@@ -268,7 +268,7 @@ def _for_first(values: Floats) -> Floats:
     return -values if len(values) == 1 else values
 
 
-def _pairs(labels: Ints, weights: Floats) -> list[MachineRows]:
+def _pairs(labels: Ints, weights: Floats) -> list[MachineTask]:
     """As in scikit-learn, a pair's first class is positive unless that pair is the only one."""
     members = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
     tasks = []
@@ -276,5 +276,5 @@ def _pairs(labels: Ints, weights: Floats) -> list[MachineRows]:
         rows = np.sort(np.concatenate([members[first], members[second]]))
         positive = labels[rows] == (second if len(members) == 2 else first)
         reach = np.array([positive, ~positive]) * weights[rows]
-        tasks.append(MachineRows(rows, 2.0 * positive - 1, reach))
+        tasks.append(MachineTask(rows, 2.0 * positive - 1, reach))
     return tasks

@@ -11,7 +11,7 @@ from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.base.validation import check_is_fitted
 from tenfold.inference.svm.machines import Machines
 from tenfold.models.scoring import Regressor
-from tenfold.models.svm.base import KernelMachine, MachineRows, Trained
+from tenfold.models.svm.base import KernelMachine, MachineTask, Trained
 from tenfold.models.svm.weights import row_weights
 from tenfold.runtime.arrays import Array, Floats, Matrix
 
@@ -106,7 +106,7 @@ class SVR(Regressor, KernelMachine):
         epsilons = [check_number("epsilon", each) for each in values_of(self, settings, "epsilon")]
         X, y = self._training_rows(X, y, y_numeric=True)
         reach = np.tile(row_weights(sample_weight, len(y)), (2, 1))
-        task = MachineRows(np.arange(len(y)), y.astype(np.float64), reach)
+        task = MachineTask(np.arange(len(y)), y.astype(np.float64), reach)
         return X, self._train(X, [task], settings, epsilons)
 
 

@@ -38,7 +38,7 @@ _MOST_FALSE_FINISHES = 10
 HARD_MARGIN = 1e100
 
 
-class SolverOptions(NamedTuple):
+class SolverLimits(NamedTuple):
     """`max_steps` is None for the default, which only a hopeless problem reaches."""
 
     tolerance: float
@@ -63,7 +63,7 @@ def solve_path(
     targets: Floats,
     reach: Floats,
     path: Sequence[tuple[float, float]],
-    limits: SolverOptions,
+    limits: SolverLimits,
 ) -> Iterator[Solution]:
     """Solve for each (C, epsilon) in turn, from the last answer and with the same kernel cache.
 

@@ -217,10 +217,7 @@ def _report_failures(answers: Sequence[Answer], error_score: Any, needs_a_fit: b
             )
         elif errors:
             count = f"{errors.total()} fits failed out of a total of {n_fits}."
-            warn(
-                f"{count} Each such fold {outcome}\n{details}",
-                FitFailedWarning,
-            )
+            warn(f"{count} Each such fold {outcome}\n{details}", FitFailedWarning)
 
 
 def _print_scores(candidates: Sequence[Setting], found: FoldScores) -> None:

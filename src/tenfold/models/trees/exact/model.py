@@ -47,10 +47,8 @@ class ExactModel(MultiOutputMixin, TreeModel):
     ) -> tuple[Rules, list[Limits]]:
         """Return rules that grow enough of a tree for all settings, and the limits of each."""
         limits = [read_limits({**vars(self), **setting}, len(rows)) for setting in settings]
-        params, is_classifier = (
-            vars(self) | {"splitter": self.splitter},
-            isinstance(self, ExactClassifier),
-        )
+        params = vars(self) | {"splitter": self.splitter}
+        is_classifier = isinstance(self, ExactClassifier)
         return read_rules(params, limits, rows, is_classifier, self._directions), limits
 
     def _read_targets(
