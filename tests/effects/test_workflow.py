@@ -64,6 +64,13 @@ def test_the_command_writes_a_report_a_summary_and_a_table(births, tmp_path):
     assert "ZQX" not in result.output + "".join(files.values())
 
 
+def test_the_summary_is_what_the_file_holds(births, tmp_path):
+    found = tenfold.effects(births, "low")
+
+    assert found.findings
+    assert found.summary() == json.loads((found.save(tmp_path) / "summary.json").read_text("utf-8"))
+
+
 def test_text_and_identifiers_are_left_out_with_a_way_forward(births):
     found = tenfold.effects(births, "low", copy="mother_id")
 

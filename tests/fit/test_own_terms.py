@@ -57,6 +57,19 @@ def test_weights_count_in_learning_and_in_the_scores(family):
     assert tenfold.evaluate(study, frame, weights="w").test["rmse"].value < 2.5
 
 
+def test_a_wild_row_is_blamed_by_its_weight():
+    frame = amounts().with_columns(w=1.0)
+    frame[7, "y"] = 100.0
+    assert "Row 8 alone makes" in fit(frame, weights="w").verdict
+    frame[7, "w"] = 0.001
+    assert "alone makes" not in fit(frame, weights="w").verdict
+
+
+def test_an_index_column_that_reading_skips_may_still_be_dropped(tmp_path):
+    pd.DataFrame(amounts().to_dict(as_series=False)).to_csv(tmp_path / "rows.csv")
+    assert fit(tmp_path / "rows.csv", drop="column_1").test == fit(amounts()).test
+
+
 def test_costs_set_the_threshold():
     study = fit(classes(3000, cut=1.5), cost="miss=500,false_alarm=50")
     cost, test = study.summary()["cost"], study.predictions.filter(part="test")

@@ -114,6 +114,16 @@ def test_patients_stay_together_whatever_their_column_is_called(table, options):
     assert "who" not in [column.name for column in study.model.columns]
 
 
+@pytest.mark.parametrize("frame", [patients()[0], daily(720)], ids=["patients", "days"])
+def test_a_test_file_is_not_said_to_be_new_groups_or_later_rows_unless_it_is_checked(frame):
+    is_test = np.arange(720) % 4 == 0
+    study = fit(frame.filter(~is_test), test=frame.filter(is_test), models="linear")
+    assert "On new rows, expect" in study.verdict
+    assert "every split" not in study.result.rows.method
+    (noticed,) = (f for f in study.findings if f.code in ("repeated_entities", "time_order"))
+    assert "for the folds only" in noticed.message
+
+
 def test_a_group_and_a_time_are_both_honoured():
     frame, who = patients()
     day = np.tile(np.arange(12), 60)

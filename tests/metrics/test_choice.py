@@ -77,7 +77,7 @@ def test_a_scorer_gives_what_it_gives_on_the_model(fitted, scorer, name, judges)
 def test_a_scorers_interval_and_baseline_are_like_our_own(n_rows):
     signal, noise = np.random.default_rng(0).normal(size=(2, n_rows))
     metric = choose_metric(metrics.get_scorer("neg_mean_absolute_error"), "y")
-    found = estimate_scores(signal + noise, signal, also=metric)
+    found = estimate_scores(signal + noise, signal, only=[choose_metric("mae", "y"), metric])
     ours, theirs = found["mae"].score, found[metric.name].score
     assert (theirs.value, theirs.baseline) == pytest.approx((-ours.value, -ours.baseline), rel=1e-3)
     assert theirs.high - theirs.low == pytest.approx(ours.high - ours.low, rel=0.25)

@@ -1,5 +1,7 @@
 """The metrics against R, scikit-learn and arithmetic done by hand."""
 
+import inspect
+import re
 from dataclasses import asdict
 
 import numpy as np
@@ -8,6 +10,7 @@ import sklearn.metrics
 from numpy.testing import assert_allclose
 from sklearn.exceptions import UndefinedMetricWarning
 
+import tenfold
 from tenfold import metrics
 from tenfold.metrics.table import METRICS
 from tests.support import r_values
@@ -212,3 +215,14 @@ def test_a_stack_averages_over_a_class_that_is_only_predicted():
     truth, guess = np.array([0, 0, 1, 1]), np.array([0, 2, 1, 1])
     expected = sklearn.metrics.f1_score(truth, guess, average="macro")
     assert_allclose(METRICS["f1"].score(truth, guess[None], n_classes=4), [expected])
+
+
+def test_every_parameter_of_a_metric_or_workflow_is_in_its_docstring():
+    workflows = ("fit", "evaluate", "drift", "effects", "explore", "cluster", "reduce", "Candidate")
+    functions = [getattr(metrics, n) for n in metrics.__all__ if n.islower()]
+    assert not [
+        (function.__name__, name)
+        for function in [*functions, *(getattr(tenfold, name) for name in workflows)]
+        for name in inspect.signature(function).parameters
+        if not re.search(rf"\b{name}\b", function.__doc__)
+    ]

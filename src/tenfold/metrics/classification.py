@@ -9,11 +9,7 @@ from numpy.typing import ArrayLike
 from tenfold.base.inputs import check_choice, check_weights
 from tenfold.metrics import formulas
 from tenfold.metrics.formulas import ratio
-from tenfold.metrics.inputs import (
-    encode_labels,
-    positions_of,
-    warn_undefined,
-)
+from tenfold.metrics.inputs import encode_labels, positions_of, warn_undefined, with_parameters
 from tenfold.metrics.positive import positive_class
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.warning_log import warn
@@ -21,6 +17,7 @@ from tenfold.runtime.warning_log import warn
 RateAverage: TypeAlias = Literal["binary", "micro", "macro", "weighted"] | None
 
 
+@with_parameters
 def confusion_matrix(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -30,6 +27,8 @@ def confusion_matrix(
     normalize: Literal["true", "pred", "all"] | None = None,
 ) -> Array:
     """Count rows by actual class (rows) and predicted class (columns), in sorted or given order.
+
+    `normalize` gives shares of each actual class, of each predicted one, or of all rows.
 
     Examples
     --------
@@ -53,6 +52,7 @@ def confusion_matrix(
     return ratio(matrix, matrix.sum(axis=axis, keepdims=True), 0.0)
 
 
+@with_parameters
 def accuracy_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -68,6 +68,7 @@ def accuracy_score(
     return float(np.sum((truth == predicted) * (1 if weights is None else weights)))
 
 
+@with_parameters
 def zero_one_loss(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -82,6 +83,7 @@ def zero_one_loss(
     )
 
 
+@with_parameters
 def balanced_accuracy_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -98,6 +100,7 @@ def balanced_accuracy_score(
     return float(ratio(score - chance, 1 - chance) if adjusted else score)
 
 
+@with_parameters
 def cohen_kappa_score(
     y1: ArrayLike,
     y2: ArrayLike,
@@ -107,10 +110,11 @@ def cohen_kappa_score(
     sample_weight: ArrayLike | None = None,
     replace_undefined_by: float = np.nan,
 ) -> float:
-    """Return agreement beyond chance, (observed - expected) / (1 - expected).
+    """Return how far `y1` and `y2` agree beyond chance: (observed - expected) / (1 - expected).
 
     The expected agreement comes from the margins of the confusion matrix. With `weights`, a
-    disagreement costs the distance between the classes, or its square.
+    disagreement costs the distance between the classes, or its square. One class alone gives
+    `replace_undefined_by`.
 
     References
     ----------
@@ -133,21 +137,11 @@ def cohen_kappa_score(
     return float(score)
 
 
-_RATE_PARAMETERS = """
+_BINARY = """
 
-    Parameters
-    ----------
-    labels
-        The classes to report or average over; by default, all that occur.
-    pos_label
-        The positive class when `average` is "binary". By default it is 1; where the labels are
-        not 0 and 1 it is true or yes, otherwise the rarer class, and a warning names it.
-    average
-        "binary" for the positive class; None for each class; "macro" for their mean; "weighted"
-        for their mean by size; "micro" to pool the counts.
-    zero_division
-        The value where the denominator is zero: 0, 1 or NaN. "warn" gives 0 and a warning.
-    """
+With `average="binary"` it is that of the class `pos_label`. By default that is 1; where the labels
+are not 0 and 1 it is true or yes, otherwise the rarer class, and a warning names it.
+"""
 
 
 def _class_rate(name: str, formula: formulas.Rate, summary: str) -> Callable[..., Any]:
@@ -187,8 +181,8 @@ def _class_rate(name: str, formula: formulas.Rate, summary: str) -> Callable[...
         )
 
     metric.__name__ = metric.__qualname__ = name
-    metric.__doc__ = summary + _RATE_PARAMETERS
-    return metric
+    metric.__doc__ = summary + _BINARY
+    return with_parameters(metric)
 
 
 def _positive_position(classes: Array, truth: Ints, pos_label: Any) -> Ints:

@@ -9,7 +9,7 @@ from scipy import stats
 
 from tenfold.metrics import formulas
 from tenfold.metrics.formulas import ratio
-from tenfold.metrics.inputs import encode_labels
+from tenfold.metrics.inputs import encode_labels, with_parameters
 from tenfold.metrics.positive import positive_class
 
 
@@ -41,6 +41,7 @@ class ConfusionStats:
     balanced_accuracy: float
 
 
+@with_parameters
 def confusion_stats(
     y_true: ArrayLike, y_pred: ArrayLike, *, pos_label: Any = None
 ) -> ConfusionStats:

@@ -21,7 +21,6 @@ def estimate_scores(
     in_time_order: bool = False,
     seed: int = 0,
     only: Iterable[Metric] | None = None,
-    also: Metric | None = None,
     widening: float = 1.0,
 ) -> dict[str, Estimate]:
     """Return, by name, every reported metric that is defined on these rows.
@@ -37,9 +36,9 @@ def estimate_scores(
     weights
         How much each row counts, in every score, baseline and interval. A row of weight 2 is
         still one observation, so only the proportions matter.
-    only, also
-        The metrics to estimate in place of the reported ones, and one more beside them. An
-        estimate does not depend on which others are made.
+    only
+        The metrics to estimate in place of the reported ones. An estimate does not depend on which
+        others are made.
     widening
         Multiplies the sampling error, for predictions whose errors are not independent.
     """
@@ -60,6 +59,6 @@ def estimate_scores(
         widening=widening,
     )
     wanted = reported_metrics(sample.n_classes) if only is None else only
-    by_name = {metric.name: metric for metric in (*wanted, also) if metric}
+    by_name = {metric.name: metric for metric in wanted}
     estimates = {name: metric.formula.estimate(sample) for name, metric in by_name.items()}
     return {name: estimate for name, estimate in estimates.items() if estimate}

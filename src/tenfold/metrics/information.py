@@ -9,7 +9,7 @@ from tenfold.runtime.arrays import Floats, Ints
 
 
 def entropy(labels: ArrayLike, *, sample_weight: ArrayLike | None = None) -> float:
-    """Return -sum(p log2 p) over the shares p of the distinct labels.
+    """Return -sum(p log2 p) over the shares p of the distinct `labels`, by any `sample_weight`.
 
     Examples
     --------
@@ -24,6 +24,8 @@ def information_gain(
     labels: ArrayLike, groups: ArrayLike, *, sample_weight: ArrayLike | None = None
 ) -> float:
     """Return the entropy of `labels` less its mean within `groups`: what a split tells us.
+
+    Each row counts by its `sample_weight`, if given.
 
     References
     ----------

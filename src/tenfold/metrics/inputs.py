@@ -1,4 +1,8 @@
-"""Checks that the public functions share."""
+"""The parameters that the public functions share, and their checks."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,6 +10,31 @@ from sklearn.exceptions import UndefinedMetricWarning
 
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.warning_log import warn
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PARAMETERS = {
+    "y_true": "The actual class or number of each row.",
+    "y_pred": "What was predicted for each row.",
+    "y_score": "A probability or other score for each row, or for each row and class.",
+    "labels": "The classes to take into account; by default, all that occur.",
+    "sample_weight": "How much each row counts; by default, all the same.",
+    "average": (
+        '"macro" for the mean over classes, "weighted" for that by their sizes, "micro" to pool '
+        "them, or None for each."
+    ),
+    "multioutput": 'Of several targets: "uniform_average", "raw_values" or a weight for each.',
+    "zero_division": 'What a zero denominator gives: 0, 1 or NaN; "warn" gives 0 and a warning.',
+    "drop_intermediate": "Leave out the points that do not change the curve's shape.",
+}
+
+
+def with_parameters(function: Function) -> Function:
+    """Add the parameters that mean the same in every metric to its docstring."""
+    names = [name for name in inspect.signature(function).parameters if name in _PARAMETERS]
+    entries = "".join(f"\n{name}\n    {_PARAMETERS[name]}" for name in names)
+    function.__doc__ = f"{inspect.getdoc(function)}\n\nParameters\n----------{entries}"
+    return function
 
 
 def check_labels(name: str, values: ArrayLike) -> Array:

@@ -16,6 +16,7 @@ from tenfold.metrics.inputs import (
     check_same_rows,
     positions_of,
     warn_undefined,
+    with_parameters,
 )
 from tenfold.metrics.positive import affirmative_class
 from tenfold.runtime.arrays import Array, Floats, Ints
@@ -24,6 +25,7 @@ from tenfold.runtime.warning_log import warn
 AreaAverage: TypeAlias = Literal["micro", "macro", "weighted"] | None
 
 
+@with_parameters
 def roc_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -47,14 +49,14 @@ def roc_curve(
         alarms, hits = ranking.false_positives[points], ranking.true_positives[points]
         points = points[np.r_[True, (np.diff(alarms, 2) != 0) | (np.diff(hits, 2) != 0), True]]
     alarms, hits = (
-        np.r_[0.0, ranking.false_positives[points]],
-        np.r_[0.0, ranking.true_positives[points]],
+        np.r_[0.0, x[points]] for x in (ranking.false_positives, ranking.true_positives)
     )
     if not (alarms[-1] and hits[-1]):
         warn_undefined("y_true has only one class, so one axis of the ROC curve is NaN.")
     return ratio(alarms, alarms[-1]), ratio(hits, hits[-1]), np.r_[np.inf, ranking.scores[points]]
 
 
+@with_parameters
 def precision_recall_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -63,7 +65,10 @@ def precision_recall_curve(
     sample_weight: ArrayLike | None = None,
     drop_intermediate: bool = False,
 ) -> tuple[Floats, Floats, Floats]:
-    """Return precisions, recalls and rising thresholds. A last point, (1, 0), has no threshold."""
+    """Return precisions, recalls and rising thresholds. A last point, (1, 0), has no threshold.
+
+    `pos_label` is as for `roc_curve`.
+    """
     ranking = _rank_positive(y_true, y_score, pos_label, sample_weight)
     points = np.flatnonzero(ranking.last_of_tie)[::-1]
     hits = ranking.true_positives
@@ -79,6 +84,7 @@ def precision_recall_curve(
     )
 
 
+@with_parameters
 def roc_auc_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -127,6 +133,7 @@ def roc_auc_score(
     return _pairwise_auc(positions, scores, weights, weighted=average == "weighted")
 
 
+@with_parameters
 def average_precision_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -152,6 +159,7 @@ def average_precision_score(
     return score
 
 
+@with_parameters
 def log_loss(
     y_true: ArrayLike,
     y_proba: ArrayLike,

@@ -1,7 +1,4 @@
-"""Metrics of predicted numbers. Names and parameters mean what they do in scikit-learn.
-
-With several targets, `multioutput` is "uniform_average", "raw_values" or a weight for each.
-"""
+"""Metrics of predicted numbers. Names and parameters mean what they do in scikit-learn."""
 
 from typing import Any
 
@@ -10,10 +7,11 @@ from numpy.typing import ArrayLike
 
 from tenfold.base.inputs import check_choice, check_weights
 from tenfold.metrics import formulas
-from tenfold.metrics.inputs import check_numbers, check_same_rows, warn_undefined
+from tenfold.metrics.inputs import check_numbers, check_same_rows, warn_undefined, with_parameters
 from tenfold.runtime.arrays import Floats
 
 
+@with_parameters
 def mean_squared_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -25,6 +23,7 @@ def mean_squared_error(
     return _combine(formulas.mse(*_checked(y_true, y_pred, sample_weight)), multioutput)
 
 
+@with_parameters
 def root_mean_squared_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -36,6 +35,7 @@ def root_mean_squared_error(
     return _combine(np.sqrt(formulas.mse(*_checked(y_true, y_pred, sample_weight))), multioutput)
 
 
+@with_parameters
 def sum_squared_error(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
 ) -> float:
@@ -45,6 +45,7 @@ def sum_squared_error(
     return float(total * formulas.mse(truth, predicted, weights).sum())
 
 
+@with_parameters
 def mean_absolute_error(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -56,6 +57,7 @@ def mean_absolute_error(
     return _combine(formulas.mae(*_checked(y_true, y_pred, sample_weight)), multioutput)
 
 
+@with_parameters
 def max_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """Return the size of the largest error.
 
@@ -68,6 +70,7 @@ def max_error(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     return float(formulas.max_error(truth, predicted).max())
 
 
+@with_parameters
 def r2_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -91,6 +94,7 @@ def r2_score(
     return _explained(unexplained, truth, weights, multioutput, force_finite)
 
 
+@with_parameters
 def explained_variance_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -99,7 +103,10 @@ def explained_variance_score(
     multioutput: ArrayLike = "uniform_average",
     force_finite: bool = True,
 ) -> Any:
-    """Return 1 - variance of the errors / variance of the truth: `r2_score`, forgiving a bias."""
+    """Return 1 - variance of the errors / variance of the truth: `r2_score`, forgiving a bias.
+
+    `force_finite` is as for that.
+    """
     truth, predicted, weights = _checked(y_true, y_pred, sample_weight)
     unexplained = formulas.variance(predicted - truth, weights)
     return _explained(unexplained, truth, weights, multioutput, force_finite)

@@ -13,7 +13,7 @@ from tenfold.runtime.streams import stream
 
 N_DRAWS = 1000
 _MAX_BLOCKS = 1000
-_TIME_BLOCKS = 30
+TIME_BLOCKS = 30
 _MAX_PIVOT = 8
 _TAILS = (0.025, 0.975)
 
@@ -63,8 +63,8 @@ class Sample:
             self.units = np.arange(len(truth))
         self._sizes = np.bincount(self.units, self.weights)
         self.effective_units = float(self._sizes.sum() ** 2 / (self._sizes @ self._sizes))
-        if in_time_order and len(self._sizes) > _TIME_BLOCKS:
-            self.blocks = np.arange(len(truth)) * _TIME_BLOCKS // len(truth)
+        if in_time_order and len(self._sizes) > TIME_BLOCKS:
+            self.blocks = np.arange(len(truth)) * TIME_BLOCKS // len(truth)
         else:
             order = self.stream("blocks").permutation(len(self._sizes))
             self.blocks = (order % _MAX_BLOCKS)[self.units]

@@ -60,7 +60,7 @@ class Clustering(ClusterResult, Outcome):
 
         return cluster_report(self)
 
-    def summary(self) -> dict[str, Any]:
+    def _summary(self) -> dict[str, Any]:
         return {
             "verdict": " ".join(self.verdict),
             "k": self.k,
@@ -207,8 +207,8 @@ def cluster(
         Columns that name the typical rows. Otherwise no cell of an identifier is shown.
     scale
         How numbers are scaled first: "z", "minmax" or "none".
-    reading
-        Options as for `tenfold.read_table`.
+    data, drop, include, only, seed, jobs, progress, **reading
+        As for `tenfold.fit`.
 
     Examples
     --------
@@ -221,10 +221,9 @@ def cluster(
         raise InputError(
             f"{option('k')} must be a whole number from 2 to {MOST_CLUSTERS}, got {k!r}."
         )
-    reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
     with using_threads(jobs), config_context(transform_output="default"):
         reserved = dict.fromkeys(as_names(by), "describes the clusters, without shaping them")
-        source = open_table(data, reading, progress, reserved=reserved)
+        source = open_table(data, drop, include, only, copy, reading, progress, reserved=reserved)
         outcomes = [source.table.frame[source.table.find(name)] for name in reserved]
         for outcome in outcomes:
             profiles.check_breakdown(outcome)

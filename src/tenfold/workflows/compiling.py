@@ -126,7 +126,10 @@ _SLOWEST = {
 
 
 def compile_kernels(jobs: int | None = None, progress: Progress | None = None) -> None:
-    """Fill the cache with every kernel that the commands and the estimators use."""
+    """Fill the cache with every kernel that the commands and the estimators use.
+
+    `jobs` limits the processes that share the work, and `progress` hears of each part.
+    """
     progress = progress or Progress()
     progress.stage("Compiling", len(EXERCISES))
     _share_out(list(EXERCISES), thread_count(jobs))

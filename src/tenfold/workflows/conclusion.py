@@ -52,7 +52,7 @@ def conclude(
     parts = {"cross_validation": out_of_fold, "test": trial.predicted}
     parts = parts if split.test else {"cross_validation": trial.predicted}
     final = _finished(trial.final, split.final, winner, insights, is_shareable)
-    if split.final.time and split.final is not split.train and not split.final.n_classes:
+    if split.final.time and split.refits_with_test and not split.final.n_classes:
         final = _with_latest_errors(final, [out_of_fold, trial.predicted])
     log.add(_model_findings(trial))
 
@@ -60,13 +60,14 @@ def conclude(
     inputs = {column.name: column for column in split.final.columns}
     important = [inputs[importance.column] for importance in insights.importances]
     # Test rows from a file of their own share their numbers with training rows.
-    validated = [] if split.final is split.train else [out_of_fold]
+    validated = [out_of_fold] if split.refits_with_test else []
     assessment = with_failures(
         trial.assessment, trial.predicted, winner.objective, important, display, validated
     )
     advice = unpredicted_class(assessment, winner)
-    rows = "later rows" if split.train.time else "new rows"
-    rows += f" with a new {quoted(split.train.group)}" if split.train.group else ""
+    test = split.test or split.train
+    rows = "later rows" if test.time else "new rows"
+    rows += f" with a new {quoted(test.group)}" if test.group else ""
     sentences = verdict(assessment, winner.title, suspects, without_suspects, rows=rows)
     sentences += [*scenario_sentences(later, new_groups), *(finding.message for finding in advice)]
     result = FitResult(

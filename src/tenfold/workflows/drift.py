@@ -22,22 +22,15 @@ from tenfold.workflows.changes.columns import column_change
 from tenfold.workflows.changes.predictions import prediction_change
 from tenfold.workflows.changes.tallies import Spreads, Tally
 from tenfold.workflows.changes.wording import share
-from tenfold.workflows.outcome import Outcome, plain_json
+from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import provenance
 
 _NAMED, _DESCRIBED, _FEW_ROWS = 5, 3, 200
 
 
 @dataclass(frozen=True, repr=False)
-class Drift(Outcome):
+class Drift(Judgement):
     result: DriftResult
-
-    def __repr__(self) -> str:
-        return self.verdict
-
-    @property
-    def verdict(self) -> str:
-        return " ".join(self.result.verdict)
 
     @property
     def drifted(self) -> bool:
@@ -52,7 +45,7 @@ class Drift(Outcome):
     def predictions(self) -> Change:
         return self.result.predictions
 
-    def summary(self) -> dict[str, Any]:
+    def _summary(self) -> dict[str, Any]:
         def entry(change: Change) -> dict[str, Any]:
             return {name: value for name, value in vars(change).items() if name != "shares"}
 
@@ -62,7 +55,7 @@ class Drift(Outcome):
             "rows": self.result.rows,
             "columns": list(map(entry, self.columns)),
             "predictions": entry(self.predictions),
-            "findings": plain_json(self.result.findings),
+            "findings": self.findings,
         }
 
     def report(self) -> str:
@@ -96,8 +89,14 @@ def drift(
 ) -> Drift:
     """Compare new rows with a model's training rows, column by column and in its predictions.
 
-    `model` is a `Model`, a result that has one, or its path. The rows are read in batches and need
-    no labels. A change is reported if it is both beyond chance and large enough to matter.
+    A change is reported if it is both beyond chance and large enough to matter.
+
+    Parameters
+    ----------
+    model
+        A `Model`, a result that has one, or its path.
+    data, jobs, progress, **reading
+        As for `tenfold.fit`. The rows are read in batches, and need no labels.
     """
     progress, model = progress or Progress(), getattr(model, "model", model)
     origin = provenance("drift", data, reading, model=model)
@@ -146,14 +145,8 @@ def _with_importances(columns: list[Change], importances: Sequence[float]) -> li
         return columns
 
     def weighed(change: Change, part: float) -> Change:
-        how = (
-            "leans on it heavily"
-            if part >= 0.2
-            else "leans on it"
-            if part >= 0.05
-            else "leans on it little"
-        )
-        said = f" The model {how} ({share(part)} of its importance)." * change.drifted
+        how = " heavily" if part >= 0.2 else "" if part >= 0.05 else " little"
+        said = f" The model leans on it{how} ({share(part)} of its importance)." * change.drifted
         return replace(change, importance=part, description=change.description + said)
 
     return list(map(weighed, columns, (weights / weights.sum()).tolist()))
@@ -165,9 +158,8 @@ def _verdict(
     drifted, rows = [own for own in columns if own.drifted], counted(n_rows, "new row")
     if drifted:
         verb, others = "has" if len(drifted) == 1 else "have", len(drifted) - _NAMED
-        names = listed(own.name for own in drifted[:_NAMED]) + f" and {others:,} more" * (
-            others > 0
-        )
+        more = f" and {others:,} more" if others > 0 else ""
+        names = listed(own.name for own in drifted[:_NAMED]) + more
         some = f"{len(drifted):,} of {counted(len(columns), 'column')}"
         yield f"{some} {verb} drifted in {rows}: {names}."
         yield from (own.description for own in drifted[:_DESCRIBED])

@@ -65,7 +65,7 @@ class Effects(EffectsResult, Outcome):
 
         return effects_report(self)
 
-    def summary(self) -> dict[str, Any]:
+    def _summary(self) -> dict[str, Any]:
         plain = ("target", "positive", "family", "level", "errors", "firth", "method")
         return {
             "verdict": " ".join(self.verdict),
@@ -140,8 +140,8 @@ def effects(
         "auto" chooses the standard errors that the data call for; "classical" and "robust" insist.
     copy
         Columns that name the influential rows.
-    reading
-        Options as for `tenfold.read_table`.
+    data, drop, include, only, jobs, progress, **reading
+        As for `tenfold.fit`.
 
     Examples
     --------
@@ -151,11 +151,10 @@ def effects(
     """
     options = {"target": target, **changed_options(effects, locals())}
     _check_options(family, errors, level, group)
-    reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
     given = {"target": target, "weights": weights, "exposure": exposure, "group": group}
     with using_threads(jobs):
         reserved = {name: f"the {role}" for role, name in given.items() if name is not None}
-        source = open_table(data, reading, progress, reserved=reserved)
+        source = open_table(data, drop, include, only, copy, reading, progress, reserved=reserved)
         roles = RegressionRoles.of(source, given)
         interactions = find_interactions(source, interaction)
         named = [*as_names(include), *(reference or ()), *chain(*interactions)]

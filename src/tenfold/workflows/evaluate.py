@@ -28,48 +28,35 @@ from tenfold.workflows.data.checks import class_findings
 from tenfold.workflows.data.copies import copies_findings, with_units
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.roles import weighted
-from tenfold.workflows.outcome import Outcome, plain_json
+from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.selection.objective import Objective, read_costs
-from tenfold.workflows.study import PREDICTIONS_FILE, Study
+from tenfold.workflows.study import PREDICTIONS_FILE, Study, assessment_summary
 from tenfold.workflows.verdict.assess import assess, predict_rows
 from tenfold.workflows.verdict.failures import Display, with_failures
 from tenfold.workflows.verdict.rows import prediction_table
-from tenfold.workflows.verdict.sentences import assessment_findings, assessment_summary, verdict
+from tenfold.workflows.verdict.sentences import assessment_findings, verdict
 from tenfold.workflows.verdict.subgroups import groupings
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation(Outcome):
+class Evaluation(Judgement):
     result: EvaluationResult
     rows_read: int
     predictions: pl.DataFrame
-
-    def __repr__(self) -> str:
-        return self.verdict
-
-    @property
-    def verdict(self) -> str:
-        return " ".join(self.result.verdict)
 
     @property
     def test(self) -> dict[str, Score]:
         return self.result.assessment.scores
 
-    @property
-    def findings(self) -> list[Finding]:
-        return self.result.findings
-
-    def summary(self) -> dict[str, Any]:
+    def _summary(self) -> dict[str, Any]:
         assessment = self.result.assessment
-        return plain_json(
-            {
-                "verdict": self.verdict,
-                **assessment_summary(assessment),
-                "rows": {"read": self.rows_read, "test": len(assessment.truth)},
-                "findings": self.findings,
-            }
-        )
+        return {
+            "verdict": self.verdict,
+            **assessment_summary(assessment),
+            "rows": {"read": self.rows_read, "test": len(assessment.truth)},
+            "findings": self.findings,
+        }
 
     def report(self) -> str:
         from tenfold.report.evaluate import evaluation_report  # Only a report needs Jinja.
@@ -99,19 +86,27 @@ def evaluate(
     progress: Progress | None = None,
     **reading: Any,
 ) -> Evaluation:
-    """Score a model, or the path of one, on rows that hold its target.
+    """Score a model on rows that hold its target. They must be new to it, or the score flatters.
 
-    The rows must be new to the model, or the score flatters. Intervals treat rows of one `group` as
-    one unit; by default that is the column that `fit` kept together, if these rows have it. With
-    `cost`, the threshold is the probability from which acting pays. `allow_blank` names columns
-    that may be empty in every row. The other keywords are those of `fit`.
+    Parameters
+    ----------
+    model
+        A `Model`, the `Study` that has one, or its path.
+    group
+        A column whose rows count as one unit; by default the one that `fit` kept together.
+    cost
+        As for `tenfold.fit`. The threshold becomes the probability from which acting pays.
+    allow_blank
+        Columns that may be empty in every row.
+    drop, include
+        Accepted as they were given to `fit`. They cannot change the model's columns.
+    data, weights, copy, by, seed, jobs, progress, **reading
+        As for `tenfold.fit`.
     """
     model = model.model if isinstance(model, Study) else model
     origin = provenance("evaluate", data, changed_options(evaluate, locals()), seed, model)
-    model, log = (
-        model if isinstance(model, Model) else load(model),
-        FindingLog(progress or Progress()),
-    )
+    model = model if isinstance(model, Model) else load(model)
+    log = FindingLog(progress or Progress())
     model.check_column_options(drop, include)
     predictor, copied = model.supervised, as_names(copy)
     # A scorer is code, which no model file holds.
@@ -124,7 +119,7 @@ def evaluate(
 
     with using_threads(jobs):
         log.progress.stage("Reading")
-        extra = [str(name) for name in (group, weights, *copied, *as_names(by)) if name is not None]
+        extra = [*as_names(group), *as_names(weights), *copied, *as_names(by)]
         options = ReadOptions.of(reading)
         table = conform(
             data,

@@ -51,7 +51,7 @@ class Exploration(ExploreResult, Outcome):
 
         return explore_report(self)
 
-    def summary(self) -> dict[str, Any]:
+    def _summary(self) -> dict[str, Any]:
         def described(use: ColumnUse) -> dict[str, Any]:
             summary = self.summaries.get(use.name)
             return asdict(use) | (asdict(summary) if summary else {})
@@ -167,8 +167,8 @@ def explore(
         Shares from 0 to 1 to give for each number, beside the quartiles; by default 0.05 and 0.95.
     copy
         Columns that name the rows shown. Otherwise no cell of an identifier is shown.
-    reading
-        Options as for `tenfold.read_table`.
+    data, drop, include, only, seed, jobs, progress, **reading
+        As for `tenfold.fit`.
 
     Examples
     --------
@@ -178,9 +178,8 @@ def explore(
     """
     options = changed_options(explore, locals())
     shares = [0.05, 0.95] if quantiles is None else _checked_quantiles(quantiles)
-    reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
     with using_threads(jobs), config_context(transform_output="default"):
-        source = open_table(data, reading, progress, target=target)
+        source = open_table(data, drop, include, only, copy, reading, progress, target=target)
         table, frame, columns = source.table, source.table.frame, source.columns
         if not source.shown:
             source.inputs()  # Says why nothing is left.

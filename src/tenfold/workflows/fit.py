@@ -128,42 +128,39 @@ def fit(
 
     with connect(scheduler) as executor, using_threads(jobs), _own_settings():
         log.progress.stage("Reading")
-        table, roles = read_roles(data, options, task, target, group, time_column, weights)
-        dataset, uses = prepare(
-            table, roles, seed, log, drop=drop, include=include, only=only, shareable=shareable
-        )
+        named = {"group": group, "time_column": time_column, "weights": weights}
+        table, roles = read_roles(data, options, task, target, drop, include, named)
+        dataset, uses = prepare(table, roles, seed, log, only=only, shareable=shareable)
         copied, given = [table.find(name) for name in as_names(copy)], None
         if test is not None:
             shown = [*copied, *as_names(by)]
             given = read_test_rows(test, dataset, roles, shown, options, log, shareable)
-        time = None if roles.time_column in [*map(table.find, as_names(drop))] else dataset.time
+        time = None if roles.time_column in roles.dropped else dataset.time
         display = Display(copied, groupings((given or dataset).table, by, options), time, shareable)
         objective = Objective.choose(dataset, metric, positive, cost)
-        included = {table.find(name) for name in as_names(include)}
 
         log.progress.stage("Splitting and checking")
         compile_for(plan)
-        rows = split_rows(dataset, given, rule, included)
-        leaks = find_leaks(rows.train, included)
+        rows = split_rows(dataset, given, rule, roles.included)
+        leaks = find_leaks(rows.train, roles.included)
         if leaks.recodes:
             dataset = dataset.without(leaks.recodes)
-            rows = split_rows(dataset, given, rule, included)
+            rows = split_rows(dataset, given, rule, roles.included)
         log.add([*split_findings(rows, objective.metric), *leaks.findings])
 
         trial = choose_and_test(rows, objective, plan, executor, log.progress)
-        honest = None
+        retested = None
         # The time and the groups that were noticed stay, so that the two scores compare.
         unsuspected = (dataset if given else rows.final).without(leaks.suspects)
         if leaks.suspects and unsuspected.columns:
             log.progress.stage("Starting again without the suspect columns")
-            again = split_rows(unsuspected, given, rule, included)
-            honest = choose_and_test(
-                again, objective, plan, executor, log.progress, keep=False
-            ).assessment
+            again = split_rows(unsuspected, given, rule, roles.included)
+            second = choose_and_test(again, objective, plan, executor, log.progress, keep=False)
+            retested = second.assessment
 
         log.progress.stage("Explaining the winner")
         insights = gather_insights(trial.selection, rows, trial.tested, leaks.strengths)
-        return conclude(trial, insights, leaks.suspects, honest, uses, display, log, origin)
+        return conclude(trial, insights, leaks.suspects, retested, uses, display, log, origin)
 
 
 @contextmanager

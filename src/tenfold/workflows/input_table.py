@@ -124,21 +124,19 @@ def _with_unit(use: ColumnUse, column: Column) -> ColumnUse:
 
 def open_table(
     data: Any,
-    options: Mapping[str, Any],
+    drop: Any,
+    include: Any,
+    only: Any,
+    copy: Any,
+    reading: Mapping[str, Any],
     progress: Progress | None,
     *,
     target: str | None = None,
     reserved: Mapping[str, str] | None = None,
 ) -> InputTable:
-    """Read `data` under `options`: `drop`, `include`, `only`, `copy` and those of reading.
-
-    `reserved` maps the columns that are wanted, though not as inputs, to what they are for.
-    """
+    """`reserved` maps the columns that are wanted, though not as inputs, to what they are for."""
     progress = progress or Progress()
     progress.stage("Reading")
-    reading = dict(options)
-    choices = {name: reading.pop(name, ()) for name in ("drop", "include", "only")}
-    copy = as_names(reading.pop("copy", ()))
     table = read(data, ReadOptions.of(reading), target=target)
     roles = {table.find(name): role for name, role in (reserved or {}).items()}
     if target is not None:
@@ -146,11 +144,11 @@ def open_table(
         roles[target] = "the target"
         if table.frame.height < table.rows_read:
             table = _with_unlabelled_rows(table, read(data, ReadOptions.of(reading)), target)
-    inputs, findings = choose_columns(table, reserved=roles, **choices)
+    inputs, findings = choose_columns(table, drop=drop, include=include, only=only, reserved=roles)
     uses = {use.name: use for use in inputs}
-    named = {table.find(name) for name in as_names(choices["include"])}
+    named = {table.find(name) for name in as_names(include)}
     # An identifier that repeats can tell a model something, but describes no row.
-    for use in () if choices["only"] else inputs:
+    for use in () if only else inputs:
         is_code = use.kind != "date" and use.distinct >= FEWEST_ENTITIES and is_id_name(use.name)
         if use.used and is_code and use.name not in named:
             note = "is named like an identifier"
@@ -171,7 +169,7 @@ def open_table(
         columns=columns,
         used=[use.name for use in columns if use.used and use.name not in roles],
         shown=[name for name in table.columns if name not in hidden],
-        copied=list(dict.fromkeys(map(table.find, copy))),
+        copied=list(dict.fromkeys(map(table.find, as_names(copy)))),
         log=FindingLog(progress),
     )
     # What reading noticed in a column quotes its cells.

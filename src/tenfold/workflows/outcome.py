@@ -14,7 +14,7 @@ from tenfold.runtime.forks import survives_forks
 from tenfold.tables.writing import atomic_folder
 
 
-def plain_json(value: Any) -> Any:
+def _plain_json(value: Any) -> Any:
     """Return JSON values, with None for a number that is not finite."""
     if value is None or type(value) in (str, int, bool):
         return value
@@ -23,9 +23,9 @@ def plain_json(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {name: plain_json(item) for name, item in value.items()}
+        return {name: _plain_json(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain_json(item) for item in value]
+        return [_plain_json(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if isinstance(value, str | int | None) else repr(value)
@@ -34,6 +34,9 @@ def plain_json(value: Any) -> Any:
 class Outcome:
     def summary(self) -> dict[str, Any]:
         """Return what `summary.json` holds."""
+        return _plain_json(self._summary())
+
+    def _summary(self) -> dict[str, Any]:
         raise NotImplementedError
 
     def report(self) -> str:
@@ -48,7 +51,7 @@ class Outcome:
         return Path(path)
 
     def _write(self, folder: Path) -> None:
-        summary = json.dumps(plain_json(self.summary()), indent=2, ensure_ascii=False)
+        summary = json.dumps(self.summary(), indent=2, ensure_ascii=False)
         (folder / "summary.json").write_text(summary + "\n", encoding="utf-8")
         (folder / "report.html").write_text(self.report(), encoding="utf-8")
 
@@ -58,3 +61,20 @@ class Outcome:
             f'<iframe srcdoc="{html.escape(self.report())}" sandbox="allow-scripts" '
             'title="Tenfold report" style="width:100%;height:720px;border:0"></iframe>'
         )
+
+
+class Judgement(Outcome):
+    """An outcome whose `result` has findings, and a verdict in sentences."""
+
+    result: Any
+
+    def __repr__(self) -> str:
+        return self.verdict
+
+    @property
+    def verdict(self) -> str:
+        return " ".join(self.result.verdict)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.result.findings

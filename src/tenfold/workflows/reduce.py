@@ -63,7 +63,7 @@ class Reduction(ReduceResult, Outcome):
 
         return reduce_report(self)
 
-    def summary(self) -> dict[str, Any]:
+    def _summary(self) -> dict[str, Any]:
         limit = max(10, _MOST_LOADINGS_SAVED // self.n_components)
         return {
             "verdict": " ".join(self.verdict),
@@ -230,7 +230,7 @@ def reduce(
     ----------
     components
         A count, or a share of the variance to keep: 1 is one component, and 1.0 all the variance.
-        By default 0.95, in no more components than 30 or the number of columns.
+        By default 0.95, in no more components than the larger of 30 and the number of columns.
     method
         "pca", or "ica" for independent components within the same principal subspace.
     scale
@@ -239,8 +239,8 @@ def reduce(
         A column that takes no part, but colours the map and scores the components.
     copy
         Inputs to keep beside the components, as the columns that were not used are.
-    reading
-        Options as for `tenfold.read_table`.
+    data, drop, include, only, seed, jobs, progress, **reading
+        As for `tenfold.fit`.
 
     Examples
     --------
@@ -252,9 +252,8 @@ def reduce(
     request = DEFAULT_SHARE if components is None else _checked_request(components)
     if method not in ("pca", "ica"):
         raise InputError(f"{option('method')} must be pca or ica, got {method!r}.")
-    reading = {"drop": drop, "include": include, "only": only, "copy": copy, **reading}
     with using_threads(jobs), config_context(transform_output="default"):
-        source = open_table(data, reading, progress, target=target)
+        source = open_table(data, drop, include, only, copy, reading, progress, target=target)
         rows, columns = source.inputs()
         source.log.progress.stage("Finding the components")
         space = RowSpace.fit(rows, columns, scale, _MOST_WORDS)

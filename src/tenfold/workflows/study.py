@@ -9,18 +9,16 @@ import polars as pl
 from tenfold.inference.foreign import foreign_part
 from tenfold.inference.model import MODEL_FILE, Model
 from tenfold.results.assessment import Assessment, Score
-from tenfold.results.finding import Finding
 from tenfold.results.study import FitResult, Insights
 from tenfold.runtime.warning_log import warn
 from tenfold.tables.writing import write_rows
-from tenfold.workflows.outcome import Outcome, plain_json
-from tenfold.workflows.verdict.sentences import assessment_summary
+from tenfold.workflows.outcome import Judgement
 
 PREDICTIONS_FILE = "predictions.csv"
 
 
 @dataclass(frozen=True, repr=False)
-class Study(Outcome):
+class Study(Judgement):
     """The tuned `model`, and in `result` every number behind its report.
 
     `tested_model` earned the test scores: it is the same model before it learned the test rows.
@@ -32,13 +30,6 @@ class Study(Outcome):
     tested_model: Model
     predictions: pl.DataFrame
     is_shareable: bool = False
-
-    def __repr__(self) -> str:
-        return self.verdict
-
-    @property
-    def verdict(self) -> str:
-        return " ".join(self.result.verdict)
 
     @property
     def best(self) -> str:
@@ -56,10 +47,6 @@ class Study(Outcome):
         return self.result.assessment.scores
 
     @property
-    def findings(self) -> list[Finding]:
-        return self.result.findings
-
-    @property
     def assessment(self) -> Assessment:
         """The test rows' truth and predictions."""
         return self.result.assessment
@@ -69,14 +56,14 @@ class Study(Outcome):
         """Importances, effect curves, coefficients, words, the small tree and the curves."""
         return self.result.insights
 
-    def summary(self) -> dict[str, Any]:
+    def _summary(self) -> dict[str, Any]:
         result = self.result
         others = {
             "test_without_suspects": result.without_suspects,
             "test_later": result.later and result.later.assessment,
             "test_new_groups": result.new_groups and result.new_groups.assessment,
         }
-        summary = {
+        return {
             "verdict": self.verdict,
             **assessment_summary(result.assessment),
             **{name: own and assessment_summary(own)["test"] for name, own in others.items()},
@@ -89,7 +76,6 @@ class Study(Outcome):
             "seed": result.provenance.seed,
             "versions": result.provenance.versions,
         }
-        return plain_json(summary)
 
     def report(self) -> str:
         from tenfold.report.fit import fit_report  # Only a report needs Jinja.
@@ -104,3 +90,29 @@ class Study(Outcome):
             warn(f"Saved everything but the model. {foreign.refusal}")
         else:
             self.model.save(folder / MODEL_FILE)
+
+
+def assessment_summary(assessment: Assessment) -> dict[str, Any]:
+    """Return the entries that the summaries of `fit` and `evaluate` share."""
+    positive = assessment.positive
+    return {
+        "task": assessment.task,
+        "target": assessment.target,
+        "positive": None if positive is None else assessment.labels[positive],
+        "metric": assessment.metric,
+        "test": {name: asdict(score) for name, score in assessment.scores.items()},
+        "threshold": assessment.threshold,
+        "interval_coverage": assessment.coverage,
+        "cost": assessment.cost and asdict(assessment.cost),
+        "by": {
+            name: {
+                group.level: {
+                    "rows": group.rows,
+                    "scores": {metric: asdict(score) for metric, score in group.scores.items()},
+                    "clearly_worse": group.worse_than is not None,
+                }
+                for group in groups
+            }
+            for name, groups in assessment.by.items()
+        },
+    }

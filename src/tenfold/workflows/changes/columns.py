@@ -42,9 +42,9 @@ def column_change(tally: Tally, inflation: float, alpha: float) -> Change:
     return Change(tally.column.name, bool(found), float(size), description, look.shown())
 
 
-def _against(comparison: Comparison, position: int, what: str) -> str:
+def _against(comparison: Comparison, position: int, what: str, noun: str = "rows") -> str:
     new, training = comparison.new[position], comparison.training[position]
-    return f"{share(new)} of rows {what}, against {share(training)} in training"
+    return f"{share(new)} of {noun} {what}, against {share(training)} in training"
 
 
 def _clearest(comparison: Comparison, is_drifted: Bools) -> int:
@@ -93,9 +93,7 @@ class _Look:
             first, stop = (stop, len(self._new)) if first == 0 else (0, first)
         best = int(np.flatnonzero((firsts == first) & (stops == stop))[0])
         kind = "texts" if self._column.kind == "text" else "rows"
-        detail = _against(runs, best, f"are {span(self._tally, first, stop)}").replace(
-            "rows", kind, 1
-        )
+        detail = _against(runs, best, f"are {span(self._tally, first, stop)}", kind)
         if is_tail[best]:
             words = f"is {direction(self._column, first > 0)}: {detail}{self._means()}"
         elif min(training[first], 1 - training[stop]) > 0.01 and runs.training[best] > 0.3:
@@ -167,11 +165,7 @@ class _Look:
             groups = np.where(self._training > 0, middles * _RANGES_SHOWN // 1, middles * 99 - 1)
             starts = np.flatnonzero(np.diff(groups, prepend=-9)).tolist()
             shares = [
-                Shares(
-                    span(self._tally, first, stop),
-                    training[first:stop].sum(),
-                    new[first:stop].sum(),
-                )
+                Shares(span(tally, first, stop), training[first:stop].sum(), new[first:stop].sum())
                 for first, stop in zip(starts, [*starts[1:], len(groups)], strict=True)
             ]
         if tally.common and tally.words.size:

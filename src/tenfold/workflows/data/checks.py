@@ -17,18 +17,17 @@ from tenfold.workflows.data.copies import copies_findings, with_units
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.leaks import find_leaks
 from tenfold.workflows.data.split import Split
+from tenfold.workflows.input_table import FEWEST_ENTITIES
 
 _RARE_ROWS = 20
-_FEWEST_GROUPS = 12
 
 
 def class_findings(y: Array, target: Column) -> list[Finding]:
     if not target.levels:
         return []
     counts, findings = np.bincount(y, minlength=len(target.levels)), []
-    if counts.max() >= 4 * counts[counts > 0].min() and counts.max() > 1.8 * len(y) / max(
-        len(counts), 2.5
-    ):
+    is_dominant = counts.max() > 1.8 * len(y) / max(len(counts), 2.5)
+    if is_dominant and counts.max() >= 4 * counts[counts > 0].min():
         message = (
             f"The classes are uneven: always answering {quoted(target.levels[counts.argmax()])} is "
             f"right for {np.floor(1000 * counts.max() / len(y)) / 10:g}% of rows, so accuracy "
@@ -57,19 +56,16 @@ def group_findings(table: Table, n_units: int, unless: Collection[str | None]) -
         for name in table.columns
         if name not in unless
         and is_id_name(name)
-        and _FEWEST_GROUPS
-        <= table.frame[name].n_unique()
-        < 0.8 * min(n_units, table.frame[name].count())
+        and (distinct := table.frame[name].n_unique()) >= FEWEST_ENTITIES
+        and distinct < 0.8 * min(n_units, table.frame[name].count())
     ]
 
 
 def data_findings(table: Table, used: Sequence[str], target: str, seed: int = 0) -> list[Finding]:
     """Return the findings of `fit` for a table that is not going to be split."""
     rows = Dataset.of(table, (table.columns[n] for n in used), table.columns[target], seed=seed)
-    findings = class_findings(rows.y, rows.target)
-    if not used:
-        return findings
     (rows,) = with_units(rows)
+    findings = class_findings(rows.y, rows.target)
     return [*copies_findings(rows.copies, ""), *findings, *find_leaks(rows).findings]
 
 
@@ -82,7 +78,7 @@ def split_findings(split: Split, metric: Metric) -> list[Finding]:
             f"larger {option('test_size')}, or another {option('metric')}."
         )
     findings = [*split.findings, *class_findings(rows.y, rows.target)]
-    if not (rows.group or rows.time or (split.test and rows is split.train)):
+    if not (rows.group or rows.time or split.has_test_file):
         unless = [rows.target.name, split.structure.new_groups]
         findings += group_findings(rows.table, rows.n_units, unless)
     return findings

@@ -8,6 +8,7 @@ import polars as pl
 
 from tenfold.runtime.arrays import Floats
 from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.input_table import as_numbers
 
 
 def _rounded(values: Floats) -> Floats:
@@ -27,8 +28,7 @@ def coarsened(dataset: Dataset) -> Dataset:
     frame, columns = dataset.table.frame, {}
     for column in (*dataset.columns, dataset.target):
         if column.kind in ("number", "date") and frame[column.name].count():
-            cells = frame[column.name]
-            values = _rounded(cells.to_physical().cast(pl.Float64).to_numpy())
+            values = _rounded(as_numbers(frame[column.name]))
             rounded = pl.Series(column.name, values, nan_to_null=True)
             # Rounding microseconds would move the hours that the model has learned from.
             frame = frame.with_columns(rounded) if column.kind == "number" else frame

@@ -98,11 +98,8 @@ def _is_almost_perfect(X: Floats, is_nominal: bool, rows: Dataset, is_classes: b
 
 
 def _summands(rows: Dataset) -> list[str]:
-    columns, target = rows.columns, rows.target
-    numbers, frame = (
-        [column.name for column in columns if column.kind == "number"],
-        rows.table.frame,
-    )
+    target, frame = rows.target, rows.table.frame
+    numbers = [column.name for column in rows.columns if column.kind == "number"]
     if len(numbers) < 2:
         return []
     y = rows.y.astype(np.float64)
@@ -162,11 +159,8 @@ def _filled_for_one_class(cells: pl.Series, rows: Dataset) -> str | None:
     top, n_filled, share = counts.argmax(), counts.sum(), totals[counts.argmax()] / len(y)
     is_lopsided = n_filled - counts[top] <= n_filled * min(0.07, (1 - share) / 5)
     is_clear = special.bdtrc(counts[top] - 1, n_filled, share) < 1e-6
-    return (
-        rows.target.levels[top]
-        if is_lopsided and is_clear and counts[top] > totals[top] / 10
-        else None
-    )
+    is_common = counts[top] > totals[top] / 10
+    return rows.target.levels[top] if is_lopsided and is_clear and is_common else None
 
 
 def find_leaks(dataset: Dataset, included: Collection[str] = ()) -> Leaks:

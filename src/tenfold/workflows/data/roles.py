@@ -1,6 +1,6 @@
 """What each column is for: an input, the target, a group, the time or a weight."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -15,7 +15,7 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.conform import conform
-from tenfold.tables.names import as_names
+from tenfold.tables.names import as_names, find_name
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
 from tenfold.tables.roles import choose_columns
@@ -29,6 +29,8 @@ class Roles:
     """The columns that the user named, under the table's own names for them."""
 
     target: str
+    dropped: frozenset[str]
+    included: frozenset[str]
     group: str | None = None
     time_column: str | None = None
     weights: str | None = None
@@ -39,42 +41,39 @@ def read_roles(
     options: ReadOptions,
     task: str | None,
     target: Any,
-    group: Any,
-    time_column: Any,
-    weights: Any,
+    drop: Any,
+    include: Any,
+    given: Mapping[str, Any],
 ) -> tuple[Table, Roles]:
+    """`given` names the column, or None, for each of the other roles."""
     if hasattr(target, "__len__") and not isinstance(target, str):
         raise InputError("target is the name of a column. Add the values to the table first.")
-    labels = [group] if group is not None and group != time_column else []
+    labels = [] if given["group"] in (None, given["time_column"]) else [given["group"]]
     table = read(data, options, target=target, task=task, as_typed=labels)
-    given = {"group": group, "time_column": time_column, "weights": weights}
+    target = table.find(target)
     found = {role: table.find(name) for role, name in given.items() if name is not None}
     for role, name in found.items():
-        if name == table.find(target):
+        if name == target:
             raise InputError(f"{option(role)} cannot be the target, {quoted(name)}.")
-    return table, Roles(table.find(target), **found)
+    # An index column that reading has skipped is known only to its finding.
+    known = dict.fromkeys([*table.columns, *(n for own in table.findings for n in own.columns)])
+    dropped = frozenset(find_name(name, known) for name in as_names(drop))
+    included = frozenset(map(table.find, as_names(include)))
+    if target in dropped | included:
+        raise InputError(
+            f"{quoted(target)} is the target. Take it out of {option('drop')} and "
+            f"{option('include')}."
+        )
+    return table, Roles(target, dropped, included, **found)
 
 
 def prepare(
-    table: Table,
-    roles: Roles,
-    seed: int,
-    log: FindingLog,
-    *,
-    drop: Any = (),
-    include: Any = (),
-    only: Any = None,
-    shareable: bool = False,
+    table: Table, roles: Roles, seed: int, log: FindingLog, *, only: Any, shareable: bool
 ) -> tuple[Dataset, list[ColumnUse]]:
     """Return the rows to learn from, and each column's use."""
     if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
         raise InputError(f"{option('seed')} must be a whole number from 0, got {seed}.")
-    dropped, included = (set(map(table.find, as_names(names))) for names in (drop, include))
-    if roles.target in dropped | included:
-        raise InputError(
-            f"{quoted(roles.target)} is the target. Take it out of {option('drop')} and "
-            f"{option('include')}."
-        )
+    dropped, included = roles.dropped, roles.included
     notes = {roles.group: "names the groups", roles.weights: "weighs the rows"}
     aside = {name for name in notes if name} - included - {roles.time_column}
     # A trend can be learned from the time, and forward validation shows whether that helps.
@@ -126,10 +125,8 @@ def read_test_rows(
 def read_weights(table: Table, name: str) -> Floats:
     """Return a column of weights, or say which row has none that can be used."""
     if name not in table.columns or table.columns[name].kind != "number":
-        table = replace(
-            table,
-            frame=read(table.cells(name).to_frame(), ReadOptions(kind={name: "number"})).frame,
-        )
+        numbers = read(table.cells(name).to_frame(), ReadOptions(kind={name: "number"}))
+        table = replace(table, frame=numbers.frame)
     weights = table.frame[name].to_numpy()
     if len(wrong := np.flatnonzero(~(weights >= 0))):
         fault = "negative" if weights[wrong[0]] < 0 else "missing"

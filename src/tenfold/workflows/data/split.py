@@ -63,6 +63,15 @@ class Split:
     structure: Structure
     findings: list[Finding]
 
+    @property
+    def refits_with_test(self) -> bool:
+        """Whether the test rows were set aside from the table, and so join the saved model."""
+        return self.final is not self.train
+
+    @property
+    def has_test_file(self) -> bool:
+        return self.test is not None and not self.refits_with_test
+
     def counts(self) -> RowCounts:
         train, test, n_folds = self.train, self.test or self.train, len(self.folds)
         if self.test is None:
@@ -70,7 +79,7 @@ class Split:
                 f"The table is small, so every row was tested once, in one of {n_folds} folds, by "
                 "a model that was chosen and fitted on the others."
             ]
-        elif self.final is train:
+        elif self.has_test_file:
             method = [
                 "The test rows come from their own file, and the saved model never sees them."
             ]
@@ -88,8 +97,9 @@ class Split:
                 f"Settings were chosen by {n_folds}-fold cross-validation on the other rows."
             ]
         if train.group:
-            method += [f"Rows with the same {quoted(train.group)} stay on one side of every split."]
-        if self.test is None or self.final is not train:
+            cut = "split" if test.group else "fold"
+            method += [f"Rows with the same {quoted(train.group)} stay on one side of every {cut}."]
+        if not self.has_test_file:
             method += ["The saved model was then fitted on all rows."]
         sizes = (
             np.bincount(own.y, minlength=own.n_classes) for own in (train, test) if own.n_classes
@@ -112,7 +122,9 @@ def split_rows(
     final = train = structure.dataset
     _require_enough(final, MIN_UNITS)
     consequence = "" if final.time else "Copies stay on one side of every split."
-    findings = [*structure.findings, *copies_findings(final.copies, consequence)]
+    limit = "" if given is None else " This holds for the folds only, and not for the test file."
+    findings = [replace(own, message=own.message + limit) for own in structure.findings]
+    findings += copies_findings(final.copies, consequence)
     is_small = final.n_units < _SMALL_UNITS and len(final) < _SMALL_ROWS
     test = None
     if given is not None:
@@ -209,10 +221,10 @@ def _beside_given(
         given = replace(given, table=replace(given.table, frame=frame))
     own, test = with_units(replace(rows, group=group), replace(given, columns=rows.columns))
     is_shared = np.isin(own.units, test.units) | np.isin(own.copies, test.copies)
-    test = replace(test, units=renumber(test.units))
+    test = replace(test, units=renumber(test.units), group=group)
     tie = f"a copy or the same {quoted(group)}" if group else "a copy"
     is_later = False
-    if given.time in given.table.frame.columns and given.time is not None:
+    if given.time is not None:
         is_later = not given.times.min() < rows.times.max()
         message = f"Some test rows are no later than the training rows by {quoted(given.time)}."
         findings += [] if is_later else [Finding("test_overlap", message, (given.time,), True)]

@@ -41,11 +41,8 @@ def setting_curve(tuned: Tuned, objective: Objective) -> Curve | None:
         return None
     values = [float(candidate.settings[along[i]][axis]) for i in usable]
     losses = objective.losses(valid.y, valid.rough_answers())
-    name, chosen, best = (
-        axis.split("__")[-1],
-        float(tuned.setting[axis]),
-        along.index(tuned.position),
-    )
+    name, chosen = axis.split("__")[-1], float(tuned.setting[axis])
+    best = along.index(tuned.position)
     faults = [
         f"{fault} at {values[end]:g}"
         for fault, end in (("underfits", 0), ("overfits", -1))
@@ -55,15 +52,8 @@ def setting_curve(tuned: Tuned, objective: Objective) -> Curve | None:
     reading = f"The choice of {name} makes little difference."
     if faults:
         reading = f"It {' and '.join(faults)}; {name} = {chosen:g} did best in screening."
-    return Curve(
-        candidate.title,
-        name,
-        values,
-        train[usable].tolist(),
-        scores[usable].tolist(),
-        reading,
-        chosen,
-    )
+    lines = train[usable].tolist(), scores[usable].tolist()
+    return Curve(candidate.title, name, values, *lines, reading, chosen)
 
 
 def learning_curve(pilot: Tuned, folds: Sequence[Fold], objective: Objective) -> Curve | None:

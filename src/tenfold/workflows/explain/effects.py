@@ -42,7 +42,7 @@ _CYCLES: dict[str, tuple[dict[float, str], float, int]] = {
 
 
 @dataclass(frozen=True)
-class _Sweep:
+class _Scan:
     """An effect without its answers, and the cell of each background row at each of its points."""
 
     effect: Effect
@@ -68,31 +68,27 @@ def effect_curves(
 
     sample = np.arange(0, len(dataset), len(dataset) // _ROWS_READ + 1)
     weights = np.ones(len(sample)) if dataset.weights is None else dataset.weights[sample]
-    sweeps = [
-        sweep
+    scans = [
+        scan
         for column in important
-        for sweep in _sweeps(
+        for scan in _scans(
             column,
             dataset.table.frame[column.name].gather(sample),
             weights / weights.sum(),
             background[column.name],
         )
     ]
-    if not sweeps:
+    if not scans:
         return []
-    # One call for all the sweeps, since a wide table pays for each of its columns at every call.
-    ends = np.cumsum([len(sweep.cells) for sweep in sweeps])
+    # One call for all the scans, since a wide table pays for each of its columns at every call.
+    ends = np.cumsum([len(scan.cells) for scan in scans])
     frame = background[np.arange(ends[-1]) % len(places)]
-    for sweep, end in zip(sweeps, ends.tolist(), strict=True):
-        own = frame[sweep.effect.column]
-        frame = frame.with_columns(
-            pl.concat([own[: end - len(sweep.cells)], sweep.cells, own[end:]])
-        )
+    for scan, end in zip(scans, ends.tolist(), strict=True):
+        own = frame[scan.effect.column]
+        frame = frame.with_columns(pl.concat([own[: end - len(scan.cells)], scan.cells, own[end:]]))
     means = shares @ model.answers(frame).reshape(ends[-1] // len(places), len(places), -1)
     parts = np.split(means, ends[:-1] // len(places))
-    effects = [
-        _answered(model, sweep.effect, own) for sweep, own in zip(sweeps, parts, strict=True)
-    ]
+    effects = [_answered(model, scan.effect, own) for scan, own in zip(scans, parts, strict=True)]
     # Flat curves are left out, as are the cycles of a date that add little to its trend.
     largest = {own.column: own.size for own in sorted(effects, key=lambda own: own.size)}
     flat = max(largest.values()) / 50
@@ -116,7 +112,7 @@ def _background(
     return places, 1 / keenness[places] / np.sum(1 / keenness[places])
 
 
-def _sweeps(column: Column, cells: pl.Series, shares: Floats, own: pl.Series) -> Iterator[_Sweep]:
+def _scans(column: Column, cells: pl.Series, shares: Floats, own: pl.Series) -> Iterator[_Scan]:
     """`cells` are many rows' with their `shares`, and `own` are the background's."""
     is_known = cells.is_not_null().to_numpy()
     values = as_scale(cells.drop_nulls().to_physical() if column.levels else cells.drop_nulls())
@@ -133,7 +129,7 @@ def _sweeps(column: Column, cells: pl.Series, shares: Floats, own: pl.Series) ->
         effect = Effect(column.name, labels, shown, is_ordered=column.ordered or not column.levels)
         # A few of very many small levels say nothing about the column.
         if len(levels) > 1 and sum(shown) >= 0.1:
-            yield _Sweep(effect, levels.gather(np.arange(len(levels)).repeat(len(own))))
+            yield _Scan(effect, levels.gather(np.arange(len(levels)).repeat(len(own))))
         return
     # Where nearly all rows have one value, the others show the range.
     grid = _points(known, shares[is_known]) or _points(distinct, np.ones(len(distinct)))
@@ -144,12 +140,12 @@ def _sweeps(column: Column, cells: pl.Series, shares: Floats, own: pl.Series) ->
     effect = Effect(column.name, [], density, points.tolist(), edges.tolist())
     if column.kind == "date":
         moments = as_scale(own).fill_null(values.median()).to_numpy()
-        yield from _date_sweeps(effect, known, shares[is_known], moments)
+        yield from _date_scans(effect, known, shares[is_known], moments)
         return
     labels = [spell(column, point) for point in effect.points] + ["missing"] * has_gaps
     cells = pl.Series(column.name, effect.points).extend_constant(None, int(has_gaps))
     effect = replace(effect, labels=labels, ticks=_ticks(column, edges[0], edges[-1]))
-    yield _Sweep(effect, cells.gather(np.arange(len(cells)).repeat(len(own))))
+    yield _Scan(effect, cells.gather(np.arange(len(cells)).repeat(len(own))))
 
 
 def _points(values: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
@@ -177,12 +173,12 @@ def _ticks(column: Column, low: float, high: float) -> dict[float, str]:
     return dict(zip(ticks, tick_labels(ticks) if is_plain else texts, strict=True))
 
 
-def _date_sweeps(trend: Effect, known: Floats, shares: Floats, own: Floats) -> Iterator[_Sweep]:
+def _date_scans(trend: Effect, known: Floats, shares: Floats, own: Floats) -> Iterator[_Scan]:
     """Vary the date by whole cycles, and then within each, so that neither blurs the other."""
 
-    def moved(effect: Effect, gaps: Array, unit: int) -> _Sweep:
+    def moved(effect: Effect, gaps: Array, unit: int) -> _Scan:
         seconds = (own + np.round(gaps / unit) * unit).ravel()
-        return _Sweep(effect, pl.Series(effect.column, (seconds * 1e6).astype("M8[us]")))
+        return _Scan(effect, pl.Series(effect.column, (seconds * 1e6).astype("M8[us]")))
 
     def part_of(name: str, seconds: Floats) -> Floats:
         return np.floor(CALENDAR[name]((seconds * 1e6).astype("M8[us]")))

@@ -23,7 +23,7 @@ _COLUMNS_ENCODED = 200_000
 _PARTS = 20
 
 
-def with_cells_of(rows: TableRows, donors: Mapping[str, Ints]) -> TableRows:
+def _with_cells_of(rows: TableRows, donors: Mapping[str, Ints]) -> TableRows:
     """Return a copy of the rows for each column in turn, in which it has the donors' cells."""
     layout, n_rows = rows.layout, len(rows)
     places = np.tile(rows.rows, len(donors))
@@ -92,7 +92,7 @@ def _shuffled_answers(model: Model, dataset: Dataset, names: Sequence[str]) -> F
     donors = [(name, rng.permutation(len(rows))) for name in names]
     size = int(np.clip(_CELLS_AT_ONCE // (len(rows) * len(model.columns)), 1, len(names) // 2 + 1))
     batches = [dict(donors[batch]) for batch in row_blocks(len(donors), size)]
-    answers = thread_map(lambda own: model.predictor.apply(with_cells_of(rows, own)), batches)
+    answers = thread_map(lambda own: model.predictor.apply(_with_cells_of(rows, own)), batches)
     plain = model.predictor.apply(rows)
     return np.concatenate([plain, *answers]).reshape(len(names) + 1, *plain.shape)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 from tenfold.inference.model import Model
 from tenfold.results.study import Insights
@@ -30,21 +31,15 @@ def gather_insights(
     importances = permutation_importance(held_out, winner.objective, strengths)
 
     # Finishers are judged on all the folds, and so come before any that was dropped.
-    tuned = [
-        tune(result, objective)
-        for result in selection.race.finishers
-        if result.candidate.is_readable
-    ]
-    readable = sorted(
-        tuned or [t for t in screened if t.candidate.is_readable],
-        key=lambda t: _error(t, objective),
-    )
+    finished = [tune(r, objective) for r in selection.race.finishers if r.candidate.is_readable]
+    error = partial(_error, objective=objective)
+    readable = sorted(finished or [t for t in screened if t.candidate.is_readable], key=error)
     own = [member for member in winner.members if member.candidate.is_readable]
     # Nobody reads a column of terms for each of hundreds of classes, and it takes a long fit.
     is_read = readable and split.train.n_classes <= _MOST_CLASSES_READ
     coefficients, words = linear_terms([*own, *readable][0], objective) if is_read else (None, {})
 
-    by_merit = sorted(screened, key=lambda tuned: _error(tuned, objective))
+    by_merit = sorted(screened, key=error)
     leaders = {t.candidate.family: t for t in by_merit[::-1]}
     curves = (setting_curve(t, objective) for t in by_merit if t in leaders.values())
     pilot = next(t for t in screened if t.result is winner.held_out.pilot)

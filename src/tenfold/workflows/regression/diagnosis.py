@@ -71,12 +71,8 @@ def fit_findings(
             "rough, and the intervals may be too narrow."
         )
         yield Finding("few_groups", message, (str(roles.group),), serious=True)
-    if (
-        family is GAUSSIAN
-        and y.min() == 0
-        and y.mean() < min(30, y.max() / 3)
-        and np.all(y % 1 == 0)
-    ):
+    is_low = y.min() == 0 and y.mean() < min(30, y.max() / 3)
+    if family is GAUSSIAN and is_low and np.all(y % 1 == 0):
         message = (
             f"{quoted(roles.target)} looks like a count. For rate ratios, use "
             f"{option('family', 'poisson')}."

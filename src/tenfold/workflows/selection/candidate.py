@@ -48,6 +48,8 @@ class Candidate:
         worth.
     is_likelihood
         Whether its probabilities mean what they say, so that their error can judge its settings.
+    is_readable, holds_rows
+        Whether the report can list its coefficients; whether its model keeps training rows.
 
     Examples
     --------

@@ -112,9 +112,8 @@ def _best(finalists: Sequence[Blend]) -> Blend:
 def _parts(result: OutOfFold) -> list[Ints]:
     """Cut the validated rows into parts that are alike, whose scores show how much chance does."""
     rows = result.dataset
-    part = deal(rows, min(_PARTS, most_parts(rows), max(len(result.rows) // 10, 3)), "parts")[
-        result.rows
-    ]
+    count = min(_PARTS, most_parts(rows), max(len(result.rows) // 10, 3))
+    part = deal(rows, count, "parts")[result.rows]
     places = (np.flatnonzero(part == number) for number in np.unique(part))
     return [own for own in places if np.ptp(result.y[own]) > 0]
 
@@ -123,7 +122,7 @@ def _part_scores(finalist: Blend, parts: Sequence[Ints]) -> Floats:
     return np.array([finalist.score_of(places) for places in parts])
 
 
-def standard_error(scores: Floats) -> float:
+def _standard_error(scores: Floats) -> float:
     return float(scores.std(ddof=1) / np.sqrt(len(scores))) if len(scores) > 1 else 0.0
 
 
@@ -172,7 +171,7 @@ def _entries(
             model.family,
             model.title,
             params,
-            cv_std_error=standard_error(_part_scores(model, parts)),
+            cv_std_error=_standard_error(_part_scores(model, parts)),
             seconds=round(sum(result.seconds for result in tried + done), 3),
             settings_tried=sum(len(result.raw) for result in tried),
             note=note,

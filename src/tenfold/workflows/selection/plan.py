@@ -30,16 +30,9 @@ class Plan:
     def of(cls, models: Any, effort: str, prefer: str, shareable: bool) -> Self:
         if isinstance(models, str):
             models = [name.strip() for name in models.split(",")]
-        models = (
-            list(models)
-            if isinstance(models, Iterable) and not hasattr(models, "fit")
-            else [models]
-        )
-        models = [
-            Candidate(type(m).__name__, m) if hasattr(m, "fit") else m
-            for m in models
-            if m is not None
-        ]
+        if hasattr(models, "fit") or not isinstance(models, Iterable):
+            models = [] if models is None else [models]
+        models = [Candidate(type(m).__name__, m) if hasattr(m, "fit") else m for m in models]
         names = [model for model in models if not isinstance(model, Candidate)]
         for keyword, given, known in (
             ("models", names, (*FAMILIES, BLEND)),

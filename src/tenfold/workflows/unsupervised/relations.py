@@ -33,13 +33,8 @@ def correlate(frame: pl.DataFrame, summaries: Mapping[str, NumberSummary]) -> tu
         absent = ~np.isfinite(scores[gappy])
         scores[gappy] = np.where(absent, 0, scores[gappy])
         gaps, squares = absent.astype(float).T, scores * scores
-        return [
-            scores @ scores.T,
-            squares.sum(axis=1),
-            scores @ gaps,
-            squares @ gaps,
-            gaps.T @ gaps,
-        ]
+        lost = [scores @ gaps, squares @ gaps, gaps.T @ gaps]
+        return [scores @ scores.T, squares.sum(axis=1), *lost]
 
     if not width:
         return np.empty((0, 0)), np.empty((0, 0))

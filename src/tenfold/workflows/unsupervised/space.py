@@ -126,17 +126,13 @@ class RowSpace:
 
     def method(self, scale: str) -> str:
         """Say in words how the columns became coordinates."""
+        numbers = f"Numbers were {SCALES[scale]}, with the median where one is missing."
+        has_time = any(column.form == "time" for column in self.layout.columns)
         parts = [
-            (
-                self.n_numbers,
-                f"Numbers were {SCALES[scale]}, with the median where one is missing.",
-            ),
+            (self.n_numbers, numbers),
             (self.first_word - self.n_numbers, "Each level of a category became a 0 or 1."),
             (len(self.layout.tagged), "Each tag became a 0 or 1."),
-            (
-                any(c.form == "time" for c in self.layout.columns),
-                "A time became a point on a circle.",
-            ),
+            (has_time, "A time became a point on a circle."),
             (self.n_words, f"Text became the TF-IDF weights of {self.n_words:,} common words."),
         ]
         return " ".join(sentence for present, sentence in parts if present)

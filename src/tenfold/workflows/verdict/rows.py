@@ -22,13 +22,9 @@ def prediction_table(
     predictor: Supervised, parts: Mapping[str, Predicted], copy: Sequence[str]
 ) -> pl.DataFrame:
     """Return `row`, the copied columns, `part`, `actual`, and then the columns of `predict`."""
-    frames = []
+    frames, labels = [], pl.Series(predictor.target.levels)
     for part, predicted in parts.items():
-        table, rows, labels = (
-            predicted.dataset.table,
-            predicted.rows,
-            pl.Series(predictor.target.levels),
-        )
+        table, rows = predicted.dataset.table, predicted.rows
         actual, outputs = pl.Series(predicted.dataset.y[rows]), predictor.outputs(predicted.answers)
         if predicted.bounds is None:
             actual = labels.gather(actual)

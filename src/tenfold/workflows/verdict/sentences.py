@@ -1,8 +1,6 @@
 """The result in a few plain sentences."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
@@ -63,11 +61,13 @@ def _subgroup_findings(assessment: Assessment) -> Iterator[Finding]:
 def _dominant_error(assessment: Assessment) -> list[str]:
     if assessment.labels or len(assessment.truth) < 30 or assessment.metric == "mae":
         return []
-    squares = (assessment.predicted - assessment.truth) ** 2
+    weights = assessment.row_weights
+    squares = weights * (assessment.predicted - assessment.truth) ** 2
     if not squares.max() > squares.sum() / 3:
         return []
     worst, rmse = int(squares.argmax()), assessment.scores["rmse"]
-    share, rest = squares[worst] / squares.sum(), np.delete(squares, worst).mean() ** 0.5
+    share = squares[worst] / squares.sum()
+    rest = np.sqrt(np.delete(squares, worst).sum() / np.delete(weights, worst).sum())
     return [
         f"Row {assessment.row_numbers[worst]} alone makes {share:.0%} of the squared error, which "
         f"widens the interval; on the other rows RMSE is {rmse.rounded(rest)}."
@@ -96,8 +96,8 @@ def verdict(
             f"{quoted(assessment.target)}, which may be a leak"
         )
         if without_suspects:
-            honest = without_suspects.scores[assessment.metric]
-            sentence += f": without {'it' if one else 'them'}, {metric} is {honest}"
+            other = without_suspects.scores[assessment.metric]
+            sentence += f": without {'it' if one else 'them'}, {metric} is {other}"
         sentences.append(f"{sentence}.")
     if assessment.coverage is not None:
         sentences.append(
@@ -146,9 +146,8 @@ def unpredicted_class(assessment: Assessment, winner: Blend) -> list[Finding]:
     if chances is None or assessment.threshold is not None:
         return []
     truth, weights = assessment.truth, assessment.weights
-    for label in np.argsort(np.bincount(truth, minlength=chances.shape[1]), kind="stable")[
-        :-1
-    ].tolist():
+    by_rarity = np.argsort(np.bincount(truth, minlength=chances.shape[1]), kind="stable")
+    for label in by_rarity[:-1].tolist():
         is_case = truth == label
         if is_case.sum() < 3 or np.mean(assessment.predicted[is_case] == label) >= 0.2:
             continue
@@ -176,29 +175,3 @@ def unpredicted_class(assessment: Assessment, winner: Blend) -> list[Finding]:
         )
         return [Finding("never_predicted", message, (assessment.target,), serious=True)]
     return []
-
-
-def assessment_summary(assessment: Assessment) -> dict[str, Any]:
-    """Return the entries that the summaries of `fit` and `evaluate` share."""
-    positive = assessment.positive
-    return {
-        "task": assessment.task,
-        "target": assessment.target,
-        "positive": None if positive is None else assessment.labels[positive],
-        "metric": assessment.metric,
-        "test": {name: asdict(score) for name, score in assessment.scores.items()},
-        "threshold": assessment.threshold,
-        "interval_coverage": assessment.coverage,
-        "cost": assessment.cost and asdict(assessment.cost),
-        "by": {
-            name: {
-                group.level: {
-                    "rows": group.rows,
-                    "scores": {metric: asdict(score) for metric, score in group.scores.items()},
-                    "clearly_worse": group.worse_than is not None,
-                }
-                for group in groups
-            }
-            for name, groups in assessment.by.items()
-        },
-    }

@@ -11,6 +11,7 @@ from scipy import special
 
 from tenfold.charts.ticks import clock_unit, round_step, shortest_period
 from tenfold.metrics.metric import Metric
+from tenfold.metrics.resampling import TIME_BLOCKS
 from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import FEWEST_SHARED, FEWEST_UNITS, Subgroup
 from tenfold.runtime.arrays import Floats, Ints
@@ -33,8 +34,6 @@ _FEW_VALUES = 12
 _RANGES = 5
 _FEWEST_COMPARED = 10
 _FALSE_ALARMS = 0.05
-# Stretches of time, not rows, are the units of rows in time order, and there are this many.
-_TIME_UNITS = 30
 _MISSING, _RARE = "(missing)", "(rare values)"
 
 
@@ -54,12 +53,8 @@ class Grouping:
         if values is None or (values.dtype == pl.Enum and UNSEEN in values):
             # New rows come with only the model's columns and levels read.
             alone = Cells(table.cells(name).to_frame(), table.row_numbers)
-            kind = {
-                own: how for own, how in (options.kind or {}).items() if table.find(own) == name
-            }
-            order = {
-                own: how for own, how in (options.order or {}).items() if table.find(own) == name
-            }
+            kind = {n: how for n, how in (options.kind or {}).items() if table.find(n) == name}
+            order = {n: how for n, how in (options.order or {}).items() if table.find(n) == name}
             reader = ColumnReader(alone, replace(options, kind=kind, order=order))
             table = reader.table(None, None, set())
         column, values = table.columns[name], table.frame[name]
@@ -151,7 +146,7 @@ def score_subgroups(
         n_units = n_units if n_units >= FEWEST_UNITS else len(places)
         weights = dataset.weights_of(own.rows)
         weight = len(places) if weights is None else weights.sum()
-        n_units = min(n_units, _TIME_UNITS) if dataset.time else n_units
+        n_units = min(n_units, TIME_BLOCKS) if dataset.time else n_units
         return Subgroup(level, len(places), float(weight), n_units, scores)
 
     found = {}

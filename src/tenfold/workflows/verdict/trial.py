@@ -48,9 +48,7 @@ def choose_and_test(
     winner = selection.winner
 
     progress.stage("Fitting and testing the winner")
-    datasets = (
-        [split.final, split.train] if keep and split.final is not split.train else [split.train]
-    )
+    datasets = [split.final, split.train] if keep and split.refits_with_test else [split.train]
     with held_warnings() as raised:
         models = thread_map(
             lambda rows: refit(winner, coarsened(rows) if plan.shareable else rows), datasets
