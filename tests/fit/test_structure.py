@@ -53,6 +53,12 @@ def test_a_trend_is_tested_on_the_latest_rows_and_the_claim_holds(order):
     assert "time_order" not in codes(fit(frame[:900], split="random"))
 
 
+def test_latest_rows_that_cannot_be_scored_are_refused_with_the_way_out():
+    frame = daily(400).with_columns(y=pl.col("y").clip(upper_bound=140))
+    with pytest.raises(tenfold.InputError, match=r"same target\. Try split='random'"):
+        fit(frame, metric="r2")
+
+
 def test_rows_without_a_date_are_still_learned_from():
     frame = daily(400).with_columns(day=pl.when(pl.int_range(400) % 40 > 0).then("day"))
     rows = (study := fit(frame)).result.rows
