@@ -226,3 +226,14 @@ def test_the_winner_is_tried_along_a_date_that_the_probe_passes(monkeypatch):
 
     assert windy.later.assessment.scores["rmse"].value > 8 > windy.assessment.scores["rmse"].value
     assert calm.later is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_class_that_the_latest_rows_lack_still_gets_a_verdict(seed):
+    frame = daily(400, seed=seed)
+    rows = frame.with_columns(y=(frame["x"] > 1).to_numpy() & (np.arange(400) < 280))
+
+    study = fit(rows)
+
+    assert study.test["roc_auc"].value > 0.8
+    assert study.result.later is None

@@ -11,7 +11,7 @@ import polars as pl
 from sklearn import config_context
 
 from tenfold.features.pca import PCA
-from tenfold.inference.model import MODEL_FILE, Model
+from tenfold.inference.model import Model
 from tenfold.inference.summarising import with_summaries
 from tenfold.inference.unsupervised import Clusters
 from tenfold.models.kmeans import KMeans
@@ -28,7 +28,7 @@ from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.runtime.wording import counted, listed
 from tenfold.tables.names import as_names
-from tenfold.tables.writing import write_rows
+from tenfold.tables.writing import MODEL_FILE, write_rows
 from tenfold.workflows.input_table import InputTable, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance

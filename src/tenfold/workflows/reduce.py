@@ -14,7 +14,7 @@ from sklearn import config_context
 
 from tenfold.features.pca import PCA
 from tenfold.inference.linear import Projection
-from tenfold.inference.model import MODEL_FILE, Model
+from tenfold.inference.model import Model
 from tenfold.inference.summarising import with_summaries
 from tenfold.inference.unsupervised import Components
 from tenfold.results.finding import Finding
@@ -27,7 +27,7 @@ from tenfold.runtime.options import option
 from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.wording import counted, quoted
-from tenfold.tables.writing import write_rows
+from tenfold.tables.writing import MODEL_FILE, write_rows
 from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance

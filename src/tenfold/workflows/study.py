@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from tenfold.inference.foreign import foreign_part
-from tenfold.inference.model import MODEL_FILE, Model
+from tenfold.inference.model import Model
 from tenfold.results.assessment import Assessment, Score
 from tenfold.results.study import FitResult, Insights
 from tenfold.runtime.warning_log import warn
-from tenfold.tables.writing import write_rows
+from tenfold.tables.writing import MODEL_FILE, write_rows
 from tenfold.workflows.outcome import Judgement
 
 PREDICTIONS_FILE = "predictions.csv"

@@ -65,5 +65,6 @@ def _scenario(name: str, winner: Blend, dataset: Dataset, folds: Sequence[Fold])
     parts = thread_map(
         lambda fold: predict_rows(refit(winner, dataset.take(fold[0])), dataset, fold[1]), folds
     )
-    predicted = Predicted.joined(parts)
-    return Scenario(name, assess(predicted, winner.objective, winner.threshold))
+    assessment = assess(Predicted.joined(parts), winner.objective, winner.threshold)
+    # Rows of one class have no AUC.
+    return Scenario(name, assessment) if winner.objective.metric.name in assessment.scores else None
