@@ -79,6 +79,13 @@ def test_earlier_results_and_inputs_are_kept(run, tmp_path):
     assert (tmp_path / "data.csv").read_bytes() == before
 
 
+def test_a_shareable_fit_refuses_a_folder_with_rows_before_the_work(run):
+    fit = ["fit", "data.csv", "--target", "y", "--models", "linear", "--out", "m", "--force"]
+    assert run(*fit)[0] == 0
+    status, _, err = run(*fit, "--shareable")
+    assert (status, "predictions.csv" in err, "Reading" in err) == (2, True, False)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -102,14 +102,14 @@ def test_force_never_touches_the_model_of_another_command(fitted, tmp_path):
     rows, before = hotels(1, 60), (fitted / "model.tenfold").read_bytes()
     clusters, components = tenfold.cluster(rows, k=2), tenfold.reduce(rows)
     for outcome in (tenfold.explore(rows), clusters, components):
-        with pytest.raises(InputError, match=r"'model.tenfold'.* from another command"):
+        with pytest.raises(InputError, match=r"'model.tenfold'.* from another kind of run"):
             outcome.save(fitted, force=True)
     assert (fitted / "model.tenfold").read_bytes() == before
     for outcome, command in ((clusters, "cluster"), (components, "reduce")):
         folder = outcome.save(outcome.save(tmp_path / command), force=True)
         next(folder.glob("*.csv")).unlink()
         results_folder(folder, command, force=True)
-        with pytest.raises(InputError, match="another command"):
+        with pytest.raises(InputError, match="another kind of run"):
             results_folder(folder, "fit", force=True)
 
 

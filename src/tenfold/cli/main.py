@@ -1,6 +1,7 @@
 """The `tenfold` command: its subcommands, and how it ends."""
 
 import errno
+import gc
 import io
 import signal
 import sys
@@ -54,7 +55,7 @@ def _tenfold(
 ) -> None:
     """Classical machine learning, from a raw file to a verdict, a report and a model."""
     context.with_resource(spelled_by(Flags()))
-    context.call_on_close(settle)
+    context.call_on_close(gc.enable)
 
 
 def _app_of(names: Iterable[str]) -> typer.Typer:
@@ -93,6 +94,7 @@ def main() -> None:
         try:
             (_app_of(named) if named else app)()
         finally:
+            settle()
             sys.stdout.flush()
     except InputError as error:
         _fail(str(error))

@@ -36,7 +36,13 @@ def run(command: str, *, out: Path | None, quiet: bool, force: bool, **options: 
     model = given.get("model")
     inputs = [given.get("data"), given.get("test"), model, model and model / MODEL_FILE]
     name = f"{Path(re.sub(r'[.](gz|bz2|xz|zip)$', '', data.name)).stem}-{maker}"
-    folder = results_folder(out or unused_folder(name), maker, force, inputs=inputs)
+    folder = results_folder(
+        out or unused_folder(name),
+        maker,
+        force,
+        inputs=inputs,
+        shareable=given.get("shareable", False),
+    )
     with console.showing_progress(quiet) as progress:
         with importing_without_pandas():
             workflow, show = (resolve_name(f"tenfold.{part}") for part in _PARTS[command])

@@ -37,14 +37,20 @@ _HARMLESS = r"^ *(?:[=@+\-]+|[+\-][\p{Sc} ]*[\d.,][\d., ]*(?:[eE][+\-]?\d+)?[%\p
 
 
 def results_folder(
-    out: StrPath, maker: str, force: bool = False, *, inputs: Iterable[object] = ()
+    out: StrPath,
+    maker: str,
+    force: bool = False,
+    *,
+    inputs: Iterable[object] = (),
+    shareable: bool = False,
 ) -> Path:
     """Check, before any work, that a folder can take a command's results. Nothing is created.
 
-    The paths among `inputs` are never replaced, even with `force`.
+    The paths among `inputs` are never replaced, even with `force`. A `shareable` fit has no rows.
     """
     folder = Path(out).expanduser()
-    _check_folder(folder, [*_COMMON_FILES, *_OWN_FILES.get(maker, ())], maker, force, inputs)
+    own = (MODEL_FILE,) if shareable else _OWN_FILES.get(maker, ())
+    _check_folder(folder, [*_COMMON_FILES, *own], maker, force, inputs)
     return folder
 
 
@@ -81,7 +87,7 @@ def _check_folder(
         known = dict.fromkeys(chain(*_OWN_FILES.values()))
         if has_results and (others := [n for n in known if n not in own and (folder / n).exists()]):
             raise InputError(
-                f"{folder} holds {listed(others)} from another command, which not even "
+                f"{folder} holds {listed(others)} from another kind of run, which not even "
                 f"{option('force', True)} replaces. Use another {option('out')}, or delete that."
             )
         for name in names:
