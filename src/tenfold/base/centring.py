@@ -5,8 +5,10 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 from sklearn.utils import assert_all_finite
 
-from tenfold.base.matrices import shift_full_columns
-from tenfold.runtime.arrays import EPSILON, Bools, Floats, Matrix
+from tenfold.base.matrices import Compressed, shift_full_columns
+from tenfold.runtime.arrays import EPSILON, Bools, Floats, Matrix, readonly
+from tenfold.runtime.jit import kernel
+from tenfold.runtime.primitives import unsigned
 from tenfold.runtime.threads import check_cancelled
 
 
@@ -48,11 +50,16 @@ class CentredRows(LinearOperator):
         require_finite(squares, X)
         varies = ~is_constant(self.mean, np.sqrt(squares / self.weight))
         self.squares, self.rest = squares * varies, rest * varies
+        self._cells: Compressed | None = None
         if sparse.issparse(X):
-            self.stored.data *= varies[self.stored.indices]
+            rows = self.stored
+            if self.mean[~varies].any() or squares[~varies].any():
+                rows.data *= varies[rows.indices]
+            # Short indices keep more of the rows in the cache.
+            places = readonly(rows.indices, np.uint32), readonly(rows.indptr, np.intp)
+            self._cells = readonly(rows.data), *places
         else:
             self.stored[:, ~varies] = 0.0
-        self._transposed = self.stored.T
 
     def to_dense(self) -> Floats:
         if not sparse.issparse(self.stored):
@@ -61,13 +68,38 @@ class CentredRows(LinearOperator):
 
     def _matmat(self, columns: Floats) -> Floats:
         check_cancelled()
-        return self.stored @ columns - np.multiply.outer(self.roots, self.rest @ columns)
+        if self._cells is None or columns.ndim > 1:
+            return self.stored @ columns - np.multiply.outer(self.roots, self.rest @ columns)
+        product = self.roots * -self.rest.dot(columns)
+        _add_product(self._cells, readonly(columns), product, False)
+        return product
 
     def _rmatmat(self, columns: Floats) -> Floats:
-        return self._transposed @ columns - np.multiply.outer(self.rest, self.roots @ columns)
+        if self._cells is None or columns.ndim > 1:
+            return self.stored.T @ columns - np.multiply.outer(self.rest, self.roots @ columns)
+        product = self.rest * -self.roots.dot(columns)
+        _add_product(self._cells, readonly(columns), product, True)
+        return product
 
     # The inherited checks of shape would take as long as a small product.
     matvec, rmatvec = _matvec, _rmatvec = _matmat, _rmatmat
+
+
+@kernel(reorder=True, allocates=False)
+def _add_product(rows: Compressed, vector: Floats, out: Floats, is_transposed: bool) -> None:
+    """Add the rows, or their transpose, times a vector. Solvers do little else."""
+    values, columns, starts = rows
+    for row in range(len(starts) - 1):
+        entries = range(unsigned(starts[row]), unsigned(starts[row + 1]))
+        if is_transposed:
+            factor = vector[row]
+            for entry in entries:
+                out[unsigned(columns[entry])] += factor * values[entry]
+        else:
+            total = 0.0
+            for entry in entries:
+                total += values[entry] * vector[unsigned(columns[entry])]
+            out[row] += total
 
 
 def _dense_rows(X: Floats, weights: Floats, centre: bool) -> tuple[Matrix, Floats, Floats, Floats]:
@@ -90,6 +122,7 @@ def _sparse_rows(X: Matrix, weights: Floats, centre: bool) -> tuple[Matrix, Floa
     rows = sparse.csr_array(rows, dtype=np.float64, copy=True)
     rows.sum_duplicates()
     rest = (weights / weights.sum()) @ rows if centre else shift
-    rows.data *= np.sqrt(weights).repeat(np.diff(rows.indptr))
+    if (weights != 1).any():
+        rows.data *= np.sqrt(weights).repeat(np.diff(rows.indptr))
     squares = np.bincount(rows.indices, rows.data**2, width).astype(float)
     return rows, shift + rest, rest, squares

@@ -86,6 +86,7 @@ def _kmeans() -> None:
 def _linear() -> None:
     for X, y in (_rows(), _sparse_rows()):
         tenfold.Lasso(alpha=1e-4).fit(X, y)
+        tenfold.Ridge().fit(X, y)
         tenfold.LinearSVC(penalty="l1").fit(X, y)
         tenfold.LinearSVC(loss="hinge").fit(X, y)
     tenfold.GradientDescentRegressor(batch_size=8, max_iter=2).fit(*_rows())
