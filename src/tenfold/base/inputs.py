@@ -79,8 +79,10 @@ def encode_classes(y: Array) -> tuple[Array, Ints]:
         check_classification_targets(y)
     if y.dtype.kind == "i" and y.ndim == 1 and len(y) and y.min() >= 0 and y.max() < len(y):
         # Counting spares the sort, which is the largest fixed cost of a small sweep.
-        seen = np.bincount(y) > 0
-        return np.flatnonzero(seen).astype(y.dtype), (np.cumsum(seen) - 1)[y]
+        counts = np.bincount(y)
+        (classes,) = counts.nonzero()
+        counts[classes] = np.arange(len(classes))
+        return classes.astype(y.dtype), counts.take(y)
     return np.unique(y, return_inverse=True)
 
 

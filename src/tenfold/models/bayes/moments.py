@@ -48,7 +48,7 @@ class ClassMoments:
         origin, sums, squares = np.zeros((3, len(labels.classes), X.shape[1]))
         _copy_heaviest_rows(X, labels.codes, labels.weights, origin)
         _add_deviations(X, labels.codes, labels.weights, origin, sums, squares)
-        weight = np.broadcast_to(labels.class_count[:, None], origin.shape)
+        weight = labels.class_count.repeat(X.shape[1]).reshape(origin.shape)
         if not np.isfinite(squares).all():
             refuse_infinity(X)
             present = ~np.isnan(X)

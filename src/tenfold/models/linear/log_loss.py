@@ -97,6 +97,7 @@ class LogLoss:
         # A constant column has nothing to add to the intercept, so it gets no gradient.
         self.varies = np.ones(self.shape[1], dtype=bool)
         self.varies[:width] = ~is_constant(self.shift, deviation)
+        self._all_vary = bool(self.varies.all())
 
     def _columns(self, rows: Matrix) -> Matrix:
         n_rows, width = rows.shape
@@ -143,7 +144,7 @@ class LogLoss:
         return Point(coef, sum(losses), gradient, list(chances))
 
     def largest_score(self, coef: Floats) -> float:
-        return max(np.abs(_scores(coef, block.columns)).max() for block in self.blocks)
+        return max(abs(_scores(coef, block.columns)).max() for block in self.blocks)
 
     def diagonal(self, point: Point) -> tuple[Floats, Floats]:
         """Return the Hessian's diagonal, and the entries that pair a column with the intercept."""
@@ -158,10 +159,16 @@ class LogLoss:
 
     def class_hessians(self, point: Point) -> Floats:
         """Return the blocks on the Hessian's diagonal, shape (n_outputs, n_columns, n_columns)."""
-        total = np.zeros((*self.shape, self.shape[1]))
-        for group in row_blocks(len(self.blocks), max(4, 2**24 // total.size)):
-            pairs = zip(self.blocks[group], point.chances[group], strict=True)
-            for part in thread_map(lambda pair: _own_products(*pair), pairs):
+        size = self.shape[0] * self.shape[1] ** 2
+        return self._total(lambda at: _own_products(self.blocks[at], point.chances[at]), size)
+
+    def _total(self, measure: Callable[[int], Floats], size: int) -> Floats:
+        """Add up the blocks' arrays of `size` cells, a few at a time so that not all are held."""
+        if len(self.blocks) == 1:
+            return measure(0)
+        total: Any = 0.0
+        for group in row_blocks(len(self.blocks), max(4, 2**24 // size)):
+            for part in thread_map(measure, range(len(self.blocks))[group]):
                 total += part
         return total
 
@@ -186,12 +193,8 @@ class LogLoss:
                 hessian[span, span] = products
             return hessian
 
-        # A few blocks at a time, so that many Hessians are never held at once.
-        total = np.zeros((n_outputs * width, n_outputs * width))
-        for group in row_blocks(len(self.blocks), max(4, 2**24 // total.size)):
-            for part in thread_map(measure, range(len(self.blocks))[group]):
-                total += part
-        if self.varies.all():
+        total = self._total(measure, (n_outputs * width) ** 2)
+        if self._all_vary:
             return total
         varies = np.tile(self.varies, n_outputs)
         return total * varies * varies[:, None]
@@ -218,9 +221,9 @@ class LogLoss:
 
 
 def _scores(coef: Floats, columns: Matrix) -> Floats:
-    return (
-        np.ascontiguousarray((columns.T @ coef.T).T) if sparse.issparse(columns) else coef @ columns
-    )
+    if isinstance(columns, np.ndarray):
+        return coef.dot(columns)
+    return np.ascontiguousarray((columns.T @ coef.T).T)
 
 
 def _squares(columns: Matrix, weights: Floats) -> Floats:

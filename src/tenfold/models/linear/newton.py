@@ -239,8 +239,7 @@ class Minimiser:
             # giving that direction some curvature alters nothing but the conditioning.
             shared = hessian.diagonal().reshape(n_outputs, width).mean(axis=0)
             system += np.tile(np.diag(shared / n_outputs), (n_outputs, n_outputs))
-        norms = np.sqrt(diagonal)
-        norms[norms == 0] = 1.0
+        norms = np.sqrt(diagonal + (diagonal == 0))
         system /= norms * norms[:, None]
         # Dependent columns leave the Hessian singular without a penalty.
         for excess in (1e-12, 1e-8, 1.0):

@@ -29,7 +29,7 @@ from tenfold.runtime.threads import check_cancelled, row_blocks
 _LEFT_BY_ROUND = 0.1
 _LEFT_BY_SHRUNKEN = 0.01
 # So few rows all make one working set, which only float32 can make stale.
-_FEW_ROWS = 256
+_FEW_ROWS = 600
 _LEFT_BY_WHOLE = 1e-4
 # A gap within this many times the rounding noise may be made of nothing else.
 _NOISE_FLOOR = 30
