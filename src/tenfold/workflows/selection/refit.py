@@ -27,17 +27,18 @@ _ROWS_COMPARED = 50
 def fit_pipeline(candidate: Candidate, setting: Setting, dataset: Dataset) -> Pipeline:
     rows = dataset.sample(candidate.max_rows)
     weights = {} if dataset.weights is None else {"model__sample_weight": dataset.weights[rows]}
-    pipeline = clone(candidate.pipeline()).set_params(
-        **candidate.parameters({**setting, **candidate.final})
-    )
+    pipeline = clone(candidate.pipeline()).set_params(**candidate.parameters(setting))
     return pipeline.fit(dataset.features[rows], scaled_target(candidate, dataset)[rows], **weights)
 
 
-def refit(chosen: Blend, dataset: Dataset) -> Model:
-    """The settings, calibrations, weights, threshold and intervals stay as they were learned."""
+def refit(chosen: Blend, dataset: Dataset, *, is_final: bool = False) -> Model:
+    """The settings, calibrations, weights, threshold and intervals stay as they were learned.
+
+    A model that `is_final` is tested or saved, and gets its candidates' `final` parameters.
+    """
     features, objective = dataset.features, chosen.objective
     pairs = zip(chosen.members, chosen.weights, strict=True)
-    members = thread_map(lambda pair: _member(*pair, dataset), pairs)
+    members = thread_map(lambda pair: _member(*pair, dataset, is_final), pairs)
     predictor = Supervised(
         title=chosen.title,
         target=dataset.target,
@@ -51,9 +52,11 @@ def refit(chosen: Blend, dataset: Dataset) -> Model:
     return Model(features.layout.columns, predictor)
 
 
-def _member(tuned: Tuned, weight: float, dataset: Dataset) -> Member:
+def _member(tuned: Tuned, weight: float, dataset: Dataset, is_final: bool) -> Member:
     candidate, finish = tuned.candidate, tuned.finish
-    fitted = fit_pipeline(candidate, tuned.setting, dataset)
+    fitted = fit_pipeline(
+        candidate, {**tuned.setting, **(candidate.final if is_final else {})}, dataset
+    )
     if isinstance(finish, TargetScale):
         correction = finish.shift - target_scale(candidate, tuned.result.dataset).shift
         scale = target_scale(candidate, dataset)

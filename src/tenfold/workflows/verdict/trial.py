@@ -51,7 +51,8 @@ def choose_and_test(
     datasets = [split.final, split.train] if keep and split.refits_with_test else [split.train]
     with held_warnings() as raised:
         models = thread_map(
-            lambda rows: refit(winner, coarsened(rows) if plan.shareable else rows), datasets
+            lambda rows: refit(winner, coarsened(rows) if plan.shareable else rows, is_final=True),
+            datasets,
         )
     if split.test is None:
         predicted = predict_by_folds(selection, split.folds)
