@@ -19,7 +19,9 @@ from scipy import linalg, sparse
 
 from tenfold.base.centring import CentredRows, OverflowedSquares, is_constant, require_finite
 from tenfold.base.sweep import CannotShare, Scaling
-from tenfold.runtime.arrays import Floats, Matrix
+from tenfold.runtime.arrays import Floats, Matrix, readonly
+from tenfold.runtime.jit import kernel
+from tenfold.runtime.primitives import unsigned
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
 # Up to this many columns, a square matrix of them is small whatever the rows are like.
@@ -29,6 +31,7 @@ DENSE_ENOUGH = 0.05
 # Cross-products stand in for a QR factorisation only where that leaves eleven digits.
 FACTOR_CONDITION = 1e5
 _SHORT_ROW = 32
+_NARROW, _TILE_ROWS = 16, 256
 
 
 class IllConditioned(CannotShare):
@@ -80,7 +83,7 @@ class Moments:
         size = max(
             1024,
             min(4096, 2**18 // width),
-            2**16 // (width + 2),
+            2**16 // (width + 2) * (4 if width < _NARROW else 1),
             min(8 * width, 10**10 // width**2),
         )
         blocks = row_blocks(n_rows, size)
@@ -100,7 +103,8 @@ class Moments:
             require_finite(pooled.scatter, X)
             return pooled
 
-        first, *others = thread_map(of_group, row_blocks(len(blocks), 8))
+        groups = row_blocks(len(blocks), min(-(-len(blocks) // 4), 8))
+        first, *others = thread_map(of_group, groups, n_cells=size * width * groups[0].stop)
         return cast(Self, first.merge(*others))
 
     @classmethod
@@ -193,6 +197,11 @@ class CrossProducts(Moments):
         cls, origin: Floats, X: Floats, targets: Floats, weights: Floats | None
     ) -> tuple[Floats, Floats]:
         n_rows, width = X.shape
+        if len(origin) < _NARROW and weights is None:
+            products = np.zeros((len(origin) + 1,) * 2)
+            given = readonly(X), readonly(targets), readonly(origin)
+            _add_narrow_products(*given, np.ones((len(products), _TILE_ROWS)), products)
+            return _centred(products)
         mean, sample = origin[:width], X[::16] - origin[:width]
         is_near = len(sample) * mean**2 <= 2 * np.einsum("ij,ij->j", sample, sample)
         if weights is not None or X.dtype != np.float64 or not is_near.all():
@@ -208,9 +217,7 @@ class CrossProducts(Moments):
 
     @classmethod
     def _reduce(cls, block: Floats, n_features: int) -> tuple[Floats, Floats]:
-        products = block.T @ block
-        offset = products[0, 1:] / products[0, 0]
-        return offset, products[1:, 1:] - offset[:, None] * products[0, 1:]
+        return _centred(block.T @ block)
 
     @classmethod
     def of(cls, X: Matrix, y: Floats | None = None, weights: Floats | None = None) -> Self:
@@ -225,6 +232,32 @@ class CrossProducts(Moments):
         counted = n_rows if weights is None else int(np.count_nonzero(weights))
         shape = () if y is None else y.shape[1:]
         return cls(counted, rows.weight, rows.mean, np.zeros(len(scatter)), scatter, width, shape)
+
+
+def _centred(products: Floats) -> tuple[Floats, Floats]:
+    """Return the offset and scatter, from cross-products whose first column is the root weights."""
+    offset = products[0, 1:] / products[0, 0]
+    return offset, products[1:, 1:] - offset[:, None] * products[0, 1:]
+
+
+@kernel(reorder=True, allocates=False)
+def _add_narrow_products(
+    X: Floats, targets: Floats, origin: Floats, tile: Floats, products: Floats
+) -> None:
+    """BLAS is slow on so few columns. `tile` has a line of ones, and one for each column."""
+    width = X.shape[1]
+    for first in range(0, len(X), tile.shape[1]):
+        rows, answers = X[first : first + tile.shape[1]], targets[first : first + tile.shape[1]]
+        for j in range(len(origin)):
+            line = tile[1 + j]
+            for i in range(len(rows)):
+                line[i] = rows[i, j] - origin[j] if j < width else answers[i, unsigned(j - width)]
+        for j in range(len(tile)):
+            for k in range(j + 1):
+                one, other, total = tile[j], tile[k], products[j, k]
+                for i in range(len(rows)):
+                    total += one[i] * other[i]
+                products[j, k] = products[k, j] = total
 
 
 class Factor(Moments):

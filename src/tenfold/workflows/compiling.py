@@ -89,6 +89,7 @@ def _linear() -> None:
         tenfold.Ridge().fit(X, y)
         tenfold.LinearSVC(penalty="l1").fit(X, y)
         tenfold.LinearSVC(loss="hinge").fit(X, y)
+    tenfold.LinearRegression().fit(*_rows(60, 3))
     tenfold.GradientDescentRegressor(batch_size=8, max_iter=2).fit(*_rows())
     scaled = make_pipeline(StandardScaler(), tenfold.LogisticRegression())
     tenfold.GridSearchCV(scaled, {"logisticregression__C": [1, 2]}, cv=2).fit(*_rows())
