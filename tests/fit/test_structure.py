@@ -237,3 +237,4 @@ def test_a_class_that_the_latest_rows_lack_still_gets_a_verdict(seed):
 
     assert study.test["roc_auc"].value > 0.8
     assert study.result.later is None
+    assert any("all have one class" in own.message for own in study.findings if own.serious)

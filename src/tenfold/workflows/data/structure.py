@@ -13,7 +13,7 @@ from tenfold.workflows.data.copies import with_units
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.entities import Entity, find_entity
 from tenfold.workflows.data.roles import in_time_order
-from tenfold.workflows.data.time_order import find_time_order
+from tenfold.workflows.data.time_order import ends_in_one_class, find_time_order
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,14 @@ def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
             elif column.kind == "number" and name in dataset.names:
                 dataset = _as_category(dataset, name)
     if dataset.time is None and (order := find_time_order(dataset)):
-        if order.is_series and order.is_clear:
+        if order.is_clear and ends_in_one_class(dataset, order.column):
+            message = (
+                f"The latest rows by {quoted(order.column)} all have one class, so the split is "
+                "random and the score holds only for the period seen. Check whether their outcomes "
+                "are still to come."
+            )
+            findings.append(Finding("time_order", message, (order.column,), serious=True))
+        elif order.is_series and order.is_clear:
             (dataset,) = with_units(in_time_order(dataset, order.column))
             message = (
                 f"The rows follow {quoted(order.column)}, and later ones are clearly harder to "

@@ -49,17 +49,15 @@ def find_time_order(dataset: Dataset) -> TimeOrder | None:
     ]
     dates = sorted(dates, key=lambda date: not date.is_series)[:_MOST_DATES]
     for date in dates:
-        if _can_be_tested(dataset, date.column) and _is_worse_forward(
-            _sample(dataset, date.column)
-        ):
+        if _is_worse_forward(_sample(dataset, date.column)):
             return replace(date, is_clear=True)
     return dates[0] if dates else None
 
 
-def _can_be_tested(dataset: Dataset, name: str) -> bool:
-    """The latest rows score nothing if they all have one target, as when a rare class dies out."""
+def ends_in_one_class(dataset: Dataset, name: str) -> bool:
+    """Say whether the latest rows could score nothing, as when a rare class dies out."""
     times = replace(dataset, time=name).times
-    return bool(np.ptp(dataset.y[times >= np.quantile(times, 0.8)]) > 0)
+    return bool(dataset.n_classes and np.ptp(dataset.y[times >= np.quantile(times, 0.8)]) == 0)
 
 
 def _sample(dataset: Dataset, name: str) -> Dataset:
