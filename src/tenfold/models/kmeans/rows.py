@@ -63,13 +63,13 @@ class _DenseRuler(Ruler):
         # A product needs shifted copies, which few centres or few rows do not repay.
         if rows.singles is None and (count <= _FEW_CENTRES or count * rows.X.size < _TILE_CELLS):
             return [self._as_estimate]
-        if self._rows.singles is None or not self._factors[:, -1].max() < _SINGLE_RANGE:
+        if rows.singles is None or not self._factors[:, -1].max() < _SINGLE_RANGE:
             return [self._in_double]
-        (shifted, norms), factors = self._rows.singles, self._factors.astype(np.float32)
+        (shifted, norms), factors = rows.singles, self._factors.astype(np.float32)
 
         def in_single(positions: Ints) -> tuple[Array, Floats, float]:
             table = factors @ shifted.take(positions, axis=0).T
-            return table, norms.take(positions), self._rows.error * 2**29
+            return table, norms.take(positions), rows.error * 2**29
 
         return [in_single, self._in_double]
 

@@ -27,6 +27,7 @@ _DENSE_ENOUGH = 0.25
 _NARROW = 64
 # The products of so few rows with each other cost about as much as a dozen gradients.
 _FEW_ROWS = 600
+_ARTANH_SERIES = tuple(1 / power for power in range(33, 0, -2))
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,6 @@ class Point:
     loss: float
     gradient: Floats
     chances: list[Floats]
-
-
-_ARTANH_SERIES = tuple(1 / power for power in range(33, 0, -2))
 
 
 class LogLoss:
@@ -97,7 +95,6 @@ class LogLoss:
         # A constant column has nothing to add to the intercept, so it gets no gradient.
         self.varies = np.ones(self.shape[1], dtype=bool)
         self.varies[:width] = ~is_constant(self.shift, deviation)
-        self._all_vary = bool(self.varies.all())
 
     def _columns(self, rows: Matrix) -> Matrix:
         n_rows, width = rows.shape
@@ -194,7 +191,7 @@ class LogLoss:
             return hessian
 
         total = self._total(measure, (n_outputs * width) ** 2)
-        if self._all_vary:
+        if self.varies.all():
             return total
         varies = np.tile(self.varies, n_outputs)
         return total * varies * varies[:, None]

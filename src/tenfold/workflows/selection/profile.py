@@ -126,10 +126,8 @@ class TableProfile:
         steps: list[Step] = []
         # Among so many columns, a few rows can show only those that tell something alone.
         if self.width > max(5 * self.n_rows, 2 * _TREE_COLUMNS) and not self.n_nominal:
-            options, steps = (
-                options | {"missing": "impute"},
-                [("select", BestColumns(_TREE_COLUMNS))],
-            )
+            options["missing"] = "impute"
+            steps.append(("select", BestColumns(_TREE_COLUMNS)))
         return [("encode", tree_encoder(self.dense_words, min_df=2, **levels, **options)), *steps]
 
     def tree_learner(self, learner: Any, **parameters: Any) -> Any:

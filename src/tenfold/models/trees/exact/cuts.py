@@ -106,11 +106,9 @@ def measure_numbers(
             excess = items[i, at_column] - centre
             items[i, at_amount] = amount = items[i, MASS] * excess
             items[i, at_column] = abs(amount) if is_scalar else np.float64(output)
-            total, squares, reach = (
-                total + amount,
-                squares + amount * excess,
-                max(reach, abs(excess)),
-            )
+            total += amount
+            squares += amount * excess
+            reach = max(reach, abs(excess))
         means[output] = total / cursor["weight"]
         loss += 0.0 if uses_logs else squares
     cursor["n_columns"], cursor["is_scalar"] = len(value), is_scalar

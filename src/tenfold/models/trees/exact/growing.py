@@ -371,10 +371,8 @@ def _place_threshold(codes: Array, last_left: int, values: Floats, node: Any) ->
     for i in range(len(codes)):
         code = np.int32(codes[i])
         is_left = code <= np.int32(last_left)
-        below, above = (
-            max(below, code if is_left else none),
-            min(above, missing if is_left else code),
-        )
+        below = max(below, code if is_left else none)
+        above = min(above, missing if is_left else code)
     if below < 0 or above == missing:
         node["threshold"] = -math.inf if below < 0 else math.inf
     elif node["threshold"] != node["threshold"]:
