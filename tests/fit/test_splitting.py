@@ -44,7 +44,7 @@ def test_a_quarter_of_each_class_is_set_aside_and_stray_classes_train():
 @pytest.mark.parametrize("units", [None, np.arange(400) % 40, np.arange(400) // 10])
 def test_time_runs_forward_and_neither_a_moment_nor_a_group_is_cut(units):
     dataset = dataset_of(np.random.default_rng(0).normal(size=400), time="t")
-    dataset = dataset if units is None else replace(dataset, group="g", units=units)
+    dataset = dataset if units is None else replace(dataset, group=("g",), units=units)
     folds = [latest_split(dataset, 0.25), *forward_folds(dataset, 5)]
     assert len(folds) == 6
     assert len(folds[0][1]) >= (80 if units is None else 30)

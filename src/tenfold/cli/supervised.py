@@ -37,7 +37,10 @@ By = Annotated[
     list[str] | None,
     Option(help="Score each subgroup of this column. Can be repeated.", metavar="COLUMN"),
 ]
-Group = Annotated[str | None, _rows("Keep rows with the same value together.", "COLUMN")]
+Group = Annotated[
+    list[str] | None,
+    _rows("Keep rows with the same value together. Repeat it for a pair of columns.", "COLUMN"),
+]
 
 
 def demo(

@@ -35,7 +35,8 @@ class Predictor(Form):
 class Supervised(Predictor):
     """`positive` is the position of one of two classes, which is predicted from `threshold` up.
 
-    `group` names the column whose rows belong together, which `evaluate` needs for intervals.
+    `groups` names the columns whose rows belong together, which `evaluate` needs for intervals;
+    files of release 0.2 have one, as `group`. `costs` are those of a miss and of a false alarm.
     `importances` say how much the model leans on each of its columns.
     """
 
@@ -48,6 +49,8 @@ class Supervised(Predictor):
     intervals: Intervals | None = None
     group: str | None = None
     importances: tuple[float, ...] = ()
+    groups: tuple[str, ...] = ()
+    costs: tuple[float, float] | None = None
 
     def check(self) -> None:
         is_classes = self.target.kind == "category" and self.n_classes > 1
@@ -56,6 +59,7 @@ class Supervised(Predictor):
         require(is_numbers == (self.intervals is not None), "the intervals are missing")
         require(self.positive in ((0, 1) if self.n_classes == 2 else (None,)), "no such class")
         require(0 <= (self.threshold or 0) <= 1, "the threshold is no probability")
+        require(not self.costs or (self.n_classes == 2 and min(self.costs) > 0), "no such costs")
 
     @property
     def holds_rows(self) -> bool:

@@ -15,9 +15,9 @@ from tenfold.results.finding import Finding
 from tenfold.results.progress import FindingLog
 from tenfold.results.study import FitResult, Insights
 from tenfold.runtime.options import option
-from tenfold.runtime.wording import quoted
 from tenfold.workflows.data.coarsening import coarsened
 from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.groups import group_title
 from tenfold.workflows.data.roles import described
 from tenfold.workflows.selection.blend import Blend
 from tenfold.workflows.selection.residuals import fit_intervals
@@ -67,7 +67,7 @@ def conclude(
     advice = unpredicted_class(assessment, winner)
     test = split.test or split.train
     rows = "later rows" if test.time else "new rows"
-    rows += f" with a new {quoted(test.group)}" if test.group else ""
+    rows += f" with a new {group_title(test.group)}" if test.group else ""
     sentences = verdict(assessment, winner.title, suspects, without_suspects, rows=rows)
     sentences += [*scenario_sentences(later, new_groups), *(finding.message for finding in advice)]
     result = FitResult(

@@ -12,7 +12,7 @@ import polars as pl
 from tenfold.inference.model import Model, load
 from tenfold.metrics.choice import choose_metric
 from tenfold.metrics.table import METRICS
-from tenfold.results.assessment import EvaluationResult, Score
+from tenfold.results.assessment import Costs, EvaluationResult, Score
 from tenfold.results.finding import Finding
 from tenfold.results.progress import FindingLog, Progress
 from tenfold.runtime.errors import InputError
@@ -27,6 +27,7 @@ from tenfold.tables.writing import write_rows
 from tenfold.workflows.data.checks import class_findings
 from tenfold.workflows.data.copies import copies_findings, with_units
 from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.groups import find_group, group_title
 from tenfold.workflows.data.roles import weighted
 from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import changed_options, provenance
@@ -73,7 +74,7 @@ def evaluate(
     model: Study | Model | str | os.PathLike[str],
     data: Any,
     *,
-    group: str | None = None,
+    group: str | Sequence[str] | None = None,
     weights: str | None = None,
     cost: str | Mapping[str, float] | None = None,
     copy: str | Sequence[str] = (),
@@ -93,9 +94,10 @@ def evaluate(
     model
         A `Model`, the `Study` that has one, or its path.
     group
-        A column whose rows count as one unit; by default the one that `fit` kept together.
+        The columns whose rows count as one unit; by default those that `fit` kept together.
     cost
-        As for `tenfold.fit`. The threshold becomes the probability from which acting pays.
+        As for `tenfold.fit`; by default the model's own. Another cost moves the threshold to the
+        probability from which acting pays.
     allow_blank
         Columns that may be empty in every row.
     drop, include
@@ -111,9 +113,10 @@ def evaluate(
     predictor, copied = model.supervised, as_names(copy)
     # A scorer is code, which no model file holds.
     metric = METRICS.get(predictor.metric) or choose_metric(None, "", predictor.target.levels)
-    costs = read_costs(cost, predictor.n_classes)
+    own_costs = Costs(*predictor.costs) if predictor.costs else None
+    costs = read_costs(cost, predictor.n_classes) or own_costs
     objective = Objective(metric, predictor.n_classes, predictor.positive, costs)
-    if costs:
+    if costs and costs != own_costs:
         predictor = replace(predictor, threshold=costs.break_even)
         model = replace(model, predictor=predictor)
 
@@ -129,7 +132,7 @@ def evaluate(
             extra=extra,
             allow_blank=as_names(allow_blank),
         )
-        dataset = _labelled_rows(table, model, group, weights, seed, log)
+        dataset = _labelled_rows(table, model, find_group(table, group), weights, seed, log)
         display = Display(copied, groupings(dataset.table, by, options))
         log.progress.stage("Scoring")
         predicted = predict_rows(model, dataset)
@@ -152,19 +155,25 @@ def evaluate(
 
 
 def _labelled_rows(
-    table: Table, model: Model, group: str | None, weights: str | None, seed: int, log: FindingLog
+    table: Table,
+    model: Model,
+    group: tuple[str, ...],
+    weights: str | None,
+    seed: int,
+    log: FindingLog,
 ) -> Dataset:
     target, findings = model.supervised.target, list(table.findings)
     if table.frame.height < 2:
         raise InputError(
             f"A score needs at least 2 rows with a readable {quoted(target.name)}. Add more."
         )
-    if group is None and (kept_together := model.supervised.group):
+    if not group:
+        kept_together = model.supervised.groups or tuple(as_names(model.supervised.group))
         try:
-            group = table.find(kept_together)
+            group = find_group(table, kept_together)
         except InputError:
-            message = f"There is no {quoted(kept_together)}, so each row counts on its own."
-            findings.append(Finding("missing_group", message, (kept_together,)))
+            message = f"There is no {group_title(kept_together)}, so each row counts on its own."
+            findings.append(Finding("missing_group", message, kept_together))
     dataset = Dataset.of(table, model.columns, target, group=group, seed=seed)
     dataset = dataset if weights is None else weighted(dataset, table.find(weights), findings)
     (dataset,) = with_units(dataset)

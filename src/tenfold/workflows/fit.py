@@ -45,7 +45,7 @@ def fit(
     prefer: str = "best",
     shareable: bool = False,
     split: str = "auto",
-    group: str | None = None,
+    group: str | Sequence[str] | None = None,
     time_column: str | None = None,
     weights: str | None = None,
     test: Any = None,
@@ -87,9 +87,11 @@ def fit(
         Keep every training row, and every row's cells, out of the model and the report.
     split
         "auto" notices time order and repeated entities, and "random" does not look.
-    group, time_column
-        A column whose values stay on one side of every split; one by which the test rows are the
-        latest.
+    group
+        A column whose values stay on one side of every split. With several, such as
+        ["center", "id"], rows are in one group if they agree in all.
+    time_column
+        A column by which the test rows are the latest.
     weights
         A column that says how much each row counts, in learning and in every score.
     test, test_size
@@ -128,8 +130,8 @@ def fit(
 
     with connect(scheduler) as executor, using_threads(jobs), _own_settings():
         log.progress.stage("Reading")
-        named = {"group": group, "time_column": time_column, "weights": weights}
-        table, roles = read_roles(data, options, task, target, drop, include, named)
+        named = {"time_column": time_column, "weights": weights}
+        table, roles = read_roles(data, options, task, target, drop, include, group, named)
         dataset, uses = prepare(table, roles, seed, log, only=only, shareable=shareable)
         copied, given = [table.find(name) for name in as_names(copy)], None
         if test is not None:

@@ -12,6 +12,7 @@ from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Ints
 from tenfold.runtime.streams import stream
 from tenfold.workflows.data.dataset import Dataset, renumber
+from tenfold.workflows.data.groups import group_numbers
 
 _ROWS_IN_A_LEVEL = 8
 _SAMPLE_ROWS = 5_000
@@ -115,14 +116,6 @@ def copies_findings(sets: Ints, consequence: str) -> list[Finding]:
     return [Finding("duplicate_rows", message, serious=extra > len(sets) / 4)]
 
 
-def _group_numbers(cells: pl.Series) -> Ints:
-    """A row without a group is a group of its own."""
-    names = cells.str.strip_chars().str.to_lowercase().str.replace(r"^(\d+)\.0+$", "$1")
-    names = names.replace("", None)
-    ranks = names.rank("dense").cast(pl.Int64).fill_null(0).to_numpy()
-    return renumber(np.where(ranks == 0, -1 - np.arange(len(ranks)), ranks))
-
-
 def with_units(*datasets: Dataset) -> list[Dataset]:
     """Find the copies and units of some datasets, numbered alike in all of them."""
     first = datasets[0]
@@ -135,9 +128,8 @@ def with_units(*datasets: Dataset) -> list[Dataset]:
     )
     y = pl.Series(np.concatenate([own.y for own in datasets]))
     units = copies = copy_sets(rows, y, first.seed)
-    if first.group is not None:
-        cells = (own.table.cells(own.table.find(first.group)).cast(pl.String) for own in datasets)
-        groups = _group_numbers(pl.concat(cells))
+    if first.group:
+        groups = group_numbers(first.group, *(own.table for own in datasets))
         units = join_units(copies, groups)
         # One stock phrase or blank form would otherwise chain nearly all groups into one.
         if np.bincount(units).max() > max(len(units) / 2, np.bincount(groups).max()):

@@ -24,7 +24,7 @@ class Dataset:
     """`columns` are the inputs, and `y` holds numbers or positions among the target's labels.
 
     Rows with one number in `copies` are copies of each other. Those with one number in `units`
-    stay on one side of every split: they are copies, or share a value of the column `group`.
+    stay on one side of every split: they are copies, or agree in the columns of `group`.
     With a column `time`, the rows are in its order.
     """
 
@@ -35,7 +35,7 @@ class Dataset:
     units: Ints
     copies: Ints
     weights: Floats | None = None
-    group: str | None = None
+    group: tuple[str, ...] = ()
     time: str | None = None
     seed: int = 0
 

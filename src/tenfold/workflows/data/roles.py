@@ -22,6 +22,7 @@ from tenfold.tables.roles import choose_columns
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.groups import find_group
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Roles:
     target: str
     dropped: frozenset[str]
     included: frozenset[str]
-    group: str | None = None
+    group: tuple[str, ...] = ()
     time_column: str | None = None
     weights: str | None = None
 
@@ -43,16 +44,18 @@ def read_roles(
     target: Any,
     drop: Any,
     include: Any,
+    group: str | Sequence[str] | None,
     given: Mapping[str, Any],
 ) -> tuple[Table, Roles]:
     """`given` names the column, or None, for each of the other roles."""
     if hasattr(target, "__len__") and not isinstance(target, str):
         raise InputError("target is the name of a column. Add the values to the table first.")
-    labels = [] if given["group"] in (None, given["time_column"]) else [given["group"]]
+    labels = [name for name in as_names(group) if name != given["time_column"]]
     table = read(data, options, target=target, task=task, as_typed=labels)
     target = table.find(target)
     found = {role: table.find(name) for role, name in given.items() if name is not None}
-    for role, name in found.items():
+    group = find_group(table, group)
+    for role, name in [*found.items(), *(("group", name) for name in group)]:
         if name == target:
             raise InputError(f"{option(role)} cannot be the target, {quoted(name)}.")
     # An index column that reading has skipped is known only to its finding.
@@ -64,7 +67,7 @@ def read_roles(
             f"{quoted(target)} is the target. Take it out of {option('drop')} and "
             f"{option('include')}."
         )
-    return table, Roles(target, dropped, included, **found)
+    return table, Roles(target, dropped, included, group, **found)
 
 
 def prepare(
@@ -74,7 +77,7 @@ def prepare(
     if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
         raise InputError(f"{option('seed')} must be a whole number from 0, got {seed}.")
     dropped, included = roles.dropped, roles.included
-    notes = {roles.group: "names the groups", roles.weights: "weighs the rows"}
+    notes = {**dict.fromkeys(roles.group, "names the groups"), roles.weights: "weighs the rows"}
     aside = {name for name in notes if name} - included - {roles.time_column}
     # A trend can be learned from the time, and forward validation shows whether that helps.
     times = {roles.time_column} - dropped if roles.time_column and not only else set()
@@ -109,7 +112,7 @@ def read_test_rows(
     log: FindingLog,
     shareable: bool,
 ) -> Dataset:
-    extra = [name for name in (roles.group, roles.weights, *shown) if name]
+    extra = [name for name in (*roles.group, roles.weights, *shown) if name]
     try:
         table = conform(source, like.columns, options, target=like.target, extra=extra)
         findings = [own for own in table.findings if not (shareable and own.columns)]
@@ -177,7 +180,7 @@ def described(uses: Iterable[ColumnUse], dataset: Dataset) -> list[ColumnUse]:
     def final(use: ColumnUse) -> ColumnUse:
         if use.name in inputs:
             return replace(use, kind=inputs[use.name].kind, note=_treatment(use, inputs[use.name]))
-        note = "names the groups" if use.name == dataset.group else "only restates the target"
+        note = "names the groups" if use.name in dataset.group else "only restates the target"
         return replace(use, used=False, note=note) if use.used else use
 
     return list(map(final, uses))

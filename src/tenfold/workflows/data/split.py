@@ -15,6 +15,7 @@ from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.conform import conform
 from tenfold.workflows.data.copies import copies_findings, with_units
 from tenfold.workflows.data.dataset import Dataset, renumber
+from tenfold.workflows.data.groups import group_title
 from tenfold.workflows.data.splitting import (
     MIN_UNITS_TO_TEST,
     Fold,
@@ -98,7 +99,8 @@ class Split:
             ]
         if train.group:
             cut = "split" if test.group else "fold"
-            method += [f"Rows with the same {quoted(train.group)} stay on one side of every {cut}."]
+            group = group_title(train.group)
+            method += [f"Rows with the same {group} stay on one side of every {cut}."]
         if not self.has_test_file:
             method += ["The saved model was then fitted on all rows."]
         sizes = (
@@ -210,7 +212,7 @@ def _divided(rows: Dataset, fold: Fold, findings: list[Finding]) -> tuple[Datase
 
 
 def _beside_given(
-    rows: Dataset, given: Dataset, group: str | None, findings: list[Finding]
+    rows: Dataset, given: Dataset, group: tuple[str, ...], findings: list[Finding]
 ) -> tuple[Dataset, Dataset]:
     """Return the training rows that have no tie to the test rows, and those.
 
@@ -222,7 +224,7 @@ def _beside_given(
     own, test = with_units(replace(rows, group=group), replace(given, columns=rows.columns))
     is_shared = np.isin(own.units, test.units) | np.isin(own.copies, test.copies)
     test = replace(test, units=renumber(test.units), group=group)
-    tie = f"a copy or the same {quoted(group)}" if group else "a copy"
+    tie = f"a copy or the same {group_title(group)}" if group else "a copy"
     is_later = False
     if given.time is not None:
         is_later = not given.times.min() < rows.times.max()

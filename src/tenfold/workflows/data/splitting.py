@@ -103,7 +103,7 @@ def forward_folds(dataset: Dataset, n_folds: int) -> list[Fold]:
 
 def _across_time(dataset: Dataset, is_early: Bools, is_late: Bools, purpose: str) -> Fold:
     """With groups, the latest ones give their late rows, and the others their early rows."""
-    if dataset.group is not None:
+    if dataset.group:
         late, early = (np.bincount(dataset.units, rows) for rows in (is_late, is_early))
         share = late / np.maximum(late + early, 1)
         order = np.lexsort((_lots(dataset, purpose), -share))

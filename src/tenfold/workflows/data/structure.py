@@ -36,12 +36,12 @@ def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
     (dataset,) = with_units(dataset)
     findings, hunches, later, new_groups = [], [], None, None
     advice = f"For a plain random split, pass {option('split', 'random')}."
-    if dataset.group is None and (entity := _entity(dataset)):
+    if not dataset.group and (entity := _entity(dataset)):
         name, column = entity.column, dataset.table.columns[entity.column]
         if entity.fixes_target:
             if entity.is_label and name not in included and dataset.names != [name]:
                 dataset = dataset.without([name])
-            (dataset,) = with_units(replace(dataset, group=name))
+            (dataset,) = with_units(replace(dataset, group=(name,)))
             message = (
                 f"Rows with the same {quoted(name)} have nearly the same target, so each of its "
                 f"{entity.count:,} values stays on one side of every split. {advice}"

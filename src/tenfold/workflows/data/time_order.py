@@ -83,7 +83,7 @@ def _is_series(times: Ints) -> bool:
 
 def _is_worse_forward(dataset: Dataset) -> bool:
     """Predict the latest rows from the earlier ones, and again with half of them to learn from."""
-    early, late = latest_split(replace(dataset, group=None), _LATE_SHARE)
+    early, late = latest_split(replace(dataset, group=()), _LATE_SHARE)
     is_first = stream("halves", dataset.seed).random(dataset.n_units)[dataset.units[late]] < 0.5
     first, second = late[is_first], late[~is_first]
     if min(len(first), len(second)) < 3 or np.ptp(dataset.y[early]) == 0:

@@ -1,7 +1,7 @@
 """Fitting the chosen members on some rows, and keeping them as a model that holds only forms."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 from sklearn.base import clone
@@ -47,7 +47,8 @@ def refit(chosen: Blend, dataset: Dataset, *, is_final: bool = False) -> Model:
         positive=objective.positive,
         threshold=chosen.threshold,
         intervals=chosen.intervals,
-        group=dataset.group,
+        groups=dataset.group,
+        costs=objective.costs and astuple(objective.costs),
     )
     return Model(features.layout.columns, predictor)
 

@@ -50,7 +50,7 @@ def _on_later_rows(winner: Blend, split: Split) -> Scenario | None:
 def _on_new_groups(winner: Blend, split: Split) -> Scenario | None:
     if (name := split.structure.new_groups) is None:
         return None
-    (dataset,) = with_units(replace(split.final, group=name))
+    (dataset,) = with_units(replace(split.final, group=(name,)))
     if dataset.time:
         return _scenario(name, winner, dataset, [latest_split(dataset, TEST_SHARE)])
     # A quarter of a few groups would say little, so each is then tested once.
