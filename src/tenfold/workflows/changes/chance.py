@@ -52,6 +52,18 @@ def is_rare(z: Floats | float, alpha: float) -> Bools:
     return 2 * ndtr(-np.abs(z)) < alpha
 
 
+def chance_of_outliers(
+    counts: Floats, distances: Floats, n_training: float, n_new: float
+) -> Floats:
+    """Return the chance of so many new values at each distance or more, if nothing has changed.
+
+    The farthest training value is at distance 1. The k farthest values of both samples are all new
+    with a chance of at most (n_new / (n_new + n_training))^k. Beyond that value the tail is taken
+    to be as heavy as Cauchy's, where a value d times as far is only d times as rare.
+    """
+    return (n_new / (n_new + n_training * distances)) ** counts
+
+
 def rank_shift(training: Floats, n_training: float, new: Floats, n_new: float) -> float:
     """Return Wilcoxon's z from shares of ordered bins. Ties get no credit, which keeps it safe."""
     higher = new @ (training.cumsum() - training / 2)

@@ -8,8 +8,14 @@ import numpy as np
 from tenfold.results.drift import Change, Shares
 from tenfold.runtime.arrays import Bools, Floats, Ints
 from tenfold.runtime.wording import listed, quoted
-from tenfold.workflows.changes.chance import Comparison, is_rare, rank_shift, spread_thinly
-from tenfold.workflows.changes.tallies import Tally
+from tenfold.workflows.changes.chance import (
+    Comparison,
+    chance_of_outliers,
+    is_rare,
+    rank_shift,
+    spread_thinly,
+)
+from tenfold.workflows.changes.tallies import OUTLIER_DISTANCES, Tally
 from tenfold.workflows.changes.wording import direction, rounded, share, span
 
 _SHOWN, _RANGES_SHOWN = 8, 5
@@ -17,6 +23,8 @@ _SHOWN, _RANGES_SHOWN = 8, 5
 _MOST_RANGE_TESTS = 200
 # Each column is looked at in at most this many ways, which share its chance of a false alarm.
 _WAYS = 4
+# A model can only guess at values far outside its range, so even this share of them matters.
+_FEWEST_OUTLIERS = 0.002
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,7 @@ def column_change(tally: Tally, inflation: float, alpha: float) -> Change:
     if look.n_training and look.n_new:
         signs += look.levels() if tally.column.kind == "category" else [look.ranges()]
         signs += [look.words()] if tally.words.size else []
+        signs += [look.outliers()] if tally.outliers.any() else []
     found = sorted((sign for sign in signs if sign.drifted), key=lambda sign: -sign.size)
     name, size = quoted(tally.column.name), max(sign.size for sign in found or signs)
     said = [f"{'It' if n else name} {sign.words}." for n, sign in enumerate(found)]
@@ -104,6 +113,21 @@ class _Look:
         else:
             words = f"has another shape: {detail}"
         return _Sign(bool(is_drifted.any()), runs.sizes[best], words)
+
+    def outliers(self) -> _Sign:
+        """Look for a few values in another unit or scale, which move no bin's share by much."""
+        column, counts = self._column, self._tally.outliers / self._inflation
+        assert column.low is not None
+        assert column.high is not None
+        chances = chance_of_outliers(counts, OUTLIER_DISTANCES, self.n_training, self.n_new)
+        shares = counts / self.n_new
+        is_drifted = (chances < self._alpha / len(chances)) & (shares >= _FEWEST_OUTLIERS)
+        width = column.high - column.low
+        low, high = (rounded(column, end, width / 10) for end in (column.low, column.high))
+        words = (
+            f"is far outside its training range of {low} to {high} in {share(shares[0])} of rows"
+        )
+        return _Sign(bool(is_drifted.any()), shares[0], words)
 
     def _means(self) -> str:
         if self._column.kind != "number":

@@ -13,6 +13,9 @@ from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 
 _MOST_UNKNOWN = 100
+# Distances from the training mean, as multiples of the farthest training value's. A value nearer
+# than the first is barely outside the range, and the last keeps one wild value from being drift.
+OUTLIER_DISTANCES = np.array([1.25, 2.5, 5, 10, 25, 100])
 
 
 class Spreads:
@@ -41,20 +44,27 @@ class Tally:
     """One column's counts beside those of training. The last bin is for missing values.
 
     Numbers and dates get a bin more at either end, for values outside the training range.
-    `unknown` counts some of the levels that the model does not know.
+    `outliers` counts the values beyond each of `OUTLIER_DISTANCES`, and `unknown` some of the
+    levels that the model does not know.
     """
 
     def __init__(self, column: Column, bins: Histogram, common: WordCounts | None) -> None:
         self.column, self.common = column, common
         self.uppers, self.training = bins.uppers, bins.counts
+        shares = bins.counts[:-1] / max(bins.counts[:-1].sum(), 1)
+        self.training_mean = float(np.nan_to_num(bins.values[:-1]) @ shares)
+        self._farthest = np.inf
         if column.kind in ("number", "date") and column.low is not None and column.high is not None:
             # The same value can come back with the last digits of another type.
             slack = 1e-6 * max(abs(column.low), abs(column.high)) + 1e-300
             cuts = bins.uppers[:-2]
             self.uppers = np.r_[column.low - slack, cuts, column.high + slack, np.inf, np.nan]
             self.training = np.r_[0, bins.counts[:-1], 0, bins.counts[-1]]
-        shares = bins.counts[:-1] / max(bins.counts[:-1].sum(), 1)
-        self.training_mean = float(np.nan_to_num(bins.values[:-1]) @ shares)
+            # A constant has no scale by which another value could be called far.
+            if column.low < column.high:
+                mean = self.training_mean
+                self._farthest = max(column.high - mean, mean - column.low) + slack
+        self.outliers = np.zeros(len(OUTLIER_DISTANCES), np.int64)
         self.new, self._total = np.zeros_like(self.training), 0.0
         self.words = np.zeros(len(common.words) if common else 0, np.int64)
         self.unknown: Counter[str] = Counter()
@@ -68,6 +78,8 @@ class Tally:
         values = as_amounts(cells, column)
         self.new += np.bincount(bins_of(values, self.uppers), minlength=len(self.new))
         self._total += float(np.nansum(values))
+        distances = np.abs(values - self.training_mean)
+        self.outliers += (distances > OUTLIER_DISTANCES[:, None] * self._farthest).sum(axis=1)
         if column.kind == "category" and len(rows := np.flatnonzero(values == len(column.levels))):
             self.unknown.update(cells_as_typed(table, column)[rows])
             self.unknown = Counter(dict(self.unknown.most_common(_MOST_UNKNOWN)))
