@@ -123,7 +123,10 @@ class Model:
         if isinstance(predictor, Supervised) and predictor.n_classes:
             labels = self.classes_ if blank is None else self.classes_.astype(object)
             predictions = labels[predictions]
-        return _emptied(predictions, blank)
+        predictions = _emptied(predictions, blank)
+        for finding in predictor.limit_findings(predictor.count_at_limits(predictions)):
+            warn(finding.message)
+        return predictions
 
     @survives_forks
     def predict_proba(self, data: Any, **reading: Any) -> Floats:
@@ -173,14 +176,18 @@ class Model:
         explainer = self._explainer if reasons else None
 
         def batches() -> Iterator[tuple[pl.DataFrame, Floats]]:
+            at_limits = np.zeros(2, np.int64)
             for table in self.read_batches(data, extra=copy, **reading):
                 answers = self.answers(table.frame)
+                at_limits += predictor.count_at_limits(answers[~table.blank])
                 outputs = predictor.outputs(answers, **request.output_options)
                 if explainer and reasons:
                     outputs = outputs.hstack(explainer.reasons(table, answers, reasons))
                 outputs = _beside_copies(_without_blanks(outputs, table), table, copy, sort)
                 ranks = self.supervised.priorities(answers) if sort else 0.0
                 yield outputs, np.where(table.blank, -np.inf, ranks)
+            for finding in predictor.limit_findings(at_limits):
+                (reading.get("progress") or _Warns()).notice(finding)
 
         return _highest_first(batches()) if sort else (outputs for outputs, _ in batches())
 

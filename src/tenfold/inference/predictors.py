@@ -9,10 +9,11 @@ import polars as pl
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.ensemble import Ensemble
 from tenfold.inference.form import Form, require
-from tenfold.inference.intervals import Intervals
+from tenfold.inference.intervals import USUAL_LEVEL, Intervals
+from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.errors import InputError
-from tenfold.runtime.wording import listed, quoted
+from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.schema import Column
 
 
@@ -29,6 +30,14 @@ class Predictor(Form):
     def outputs(self, answers: Array) -> pl.DataFrame:
         """Return the columns that the command `predict` writes."""
         raise NotImplementedError
+
+    def count_at_limits(self, answers: Array) -> Ints:
+        """Return how many answers are the lowest that the model gives, and how many the highest."""
+        return np.zeros(2, np.int64)
+
+    def limit_findings(self, counts: Ints) -> list[Finding]:
+        """Put those counts into words."""
+        return []
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +86,26 @@ class Supervised(Predictor):
         """Return numbers, or positions among the labels."""
         return decide(answers, self.positive, self.threshold) if self.n_classes else answers
 
+    def count_at_limits(self, answers: Floats) -> Ints:
+        if self.ensemble.limits is None:
+            return super().count_at_limits(answers)
+        # A blend's weighted sum of equal limits can differ from them in the last digits.
+        low, high = self.ensemble.limits
+        slack = 1e-12 * (high - low)
+        return np.array([(answers <= low + slack).sum(), (answers >= high - slack).sum()])
+
+    def limit_findings(self, counts: Ints) -> list[Finding]:
+        ends = zip(counts.tolist(), self.ensemble.limits or (), ("lower", "higher"), strict=False)
+        return [
+            Finding(
+                "at_limit",
+                f"{counted(count, 'prediction')} reached {limit:g}, and this model gives no "
+                f"{side} {quoted(self.target.name)}.",
+            )
+            for count, limit, side in ends
+            if count
+        ]
+
     def position_of(self, label: Any) -> int:
         spellings = zip(self.target.levels, self.target.labels().tolist(), strict=True)
         for position, (level, typed) in enumerate(spellings):
@@ -92,7 +121,7 @@ class Supervised(Predictor):
         return answers.max(axis=1) if self.n_classes else answers
 
     def outputs(
-        self, answers: Floats, top: int = 0, unsure_below: float = 0.0, level: float = 0.9
+        self, answers: Floats, top: int = 0, unsure_below: float = 0.0, level: float = USUAL_LEVEL
     ) -> pl.DataFrame:
         if self.intervals is not None:
             low, high = self.intervals.around(answers, level)

@@ -100,7 +100,14 @@ class Blend:
         if self.objective.n_classes:
             return None
         rows = self.held_out
-        return fit_intervals(rows.y, self.answers, rows.weights, is_series=bool(rows.dataset.time))
+        return fit_intervals(
+            rows.y,
+            self.answers,
+            rows.weights,
+            is_series=bool(rows.dataset.time),
+            name=rows.dataset.target.name,
+            copies=rows.dataset.copies[rows.rows],
+        )
 
     @cached_property
     def losses(self) -> Floats:

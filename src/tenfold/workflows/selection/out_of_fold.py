@@ -15,6 +15,7 @@ from tenfold.search.engine import predict_folds
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.splitting import Fold
 from tenfold.workflows.selection.candidate import Candidate
+from tenfold.workflows.selection.domain import Domain
 from tenfold.workflows.selection.objective import Objective
 
 _TRAINING_ROWS_SCORED = 500
@@ -110,9 +111,11 @@ def scaled_target(candidate: Candidate, dataset: Dataset) -> Array:
 
 
 def answer_limits(dataset: Dataset) -> tuple[float, float]:
-    """A trend may go on for the width of the targets seen, but not below 0 if they never do."""
+    """A trend may go on for the width of the targets seen, but not past the target's limits."""
     low, high = float(dataset.y.min()), float(dataset.y.max())
-    return max(2 * low - high, 0.0 if low >= 0 else -math.inf), 2 * high - low
+    domain = Domain.of(dataset.y, dataset.target.name)
+    floor = 0.0 if domain.never_negative else -math.inf
+    return max(2 * low - high, floor), min(2 * high - low, domain.ceiling or math.inf)
 
 
 def cross_validate(

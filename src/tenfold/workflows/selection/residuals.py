@@ -1,9 +1,13 @@
 """Prediction intervals from out-of-fold residuals."""
 
-import numpy as np
+from dataclasses import asdict
 
-from tenfold.inference.intervals import Intervals
-from tenfold.runtime.arrays import Floats
+import numpy as np
+from scipy import special
+
+from tenfold.inference.intervals import USUAL_LEVEL, Intervals
+from tenfold.runtime.arrays import Floats, Ints
+from tenfold.workflows.selection.domain import Domain
 
 _ROWS_PER_BAND, _BEYOND = 100, 3.0
 _TAIL = np.array([0.0005, 0.001, 0.0025, 0.005])
@@ -11,12 +15,20 @@ _SHARES = np.r_[_TAIL, np.linspace(0.01, 0.99, 197), 1 - _TAIL[::-1]]
 
 
 def fit_intervals(
-    y: Floats, predictions: Floats, weights: Floats | None, *, is_series: bool
+    y: Floats,
+    predictions: Floats,
+    weights: Floats | None,
+    *,
+    is_series: bool,
+    name: str = "",
+    copies: Ints | None = None,
 ) -> Intervals:
     """One width for all rows would be too wide for some and too narrow for others.
 
     Forecasts are too high or too low for long stretches, and the next may err either way. So in a
     series each residual also counts with the other sign.
+
+    `name` is the target's. Rows with one number in `copies` count as one row of evidence.
 
     References
     ----------
@@ -24,6 +36,9 @@ def fit_intervals(
     for regression, 5.2.
     """
     residuals, weights = y - predictions, np.ones(len(y)) if weights is None else weights
+    totals = weights if copies is None else np.bincount(copies, weights)
+    # Kish's effective number of rows, which unequal weights make smaller.
+    n_rows = float(totals.sum() ** 2 / np.square(totals).sum())
     n_bands = int(np.clip(len(y) // _ROWS_PER_BAND, 1, 12))
     if is_series:
         residuals = np.r_[residuals, -residuals]
@@ -47,4 +62,16 @@ def fit_intervals(
     # These ranks leave room for the new row itself, as conformal prediction does.
     ranks = np.cumsum(weights[order]) / (weights.sum() + weights.mean())
     quantiles = np.interp(_SHARES, ranks, (residuals / sizes)[order])
-    return Intervals(centres, below, above, _SHARES, quantiles, bool(y.min() >= 0))
+    quantiles *= _widening(len(y))
+    domain = Domain.of(y, name)
+    return Intervals(centres, below, above, _SHARES, quantiles, **asdict(domain), n_rows=n_rows)
+
+
+def _widening(n_rows: int) -> float:
+    """Return how far the usual level lies beyond the largest residuals, if errors are normal.
+
+    It is 1 from 19 rows on, where those residuals reach that level themselves.
+    """
+    n_rows = max(n_rows, 2)
+    wanted, reached = special.stdtrit(n_rows - 1, [(1 + USUAL_LEVEL) / 2, n_rows / (n_rows + 1)])
+    return max(float(wanted / reached), 1.0)
