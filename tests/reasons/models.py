@@ -6,7 +6,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import tenfold
-from tenfold.features.encoder.categories import common_levels
+from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.ensemble import Calibration, Ensemble, Member, TargetScale
 from tenfold.inference.intervals import Intervals
@@ -32,7 +32,7 @@ def coded(learner):
 def model_of(frame, y, *pipelines, log=False, limits=None, **reading):
     """Blend the pipelines evenly. Text in `y` makes classes, and the second of two is positive."""
     table = read(frame, ReadOptions.of(reading))
-    layout = common_levels(table.frame, list(table.columns.values()))
+    layout = Layout(tuple(table.columns.values()))
     rows, y = TableRows.of(table.frame, layout), np.asarray(y)
     labels, codes = np.unique(y, return_inverse=True) if y.dtype.kind in "UO" else ((), None)
     members = []

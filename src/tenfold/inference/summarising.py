@@ -7,6 +7,7 @@ import polars as pl
 
 from tenfold.inference.encoder.layout import level_codes
 from tenfold.inference.model import Model
+from tenfold.inference.people import FEWEST_PEOPLE, people_by_term
 from tenfold.inference.summaries import Histogram, Summaries, WordCounts, bags_of_words
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.streams import stream
@@ -49,7 +50,7 @@ def with_summaries(
         histograms.append(_histogram(column, values, uppers, bins, weights))
         inflations.append(_inflation(bins, units))
         if column.kind == "text":
-            texts.append(_commonest_words(cells[_sample(len(cells), _MOST_TEXTS)], column))
+            texts.append(_commonest_words(cells, column, units))
 
     answers = model.answers(sample[_sample(len(sample), 5000)]) if answers is None else answers
     scores = model.predictor.as_numbers(answers[_sample(len(answers), _MOST_ROWS)])
@@ -133,9 +134,13 @@ def _inflation(bins: Ints, units: Ints | None) -> float:
     return max(1.0, float((np.bincount(units, apart) ** 2).sum() / (apart @ apart or 1.0)))
 
 
-def _commonest_words(cells: pl.Series, column: Column) -> WordCounts:
-    texts = cells.drop_nulls()
-    bags = bags_of_words(texts, column)
+def _commonest_words(cells: pl.Series, column: Column, units: Ints | None) -> WordCounts:
+    rows = _sample(len(cells), _MOST_TEXTS)
+    rows = rows[cells.is_not_null().to_numpy()[rows]]
+    bags = bags_of_words(cells.gather(rows), column)
     words, counts = bags.terms, bags.frequencies[0]
-    kept = np.argsort(-counts, kind="stable")[: min((counts >= _FEWEST_ROWS).sum(), _MOST_WORDS)]
-    return WordCounts(column.name, tuple(words[kept]), counts[kept], len(texts), len(words))
+    people = None if units is None else np.unique(units[rows], return_inverse=True)[1]
+    is_common = (counts >= _FEWEST_ROWS) & (people_by_term(bags, people) >= FEWEST_PEOPLE)
+    ranked = np.argsort(-counts, kind="stable")
+    kept = ranked[is_common[ranked]][:_MOST_WORDS]
+    return WordCounts(column.name, tuple(words[kept]), counts[kept], len(rows), len(words))

@@ -54,7 +54,10 @@ class Score:
 
 @dataclass(frozen=True)
 class Mistake:
-    """`confidence` is the probability given to a wrong class; a regression has none."""
+    """`confidence` is the probability given to a wrong class; a regression has none.
+
+    `cells` are those of the columns that the user asked to copy.
+    """
 
     row: int
     actual: str

@@ -33,7 +33,7 @@ from tenfold.workflows.input_table import InputTable, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.unsupervised import choosing, profiles
-from tenfold.workflows.unsupervised.space import RowSpace, check_scale
+from tenfold.workflows.unsupervised.space import RowSpace, check_scale, shared_inputs
 
 MOST_TRIED = 12
 MOST_CLUSTERS = 500
@@ -227,10 +227,10 @@ def cluster(
         outcomes = [source.table.frame[source.table.find(name)] for name in reserved]
         for outcome in outcomes:
             profiles.check_breakdown(outcome)
-        rows, columns = source.inputs()
+        rows, columns, people = shared_inputs(source, seed)
         distinct = rows.hash_rows().n_unique()
         _check_enough_rows(k, distinct)
-        space = RowSpace.fit(rows, columns, scale, _MOST_WORDS)
+        space = RowSpace.fit(rows, columns, scale, _MOST_WORDS, people)
         points = space.points(rows)
         sampled = draw_rows(rows.height, SAMPLE_ROWS, seed)
         sample = points[sampled]
@@ -275,5 +275,5 @@ def cluster(
             findings=source.log.findings,
             provenance=provenance("cluster", data, options, seed),
             frame=frame,
-            model=with_summaries(model, rows, answers=labels + 1),
+            model=with_summaries(model, rows, answers=labels + 1, units=people),
         )

@@ -28,7 +28,7 @@ from tenfold.workflows.data.checks import class_findings
 from tenfold.workflows.data.copies import copies_findings, with_units
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.groups import find_group, group_title
-from tenfold.workflows.data.roles import weighted
+from tenfold.workflows.data.roles import hiding_cells, weighted
 from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.selection.objective import Objective, read_costs
@@ -178,5 +178,5 @@ def _labelled_rows(
     dataset = dataset if weights is None else weighted(dataset, table.find(weights), findings)
     (dataset,) = with_units(dataset)
     findings += copies_findings(dataset.copies, "The intervals count each set of copies once.")
-    log.add([*findings, *class_findings(dataset.y, target)])
+    log.add([*hiding_cells(findings, dataset), *class_findings(dataset.y, target)])
     return dataset

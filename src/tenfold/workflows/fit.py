@@ -84,7 +84,7 @@ def fit(
     prefer
         "best", or "simple" for the simplest model that ties with the best.
     shareable
-        Keep every training row, and every row's cells, out of the model and the report.
+        Keep every training row, and every row's target, out of the model and the report.
     split
         "auto" notices time order and repeated entities, and "random" does not look.
     group
@@ -102,7 +102,8 @@ def fit(
     drop, include, only
         Columns to leave out; to use although they look like identifiers; to use and no others.
     copy
-        Columns that name the rows in the predictions and the report.
+        Columns that name the rows in the predictions and the report. No other input's cells are
+        written.
     by
         Columns for whose levels, ranges or periods the test rows are scored apart. They need not
         be inputs.
@@ -132,11 +133,11 @@ def fit(
         log.progress.stage("Reading")
         named = {"time_column": time_column, "weights": weights}
         table, roles = read_roles(data, options, task, target, drop, include, group, named)
-        dataset, uses = prepare(table, roles, seed, log, only=only, shareable=shareable)
+        dataset, uses = prepare(table, roles, seed, log, only=only)
         copied, given = [table.find(name) for name in as_names(copy)], None
         if test is not None:
             shown = [*copied, *as_names(by)]
-            given = read_test_rows(test, dataset, roles, shown, options, log, shareable)
+            given = read_test_rows(test, dataset, roles, shown, options, log)
         time = None if roles.time_column in roles.dropped else dataset.time
         display = Display(copied, groupings((given or dataset).table, by, options), time, shareable)
         objective = Objective.choose(dataset, metric, positive, cost)

@@ -33,7 +33,7 @@ class InputTable:
     """`used` names the inputs, and `copied` the columns that name rows in the outputs.
 
     Only the cells of `shown` columns may reach a report or a summary: never those of identifiers
-    or dropped columns.
+    or dropped columns. The user gave the levels of the columns in `spelled_out`.
     """
 
     table: Table
@@ -43,6 +43,7 @@ class InputTable:
     shown: list[str]
     copied: list[str]
     log: FindingLog
+    spelled_out: frozenset[str] = frozenset()
 
     def leave_out(self, name: str, code: str, reason: str, remedy: str) -> None:
         self.log.add([Finding(code, f"Left out {quoted(name)}, which {reason}. {remedy}", (name,))])
@@ -171,6 +172,7 @@ def open_table(
         shown=[name for name in table.columns if name not in hidden],
         copied=list(dict.fromkeys(map(table.find, as_names(copy)))),
         log=FindingLog(progress),
+        spelled_out=frozenset(map(table.find, reading.get("order") or ())),
     )
     # What reading noticed in a column quotes its cells.
     public = [finding for finding in table.findings if hidden.isdisjoint(finding.columns)]

@@ -19,7 +19,7 @@ def _plain_json(value: Any) -> Any:
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, Finding):
-        return {"code": value.code, "columns": list(value.columns), "message": value.message}
+        return {"code": value.code, "columns": list(value.columns), "message": value.saved_message}
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):

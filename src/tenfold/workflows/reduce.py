@@ -31,7 +31,7 @@ from tenfold.tables.writing import MODEL_FILE, write_rows
 from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
-from tenfold.workflows.unsupervised.space import RowSpace, check_scale
+from tenfold.workflows.unsupervised.space import RowSpace, check_scale, shared_inputs
 
 DEFAULT_SHARE = 0.95
 # Words and levels spread over so many components that the output would dwarf the table.
@@ -254,9 +254,9 @@ def reduce(
         raise InputError(f"{option('method')} must be pca or ica, got {method!r}.")
     with using_threads(jobs), config_context(transform_output="default"):
         source = open_table(data, drop, include, only, copy, reading, progress, target=target)
-        rows, columns = source.inputs()
+        rows, columns, people = shared_inputs(source, seed)
         source.log.progress.stage("Finding the components")
-        space = RowSpace.fit(rows, columns, scale, _MOST_WORDS)
+        space = RowSpace.fit(rows, columns, scale, _MOST_WORDS, people)
         points = space.points(rows)
         pca = PCA().fit(points)
         spectrum, variances = pca.explained_variance_ratio_, pca.explained_variance_
@@ -283,6 +283,7 @@ def reduce(
     lost, whole = by_feature[kept:].sum(axis=0), by_feature.sum(axis=0)
     carried = [n for n in source.table.source.columns if n not in rows or n in source.copied]
     frame = source.beside(carried, predictor.outputs(scores))
+    model = Model(space.layout.columns, predictor)
     return Reduction(
         rows=rows.height,
         method=method,
@@ -302,5 +303,5 @@ def reduce(
         findings=source.log.findings,
         provenance=provenance("reduce", data, options, seed),
         frame=frame,
-        model=with_summaries(Model(space.layout.columns, predictor), rows, answers=scores),
+        model=with_summaries(model, rows, answers=scores, units=people),
     )

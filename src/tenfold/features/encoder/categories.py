@@ -1,17 +1,10 @@
 """Learns which levels get codes, and what each says about the target."""
 
-import itertools
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
-import polars as pl
 
 from tenfold.inference.encoder.categories import Categories, TargetMeans
-from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.runtime.arrays import Array, Floats, Ints
-from tenfold.tables.schema import Column
 
 MOST_CODES = 255
 _PARTS = 5
@@ -97,16 +90,3 @@ def _shrunken(totals: Floats, prior: Floats, growth: float) -> Floats:
     sums, counts = totals[..., :-1], totals[..., -1:]
     # A tenth of the logarithm keeps the count from ruling distances.
     return np.concatenate([sums / (counts + prior), np.log1p(growth * counts) / 10], axis=-1)
-
-
-def common_levels(frame: pl.DataFrame, columns: Sequence[Column]) -> Layout:
-    """Lay the columns out without any level that only one row holds, so no model can reveal it."""
-
-    def pruned(column: Column) -> Column:
-        if column.kind != "category" or column.ordered:
-            return column
-        cells = frame[column.name].drop_nulls()
-        counts = np.bincount(cells.to_physical(), minlength=len(column.levels))
-        return replace(column, levels=tuple(itertools.compress(column.levels, counts > 1)))
-
-    return Layout(tuple(map(pruned, columns)))

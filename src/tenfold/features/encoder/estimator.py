@@ -66,7 +66,8 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         "word" for n-grams of words (`ngram_range`, `stemmer`), "char" for runs of characters
         inside words (`char_ngram_range`), or "both".
     min_df
-        Leave out terms found in fewer rows.
+        Leave out terms found in fewer rows. Within `tenfold.fit`, a group or a set of copies
+        counts as one row.
     join_text
         Take all text columns as one document, with one vocabulary.
     target_means
@@ -192,7 +193,7 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         for columns in [tuple(texts)] if self.join_text and texts else zip(texts):
             for way, lengths, stemmer in ways:
                 bags = bags_of(rows, columns, Analysis(way, lengths, stemmer=stemmer))
-                vocabulary = choose_terms(bags, min_df=self.min_df, limit=limit)
+                vocabulary = choose_terms(bags, min_df=self.min_df, limit=limit, people=rows.units)
                 if len(vocabulary):
                     idf = inverse_frequency(bags.frequencies[0][vocabulary.kept], len(rows))
                     yield Words(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.base.inputs import check_integer, check_number
+from tenfold.inference.people import people_by_term
 from tenfold.inference.text.bags import Bags
 from tenfold.inference.text.vocabulary import Vocabulary
 from tenfold.runtime.arrays import Floats, Ints
@@ -19,16 +20,19 @@ def choose_terms(
     min_count: int = 1,
     limit: int | None = None,
     binary: bool = False,
+    people: Ints | None = None,
 ) -> Vocabulary:
     """Keep the terms within the bounds, and of those the `limit` most frequent.
 
     Terms that tie at the limit are kept in sorted order. With `binary`, the limit ranks by the
-    number of documents; `min_count` always counts occurrences.
+    number of documents; `min_count` always counts occurrences. With `people`, `min_df` counts the
+    documents of one person once.
     """
     fewest = _documents("min_df", min_df, len(bags.rows))
     most = _documents("max_df", max_df, len(bags.rows))
     in_rows, in_total = bags.frequencies
-    is_frequent = (in_rows >= fewest) & (in_total >= check_integer("min_count", min_count))
+    is_frequent = people_by_term(bags, people) >= fewest
+    is_frequent &= in_total >= check_integer("min_count", min_count)
     kept = np.flatnonzero(is_frequent & (in_rows <= most))
     if limit is not None and len(kept) > limit:
         ranked = np.argsort(-(in_rows if binary else in_total)[kept], kind="stable")

@@ -12,6 +12,7 @@ from tenfold.inference.bayes import BayesTables, WordTable, numbers_and_codes
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.encoder.words import Words, bags_of
+from tenfold.inference.people import people_by_term
 from tenfold.inference.text.analysis import Analysis
 from tenfold.inference.text.bags import Bags, Weighting
 from tenfold.inference.text.vocabulary import Vocabulary
@@ -20,23 +21,23 @@ from tenfold.models.bayes.gaussian import NormalColumns
 from tenfold.models.bayes.labels import Labels
 from tenfold.models.bayes.moments import ClassMoments
 from tenfold.models.bayes.summary import ClassSummary
-from tenfold.runtime.arrays import Array, Floats
+from tenfold.runtime.arrays import Array, Floats, Ints
 
 _WORDS = Analysis()
 
 
 @dataclass(frozen=True)
 class _WordCounts:
-    """Each term's count in each class and, in the table's last row, how many rows hold it."""
+    """Each term's count in each class and, in the table's last row, how many people hold it."""
 
     terms: Array
     table: Floats
 
     @classmethod
-    def of(cls, bags: Bags, labels: Labels) -> Self:
+    def of(cls, bags: Bags, labels: Labels, people: Ints | None) -> Self:
         width = len(bags.terms)
         by_class = labels.sums(bags.matrix(np.arange(width), width, Weighting()))
-        return cls(bags.terms, np.vstack([by_class, bags.frequencies[0]]))
+        return cls(bags.terms, np.vstack([by_class, people_by_term(bags, people)]))
 
     def merge(self, other: Self) -> Self:
         if self.terms is other.terms:
@@ -146,7 +147,10 @@ class MixedNB(ReadsTables, NormalColumns):
             rows.given_names,
             ClassMoments.of(numbers, labels),
             LevelCounts.of(codes, sizes, labels),
-            {name: _WordCounts.of(bags_of(rows, (name,), _WORDS), labels) for name in texts},
+            {
+                name: _WordCounts.of(bags_of(rows, (name,), _WORDS), labels, rows.units)
+                for name in texts
+            },
         )
 
     def _learn(self, statistics: _TableStatistics) -> None:

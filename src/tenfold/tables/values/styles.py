@@ -53,8 +53,9 @@ def settle(
                 raise _ambiguity(readings, cell, cells)
             if not readings.shown and not (style == "." and "." in cell):
                 message = (
-                    f"In {quoted(name)}, {quoted(cell)} was read as {_value(readings, cell, style)}"
-                    f", going by the rest of the file. If that is wrong, use {_options(kind)}."
+                    f"In {quoted(name)}, {quoted(cell)} was read as "
+                    f"{quoted(_value(readings, cell, style))}, going by the rest of the file. "
+                    f"If that is wrong, use {_options(kind)}."
                 )
                 findings.append(Finding("format_inferred", message, (name,)))
     return styles, findings

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from tenfold.metrics.information import information_gain
 from tenfold.results.finding import Finding
-from tenfold.runtime.arrays import Ints
+from tenfold.runtime.arrays import Bools, Ints
 from tenfold.runtime.streams import stream
 from tenfold.workflows.data.dataset import Dataset, renumber
 from tenfold.workflows.data.groups import group_numbers
@@ -28,6 +28,14 @@ def _patterns(rows: pl.DataFrame) -> Ints:
 
 def _n_distinct(*codes: Ints) -> int:
     return pl.DataFrame(np.column_stack(codes)).hash_rows().n_unique()
+
+
+def _has_text(features: pl.DataFrame) -> Bools:
+    """Mark the rows with free text, which does not repeat by chance."""
+    texts = features.select(pl.selectors.string().is_not_null())
+    if not texts.width:
+        return np.zeros(features.height, dtype=bool)
+    return np.asarray(texts.to_numpy().any(axis=1))
 
 
 def _chance_repeats(features: pl.DataFrame, rng: np.random.Generator) -> int:
@@ -50,9 +58,7 @@ def _chance_repeats(features: pl.DataFrame, rng: np.random.Generator) -> int:
         shuffled.append(np.empty_like(column))
         places = np.lexsort((rng.random(n_rows), new))
         shuffled[-1][places] = column[np.argsort(old, kind="stable")]
-    # Free text does not repeat by chance.
-    texts = features.select(pl.selectors.string().is_not_null())
-    is_blank = ~texts.to_numpy().any(axis=1) if texts.width else np.ones(n_rows, dtype=bool)
+    is_blank = ~_has_text(features)
     return int(is_blank.sum()) - _n_distinct(*(column[is_blank] for column in shuffled))
 
 
@@ -92,7 +98,8 @@ def copy_sets(features: pl.DataFrame, target: pl.Series, seed: int) -> Ints:
         return patterns
     by_chance = _chance_repeats(features, stream("copies", seed))
     if repeats <= 2 * by_chance + 3 * np.sqrt(by_chance):
-        return _pasted_sets(patterns, target)
+        pasted = n_rows + _pasted_sets(patterns, target)
+        return renumber(np.where(_has_text(features), patterns, pasted))
     # One row that is far commoner than all others, such as a blank form, is a kind of row.
     counts = np.bincount(patterns)
     is_common = (counts > n_rows / 10) & (counts > 20 * np.median(counts))

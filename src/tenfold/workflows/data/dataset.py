@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tenfold.features.encoder.categories import common_levels
+from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
+from tenfold.inference.people import with_shared_levels
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.streams import stream
 from tenfold.tables.schema import Column
@@ -25,7 +26,8 @@ class Dataset:
 
     Rows with one number in `copies` are copies of each other. Those with one number in `units`
     stay on one side of every split: they are copies, or agree in the columns of `group`.
-    With a column `time`, the rows are in its order.
+    With a column `time`, the rows are in its order. The user gave the levels of the columns in
+    `spelled_out`, so they reveal no row.
     """
 
     table: Table
@@ -38,6 +40,7 @@ class Dataset:
     group: tuple[str, ...] = ()
     time: str | None = None
     seed: int = 0
+    spelled_out: frozenset[str] = frozenset()
 
     @classmethod
     def of(
@@ -73,8 +76,20 @@ class Dataset:
     @cached_property
     def features(self) -> TableRows:
         """The inputs, converted and tokenised once for every candidate and fold."""
-        frame = self.table.frame
-        return replace(TableRows.of(frame, common_levels(frame, self.columns)), units=self.units)
+        layout = Layout(tuple(map(self._with_shared_levels, self.columns)))
+        return replace(TableRows.of(self.table.frame, layout), units=self.units)
+
+    def people(self, name: str) -> Ints:
+        """Number the rows that count once as holders of a column's values.
+
+        Each value of the group's own column has one group, so only copies count once there.
+        """
+        return self.copies if name in self.group else self.units
+
+    def _with_shared_levels(self, column: Column) -> Column:
+        if column.name in self.spelled_out:
+            return column
+        return with_shared_levels(column, self.table.frame[column.name], self.people(column.name))
 
     def weights_of(self, rows: Ints | slice) -> Floats | None:
         return None if self.weights is None else self.weights[rows]

@@ -32,7 +32,7 @@ def group_numbers(names: Sequence[str], *tables: Table) -> Ints:
     Rows share a group if they agree in all of the columns. A row that is blank in all of them is
     a group of its own.
     """
-    groups = np.zeros(sum(table.frame.height for table in tables), dtype=np.int64)
+    groups: Ints = np.zeros(sum(table.frame.height for table in tables), dtype=np.int64)
     is_blank = np.ones(len(groups), dtype=bool)
     for name in names:
         cells = pl.concat(table.cells(table.find(name)).cast(pl.String) for table in tables)

@@ -35,6 +35,7 @@ class Roles:
     group: tuple[str, ...] = ()
     time_column: str | None = None
     weights: str | None = None
+    ordered: frozenset[str] = frozenset()
 
 
 def read_roles(
@@ -67,11 +68,12 @@ def read_roles(
             f"{quoted(target)} is the target. Take it out of {option('drop')} and "
             f"{option('include')}."
         )
-    return table, Roles(target, dropped, included, group, **found)
+    ordered = frozenset(map(table.find, options.order or ()))
+    return table, Roles(target, dropped, included, group, ordered=ordered, **found)
 
 
 def prepare(
-    table: Table, roles: Roles, seed: int, log: FindingLog, *, only: Any, shareable: bool
+    table: Table, roles: Roles, seed: int, log: FindingLog, *, only: Any
 ) -> tuple[Dataset, list[ColumnUse]]:
     """Return the rows to learn from, and each column's use."""
     if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
@@ -93,13 +95,14 @@ def prepare(
         )
     uses = [replace(use, note=notes[use.name]) if use.name in aside else use for use in uses]
     dataset = Dataset.of(table, inputs, table.columns[roles.target], group=roles.group, seed=seed)
+    dataset = replace(dataset, spelled_out=roles.ordered)
     if roles.weights:
         dataset = weighted(dataset, roles.weights, findings)
     if roles.time_column:
         dataset = _timed(dataset, roles.time_column, findings)
-    # What reading noticed in a column quotes its cells.
-    hidden = {use.name for use in uses if shareable or not use.used}
-    log.add([*(own for own in table.findings if hidden.isdisjoint(own.columns)), *findings])
+    unused = {use.name for use in uses if not use.used}
+    noticed = [own for own in table.findings if unused.isdisjoint(own.columns)]
+    log.add([*hiding_cells(noticed, dataset), *findings])
     return dataset, uses
 
 
@@ -110,19 +113,28 @@ def read_test_rows(
     shown: Sequence[str],
     options: ReadOptions,
     log: FindingLog,
-    shareable: bool,
 ) -> Dataset:
     extra = [name for name in (*roles.group, roles.weights, *shown) if name]
     try:
         table = conform(source, like.columns, options, target=like.target, extra=extra)
-        findings = [own for own in table.findings if not (shareable and own.columns)]
+        findings = list(table.findings)
         time = like.time if like.time in like.names else None
         rows = Dataset.of(table, like.columns, like.target, time=time, seed=like.seed)
         rows = weighted(rows, table.find(roles.weights), findings) if roles.weights else rows
     except InputError as error:
         raise InputError(f"In the {option('test')} rows: {error}") from error
-    log.add(replace(own, message=f"In the test rows: {own.message}") for own in findings)
+    findings = [replace(own, message=f"In the test rows: {own.message}") for own in findings]
+    log.add(hiding_cells(findings, rows))
     return rows
+
+
+def hiding_cells(findings: Iterable[Finding], dataset: Dataset) -> list[Finding]:
+    """Keep the cells that reading quoted out of what is saved.
+
+    The names of columns and sheets, and the target's labels, are no secret.
+    """
+    names = [*dataset.table.source.columns, *dataset.target.levels]
+    return [own if own.code == "other_sheets" else own.hiding_cells(names) for own in findings]
 
 
 def read_weights(table: Table, name: str) -> Floats:

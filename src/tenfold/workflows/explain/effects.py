@@ -118,11 +118,17 @@ def _scans(column: Column, cells: pl.Series, shares: Floats, own: pl.Series) -> 
     values = as_scale(cells.drop_nulls().to_physical() if column.levels else cells.drop_nulls())
     known, missing_share = values.to_numpy(), float(shares[~is_known].sum())
     has_gaps = missing_share >= 0.02 and cells.null_count() >= FEWEST_SHARED
-    distinct, codes, counts = np.unique(known, return_inverse=True, return_counts=True)
+    distinct, firsts, codes, counts = np.unique(
+        known, return_index=True, return_inverse=True, return_counts=True
+    )
     if column.kind == "category" or len(distinct) <= 4:
+        levels = cells.drop_nulls().gather(firsts)
         sizes = np.bincount(codes, shares[is_known]) * (counts >= FEWEST_SHARED)
+        if levels.dtype == pl.Enum:
+            # The model has left out any level that could name a person.
+            sizes *= levels.cast(pl.String).is_in(column.levels).to_numpy()
         chosen = np.sort(np.argsort(-sizes, kind="stable")[: min(_MOST_LEVELS, np.sum(sizes > 0))])
-        levels = cells.drop_nulls().gather(np.unique(codes, return_index=True)[1][chosen])
+        levels = levels.gather(chosen)
         levels = levels.extend_constant(None, int(has_gaps))
         labels = [spell(column, level) for level in levels]
         shown = [*sizes[chosen].tolist(), missing_share][: len(labels)]

@@ -100,7 +100,7 @@ def small_tree(dataset: Dataset) -> Branch | None:
     )
     nodes = model.fit(X, dataset.y[rows], dataset.weights_of(rows)).tree_
     names, sources, roles = encoder.get_feature_names_out(), encoder.sources_, encoder.roles_
-    columns = {column.name: column for column in dataset.columns}
+    columns = {column.name: column for column in dataset.features.layout.columns}
 
     def branch(node: int) -> Branch:
         value, size = nodes.value[node, 0], int(nodes.n_node_samples[node])

@@ -48,7 +48,7 @@ def refit(chosen: Blend, dataset: Dataset, *, is_final: bool = False) -> Model:
         threshold=chosen.threshold,
         intervals=chosen.intervals,
         groups=dataset.group,
-        costs=objective.costs and astuple(objective.costs),
+        costs=astuple(objective.costs) if objective.costs else None,
     )
     return Model(features.layout.columns, predictor)
 

@@ -9,16 +9,18 @@ import polars as pl
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from tenfold.features.encoder import TableEncoder
-from tenfold.features.encoder.categories import common_levels
 from tenfold.inference.encoder.layout import Layout, Output
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.encoder.table import Encoder
+from tenfold.inference.people import FEWEST_PEOPLE, with_shared_levels
 from tenfold.inference.unsupervised import Coordinates
-from tenfold.runtime.arrays import Array, Matrix, object_array
+from tenfold.runtime.arrays import Array, Ints, Matrix, object_array
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
 from tenfold.tables.schema import Column
+from tenfold.workflows.data.copies import copy_sets
+from tenfold.workflows.input_table import InputTable
 
 SCALES = {
     "z": "scaled to mean 0 and standard deviation 1",
@@ -32,6 +34,16 @@ _LARGEST_UNSCALED = 1e140
 def check_scale(scale: str) -> None:
     if scale not in SCALES:
         raise InputError(f"{option('scale')} must be z, minmax or none, got {scale!r}.")
+
+
+def shared_inputs(source: InputTable, seed: int) -> tuple[pl.DataFrame, list[Column], Ints]:
+    """Return the inputs, their columns less any level of one person, and each row's person."""
+    rows, columns = source.inputs()
+    people = copy_sets(rows, pl.zeros(rows.height, eager=True), seed)
+    for place, column in enumerate(columns):
+        if column.name not in source.spelled_out:
+            columns[place] = with_shared_levels(column, rows[column.name], people)
+    return rows, columns, people
 
 
 def _is_a_coordinate(name: str, source: Column, role: str) -> bool:
@@ -62,19 +74,26 @@ class RowSpace:
     coordinates: Coordinates
 
     @classmethod
-    def fit(cls, rows: pl.DataFrame, columns: list[Column], scale: str, max_words: int) -> Self:
+    def fit(
+        cls,
+        rows: pl.DataFrame,
+        columns: list[Column],
+        scale: str,
+        max_words: int,
+        people: Ints | None = None,
+    ) -> Self:
         for column in columns if scale == "none" else ():
             if max(-(column.low or 0), column.high or 0) > _LARGEST_UNSCALED:
                 remedy = f"Use {option('scale', 'z')}."
                 raise InputError(f"{quoted(column.name)} is too large to square. {remedy}")
-        layout = common_levels(rows, columns)
+        layout = Layout(tuple(columns))
         encoder = TableEncoder(
             scale=scale,
             max_categories=_MOST_LEVELS,
             max_words=max_words,
-            min_df=2,
+            min_df=FEWEST_PEOPLE,
             join_text=True,
-        ).fit(TableRows.of(rows, layout))
+        ).fit(replace(TableRows.of(rows, layout), units=people))
         roles = encoder.roles_
         by_name = {column.name: column for column in columns}
         # Texts that are taken together have a source of their own.

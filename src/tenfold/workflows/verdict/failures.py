@@ -45,16 +45,17 @@ def with_failures(
     names = [display.time, dataset.time if dataset.time in inputs else None, *inputs]
     dates = {name for name, column in dataset.table.columns.items() if column.kind == "date"}
     date = next((name for name in names if name in dates), None)
+    training = [part.dataset for part in validated]
     assessment = replace(
         assessment,
-        by=score_subgroups(predicted, objective, metric, display.by, is_shareable),
+        by=score_subgroups(predicted, objective, metric, display.by, is_shareable, training),
         timeline=None if date is None else timeline(predicted, assessment, date, is_shareable),
         is_shareable=is_shareable,
     )
     if is_shareable:
         return assessment
-    doubtful, n_doubtful = doubtful_labels([predicted, *validated], columns, display.copy)
-    mistakes = worst_mistakes(predicted, columns, display.copy)
+    doubtful, n_doubtful = doubtful_labels([predicted, *validated], display.copy)
+    mistakes = worst_mistakes(predicted, display.copy)
     return replace(assessment, mistakes=mistakes, doubtful=doubtful, n_doubtful=n_doubtful)
 
 

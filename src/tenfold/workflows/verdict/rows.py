@@ -8,13 +8,11 @@ import polars as pl
 
 from tenfold.inference.predictors import Supervised
 from tenfold.results.assessment import Mistake
-from tenfold.tables.schema import Column
 from tenfold.tables.values.kinds import spell
 from tenfold.workflows.verdict.assess import Predicted
 
 _MISTAKES_SHOWN = 10
 _DOUBTS_SHOWN = 50
-_CELLS_SHOWN = 4
 _SURE, _DOUBTFUL_ODDS = 0.9, 10
 
 
@@ -45,22 +43,18 @@ def prediction_table(
     return whole.sort("row") if whole["row"].is_unique().all() else whole.sort("part", "row")
 
 
-def worst_mistakes(
-    predicted: Predicted, columns: Sequence[Column], copy: Sequence[str]
-) -> list[Mistake]:
-    """Return the most confident wrong labels, or the largest errors, with the first columns."""
+def worst_mistakes(predicted: Predicted, copy: Sequence[str]) -> list[Mistake]:
+    """Return the most confident wrong labels, or the largest errors."""
     truth, guesses = predicted.dataset.y[predicted.rows], predicted.predictions
     is_classes, wrong = predicted.bounds is None, np.flatnonzero(truth != guesses)
     badness = (
         predicted.answers[wrong, guesses[wrong]] if is_classes else abs(guesses - truth)[wrong]
     )
     worst = wrong[np.argsort(-badness, kind="stable")[:_MISTAKES_SHOWN]]
-    return [_mistake(predicted, place, guesses[place], columns, copy) for place in worst]
+    return [_mistake(predicted, place, guesses[place], copy) for place in worst]
 
 
-def doubtful_labels(
-    parts: Sequence[Predicted], columns: Sequence[Column], copy: Sequence[str]
-) -> tuple[list[Mistake], int]:
+def doubtful_labels(parts: Sequence[Predicted], copy: Sequence[str]) -> tuple[list[Mistake], int]:
     """Return the first of the rows whose inputs speak clearly for another class, and their count.
 
     The odds are set against the classes' shares: a weak model doubts every row of a rare class.
@@ -75,12 +69,10 @@ def doubtful_labels(
         is_doubtful &= (other >= _SURE) & (best != truth)
         found += [(own[at], number, at, best[at]) for at in np.flatnonzero(is_doubtful).tolist()]
     first = sorted(found)[:_DOUBTS_SHOWN]
-    return [_mistake(parts[n], at, best, columns, copy) for _, n, at, best in first], len(found)
+    return [_mistake(parts[n], at, best, copy) for _, n, at, best in first], len(found)
 
 
-def _mistake(
-    predicted: Predicted, place: int, guess: Any, columns: Sequence[Column], copy: Sequence[str]
-) -> Mistake:
+def _mistake(predicted: Predicted, place: int, guess: Any, copy: Sequence[str]) -> Mistake:
     dataset, row = predicted.dataset, int(predicted.rows[place])
     table, target, labels = dataset.table, dataset.target, dataset.target.levels
 
@@ -88,7 +80,6 @@ def _mistake(
         return table.cells(table.find(name))[row : row + 1].cast(pl.String).fill_null("")[0]
 
     cells = {name: as_typed(name) for name in copy}
-    cells |= {c.name: spell(c, table.frame[c.name][row]) for c in columns[:_CELLS_SHOWN]}
     number, truth = int(table.row_numbers[row]), dataset.y[row]
     if labels:
         confidence = float(predicted.answers[place, guess])

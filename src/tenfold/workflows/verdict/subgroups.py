@@ -1,5 +1,6 @@
 """Scores for each level, range or period of a column, and which of them are clearly worse."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -10,6 +11,7 @@ import polars as pl
 from scipy import special
 
 from tenfold.charts.ticks import clock_unit, round_step, shortest_period
+from tenfold.inference.people import FEWEST_PEOPLE, people_by_code
 from tenfold.metrics.metric import Metric
 from tenfold.metrics.resampling import TIME_BLOCKS
 from tenfold.metrics.table import METRICS
@@ -25,6 +27,7 @@ from tenfold.tables.values.cells import as_scale
 from tenfold.tables.values.identifiers import identifier_reason, is_id_name
 from tenfold.tables.values.kinds import spell
 from tenfold.tables.values.typed import ColumnReader
+from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.leaderboard import is_close
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.verdict.assess import Predicted, estimates_of
@@ -89,6 +92,15 @@ class Grouping:
         positions[values.is_not_null().to_numpy()] = codes
         return [*levels, _MISSING], positions
 
+    def count_people(self, datasets: Sequence[Dataset]) -> Counter[str]:
+        """Count the people who hold each level, in parts of the table that share nobody."""
+        total: Counter[str] = Counter()
+        for dataset in datasets:
+            levels, codes = self.levels_of(dataset.table.row_numbers)
+            counts = people_by_code(codes, len(levels), dataset.people(self.column.name))
+            total.update(dict(zip(levels, counts.tolist(), strict=True)))
+        return total
+
 
 def groupings(table: Table, names: Any, options: ReadOptions) -> list[Grouping]:
     return [Grouping.of(table, name, options) for name in as_names(names)]
@@ -128,8 +140,13 @@ def score_subgroups(
     metric: Metric,
     by: Sequence[Grouping],
     is_shareable: bool,
+    training: Sequence[Dataset] = (),
 ) -> dict[str, list[Subgroup]]:
-    """Score by `metric` and the plainest others. A shared report names no level of a few rows."""
+    """Score by `metric` and the plainest others.
+
+    No level is named that only one person holds, counting the table's `training` rows too. Nor,
+    in a shared report, is any level of a few rows.
+    """
     dataset, n_classes = predicted.dataset, objective.n_classes
     names = ("accuracy", "recall", "precision", "roc_auc") if n_classes else ("rmse", "mae", "r2")
     others = (METRICS[name] for name in (names[:1] if n_classes > 2 else names))
@@ -152,6 +169,10 @@ def score_subgroups(
     found = {}
     for grouping in by:
         levels, codes = grouping.levels_of(dataset.table.row_numbers[predicted.rows])
+        if not grouping.is_binned:
+            people = grouping.count_people([dataset, *training])
+            is_personal = np.array([people[level] < FEWEST_PEOPLE for level in levels])
+            codes[is_personal[codes]] = len(levels)
         if is_shareable:
             codes[np.bincount(codes)[codes] < FEWEST_SHARED] = len(levels)
         found[grouping.column.name] = [
