@@ -163,5 +163,5 @@ writing.write_rows(conform.conform({str(path)!r}, list(table.columns.values())).
 print(*sorted({{name.split(".")[0] for name in sys.modules}}))
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    heavy = {"scipy", "sklearn", "numba", "joblib", "rich", "babel", "fastexcel", "pandas"}
+    heavy = {"scipy", "sklearn", "numba", "joblib", "rich", "babel", "python_calamine", "pandas"}
     assert "polars" in loaded and not heavy.intersection(loaded)

@@ -82,7 +82,7 @@ def test_a_stray_cell_that_makes_a_sheet_enormous_is_refused(tmp_path):
         sheet = book.add_worksheet()
         sheet.write("A1", "a")
         sheet.write("XFD1048576", "b")
-    with pytest.raises(InputError, match="GB of memory"):
+    with pytest.raises(InputError, match="so sparse"):
         read_table(tmp_path / "a.xlsx")
 
 

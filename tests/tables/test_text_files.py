@@ -198,9 +198,10 @@ def test_a_survey_has_its_answers_in_a_second_header_row(save):
     assert read(save(text)).frame.rows() == [("yes", "a")] * 3
 
 
-def test_a_byte_that_cp1252_does_not_use_is_no_error(save):
-    frame = read_table(save(b"a,b\ncaf\xe9,\x805\nx\x81,\x806\n"))
-    assert frame.rows() == [("café", 5), ("x\ufffd", 6)]
+def test_a_byte_that_cp1252_does_not_use_asks_for_the_encoding(save):
+    assert read_table(save(b"a,b\ncaf\xe9,\x805\nx,\x806\n")).rows() == [("café", 5), ("x", 6)]
+    with pytest.raises(InputError, match="encoding="):
+        read_table(save("a,b\nchuť,5\nx,6\n".encode("cp1250")))
 
 
 def test_python_hears_the_notices_as_warnings(save):

@@ -11,7 +11,7 @@ from tenfold.runtime.options import option
 from tenfold.tables.limits import MAX_LINE_BYTES
 
 BLOCK_BYTES = 8 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def line_blocks(
@@ -28,13 +28,14 @@ def line_blocks(
             )
         # Carriage returns at the very end may be the start of a line end.
         cut = text.rfind(b"\n") + 1 or text.rstrip(b"\r").rfind(b"\r") + 1
-        if cut:
-            yield _with_line_feeds(text[:cut])
-        if len(rest := text[cut:]) > MAX_LINE_BYTES:
+        if (text.find(b"\n") + 1 or len(text)) > MAX_LINE_BYTES:
             raise InputError(
                 f"A line is longer than the limit of {MAX_LINE_BYTES // 2**20} MB. "
                 "Check that the file is a table, with one row on each line."
             )
+        if cut:
+            yield _with_line_feeds(text[:cut])
+        rest = text[cut:]
     if rest:
         yield _with_line_feeds(rest + b"\n")
 
@@ -53,12 +54,9 @@ def utf8_chunks(
     decoder = None
     while chunk := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES):
         if decoder is None and (encoding or not chunk.isascii()):
-            name = codecs.lookup(encoding or _encoding_of(chunk)).name
-            # As in a browser, Latin-1 means cp1252, whose five unused bytes are no error.
-            is_western = name in ("iso8859-1", "cp1252")
-            name = "cp1252" if is_western else name
-            decoder = codecs.getincrementaldecoder(name)("replace" if is_western else "strict")
-            if is_western and not encoding:
+            name = encoding or _encoding_of(chunk)
+            decoder = codecs.getincrementaldecoder(name)()
+            if name == "cp1252" and not encoding:
                 message = (
                     "The file is not UTF-8, and was read as cp1252 (Western European). "
                     f"If that is wrong, use {option('encoding')}."
@@ -80,4 +78,4 @@ def _encoding_of(lines: bytes) -> str:
     # feed has two bytes, of which a line of bytes may end with the first.
     whole = lines[:-1] if len(lines) % 2 and lines.endswith(b"\n") else lines
     matches = from_bytes(whole, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS)
-    return matches[0].encoding
+    return matches[0].encoding if matches else "utf_8"

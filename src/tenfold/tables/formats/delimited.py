@@ -15,6 +15,7 @@ from tenfold.tables.formats.splitting import NO_SEPARATOR, Dialect, split_any, s
 from tenfold.tables.layout.body import table_rows
 from tenfold.tables.layout.grid import Grid
 from tenfold.tables.layout.start import HEAD_ROWS, find_layout
+from tenfold.tables.limits import MAX_EMPTY_LINES
 from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
 
@@ -65,21 +66,31 @@ def _line_offset(text: bytes, lines: int) -> int:
     return offset
 
 
+def _is_mostly_empty(block: bytes, dialect: Dialect) -> bool:
+    """Say whether the lines hold less than one character each, judging by a spread of bytes."""
+    sample = block[::101]
+    return len(sample.translate(None, f" \t\n{dialect.separator}".encode())) < sample.count(b"\n")
+
+
 def _grids(
     blocks: Iterable[bytes], dialect: Dialect, width: int, line: int, findings: list[Finding]
 ) -> Iterator[Grid]:
     unfinished: list[str] = []
     mended: list[int] = []
+    empty_lines = 0
     for block in filter(None, blocks):
+        if _is_mostly_empty(block, dialect):
+            empty_lines += block.count(b"\n")
+        if empty_lines > MAX_EMPTY_LINES:
+            raise InputError(
+                f"Most lines from line {line} on are empty, and the limit is "
+                f"{MAX_EMPTY_LINES:,} such lines. Delete them."
+            )
         grid = None if unfinished else split_regular(block, dialect, width, line)
         if grid is not None:
             line += len(grid)
             yield grid
             continue
-        if len(block) > 2**20 and block.isspace() and dialect.separator.encode() not in block:
-            raise InputError(
-                f"The file has a megabyte of empty lines after line {line}. Delete them."
-            )
         lines = unfinished + _lines(block)
         split = split_any(lines, dialect, line, final=False, width=width)
         unfinished, mended = split.unfinished, (mended + split.mended)[:10]

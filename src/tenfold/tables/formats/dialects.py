@@ -8,6 +8,7 @@ from itertools import accumulate, groupby
 
 from tenfold.tables.formats.splitting import NO_SEPARATOR, Dialect, split_any
 from tenfold.tables.layout.grid import Record
+from tenfold.tables.limits import MAX_CELL_LENGTH, check_width
 from tenfold.tables.names import name_key
 
 _SAMPLE_LINES = 60
@@ -83,6 +84,9 @@ def detect_dialect(
     lines: list[str], separator: str | None, expected: Mapping[str, str | None]
 ) -> Dialect:
     """Judge from the first lines. `expected` are the columns looked for, with any known kinds."""
+    for line in lines:
+        if len(line) > MAX_CELL_LENGTH:
+            _check_fields(line, separator)
     sample = [line for line in lines if line.strip()]
     sample = [line for line in sample if not line.startswith("#")] or sample
     quote = '"'
@@ -97,6 +101,12 @@ def detect_dialect(
         padded = any("  " in line or line != line.strip() for line in sample)
         return ways[0] if padded and regularity[0] >= regularity[1] else ways[1]
     return Dialect(separator, quote)
+
+
+def _check_fields(line: str, separator: str | None) -> None:
+    """Refuse a line of far too many fields before the slow work of splitting it."""
+    bare = re.sub('"[^"]*"', "", line)
+    check_width(1 + (max(map(bare.count, separator or _MARKS)) or bare.count(" ")))
 
 
 def _tab_dialect(lines: list[str]) -> Dialect:

@@ -2,23 +2,25 @@
 
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 from io import BytesIO
 from xml.etree import ElementTree
 
-import fastexcel
-import polars as pl
+import python_calamine as calamine
 
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import listed, quoted
+from tenfold.tables.formats.merges import Merge, Rows, fill_down, join_header
 from tenfold.tables.formats.opened import Opened
 from tenfold.tables.layout.body import table_rows
-from tenfold.tables.layout.grid import Grid
-from tenfold.tables.layout.start import HEAD_ROWS, NoTableError, find_layout
-from tenfold.tables.limits import BYTES_PER_CELL, check_memory
+from tenfold.tables.layout.grid import Grid, Record
+from tenfold.tables.layout.start import HEAD_ROWS, NoTableError, Placement, find_layout
+from tenfold.tables.limits import MAX_SPARSE_CELLS, check_memory, check_sparse
 from tenfold.tables.names import name_key, suggestion
 from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
@@ -29,46 +31,38 @@ _TABLE_ROWS = 5
 _DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
 # A cell with something in it, unlike one that only has a format.
 _FILLED = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>(?!</)')
-_ERROR = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^>]* t="e"[^>]*>.{0,2000}?v>(#[^<]*)<')
-# A sheet that declares no more cells than this is not searched for its true size.
-_SMALL_SHEET = 10**7
-# Spreadsheets count days from here, so that a time or a duration looks like a date soon after.
-_EPOCHS = "^(?:1899-12|1900-|1904-)"
 
 
 class _Workbook:
-    def __init__(self, content: bytes) -> None:
-        self.archive = zipfile.ZipFile(BytesIO(content)) if content.startswith(b"PK") else None
-        if self.archive:
-            check_memory(3 * sum(part.file_size for part in self.archive.infolist()))
-        self.reader = fastexcel.read_excel(content)
+    def __init__(self, content: BytesIO) -> None:
+        self.archive = zipfile.ZipFile(content) if content.read(2) == b"PK" else None
+        parts = self.archive.infolist() if self.archive else []
+        check_memory(3 * sum(part.file_size for part in parts))
+        self.has_merges = not any(part.filename == "content.xml" for part in parts)  # Not in .ods.
+        content.seek(0)
+        self.reader = calamine.load_workbook(content)
 
-    def grid(self, name: str) -> Grid:
-        """Return a sheet's cells as the text that would be typed for them."""
-        errors = self._inspect(name)
+    def sheet(self, name: str) -> tuple[Rows, list[Merge]]:
+        """Return the rows from the sheet's first, as the text that would be typed for them."""
+        self._check_size(name)
+        sheet = self.reader.get_sheet_by_name(name, load_merged_cells=self.has_merges)
+        top, left = sheet.start or (0, 0)
+        rows = [[""] * sheet.width for _ in range(top)]
+        rows += [list(map(_as_typed, row)) for row in sheet.to_python(preserve_errors=True)]
+        merges = []
+        for first, last in sheet.merged_cell_ranges if self.has_merges else []:
+            merge = Merge(
+                range(first[0], min(last[0] + 1, len(rows))),
+                range(first[1] - left, min(last[1] - left + 1, sheet.width)),
+            )
+            if merge.rows and merge.columns and merge.columns.start >= 0:
+                merges.append(merge)
+        return rows, merges
 
-        def load(kind: fastexcel.DType) -> pl.DataFrame:
-            return self.reader.load_sheet(
-                name, header_row=None, skip_rows=0, dtypes=kind
-            ).to_polars()
-
-        # As text, numbers are cut to nine decimals, so their values come from a second pass.
-        columns = list(map(_as_typed, load("string"), load("float")))
-        if any(column.str.contains(_EPOCHS).any() for column in columns):
-            columns = list(map(_with_durations, columns, load("duration")))
-        for (position, error), rows in errors.items():
-            if position < len(columns) and max(rows) < len(columns[position]):
-                columns[position] = columns[position].scatter(rows, error)
-        return Grid.regular(pl.DataFrame(columns), 1)
-
-    def _inspect(self, name: str) -> dict[tuple[int, str], list[int]]:
-        """Refuse a sheet too large to unpack, and return the rows of each column's error cells.
-
-        The library unpacks a full rectangle, which one stray cell can make enormous, and without
-        pyarrow it gives an error such as #DIV/0! as a blank.
-        """
+    def _check_size(self, name: str) -> None:
+        """The library unpacks a full rectangle, which one stray cell can make enormous."""
         if self.archive is None or "xl/workbook.xml" not in self.archive.namelist():
-            return {}
+            return
         sheets, links = (
             ElementTree.fromstring(self.archive.read(f"xl/{part}"))
             for part in ("workbook.xml", "_rels/workbook.xml.rels")
@@ -78,21 +72,30 @@ class _Workbook:
         target = next(each.get("Target", "") for each in links if each.get("Id") == link)
         text = self.archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
         corner = _DIMENSION.search(text, 0, 4096)
-        is_small = corner and 1 < _column(corner[1]) * int(corner[2]) <= _SMALL_SHEET
-        if is_small and b't="e"' not in text:
-            return {}
-        letters, last_row = set(), 0
+        if corner and 1 < _column(corner[1]) * int(corner[2]) <= MAX_SPARSE_CELLS:
+            return
+        letters: Counter[bytes] = Counter()
+        last_row = 0
         for cell in _FILLED.finditer(text):
-            letters.add(cell[1])
+            letters[cell[1]] += 1
             last_row = max(last_row, int(cell[2]))
         columns = sorted(map(_column, letters)) or [0]
-        check_memory(BYTES_PER_CELL * (columns[-1] - columns[0] + 1) * last_row)
-        errors: dict[tuple[int, str], list[int]] = {}
-        for column, row, error in _ERROR.findall(text):
-            errors.setdefault((_column(column) - columns[0], error.decode()), []).append(
-                int(row) - 1
-            )
-        return errors
+        check_sparse(last_row, columns[-1] - columns[0] + 1, letters.total())
+
+
+def _as_typed(value: object) -> str:
+    match value:
+        case str():
+            return value
+        case float():
+            return repr(value).removesuffix(".0")
+        case bool():
+            return str(value).lower()
+        case timedelta():
+            return spell_duration(value.total_seconds())
+        case calamine.CellError():
+            return value.value
+    return str(value).removesuffix(" 00:00:00")
 
 
 def _column(letters: bytes) -> int:
@@ -102,13 +105,13 @@ def _column(letters: bytes) -> int:
 def read_workbook(file: Opened, request: ReadRequest) -> Iterator[Cells]:
     """Read the sheet that the options name, or else the first that holds a table."""
     try:
-        book = _Workbook(file.whole().getvalue())
+        book = _Workbook(file.whole())
         names = book.reader.sheet_names
         if request.options.sheet is not None:
             yield _read_sheet(book, _find_sheet(str(request.options.sheet), names), request)
             return
         name, cells = _first_table(book, request)
-    except (fastexcel.FastExcelError, ElementTree.ParseError, KeyError) as error:
+    except (calamine.CalamineError, ElementTree.ParseError, KeyError) as error:
         raise InputError(
             f"The file is not a workbook that can be read ({str(error).partition(chr(10))[0]}). "
             "Remove its password, or save it again as .xlsx."
@@ -138,7 +141,8 @@ def _first_table(book: _Workbook, request: ReadRequest) -> tuple[str, Cells]:
     """Prefer a sheet that shows, has the columns asked for, and is more than a few notes."""
     wanted = set(map(name_key, request.columns))
     best, refusal = None, None
-    for name in book.reader.sheet_names:
+    for sheet in book.reader.sheets_metadata:
+        name = sheet.name
         try:
             cells = _read_sheet(book, name, request)
         except NoTableError as error:
@@ -147,7 +151,7 @@ def _first_table(book: _Workbook, request: ReadRequest) -> tuple[str, Cells]:
         filled = sum(column.count() > column.len() / 2 for column in cells.frame)
         merits = (
             wanted <= set(map(name_key, cells.frame.columns)),
-            book.reader.load_sheet(name, n_rows=0).visible == "visible",
+            sheet.visible == calamine.SheetVisibleEnum.Visible,
             filled > 1,
             min(cells.frame.height, _TABLE_ROWS),
         )
@@ -161,26 +165,22 @@ def _first_table(book: _Workbook, request: ReadRequest) -> tuple[str, Cells]:
 
 
 def _read_sheet(book: _Workbook, name: str, request: ReadRequest) -> Cells:
-    grid = book.grid(name)
-    head = grid[: (request.options.header_row or 0) + HEAD_ROWS].records()
-    layout = find_layout(head, request, "sheet row")
-    (cells,) = table_rows([grid[layout.first_row - 1 :]], layout, list(layout.findings))
+    rows, merges = book.sheet(name)
+    fill_down(rows, merges)
+    layout = _find_layout(rows, request)
+    header_row = request.options.header_row
+    # Years under a merged name look like data, so the table's first row may also be a header.
+    last_top = layout.first_row if layout.header is None else layout.first_row - 1
+    tops = range(last_top) if header_row is None else range(header_row - 1, header_row)
+    if (position := join_header(rows, merges, tops)) is not None:
+        options = replace(request.options, header_row=position + 1)
+        layout = _find_layout(rows, replace(request, options=options))
+    body = [Record(number, row) for number, row in enumerate(rows, 1) if number >= layout.first_row]
+    grid = Grid.of_records(body, len(layout.names))
+    (cells,) = table_rows([grid], layout, list(layout.findings))
     return replace(cells, from_sheet=True)
 
 
-def _with_durations(text: pl.Series, lengths: pl.Series) -> pl.Series:
-    """Write as h:mm:ss the cells of a column whose dates all lie in a spreadsheet's first year."""
-    if not lengths.count() or not text.filter(lengths.is_not_null()).str.contains(_EPOCHS).all():
-        return text
-    seconds = lengths.dt.total_milliseconds() / 1000
-    return (
-        pl.Series([s if s is None else spell_duration(s) for s in seconds])
-        .fill_null(text)
-        .alias(text.name)
-    )
-
-
-def _as_typed(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    exact = numbers.cast(pl.String).zip_with(rounded, text)
-    return exact.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+def _find_layout(rows: Rows, request: ReadRequest) -> Placement:
+    head = rows[: (request.options.header_row or 0) + HEAD_ROWS]
+    return find_layout([Record(n, row) for n, row in enumerate(head, 1)], request, "sheet row")

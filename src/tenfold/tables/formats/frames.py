@@ -1,6 +1,7 @@
 """Take rows from a pandas or polars frame, keeping the types that they have."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,14 +11,14 @@ import polars as pl
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed
+from tenfold.tables.formats.periods import spell_periods
 from tenfold.tables.limits import check_width
 from tenfold.tables.names import as_names, distinct_names, repeated_names, tidy
 from tenfold.tables.schema import LABEL_TYPES, UNSEEN
 from tenfold.tables.table import Cells
 from tenfold.tables.values.cells import as_text
 
-# The length of pandas' periods, which Parquet stores as a count from 1970.
-_PERIODS = {"Y": "y", "A": "y", "Q": "q", "M": "mo", "D": "d", "h": "h", "min": "m", "s": "s"}
+_ZONE_NAME = r"UTC|\w+/[\w/+\-]+"
 
 
 def from_polars(frame: pl.DataFrame) -> Cells:
@@ -27,7 +28,7 @@ def from_polars(frame: pl.DataFrame) -> Cells:
         for position, dtype in enumerate(frame.dtypes)
         if isinstance(dtype, pl.Enum) and _is_ranked(dtype.categories)
     }
-    return cells_of(frame.columns, list(map(_plain, frame)), orders)
+    return cells_of(frame.columns, list(map(plain_column, frame)), orders)
 
 
 def _is_ranked(levels: pl.Series) -> bool:
@@ -36,7 +37,7 @@ def _is_ranked(levels: pl.Series) -> bool:
     return not levels.is_sorted() and (numbers.has_nulls() or not numbers.is_sorted())
 
 
-def _plain(column: pl.Series) -> pl.Series:
+def plain_column(column: pl.Series) -> pl.Series:
     """Unwrap Arrow's extension types, and spell a list of words as tags."""
     dtype = column.dtype
     if isinstance(dtype, pl.BaseExtension):
@@ -44,13 +45,31 @@ def _plain(column: pl.Series) -> pl.Series:
         if dtype.ext_name() == "arrow.bool8":
             return column != 0
         if dtype.ext_name() == "pandas.period":
-            frequency = json.loads(dtype.ext_metadata() or "{}").get("freq", "").split("-")[0]
-            if step := _PERIODS.get(frequency):
-                start = pl.datetime(1970, 1, 1).dt.offset_by(pl.lit(column.cast(pl.String) + step))
-                return pl.select(start).to_series()
+            return spell_periods(column, json.loads(dtype.ext_metadata() or "")["freq"])
+        if dtype.ext_name() == "pandas.interval":
+            return _spell_intervals(column, json.loads(dtype.ext_metadata() or "")["closed"])
+    if isinstance(dtype, pl.Datetime) and (dtype.time_zone or "").startswith(("+", "-")):
+        return _spell_with_offset(column, dtype)
     if column.dtype == pl.List(pl.String):
         return column.list.join(";")
     return column
+
+
+def _spell_intervals(intervals: pl.Series, closed: str) -> pl.Series:
+    """Write the bands of `pandas.cut` as pandas does: (0.5, 2.0]."""
+    opening = "[" if closed in ("left", "both") else "("
+    closing = "]" if closed in ("right", "both") else ")"
+    ends = intervals.struct.unnest().rows()
+    text = [None if low is None else f"{opening}{low}, {high}{closing}" for low, high in ends]
+    return pl.Series(text, dtype=pl.Categorical)
+
+
+def _spell_with_offset(moments: pl.Series, dtype: pl.Datetime) -> pl.Series:
+    """Write times whose zone is an offset such as +05:30, on which polars cannot compute."""
+    offset = str(dtype.time_zone)
+    utc = moments.to_physical().cast(pl.Datetime(dtype.time_unit))
+    local = utc.dt.offset_by(offset.removeprefix("+").replace(":", "h") + "m")
+    return local.dt.to_string("%Y-%m-%d %H:%M:%S%.f") + offset
 
 
 def from_pandas(frame: Any) -> Cells:
@@ -77,13 +96,16 @@ def _from_pandas_column(column: Any) -> pl.Series:
         levels = as_text(_from_pandas_column(column.cat.categories.to_series()))
         codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
         return levels.gather(codes).cast(pl.Categorical)
-    if column.dtype.name.startswith("period"):
-        column = column.dt.start_time
-    kind, missing = column.dtype.kind, pl.Series(column.isna().to_numpy())
-    if kind in "mM":
+    kind = column.dtype.kind
+    missing = pl.Series(column.isna().to_numpy())
+    zone = getattr(_first_value(column), "tzinfo", None) if kind == "M" else None
+    # Times in a zone that has no name become text, each with its offset.
+    if kind in "mM" and (zone is None or re.fullmatch(_ZONE_NAME, str(zone))):
         # Arrow's dates can be converted only without their gaps.
         filled = pl.Series(column.dropna().to_numpy(dtype=f"{kind}8[us]"))
         values = filled.clear(len(column)).scatter((~missing).arg_true(), filled)
+        if zone is not None:
+            values = values.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
     elif kind in "biuf":
         plain = getattr(column.dtype, "numpy_dtype", getattr(column.dtype, "subtype", column.dtype))
         values = pl.Series(column.to_numpy(dtype=plain, na_value=0))
@@ -108,11 +130,13 @@ def cells_of(
 ) -> Cells:
     """Name typed columns. `orders` are by position, and `types` are those of their values."""
     check_width(len(header))
+    if not columns or not len(columns[0]):
+        raise InputError("The table is empty. It needs rows and columns.")
     names = distinct_names(header)
     named = [column.alias(name) for name, column in zip(names, columns, strict=True)]
     nested = [c.name for c in named if c.dtype.is_nested() or c.dtype in (pl.Binary, pl.Object)]
-    if len(nested) == len(named) or not len(columns[0]):
-        raise InputError("The table is empty. It needs rows, and columns of plain values.")
+    if len(nested) == len(named):
+        raise InputError("The table is empty. It needs columns of plain values.")
     repeated, findings = repeated_names(header, names)
     if nested:
         message = f"Skipped {listed(nested)}: lists, bytes and objects cannot be learned from."

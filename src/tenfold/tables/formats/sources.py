@@ -1,5 +1,6 @@
 """Open a file or frame of any supported form as rows of cells."""
 
+import codecs
 import os
 import re
 import zlib
@@ -19,21 +20,22 @@ from tenfold.runtime.wording import counted, listed
 from tenfold.tables.formats.delimited import read_delimited
 from tenfold.tables.formats.frames import from_pandas, from_polars
 from tenfold.tables.formats.opened import Opened
-from tenfold.tables.limits import BYTES_PER_CELL, check_memory
+from tenfold.tables.limits import BYTES_PER_CELL, check_cell_lengths, check_memory
 from tenfold.tables.names import suggestion
 from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
 
-_START_BYTES = 4096
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_TEXT = rb"(?:\xef\xbb\xbf)?\s*"
+# Enough to see past a file's opening comments.
+_START_BYTES = 2**20
+_TEXT = rb"(?:\xef\xbb\xbf)?\s*+"
 # How a form starts, and the module and function that read it. Anything else is delimited text.
 _READERS = {
     rb"\xd0\xcf\x11\xe0": "excel.read_workbook",
     rb"PAR1.*\0": "columnar.read_parquet",
-    rb"ARROW1\0|\xff{4}": "columnar.read_arrow",
-    _TEXT + rb'(?:(?:\[\s*)?\{\s*["}]|\[\s*\[)|\xff\xfe(?:\[\0(?:\s\0)*)?\{\0': "records.read_json",
-    _TEXT + rb"(?:%[^\n]*\n\s*)*(?i:@relation)\s": "records.read_arff",
+    rb"ARROW1\0": "columnar.read_arrow",
+    rb"\xff{4}": "columnar.read_arrow_stream",
+    _TEXT + rb'(?:#[^\n]*\n\s*)*+(?:(?:\[\s*)?\{\s*["}]|\[\s*\[)': "json.read_json",
+    _TEXT + rb"(?:%[^\r\n]*\s*)*+(?i:@relation)\s": "arff.read_arff",
     rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0": "statistical.read_stata",
     rb"\$FL[23]@": "statistical.read_spss",
     rb".{0,200}SPSS PORT FILE": "statistical.read_spss_portable",
@@ -51,6 +53,7 @@ _OTHER_FORMS = {
     rb"\x93NUMPY": "a NumPy array",
     rb"\x89HDF|CDF[\x01\x02]": "an HDF5 or NetCDF file",
     rb"MATLAB \d\.\d MAT": "a MATLAB file",
+    rb"PARE.*\0": "an encrypted Parquet file",
     rb"FEA1.*\0": "a Feather file of version 1",
     rb"Obj\x01|ORC[\0-\x1f].*\0": "an Avro or ORC file",
     rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|.{257}ustar[\0 ]": "a 7z, RAR, zstd or tar archive",
@@ -58,6 +61,11 @@ _OTHER_FORMS = {
     rb"%PDF-": "a PDF document",
     _TEXT + rb"(?i:<(?:!doctype|html|\?xml|table))": "an HTML or XML page",
 }
+# In a zip archive: folders, hidden files and what macOS adds; and files that are never the table.
+_HIDDEN = re.compile(r"(^|/)(\.[^./]|__MACOSX|$)")
+_DOCUMENTATION = re.compile(
+    r"(^|/)(readme|licen[cs]e|index)(\.txt)?$|\.(md|pdf|html?|docx?|names|png|jpg|xml)$", re.I
+)
 
 
 @cache
@@ -112,7 +120,9 @@ def _file_batches(path: Path, request: ReadRequest) -> Iterator[Cells]:
             opened = Opened(
                 stream, str(path), lambda: stream.tell() / size, path if is_file else None
             )
-            yield from _batches(opened, request, depth=0)
+            for cells in _batches(opened, request, depth=0):
+                check_cell_lengths(cells)
+                yield cells
     except (EOFError, zlib.error) as error:
         raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from None
     except OSError as error:
@@ -123,6 +133,8 @@ def _batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cells]:
     """Read a file by what it starts with, whatever its name."""
     start = file.stream.read(_START_BYTES)
     file.stream.seek(0)
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        start = start.decode("utf-16", "ignore").encode()
 
     def look_up(table: dict[bytes, str]) -> str | None:
         return next((v for k, v in table.items() if re.match(k, start, re.DOTALL)), None)
@@ -146,7 +158,7 @@ def _batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cells]:
         raise InputError(
             f"{file.name} is not a workbook, so it has no sheets. Omit {option('sheet')}."
         )
-    elif reader and not (reader == "records.read_json" and request.options.separator):
+    elif reader and not (reader == "json.read_json" and request.options.separator):
         yield from _reader(reader)(file, request)
     else:
         yield from read_delimited(file, request)
@@ -168,12 +180,11 @@ def _zip_batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cel
                 file.stream.seek(0)
                 yield from _reader("excel.read_workbook")(file, request)
                 return
-            name = _table_among(names, file.name, request.options.sheet)
+            name, sheet = _table_among(names, file.name, request.options.sheet)
+            request = replace(request, options=replace(request.options, sheet=sheet))
             size = max(archive.getinfo(name).file_size, 1)
             with archive.open(name) as member:
                 inner = Opened(member, f"{name} in {file.name}", lambda: member.tell() / size)
-                if request.options.sheet is not None and not name.lower().endswith(_WORKBOOKS):
-                    request = replace(request, options=replace(request.options, sheet=None))
                 yield from _batches(inner, request, depth + 1)
     except zipfile.BadZipFile as error:
         raise EOFError(error) from None
@@ -181,22 +192,26 @@ def _zip_batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cel
         raise InputError(f"Cannot unpack {file.name} ({error}). Unpack it first.") from None
 
 
-def _table_among(names: list[str], archive: str, wanted: str | int | None) -> str:
-    """Return the one file of a zip archive that is not a note or what macOS adds."""
+def _table_among(
+    names: list[str], archive: str, sheet: str | int | None
+) -> tuple[str, str | int | None]:
+    """Return the file that `sheet` names, or else the only table and the sheet to find in it."""
     if "[Content_Types].xml" in names:
         raise InputError(f"{archive} is a document, not a table. Save its table as CSV or Excel.")
-    files = [name for name in names if not re.search(r"(^|/)(\.|__MACOSX|$)", name)]
-    notes = r"(?i)(^|/)(readme|licen[cs]e|index$)|\.(md|pdf|html?|docx?|names|png|jpg|xml)$"
-    tables = [name for name in files if not re.search(notes, name)] or files
-    if any(not name.lower().endswith(".txt") for name in tables):
-        tables = [name for name in tables if not name.lower().endswith(".txt")]
-    chosen = [name for name in files if str(wanted) in (name, Path(name).name, Path(name).stem)]
-    if len(chosen or tables) != 1:
+    files = [name for name in names if not _HIDDEN.search(name)]
+    if sheet is not None:
+        wanted = Path(str(sheet))
+        exact = [name for name in files if Path(name) == wanted]
+        near = [name for name in files if str(wanted) in (Path(name).name, Path(name).stem)]
+        if len(exact or near) == 1:
+            return (exact or near)[0], None
+    tables = [name for name in files if not _DOCUMENTATION.search(name)] or files
+    if len(tables) != 1:
         raise InputError(
             f"{archive} holds {counted(len(files), 'file')}: {listed(files, 10)}. Unpack it, or "
             f"name the table's file with {option('sheet')}."
         )
-    return (chosen or tables)[0]
+    return tables[0], sheet
 
 
 def _check_exists(path: Path) -> None:
