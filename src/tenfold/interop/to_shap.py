@@ -47,7 +47,7 @@ def _as_float32(thresholds: Floats) -> Floats:
 
 def describe(model: Any) -> dict[str, Any]:
     check_is_fitted(model)
-    form: TreeSum = model._tree_sum()
+    form: TreeSum = model._explained_sum()
     if model._levels:
         raise TypeError(
             "shap cannot read a model with categorical_features. Encode those columns first, or "

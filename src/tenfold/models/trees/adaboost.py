@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -158,8 +159,22 @@ class AdaBoostClassifier(Members, ClassifierMixin, TreeModel):
 
     def _tree_sum(self) -> TreeSum:
         if self._trees is None:
-            raise TypeError("AdaBoost can be saved only over tenfold's DecisionTreeClassifier.")
+            raise TypeError(
+                "AdaBoost can be saved, exported or given to shap only over tenfold's "
+                "DecisionTreeClassifier."
+            )
         return voting(self._trees, self.n_features_in_, self.estimator_weights_[: len(self._trees)])
+
+    def _explained_sum(self) -> TreeSum:
+        """Return `decision_function` as a sum. The saved sum only has the same softmax."""
+        form, others = self._tree_sum(), max(self.n_classes_ - 1, 1)
+        values = form.trees.values * others / form.divisor
+        baseline = np.full(self.n_classes_, -1 / others)
+        if self.n_classes_ == 2:
+            values = np.diff(values)
+            baseline = np.zeros(1)
+        trees = replace(form.trees, values=values)
+        return replace(form, trees=trees, baseline=baseline, divisor=1.0)
 
     @cached_property
     def estimators_(self) -> list[Any]:

@@ -194,6 +194,10 @@ class TreeModel(BaseEstimator):
     def _tree_sum(self) -> TreeSum:
         raise NotImplementedError
 
+    def _explained_sum(self) -> TreeSum:
+        """Return the sum that shap splits into parts. Its scores must be what a method returns."""
+        return self._tree_sum()
+
     def fitted_form(self) -> TreeSum:
         if any(own.tolist() != list(range(len(own))) for own in self._levels.values()):
             raise TypeError("A saved tree reads categories as the codes 0, 1, 2 and so on.")
