@@ -3,14 +3,24 @@
 Each operation also publishes whatever its thread wrote before it. Nothing here checks an index.
 """
 
+import ctypes
+import sys
 from typing import Any
 
 from llvmlite import binding, ir
 from numba import types
+from numba.core import cgutils
 
 from tenfold.runtime.primitives import address_of, instruction
 
 _WORD = ir.IntType(64)
+# Kernels call the system by a name of our own, so their cached code holds no address.
+_YIELD = "tenfold_yield_core"
+if sys.platform == "win32":
+    _system_yield = ctypes.WinDLL("kernel32").SwitchToThread
+else:
+    _system_yield = ctypes.CDLL(None).sched_yield
+binding.add_symbol(_YIELD, ctypes.cast(_system_yield, ctypes.c_void_p).value)
 
 
 def _update(operation: str) -> Any:
@@ -40,3 +50,15 @@ def poll_counter(_: Any, counters: Any, index: Any) -> Any:
         return builder.load_atomic(place, "acquire", 8)
 
     return types.int64(counters, types.int64), generate
+
+
+@instruction
+def yield_core(_: Any) -> Any:
+    """Let any other thread that is ready to run have this core. If none is, return at once."""
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(32), [])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, _YIELD), [])
+        return context.get_dummy_value()
+
+    return types.void(), generate

@@ -57,7 +57,7 @@ if hasattr(os, "register_at_fork"):  # Threads do not survive a fork.
 
 
 @cache
-def _cores() -> int:
+def cores() -> int:
     import joblib  # Slow to import, and work that fits in one block never asks.
 
     return int(joblib.cpu_count())
@@ -66,7 +66,7 @@ def _cores() -> int:
 def _default_threads() -> int:
     # OpenMP takes a list, with a count for each level of nesting.
     requested = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return (int(requested) if requested.isdecimal() else 0) or _cores()
+    return (int(requested) if requested.isdecimal() else 0) or cores()
 
 
 def thread_count(n_jobs: int | None = None) -> int:
@@ -172,12 +172,16 @@ def thread_map(
             team.give(1)
             try:
                 for helper in helpers:
-                    helper.result()
+                    # On a busy machine, a helper may not have started before the work ran out.
+                    if helper.cancel():
+                        team.give(1)
+                    else:
+                        helper.result()
             finally:
                 team.give(-1)
         except BaseException:
             team.cancelled.set()
-            wait(helpers)
+            wait([helper for helper in helpers if not helper.cancelled()])
             raise
     if errors:
         raise errors[min(errors)]

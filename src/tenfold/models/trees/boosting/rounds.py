@@ -1,8 +1,6 @@
 """Adds one round of trees after another, on as many threads as pay."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -11,11 +9,11 @@ from tenfold.inference.trees.walking import NODE, SUBSET_BYTES
 from tenfold.models.trees.boosting.binning import Binned
 from tenfold.models.trees.boosting.derivatives import TrainingLoss, derive
 from tenfold.models.trees.boosting.leafwise import grow
-from tenfold.models.trees.boosting.losses import Loss, blocks_of, map_blocks
-from tenfold.models.trees.boosting.records import IS_GROWING, Output, Rules, Work, new_work
-from tenfold.models.trees.boosting.teamwork import assist
+from tenfold.models.trees.boosting.losses import Loss, blocks_of
+from tenfold.models.trees.boosting.records import Output, Rules, Work, new_work
+from tenfold.models.trees.boosting.teamwork import Helpers
 from tenfold.runtime.arrays import Array, Floats, Ints, readonly
-from tenfold.runtime.threads import check_cancelled, row_blocks, thread_count, thread_map
+from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
 # A tree, or a round of several, is shared among threads once it has this many cells to read.
 _SHARED_CELLS = 300_000
@@ -41,6 +39,7 @@ class Booster:
             loss.kind, loss.slopes(), readonly(y), readonly(weights), scores, *derivatives
         )
         self._per_round, self._blocks = len(scores), blocks_of(scores)
+        self._helpers = Helpers()
         self._idle: list[Work] = []
         self._finished: list[Trees] = []
         self._start_output()
@@ -84,7 +83,7 @@ class Booster:
                 self._finished.append(self._packed())
                 self._start_output()
             own = keys[: 1 if is_singly else (len(self._out.sizes) - self._n_placed) // count]
-            map_blocks(lambda rows: derive(self._objective, rows.start, rows.stop), self._blocks)
+            self._derive()
             if is_shared:
                 thread_map(
                     partial(self._grow, own), row_blocks(count, 1 + _SHARED_CELLS // n_cells)
@@ -94,6 +93,15 @@ class Booster:
             self._n_placed += count * len(own)
             keys = keys[len(own) :]
 
+    def _derive(self) -> None:
+        def in_block(rows: slice) -> None:
+            derive(self._objective, rows.start, rows.stop)
+
+        if len(self._blocks) == 1:
+            in_block(self._blocks[0])
+        else:
+            thread_map(in_block, self._blocks, self._helpers.thread_count())
+
     def _grow(self, keys: Ints, trees: slice) -> None:
         try:
             work = self._idle.pop()
@@ -101,28 +109,14 @@ class Booster:
             work = new_work(self._binned, self._rules)
         work.cursor[0]["round"], work.cursor[0]["tree"] = 0, trees.start
         arguments = self._binned, self._rules, self._objective, work, self._out, self._n_placed
-        while not self._with_helpers(work, partial(grow, *arguments, trees.stop, keys)):
+        advance = partial(grow, *arguments, trees.stop, keys)
+        if self._binned.by_feature.size >= _SHARED_CELLS:
+            advance = partial(self._helpers.run, advance, self._binned.by_row, work)
+        while not advance():
             check_cancelled()
         if not self._rules.updates_scores:
             self._refit_leaves(work)
         self._idle.append(work)
-
-    def _with_helpers(self, work: Work, advance: Callable[[], bool]) -> bool:
-        """Call the kernel once, while any spare threads help it to fill histograms."""
-        by_row = self._binned.by_row
-        n_helpers = min(thread_count(), len(by_row.bounds) - 1) - 1
-        if n_helpers < 1 or self._binned.by_feature.size < _SHARED_CELLS:
-            return advance()
-
-        def lead() -> bool:
-            try:
-                return advance()
-            finally:
-                work.counters[IS_GROWING] = False
-
-        work.counters[IS_GROWING] = True
-        roles: list[Callable[[], Any]] = [lead, *[partial(assist, by_row, work)] * n_helpers]
-        return bool(thread_map(lambda role: role(), roles)[0])
 
     def _refit_leaves(self, work: Work) -> None:
         y, weights, (scores,) = self._objective.y, self._objective.weights, self._objective.scores
