@@ -36,6 +36,8 @@ class Formula:
     judges: Judged = "numbers"
     # Whether a score is that of one class against the rest, unless classes are averaged.
     is_by_class = False
+    # Whether each candidate costs a call of its own, so that few should be scored.
+    is_slow = False
 
     def score(
         self, truth: Array, outputs: Array, weights: Floats | None, rules: Conventions

@@ -3,11 +3,13 @@
 Its scores are the scorer's own, so more is better and a loss is negative.
 """
 
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.metrics import get_scorer
 from sklearn.utils import ClassifierTags, Tags, TargetTags
 
@@ -101,6 +103,8 @@ class Scored(Formula):
     labels: Array | None
     is_named: bool
     judges: Judged
+    _known: dict[bytes, float] = field(default_factory=dict, repr=False)
+    is_slow = True
 
     def about(self, positive: int | None) -> Self:
         """A scorer's name cannot say which class is positive, so that class is spelled 1."""
@@ -129,8 +133,21 @@ class Scored(Formula):
         )
 
     def _or_nan(self, truth: Array, outputs: Array, weights: Floats | None) -> float:
+        """A score of labels follows from the confusion matrix, and a fit meets the same often."""
+        if self.labels is None or self.judges != "labels":
+            return self._call_or_nan(truth, outputs, weights)
+        cells, places = np.unique(truth * len(self.labels) + outputs, return_inverse=True)
+        counts = np.bincount(places, weights)
+        key = hashlib.sha256(self.labels.tobytes() + cells.tobytes() + counts.tobytes()).digest()
+        if key not in self._known:
+            self._known[key] = self._call_or_nan(truth, outputs, weights)
+        return self._known[key]
+
+    def _call_or_nan(self, truth: Array, outputs: Array, weights: Floats | None) -> float:
         try:
-            return self.call(truth, outputs, weights)
+            # The trial call has checked the scorer's parameters.
+            with config_context(skip_parameter_validation=True):
+                return self.call(truth, outputs, weights)
         except ValueError:  # How scikit-learn says that rows lack a class, or are out of range.
             return np.nan
 

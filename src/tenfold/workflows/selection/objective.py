@@ -4,6 +4,7 @@ An *answer* is a row of class probabilities, or a number.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -110,9 +111,17 @@ class Objective:
         cuts = _cuts(chances, y)
         if self.costs:
             return _cheapest(self.costs, cuts, chances, y == self.positive, weights)
-        labels = np.stack([decide(answers, self.positive, cut) for cut in cuts])
-        scores = self.metric.score(y, labels, weights, n_classes=2, positive=self.positive)
-        best = cuts[np.nan_to_num(scores, nan=-1) == np.nan_to_num(scores, nan=-1).max()]
+
+        def scores_at(cuts: Floats) -> Floats:
+            labels = np.stack([decide(answers, self.positive, cut) for cut in cuts])
+            scores = self.metric.score(y, labels, weights, n_classes=2, positive=self.positive)
+            return np.nan_to_num(scores, nan=-np.inf)
+
+        if self.metric.formula.is_slow:
+            cuts = _on_roc_hull(cuts, chances, y == self.positive, weights)
+            cuts = _near_the_best(cuts, scores_at)
+        scores = scores_at(cuts)
+        best = cuts[scores == scores.max()]
         return float(best[len(best) // 2])
 
 
@@ -123,6 +132,31 @@ def _cuts(chances: Floats, y: Ints) -> Floats:
     distinct = np.r_[0.0, np.unique(chances)]
     places = np.searchsorted(distinct, np.unique(np.concatenate(anchors)), side="right") - 1
     return (distinct[places] + distinct[places - 1]) / 2
+
+
+def _on_roc_hull(cuts: Floats, chances: Floats, is_case: Bools, weights: Floats | None) -> Floats:
+    """Return the cuts at the corners of the ROC curve's convex hull.
+
+    Costs, F-scores, Jaccard's index and Matthews' correlation are all best at one of these. The
+    corners are where an isotonic fit of the rate of cases steps up.
+    """
+    from scipy.optimize import isotonic_regression  # Slow to import.
+
+    bins = np.searchsorted(cuts, chances, side="right") - 1
+    weights = np.ones(len(bins)) if weights is None else weights
+    totals = np.bincount(bins, weights)
+    filled = np.flatnonzero(totals)
+    rates = np.bincount(bins, weights * is_case)[filled] / totals[filled]
+    steps = isotonic_regression(rates, weights=totals[filled]).blocks[:-1]
+    return cuts[filled[steps]]
+
+
+def _near_the_best(cuts: Floats, scores_at: Callable[[Floats], Floats]) -> Floats:
+    """Score a coarse grid of the cuts, and return those around its best."""
+    stride = math.ceil(math.sqrt(len(cuts) / 2))
+    grid = np.arange(stride - 1, len(cuts), stride)
+    best = grid[scores_at(cuts[grid]).argmax()]
+    return cuts[best - stride + 1 : best + stride]
 
 
 def _cheapest(
