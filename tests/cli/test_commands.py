@@ -7,8 +7,9 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
+import typer
 
-from tenfold.cli.main import main
+from tenfold.cli.main import app, main
 from tests.fit.tables import amounts, classes
 
 QUICK = ["--models", "linear,knn", "--effort", "quick"]
@@ -169,3 +170,33 @@ def test_the_demo_diagnoses_breast_cancer(run, tmp_path):
     summary = json.loads((tmp_path / "demo-fit" / "summary.json").read_text(encoding="utf-8"))
     assert summary["positive"] == "malignant"
     assert summary["test"]["accuracy"]["value"] > 0.94
+
+
+def single_valued_options():
+    for name, command in typer.main.get_command(app).commands.items():
+        for option in command.params:
+            if option.param_type_name == "option" and not (option.multiple or option.is_flag):
+                yield name, option.opts[0]
+
+
+def test_no_option_that_takes_one_value_can_be_repeated(run):
+    pairs = list(single_valued_options())
+    assert {("fit", "--target"), ("predict", "--out"), ("cluster", "--k")} <= set(pairs)
+    for command, flag in pairs:
+        status, _, err = run(command, flag, "1", f"{flag}=2")
+        assert status == 2
+        assert f"{flag} is given 2 times" in err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--kind", "id=text", "--kind", "id=number"], "--kind is given twice for 'id'"),
+        (["--shareable", "--copy", "id"], "--shareable writes no rows"),
+        (["--group", "y", "--group", "id"], "--group cannot be the target"),
+    ],
+)
+def test_fit_refuses_options_that_would_be_lost(run, options, message):
+    status, _, err = run("fit", "data.csv", "--target", "y", *options)
+    assert status == 2
+    assert message in err

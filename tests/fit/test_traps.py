@@ -67,8 +67,8 @@ def test_the_latest_rows_are_tested():
 
 def test_given_test_rows_never_enter_the_model():
     train, test = amounts(100), amounts(40, seed=1)
-    study = fit(pl.concat([train, test[:5]]), test=test, models=["knn"])
-    other = fit(train, test=test.with_columns(y=pl.col("y") + 100), models=["knn"])
+    study = fit(pl.concat([train, test[:5]]), test=test, models=["knn"], test_size=None)
+    other = fit(train, test=test.with_columns(y=pl.col("y") + 100), models=["knn"], test_size=None)
     assert (study.result.rows.train, study.result.rows.test) == (100, 40)
     assert "test_overlap" in codes(study)
     np.testing.assert_array_equal(study.model.predict(test), other.model.predict(test))
@@ -229,7 +229,7 @@ def test_copies_do_not_flatter_when_time_or_groups_cut_through_them():
         assert {"duplicate_rows", "test_overlap"} <= codes(study)
         assert max(study.test["roc_auc"].value, study.leaderboard["cv_score"].max()) < 0.7
     with pytest.raises(tenfold.InputError, match="would mean nothing"):
-        fit(frame, time_column="t", test=frame)
+        fit(frame, time_column="t", test=frame, test_size=None)
 
 
 def test_rows_that_recur_in_every_period_are_pointed_out():

@@ -6,9 +6,10 @@ import io
 import signal
 import sys
 from collections.abc import Callable, Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from tenfold.cli import (
     compiling,
@@ -41,6 +42,20 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 }
 
 
+class _Command(TyperCommand):
+    """Refuses a second value for an option that takes one. Typer would keep only the last."""
+
+    # The type of the context is Click's or Typer's own, depending on the release.
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            is_single = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+            times = given.count(option)
+            if is_single and times > 1:
+                raise InputError(f"{option.opts[0]} is given {times} times. Give it once.")
+        return super().parse_args(ctx, args)
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         console.say(f"tenfold {__version__}")
@@ -66,7 +81,7 @@ def _app_of(names: Iterable[str]) -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     for name in names:
-        built.command(name)(_COMMANDS[name])
+        built.command(name, cls=_Command)(_COMMANDS[name])
     return built
 
 

@@ -62,11 +62,13 @@ Force = Annotated[bool, _running("Replace earlier results.", "--force")]
 
 
 def assignments(option: str, example: str, given: list[str] | None) -> dict[str, str]:
-    pairs = {}
+    pairs: dict[str, str] = {}
     for text in given or []:
         column, _, value = text.rpartition("=") if option == "--kind" else text.partition("=")
         if not (column and value):
             raise InputError(f"{option} got {text!r}. Write it as {option} {example}.")
+        if column in pairs:
+            raise InputError(f"{option} is given twice for {column!r}. Give it once.")
         pairs[column] = value
     return pairs
 

@@ -19,6 +19,7 @@ from tenfold.cli.options import (
     reads_data,
 )
 from tenfold.cli.running import run
+from tenfold.runtime.errors import InputError
 
 
 def _models(help_text: str, metavar: str | None = None) -> Any:
@@ -111,6 +112,8 @@ def fit(
     reading: dict[str, Any],
 ) -> None:
     """Tune and compare models for a column; write a report and the best model."""
+    if shareable and copy:
+        raise InputError("--shareable writes no rows for --copy to name. Leave one of them out.")
     run("fit", **locals())
 
 

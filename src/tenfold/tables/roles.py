@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from functools import cache
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -27,26 +28,32 @@ def choose_columns(
     drop: Iterable[str] = (),
     include: Iterable[str] = (),
     only: Iterable[str] | None = None,
+    target: str | None = None,
     reserved: Iterable[str] = (),
 ) -> tuple[list[ColumnUse], list[Finding]]:
     """Say how each column is used, leaving out identifiers, row numbers and constants.
 
     `drop` and `include` overrule that, and `only` names all the columns to use.
-    `reserved` columns (target, groups, time) are not listed.
+    The `target` and the `reserved` columns, such as groups, are not listed.
     """
     # Asking to drop an index column that reading has already skipped is no mistake.
     noticed = [name for finding in table.findings for name in finding.columns]
     dropped = _find(drop, dict.fromkeys([*table.columns, *noticed]))
     included, set_aside = _find(include, table.columns), _find(reserved, table.columns)
-    wanted = _find(_split(only, table.columns), table.columns)
+    wanted = find_only(table, only)
     for keyword, kept in (("include", included), ("only", wanted)):
         if both := dropped & kept:
             raise InputError(
                 f"{quoted(min(both))} is given to both {option('drop')} and {option(keyword)}. "
                 "Choose one."
             )
+    if target in dropped | included:
+        raise InputError(
+            f"{quoted(target)} is the target. Take it out of {option('drop')} and "
+            f"{option('include')}."
+        )
     included |= wanted
-    names = [name for name in table.columns if name not in set_aside]
+    names = [name for name in table.columns if name not in set_aside and name != target]
 
     @cache
     def distinct_rows() -> int:
@@ -86,11 +93,10 @@ def _distinct(values: pl.Series) -> int:
     return len(np.unique(values.to_numpy())) if values.dtype.is_float() else values.n_unique()
 
 
-def _split(only: Iterable[str] | None, among: Collection[str]) -> list[str]:
-    """Take "a,b" for two names, unless a column is called that."""
-    return [
-        part for name in as_names(only) for part in ([name] if name in among else name.split(","))
-    ]
+def find_only(table: Table, only: str | Iterable[str] | None) -> set[str]:
+    """Return the columns that `only` names. "a,b" is two names, unless a column is called that."""
+    parts = ([name] if name in table.columns else name.split(",") for name in as_names(only))
+    return _find(chain.from_iterable(parts), table.columns)
 
 
 def _find(names: Iterable[str], among: Collection[str]) -> set[str]:

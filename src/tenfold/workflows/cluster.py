@@ -28,6 +28,7 @@ from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.runtime.wording import counted, listed
 from tenfold.tables.names import as_names
+from tenfold.tables.roles import find_only
 from tenfold.tables.writing import MODEL_FILE, write_rows
 from tenfold.workflows.input_table import InputTable, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
@@ -215,7 +216,7 @@ def cluster(
     >>> cluster(pl.DataFrame({"x": [0.1, 9.2, 0.3, 9.0, 0.2]}), k=2).labels
     array([1, 2, 1, 2, 1])
     """
-    options = changed_options(cluster, locals())
+    origin = provenance("cluster", data, changed_options(cluster, locals()), seed)
     check_scale(scale)
     if k is not None and not (isinstance(k, Integral) and 2 <= k <= MOST_CLUSTERS):
         raise InputError(
@@ -225,7 +226,13 @@ def cluster(
         reserved = dict.fromkeys(as_names(by), "describes the clusters, without shaping them")
         source = open_table(data, drop, include, only, copy, reading, progress, reserved=reserved)
         outcomes = [source.table.frame[source.table.find(name)] for name in reserved]
+        named = {*map(source.table.find, as_names(include)), *find_only(source.table, only)}
         for outcome in outcomes:
+            if outcome.name in named:
+                raise InputError(
+                    f"{option('by', outcome.name)} keeps that column out of the clustering. Take "
+                    f"it out of {option('include')} and {option('only')}."
+                )
             profiles.check_breakdown(outcome)
         rows, columns, people = shared_inputs(source, seed)
         distinct = rows.hash_rows().n_unique()
@@ -273,7 +280,7 @@ def cluster(
             method=space.method(scale),
             columns=source.columns,
             findings=source.log.findings,
-            provenance=provenance("cluster", data, options, seed),
+            provenance=origin,
             frame=frame,
             model=with_summaries(model, rows, answers=labels + 1, units=people),
         )

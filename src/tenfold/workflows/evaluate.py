@@ -28,7 +28,7 @@ from tenfold.workflows.data.checks import class_findings
 from tenfold.workflows.data.copies import copies_findings, with_units
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.groups import find_group, group_title
-from tenfold.workflows.data.roles import hiding_cells, weighted
+from tenfold.workflows.data.roles import check_not_target, hiding_cells, weighted
 from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.selection.objective import Objective, read_costs
@@ -110,7 +110,7 @@ def evaluate(
     model = model if isinstance(model, Model) else load(model)
     log = FindingLog(progress or Progress())
     model.check_column_options(drop, include)
-    predictor, copied = model.supervised, as_names(copy)
+    predictor = model.supervised
     # A scorer is code, which no model file holds.
     metric = METRICS.get(predictor.metric) or choose_metric(None, "", predictor.target.levels)
     own_costs = Costs(*predictor.costs) if predictor.costs else None
@@ -122,7 +122,7 @@ def evaluate(
 
     with using_threads(jobs):
         log.progress.stage("Reading")
-        extra = [*as_names(group), *as_names(weights), *copied, *as_names(by)]
+        extra = [*as_names(group), *as_names(weights), *as_names(copy), *as_names(by)]
         options = ReadOptions.of(reading)
         table = conform(
             data,
@@ -132,8 +132,11 @@ def evaluate(
             extra=extra,
             allow_blank=as_names(allow_blank),
         )
+        check_not_target(table, predictor.target.name, {"group": group, "weights": weights})
         dataset = _labelled_rows(table, model, find_group(table, group), weights, seed, log)
+        copied = list(dict.fromkeys(map(table.find, as_names(copy))))
         display = Display(copied, groupings(dataset.table, by, options))
+        display.check(dataset)
         log.progress.stage("Scoring")
         predicted = predict_rows(model, dataset)
         assessment = assess(predicted, objective, predictor.threshold)

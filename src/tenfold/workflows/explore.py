@@ -176,7 +176,7 @@ def explore(
     >>> found.summaries["x"].mean, round(found.pairs[0].correlation, 6)
     (4.0, 1.0)
     """
-    options = changed_options(explore, locals())
+    origin = provenance("explore", data, changed_options(explore, locals()), seed)
     shares = [0.05, 0.95] if quantiles is None else _checked_quantiles(quantiles)
     with using_threads(jobs), config_context(transform_output="default"):
         source = open_table(data, drop, include, only, copy, reading, progress, target=target)
@@ -215,5 +215,5 @@ def explore(
         target=view,
         sample=_sample(source, list(numbers), seed),
         findings=source.log.findings,
-        provenance=provenance("explore", data, options, seed),
+        provenance=origin,
     )

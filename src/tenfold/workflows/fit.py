@@ -14,6 +14,7 @@ from tenfold.runtime.warning_log import held_warnings
 from tenfold.search.executors import connect
 from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
+from tenfold.tables.roles import find_only
 from tenfold.workflows.compiling import compile_for
 from tenfold.workflows.conclusion import conclude
 from tenfold.workflows.data.checks import split_findings
@@ -134,7 +135,9 @@ def fit(
         named = {"time_column": time_column, "weights": weights}
         table, roles = read_roles(data, options, task, target, drop, include, group, named)
         dataset, uses = prepare(table, roles, seed, log, only=only)
-        copied, given = [table.find(name) for name in as_names(copy)], None
+        named_inputs = roles.included | find_only(table, only)
+        copied = list(dict.fromkeys(map(table.find, as_names(copy))))
+        given = None
         if test is not None:
             shown = [*copied, *as_names(by)]
             given = read_test_rows(test, dataset, roles, shown, options, log)
@@ -144,11 +147,12 @@ def fit(
 
         log.progress.stage("Splitting and checking")
         compile_for(plan)
-        rows = split_rows(dataset, given, rule, roles.included)
-        leaks = find_leaks(rows.train, roles.included)
+        rows = split_rows(dataset, given, rule, named_inputs)
+        leaks = find_leaks(rows.train, named_inputs)
         if leaks.recodes:
             dataset = dataset.without(leaks.recodes)
-            rows = split_rows(dataset, given, rule, roles.included)
+            rows = split_rows(dataset, given, rule, named_inputs)
+        display.check(rows.test if rows.test and given else rows.final)
         log.add([*split_findings(rows, objective.metric), *leaks.findings])
 
         trial = choose_and_test(rows, objective, plan, executor, log.progress)
@@ -157,7 +161,7 @@ def fit(
         unsuspected = (dataset if given else rows.final).without(leaks.suspects)
         if leaks.suspects and unsuspected.columns:
             log.progress.stage("Starting again without the suspect columns")
-            again = split_rows(unsuspected, given, rule, roles.included)
+            again = split_rows(unsuspected, given, rule, named_inputs)
             second = choose_and_test(again, objective, plan, executor, log.progress, keep=False)
             retested = second.assessment
 

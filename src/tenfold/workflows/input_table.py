@@ -145,7 +145,9 @@ def open_table(
         roles[target] = "the target"
         if table.frame.height < table.rows_read:
             table = _with_unlabelled_rows(table, read(data, ReadOptions.of(reading)), target)
-    inputs, findings = choose_columns(table, drop=drop, include=include, only=only, reserved=roles)
+    inputs, findings = choose_columns(
+        table, drop=drop, include=include, only=only, target=target, reserved=roles
+    )
     uses = {use.name: use for use in inputs}
     named = {table.find(name) for name in as_names(include)}
     # An identifier that repeats can tell a model something, but describes no row.

@@ -5,11 +5,13 @@ import os
 import platform
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from tenfold.results.columns import Provenance
-from tenfold.runtime.options import call
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import call, option
 from tenfold.runtime.version import __version__
 
 _NOT_GIVEN = ("None", "()", "[]", "{}")
@@ -38,6 +40,8 @@ def provenance(
     command: str, data: Any, options: Mapping[str, Any], seed: int = 0, model: Any = None
 ) -> Provenance:
     """`options` are the workflow's keywords; those that are None or empty were not given."""
+    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
+        raise InputError(f"{option('seed')} must be a whole number from 0, got {seed}.")
     given = {name: _plain(value) for name, value in options.items()}
     given = {name: value for name, value in given.items() if repr(value) not in _NOT_GIVEN}
     if seed:

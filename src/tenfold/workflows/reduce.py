@@ -247,7 +247,7 @@ def reduce(
     >>> reduce(pl.DataFrame({"x": [1.5, 2.5, 8.0], "y": [3.0, 5.0, 16.0]}))
     1 principal component keeps 100% of the variance in 2 columns.
     """
-    options = changed_options(reduce, locals())
+    origin = provenance("reduce", data, changed_options(reduce, locals()), seed)
     check_scale(scale)
     request = DEFAULT_SHARE if components is None else _checked_request(components)
     if method not in ("pca", "ica"):
@@ -301,7 +301,7 @@ def reduce(
         preparation=space.method(scale),
         columns=source.columns,
         findings=source.log.findings,
-        provenance=provenance("reduce", data, options, seed),
+        provenance=origin,
         frame=frame,
         model=with_summaries(model, rows, answers=scores, units=people),
     )

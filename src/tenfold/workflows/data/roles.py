@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from tenfold.tables.conform import conform
 from tenfold.tables.names import as_names, find_name
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
-from tenfold.tables.roles import choose_columns
+from tenfold.tables.roles import choose_columns, find_only
 from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 from tenfold.workflows.data.dataset import Dataset
@@ -56,35 +55,35 @@ def read_roles(
     target = table.find(target)
     found = {role: table.find(name) for role, name in given.items() if name is not None}
     group = find_group(table, group)
-    for role, name in [*found.items(), *(("group", name) for name in group)]:
-        if name == target:
-            raise InputError(f"{option(role)} cannot be the target, {quoted(name)}.")
+    check_not_target(table, target, {**given, "group": group})
     # An index column that reading has skipped is known only to its finding.
     known = dict.fromkeys([*table.columns, *(n for own in table.findings for n in own.columns)])
     dropped = frozenset(find_name(name, known) for name in as_names(drop))
     included = frozenset(map(table.find, as_names(include)))
-    if target in dropped | included:
-        raise InputError(
-            f"{quoted(target)} is the target. Take it out of {option('drop')} and "
-            f"{option('include')}."
-        )
     ordered = frozenset(map(table.find, options.order or ()))
     return table, Roles(target, dropped, included, group, ordered=ordered, **found)
+
+
+def check_not_target(table: Table, target: str, roles: Mapping[str, object]) -> None:
+    """`roles` maps options to the columns that they name."""
+    for role, names in roles.items():
+        if target in map(table.find, as_names(names)):
+            raise InputError(f"{option(role)} cannot be the target, {quoted(target)}.")
 
 
 def prepare(
     table: Table, roles: Roles, seed: int, log: FindingLog, *, only: Any
 ) -> tuple[Dataset, list[ColumnUse]]:
     """Return the rows to learn from, and each column's use."""
-    if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
-        raise InputError(f"{option('seed')} must be a whole number from 0, got {seed}.")
     dropped, included = roles.dropped, roles.included
     notes = {**dict.fromkeys(roles.group, "names the groups"), roles.weights: "weighs the rows"}
-    aside = {name for name in notes if name} - included - {roles.time_column}
+    aside = (
+        {name for name in notes if name} - included - find_only(table, only) - {roles.time_column}
+    )
     # A trend can be learned from the time, and forward validation shows whether that helps.
     times = {roles.time_column} - dropped if roles.time_column and not only else set()
     uses, findings = choose_columns(
-        table, drop=dropped | aside, include=included | times, only=only, reserved=[roles.target]
+        table, drop=dropped | aside, include=included | times, only=only, target=roles.target
     )
     inputs = [table.columns[use.name] for use in uses if use.used]
     if not inputs:

@@ -127,6 +127,11 @@ def split_rows(
     limit = "" if given is None else " This holds for the folds only, and not for the test file."
     findings = [replace(own, message=own.message + limit) for own in structure.findings]
     findings += copies_findings(final.copies, consequence)
+    if given is not None and rule.test_size:
+        raise InputError(
+            f"{option('test')} supplies the test rows, so none are set aside. Leave out "
+            f"{option('test_size')}."
+        )
     is_small = final.n_units < _SMALL_UNITS and len(final) < _SMALL_ROWS
     test = None
     if given is not None:
@@ -151,7 +156,12 @@ def _folds(train: Dataset, n_folds: int | None) -> list[Fold]:
     if not folds:
         raise InputError(
             f"{quoted(train.target.name)} starts to vary too late to validate forward in time. "
-            f"Try a smaller {option('test_size')}, or more {option('folds')}."
+            f"Try a smaller {option('test_size')}."
+        )
+    if n_folds and len(folds) < n_folds:
+        raise InputError(
+            f"Of {option('folds', n_folds)}, only {len(folds)} would have rows to learn from and "
+            "to validate on. Give fewer, or leave it out."
         )
     return [(_without_copies(train.copies, *fold), fold[1]) for fold in folds]
 

@@ -8,8 +8,11 @@ import numpy as np
 from tenfold.charts.ticks import shortest_period
 from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import FEWEST_SHARED, Assessment, Timeline
+from tenfold.runtime.errors import InputError
+from tenfold.runtime.options import option
 from tenfold.tables.schema import Column
 from tenfold.tables.values.cells import as_scale
+from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.verdict.assess import Predicted
 from tenfold.workflows.verdict.rows import doubtful_labels, worst_mistakes
@@ -28,6 +31,21 @@ class Display:
     by: Sequence[Grouping] = ()
     time: str | None = None
     is_shareable: bool = False
+
+    @property
+    def may_name(self) -> Sequence[str]:
+        """The columns whose cells may be written."""
+        return () if self.is_shareable else self.copy
+
+    def check(self, dataset: Dataset) -> None:
+        """Refuse to score by a column none of whose levels could be shown."""
+        for grouping in self.by:
+            name = grouping.column.name
+            if name not in self.may_name and not grouping.shared_levels([dataset]):
+                raise InputError(
+                    f"Each level of {option('by', name)} belongs to one row or group, which it "
+                    f"could name. To write them all the same, add {option('copy', name)}."
+                )
 
 
 def with_failures(
@@ -48,7 +66,9 @@ def with_failures(
     training = [part.dataset for part in validated]
     assessment = replace(
         assessment,
-        by=score_subgroups(predicted, objective, metric, display.by, is_shareable, training),
+        by=score_subgroups(
+            predicted, objective, metric, display.by, is_shareable, training, display.may_name
+        ),
         timeline=None if date is None else timeline(predicted, assessment, date, is_shareable),
         is_shareable=is_shareable,
     )

@@ -92,14 +92,14 @@ class Grouping:
         positions[values.is_not_null().to_numpy()] = codes
         return [*levels, _MISSING], positions
 
-    def count_people(self, datasets: Sequence[Dataset]) -> Counter[str]:
-        """Count the people who hold each level, in parts of the table that share nobody."""
+    def shared_levels(self, datasets: Sequence[Dataset]) -> set[str]:
+        """Return the levels that enough people hold, in parts of the table that share nobody."""
         total: Counter[str] = Counter()
         for dataset in datasets:
             levels, codes = self.levels_of(dataset.table.row_numbers)
             counts = people_by_code(codes, len(levels), dataset.people(self.column.name))
             total.update(dict(zip(levels, counts.tolist(), strict=True)))
-        return total
+        return {level for level, count in total.items() if count >= FEWEST_PEOPLE}
 
 
 def groupings(table: Table, names: Any, options: ReadOptions) -> list[Grouping]:
@@ -141,11 +141,12 @@ def score_subgroups(
     by: Sequence[Grouping],
     is_shareable: bool,
     training: Sequence[Dataset] = (),
+    copied: Sequence[str] = (),
 ) -> dict[str, list[Subgroup]]:
     """Score by `metric` and the plainest others.
 
-    No level is named that only one person holds, counting the table's `training` rows too. Nor,
-    in a shared report, is any level of a few rows.
+    Unless its column is `copied`, no level is named that only one person holds, counting the
+    table's `training` rows too. Nor, in a shared report, is any level of a few rows.
     """
     dataset, n_classes = predicted.dataset, objective.n_classes
     names = ("accuracy", "recall", "precision", "roc_auc") if n_classes else ("rmse", "mae", "r2")
@@ -169,9 +170,9 @@ def score_subgroups(
     found = {}
     for grouping in by:
         levels, codes = grouping.levels_of(dataset.table.row_numbers[predicted.rows])
-        if not grouping.is_binned:
-            people = grouping.count_people([dataset, *training])
-            is_personal = np.array([people[level] < FEWEST_PEOPLE for level in levels])
+        if not (grouping.is_binned or grouping.column.name in copied):
+            shared = grouping.shared_levels([dataset, *training])
+            is_personal = np.array([level not in shared for level in levels])
             codes[is_personal[codes]] = len(levels)
         if is_shareable:
             codes[np.bincount(codes)[codes] < FEWEST_SHARED] = len(levels)
