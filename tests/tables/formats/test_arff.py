@@ -41,6 +41,7 @@ def test_weights_that_are_left_out_are_counted(save):
         ('"yyyy-dd-MM"', "2024-02-03", datetime(2024, 3, 2)),
         ("MM/dd/yy", "02/03/65", datetime(1965, 2, 3)),
         ("\"d MMM yyyy 'at' h:mm a\"", "'3 Feb 2024 at 4:05 PM'", datetime(2024, 2, 3, 16, 5)),
+        ("HHmm", "1430", 14.5),
         ("yyyyMMddHHmm", "202402030405", datetime(2024, 2, 3, 4, 5)),
     ],
 )

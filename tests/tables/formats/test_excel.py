@@ -37,6 +37,10 @@ HEADERS = {
         [["Estimates"], [None, "Interval"], ["Country", "Lower", "Upper", "Year"]],
         [(0, 0, 0, 3), (1, 1, 1, 2)],
     ),
+    "index named by pandas": (
+        [[None, "Interval", None, "Year"], [None, "Lower", "Upper"], ["Country"]],
+        [(0, 1, 0, 2)],
+    ),
     "only a title": ([["Estimates"], NAMES], [(0, 0, 0, 2)]),
 }
 

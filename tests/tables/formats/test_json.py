@@ -70,6 +70,13 @@ def test_one_line_that_holds_a_list_of_objects_is_one_record(save):
     assert "skipped 'total'" in wrapped.findings[0].message
 
 
+def test_a_record_is_not_mistaken_for_a_table_nor_a_table_for_a_record(save):
+    record = read_table(save('{"home": {"city": "a"}, "work": {"floor": 1}}'))
+    assert record.columns == ["home.city", "work.floor"]
+    page = save('{"count": 2, "rows": [{"count": 5}, {"count": 6}]}')
+    assert read(page, as_typed=["count"]).frame.rows() == [("5",), ("6",)]
+
+
 def test_comments_are_skipped_and_a_broken_line_is_named(save):
     text = '# exported today\n\n{"a": 1, "b": "#"}\n# more\n{"a": 2, "b": "y"}\n'
     assert read_table(save(text)).rows() == [(1, "#"), (2, "y")]

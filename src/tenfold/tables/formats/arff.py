@@ -167,7 +167,8 @@ def _iso_date(cell: str, form: str, attribute: _Attribute) -> str:
         ) from None
     if "%y" in form and moment.year > date.today().year + _YEARS_AHEAD:
         moment = moment.replace(year=moment.year - 100)
-    return moment.isoformat(" ")
+    has_day = re.search("%[yYmbBdj]", form)
+    return str(moment if has_day else moment.timetz())
 
 
 def _words(line: str) -> list[str]:

@@ -89,11 +89,16 @@ def _from_object(document: Record, request: ReadRequest, findings: list[Finding]
             return _from_lists(names, list(rows))
         case {"schema": {"fields": list(fields)}, "data": list(rows)}:
             return _from_table_schema(fields, rows)
-    if 2 * len(wanted.intersection(map(name_key, _plain_fields(document)))) > len(wanted):
-        return _from_records([document])
     lists = {name: value for name, value in document.items() if isinstance(value, list)}
     objects = {name: value for name, value in document.items() if isinstance(value, dict)}
-    if tables := [name for name, rows in lists.items() if rows and isinstance(rows[0], dict)]:
+    tables = {name: rows[0] for name, rows in lists.items() if rows and isinstance(rows[0], dict)}
+
+    def has_wanted(record: Record) -> bool:
+        return 2 * len(wanted.intersection(map(name_key, _plain_fields(record)))) > len(wanted)
+
+    if has_wanted(document) and not any(map(has_wanted, tables.values())):
+        return _from_records([document])
+    if tables:
         longest = max(tables, key=lambda name: len(lists[name]))
         if others := [name for name in document if name != longest]:
             message = (
@@ -123,6 +128,8 @@ def _from_keyed(outer: dict[str, Record], wanted: set[str], findings: list[Findi
     for outer_key, values in outer.items():
         for inner_key, value in values.items():
             inner.setdefault(inner_key, {})[outer_key] = value
+    if len(outer) > 1 and all(len(values) == 1 for values in inner.values()):
+        return _from_records([dict(outer)])  # Objects that share no key are one record's parts.
 
     def signs_of_columns(side: dict[str, Record]) -> tuple[int, bool, bool]:
         """Columns have the names asked for, are not numbered, and each hold one type."""

@@ -36,6 +36,7 @@ def join_header(rows: Rows, merges: Sequence[Merge], tops: range) -> int | None:
             bottom += 1
         if bottom == top or _is_title(rows[top : bottom + 1]):
             continue
+        bottom += _names_the_index(rows, top, bottom)
         for group in groups:
             if top <= group.rows.start < bottom:
                 row = rows[group.rows.start]
@@ -53,6 +54,12 @@ def _is_title(band: Rows) -> bool:
     """A title stands alone at the left, and lines of notes leave most columns empty."""
     named = list(map(any, zip(*band, strict=True)))
     return not any(band[0][1:]) or 2 * sum(named) <= len(named)
+
+
+def _names_the_index(rows: Rows, top: int, bottom: int) -> bool:
+    """Pandas puts the names of its index on a further row, in the columns that have none yet."""
+    columns = list(zip(*rows[top : bottom + 2], strict=True))
+    return bottom + 1 < len(rows) and not any(cells[-1] and any(cells[:-1]) for cells in columns)
 
 
 def _has_names_below(rows: Rows, groups: Sequence[Merge], top: int, bottom: int) -> bool:
