@@ -76,9 +76,11 @@ def prepare(
 ) -> tuple[Dataset, list[ColumnUse]]:
     """Return the rows to learn from, and each column's use."""
     dropped, included = roles.dropped, roles.included
-    notes = {**dict.fromkeys(roles.group, "names the groups"), roles.weights: "weighs the rows"}
+    notes = dict.fromkeys(roles.group, "names the groups")
+    if roles.weights:
+        notes[roles.weights] = "weighs the rows"
     aside = (
-        {name for name in notes if name} - included - find_only(table, only) - {roles.time_column}
+        set(notes) - included - find_only(table, only) - {roles.time_column}
     )
     # A trend can be learned from the time, and forward validation shows whether that helps.
     times = {roles.time_column} - dropped if roles.time_column and not only else set()
