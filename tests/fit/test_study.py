@@ -12,7 +12,18 @@ from tenfold.workflows.selection.leaderboard import is_within_chance
 from tests.fit.tables import amounts, classes, codes, mixed
 
 QUICK = {"models": ["knn", "linear"], "effort": "quick"}
-FAMILIES = {"knn", "bayes", "linear", "svm", "tree", "forest", "adaboost", "boosting", "blend"}
+FAMILIES = {
+    "knn",
+    "bayes",
+    "linear",
+    "svm",
+    "kernel",
+    "tree",
+    "forest",
+    "adaboost",
+    "boosting",
+    "blend",
+}
 
 
 @pytest.fixture(scope="module")

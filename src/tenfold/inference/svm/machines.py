@@ -30,7 +30,7 @@ class Machines(Form):
     """Machine m gives sum_s coefs[m, s] K(vectors[s], x) + intercepts[m]. `coefs` is sparse.
 
     Several machines are one for each pair of classes. `support` holds the vectors' training rows,
-    which a precomputed kernel needs.
+    which a precomputed kernel needs. Vectors that `are_centres` each stand for several rows.
     """
 
     kernel: Kernel
@@ -39,8 +39,11 @@ class Machines(Form):
     intercepts: Floats
     support: Ints
     by_margin: bool = False
+    are_centres: bool = False
 
-    holds_rows = True
+    @property
+    def holds_rows(self) -> bool:
+        return not self.are_centres
 
     def check(self) -> None:
         require_shape((None,), intercepts=self.intercepts)

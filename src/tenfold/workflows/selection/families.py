@@ -16,9 +16,13 @@ from tenfold.features.pca import PCA
 from tenfold.features.polynomials import OrthogonalPolynomials
 from tenfold.features.relevance import BestColumns
 from tenfold.models import bayes, linear, neighbors, svm, trees
+from tenfold.models.svm.nystroem import Nystroem
+from tenfold.models.svm.squares import LeastSquaresMachine
 from tenfold.models.trees.boosting.sloped import SlopedBoosting
 from tenfold.workflows.selection.candidate import Candidate
 from tenfold.workflows.selection.profile import TableProfile
+
+KERNEL = "kernel"
 
 
 class Skipped(Exception):
@@ -160,25 +164,54 @@ def _svm(table: TableProfile) -> Iterator[Candidate]:
         )
         if table.n_text == table.n_columns:
             return
-    # Each column adds about 1 to the squared distance between two rows, whatever its width.
-    widths = table.by_effort([0.3, 2], [0.1, 0.3, 1, 3], [0.03, 0.1, 0.3, 1, 2, 4, 8])
     costs = table.by_effort([1, 10], [0.3, 1, 3, 10, 30], [0.1, 0.3, 1, 3, 10, 30, 100])
     if table.n_classes > 4 and table.effort == "normal":
         # Every pair of classes is a problem of its own, and many classes are seldom noisy ones.
-        widths, costs = [0.3, 1, 3], [2, 20]
-    # Fitting grows with the square of the rows in each pair of classes.
-    max_rows = table.rows(int(6_000 * math.sqrt(max(table.n_classes, 2) / 2)))
+        costs = [2, 20]
     yield Candidate(
         "support vector machine",
         svm.SVC(decision_function_shape="margin") if table.n_classes else svm.SVR(),
-        {"gamma": [float(f"{width / table.n_columns:.2g}") for width in widths], "C": costs},
+        {"gamma": _gammas(table), "C": costs},
         steps=table.encoder(max_categories=30),
         axis="C",
         target="log" if table.is_skewed else "standard",
-        max_rows=max_rows,
-        pilot_rows=max_rows // 4,
+        max_rows=_kernel_rows(table),
+        pilot_rows=_kernel_rows(table) // 4,
+        stand_ins=lambda best: _kernel(table, best["gamma"]),
         holds_rows=True,
     )
+
+
+def _gammas(table: TableProfile) -> list[float]:
+    """Each column adds about 1 to the squared distance between two rows, whatever its width."""
+    usual = [0.3, 1, 3] if table.n_classes > 4 else [0.1, 0.3, 1, 3]
+    widths = table.by_effort([0.3, 2], usual, [0.03, 0.1, 0.3, 1, 2, 4, 8])
+    return [float(f"{width / table.n_columns:.2g}") for width in widths]
+
+
+def _kernel_rows(table: TableProfile) -> int:
+    """Fitting grows with the square of the rows in each pair of classes."""
+    return table.rows(int(6_000 * math.sqrt(max(table.n_classes, 2) / 2)))
+
+
+def _kernel(table: TableProfile, gamma: float | None = None) -> Iterator[Candidate]:
+    ((_, encoder),) = table.encoder(max_categories=30, sparse=False, max_words=table.dense_words)
+    gammas = {"centres__gamma": _gammas(table) if gamma is None else [gamma]}
+    on_centres = partial(
+        Candidate,
+        family=KERNEL,
+        steps=[("centres", Nystroem(encoder, seed=table.seed))],
+        target="log" if table.is_skewed else "standard",
+        max_rows=_kernel_rows(table),
+        pilot_rows=_kernel_rows(table) // 4,
+    )
+    ridge = LeastSquaresMachine() if table.n_classes else linear.Ridge()
+    grid = {**gammas, "alpha": _powers(1, -3, 5)}
+    yield on_centres("kernel ridge on centres", ridge, grid, axis="alpha")
+    if table.n_classes > 2:
+        # Least squares blurs a class that lies between others, which a fit for each pair does not.
+        pairs = svm.SVC(kernel="linear", decision_function_shape="margin")
+        yield on_centres("SVM on centres", pairs, {**gammas, "C": [3, 30]}, axis="C")
 
 
 def _adaboost(table: TableProfile) -> Iterator[Candidate]:
@@ -317,6 +350,7 @@ FAMILIES = {
     "tree": Family(_tree, most_classes=200, most_columns=5_000),
     "knn": Family(_knn, most_rows=100_000, most_columns=5_000),
     "svm": Family(_svm, most_rows=100_000, most_classes=100),
+    KERNEL: Family(_kernel),
     "adaboost": Family(_adaboost, most_classes=10, most_columns=5_000),
     "forest": Family(_forest, most_classes=100),
     "boosting": Family(_boosting, most_classes=40),

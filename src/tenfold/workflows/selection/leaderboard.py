@@ -18,7 +18,7 @@ from tenfold.runtime.wording import counted
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.splitting import Fold, deal, most_parts
 from tenfold.workflows.selection.blend import Blend, Tuned, alone, blend, tune
-from tenfold.workflows.selection.families import BLEND, FAMILIES
+from tenfold.workflows.selection.families import BLEND, FAMILIES, KERNEL
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.out_of_fold import OutOfFold
 from tenfold.workflows.selection.plan import Plan
@@ -48,6 +48,8 @@ def select(
     """Race the candidates on the training rows, blend the best, and choose."""
     candidates, notes = plan.candidates(train)
     outcome = race(candidates, train, folds, is_tested, objective, plan, executor, progress)
+    if plan.is_open and all(tuned.candidate.family != KERNEL for tuned in outcome.screened):
+        notes[KERNEL] = "skipped: tried only where the exact SVM does well"
     for candidate, reason in outcome.failures.items():
         notes[candidate.family] = f"{candidate.title} failed: {reason}"
     if not outcome.finishers:
@@ -57,7 +59,7 @@ def select(
     finalists = contenders(outcome.finishers, objective, plan)
     if plan.blends and finalists[-1].family != BLEND:
         notes[BLEND] = "skipped: one model took all the weight"
-    entries = _entries(finalists, outcome, notes, len(folds))
+    entries = _entries(finalists, outcome, notes, plan, len(folds))
     return Selection(choose(finalists, plan), entries, outcome, plan)
 
 
@@ -152,7 +154,7 @@ def is_within_chance(gaps: Floats) -> bool:
 
 
 def _entries(
-    finalists: Sequence[Blend], outcome: Race, notes: Mapping[str, str], n_folds: int
+    finalists: Sequence[Blend], outcome: Race, notes: Mapping[str, str], plan: Plan, n_folds: int
 ) -> list[Entry]:
     top = _best(finalists)
     objective, parts = top.objective, _parts(top.held_out)
@@ -193,11 +195,12 @@ def _entries(
     # The early folds may be easier or harder than the rest, as the best finisher shows.
     anchor = max((own for own in early if own.family in finished), key=_merit)
     shift, parts = finished[anchor.family].score - anchor.score, _parts(anchor.held_out)
-    note = f"dropped after {outcome.n_screening_folds} of {counted(n_folds, 'fold')}"
-    dropped = [own for own in sorted(early, key=_merit, reverse=True) if own.family not in finished]
-    entries += [
-        entry(own, parts, note, cv_score=own.score + shift, dropped=True) for own in dropped
-    ]
+    for own in sorted(early, key=_merit, reverse=True):
+        if own.family not in finished:
+            note = f"dropped after {outcome.n_screening_folds} of {counted(n_folds, 'fold')}"
+            if not plan.may_choose(own.members[0].candidate):
+                note = f"holds training rows, so it is chosen only if named in {option('models')}"
+            entries.append(entry(own, parts, note, cv_score=own.score + shift, dropped=True))
     sign = objective.metric.sign
     entries.sort(key=lambda e: (e.model != top.family, -sign * float(f"{e.cv_score:.12g}")))
     listed = {own.model for own in entries}

@@ -13,7 +13,7 @@ from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.candidate import Candidate
-from tenfold.workflows.selection.families import BLEND, FAMILIES, Family, Skipped
+from tenfold.workflows.selection.families import BLEND, FAMILIES, KERNEL, Family, Skipped
 from tenfold.workflows.selection.profile import EFFORTS, TableProfile
 
 
@@ -58,13 +58,18 @@ class Plan:
         """Whether every family enters. A blend that is named alone draws on them all."""
         return set(self.models) <= {BLEND}
 
+    def may_choose(self, candidate: Candidate) -> bool:
+        """People pass models on, so one that holds training rows must have been named."""
+        return not (candidate.holds_rows and self.is_open)
+
     def candidates(self, train: Dataset) -> tuple[list[Candidate], dict[str, str]]:
         """Return those that enter, and why a family has none."""
         table = TableProfile.of(train, effort=self.effort, shareable=self.shareable)
         own = [_completed(model, table) for model in self.models if isinstance(model, Candidate)]
         candidates, notes = [], {}
         for name, family in FAMILIES.items():
-            if self.is_open or name in self.models:
+            # Unless it is named, the kernel model enters later, as the exact SVM's stand-in.
+            if name in self.models or (self.is_open and name != KERNEL):
                 try:
                     offered = [replace(c, family=name) for c in self._offered(family, table)]
                     candidates += self._usable(offered, train)
@@ -90,8 +95,10 @@ class Plan:
         return family.candidates(table)
 
     def _usable(self, candidates: list[Candidate], train: Dataset) -> list[Candidate]:
-        if self.shareable and not (candidates := [c for c in candidates if not c.holds_rows]):
-            raise Skipped("would hold training rows")
+        if self.shareable and not self.is_open:
+            candidates = [c for c in candidates if not c.holds_rows]
+            if not candidates:
+                raise Skipped("would hold training rows")
         if train.weights is not None:
             candidates = [c for c in candidates if has_fit_parameter(c.estimator, "sample_weight")]
             if not candidates:

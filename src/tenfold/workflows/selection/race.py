@@ -16,6 +16,7 @@ from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.splitting import Fold
 from tenfold.workflows.selection.blend import Tuned, alone, tune, weigh
 from tenfold.workflows.selection.candidate import Candidate
+from tenfold.workflows.selection.families import FAMILIES
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.out_of_fold import FitFailed, OutOfFold, cross_validate
 from tenfold.workflows.selection.plan import Plan
@@ -57,6 +58,9 @@ def race(
 
     Where every row `is_tested`, the folds that screened are test rows too. There a candidate keeps
     all its settings, and is dropped only if it is clearly behind.
+
+    One that the plan may not choose is only screened. If it would have gone on, its stand-ins are
+    screened too, and may take its place.
 
     References
     ----------
@@ -108,7 +112,15 @@ def race(
         return list(chain.from_iterable(done[::-1]))
 
     screened = run("Screening", screen, candidates)
-    going_on = _going_on(screened, objective, plan, is_tested) if screened else []
+    going_on = _going_on(screened, objective, plan, is_tested)
+    if barred := [tuned for tuned in going_on if not plan.may_choose(tuned.candidate)]:
+        offers = (t.candidate.stand_ins(t.setting) for t in barred if t.candidate.stand_ins)
+        if stand_ins := list(chain.from_iterable(offers)):
+            screened += run("Screening", screen, stand_ins)
+            # Only Tenfold's own families are here, and ties go to the first of them.
+            screened.sort(key=lambda tuned: list(FAMILIES).index(tuned.candidate.family))
+        allowed = [tuned for tuned in screened if plan.may_choose(tuned.candidate)]
+        going_on = _going_on(allowed, objective, plan, is_tested)
     return Race(run("Cross-validating", finish, going_on), screened, failures, count)
 
 
@@ -134,6 +146,8 @@ def _going_on(
     screened: list[Tuned], objective: Objective, plan: Plan, is_tested: bool
 ) -> list[Tuned]:
     """Keep those that could win or help the blend, and the best of each family asked for."""
+    if not screened:
+        return []
     singles = [alone(tuned, objective) for tuned in screened]
     leader = min(
         singles, key=lambda single: np.average(single.losses, weights=single.held_out.weights)

@@ -13,6 +13,7 @@ from tenfold.inference.foreign import Foreign
 from tenfold.inference.form import Form
 from tenfold.inference.model import Model
 from tenfold.inference.predictors import Supervised
+from tenfold.models.svm.nystroem import Nystroem
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.threads import thread_map
 from tenfold.workflows.data.dataset import Dataset
@@ -63,10 +64,12 @@ def _member(tuned: Tuned, weight: float, dataset: Dataset, is_final: bool) -> Me
         scale = target_scale(candidate, dataset)
         finish = replace(scale, shift=scale.shift + correction)
     *steps, learner = (step for _, step in fitted.steps)
-    forms = [step.fitted_form() for step in steps]
-    if candidate.family in FAMILIES:
-        forms.append(learner.fitted_form())
+    if steps and isinstance(steps[0], Nystroem):
+        forms = steps[0].forms_with(learner)
+    elif candidate.family in FAMILIES:
+        forms = [step.fitted_form() for step in (*steps, learner)]
     else:
+        forms = [step.fitted_form() for step in steps]
         rows = forms[0].apply(dataset.features[:_ROWS_COMPARED])
         forms.append(_form_of(Foreign(learner, candidate.method(dataset.n_classes > 0)), rows))
     return Member(tuple(forms), finish, weight, learner.classes_ if dataset.n_classes else None)
