@@ -6,17 +6,23 @@ from typing import Any
 
 import polars as pl
 
+from tenfold.results.finding import Finding
+from tenfold.runtime.arrays import Bools
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.options import option
 from tenfold.runtime.warning_log import warn
+from tenfold.runtime.wording import counted, listed
 from tenfold.tables.formats.sources import all_cells
 from tenfold.tables.layout.margins import without_margins
 from tenfold.tables.names import as_name, as_names, find_name
 from tenfold.tables.options import ReadOptions as ReadOptions
 from tenfold.tables.options import ReadRequest
+from tenfold.tables.table import Cells
 from tenfold.tables.table import Table as Table
+from tenfold.tables.totals import total_rows
 from tenfold.tables.values import labels
+from tenfold.tables.values.kinds import recognise
 from tenfold.tables.values.typed import ColumnReader
 
 
@@ -54,11 +60,13 @@ def read(
     target: str | None = None,
     task: str | None = None,
     as_typed: Iterable[str] = (),
+    keep_totals: bool = False,
 ) -> Table:
     """Read a table, and give each column its kind.
 
     `target` comes back as a category or a number, which decides the task unless that is given,
     and rows without it are left out. `as_typed` columns are categories, whatever they look like.
+    Rows that are sums of others are left out too, unless the caller must `keep_totals`.
     """
     options = options or ReadOptions()
     if task not in (None, *labels.TASKS):
@@ -66,11 +74,21 @@ def read(
     verbatim = as_names(as_typed)
     asked = dict.fromkeys(as_name(name) for name in (target, *verbatim) if name is not None)
     cells = all_cells(source, ReadRequest(options, asked))
-    cells = without_margins(cells, {*asked, *as_names(options.kind), *as_names(options.order)})
-    reader = ColumnReader(cells, options)
     if target is not None:
         target = find_name(target, cells.frame.columns)
-    table = reader.table(target, task, {find_name(n, cells.frame.columns) for n in verbatim})
+    verbatim = [find_name(name, cells.frame.columns) for name in verbatim]
+    named = {*asked, *as_names(options.kind), *as_names(options.order)}
+
+    def typed(cells: Cells, options: ReadOptions) -> Table:
+        reader = ColumnReader(without_margins(cells, named), options)
+        return reader.table(target, task, set(verbatim))
+
+    # An order of levels would refuse the label of a total, so it waits until those are gone.
+    table = typed(cells, replace(options, order=None))
+    if not keep_totals and (is_total := total_rows(_numbers(table, target), cells.frame)).any():
+        table = typed(_without_totals(cells, is_total), options)
+    elif options.order:
+        table = typed(cells, options)
     if target is None:
         return table
     labels.check_target(table.frame[target], task)
@@ -80,3 +98,28 @@ def read(
     rows = table.row_numbers[absent].tolist()
     finding = labels.missing_target(target, len(rows), rows)
     return replace(table.take(~absent), findings=(*table.findings, finding))
+
+
+def _numbers(table: Table, target: str | None) -> pl.DataFrame:
+    """Return the columns of numbers, with any that were taken for classes or codes for missing."""
+    numbers = []
+    for name, column in table.columns.items():
+        values = table.frame[name]
+        if column.missing_codes or (name == target and column.levels):
+            readings = recognise(table.cells(name))
+            values = readings.values().alias(name) if readings else values
+        if values.dtype == pl.Float64:
+            numbers.append(values)
+    return pl.DataFrame(numbers)
+
+
+def _without_totals(cells: Cells, is_total: Bools) -> Cells:
+    rows = cells.row_numbers[is_total].tolist()
+    what = "is the sum" if len(rows) == 1 else "are sums"
+    message = f"Left out {counted(len(rows), 'row')} that {what} of others (row {listed(rows)})."
+    return replace(
+        cells,
+        frame=cells.frame.filter(~is_total),
+        row_numbers=cells.row_numbers[~is_total],
+        findings=(*cells.findings, Finding("total_rows", message)),
+    )

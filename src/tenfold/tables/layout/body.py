@@ -1,5 +1,6 @@
 """Keep the table's rows, and account for every other line below the header."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -19,6 +20,7 @@ from tenfold.tables.table import Cells
 
 # Of so many doubtful rows in a batch, the first few show what they all are.
 _LOOKED_AT = 200
+_EXAMPLES = 6
 
 
 def table_rows(
@@ -53,7 +55,8 @@ class _Cleaner:
         self.layout = layout
         self.kept, self.records = 0, layout.records_above
         self.after_gap = False
-        self.noted: dict[str, tuple[int, list[int]]] = {}
+        self.counts: Counter[str] = Counter()
+        self.examples: defaultdict[str, list[int]] = defaultdict(list)
 
     def clean(self, grid: Grid, findings: Sequence[Finding] | None = None) -> Cells:
         """Return the rows to keep. `findings` come with the last of them."""
@@ -75,11 +78,8 @@ class _Cleaner:
         misfit &= keep & ~blank
         self._check_widths(grid, np.flatnonzero(misfit))
         for reason, rows in {**lines, "short": misfit}.items():
-            count, first = self.noted.get(reason, (0, []))
-            self.noted[reason] = (
-                count + int(rows.sum()),
-                (first + grid.numbers[rows][:6].tolist())[:6],
-            )
+            self.counts[reason] += int(rows.sum())
+            self.examples[reason] += grid.numbers[rows][:_EXAMPLES].tolist()
         numbers = (self.records + np.cumsum(is_record))[keep]
         self.records += int(is_record.sum())
         self.kept += len(numbers)
@@ -140,11 +140,12 @@ class _Cleaner:
 
     def _findings(self) -> Iterator[Finding]:
         unit = self.layout.unit
-        for reason, (count, first) in self.noted.items():
-            lines = f"{counted(count, f'{reason} {unit}')} ({unit} {listed(first)})"
-            if count and reason == "short":
+        for reason, count in (+self.counts).items():
+            first = listed(self.examples[reason][:_EXAMPLES])
+            lines = f"{counted(count, f'{reason} {unit}')} ({unit} {first})"
+            if reason == "short":
                 yield Finding("short_rows", f"Took the last fields of {lines} to be empty.")
-            elif count:
+            else:
                 yield Finding("skipped_rows", f"Skipped {lines}.")
 
 

@@ -76,8 +76,12 @@ def by_name(cells: Cells, columns: Sequence[Column]) -> dict[str, str]:
                 f"The data has more than one column named {quoted(found[column.name])}, which the "
                 "model needs. Keep the right one."
             )
-    if not lacking:
-        return found
+    if lacking:
+        raise _lacking_error(cells, lacking, [name for name in spare if name not in found.values()])
+    return found
+
+
+def _lacking_error(cells: Cells, lacking: Sequence[str], spare: Sequence[str]) -> InputError:
     if not cells.has_header:
         hint = f" The file has no header: add one, or point to it with {option('header_row')}."
     elif position_of(lacking[0]) is not None:
@@ -86,9 +90,9 @@ def by_name(cells: Cells, columns: Sequence[Column]) -> dict[str, str]:
             f"{option('header_row', 0)}."
         )
     else:
-        hint = suggestion(lacking[0], [name for name in spare if name not in found.values()])
+        hint = suggestion(lacking[0], spare)
     what = f"column {quoted(lacking[0])}" if len(lacking) == 1 else f"columns {listed(lacking, 20)}"
-    raise InputError(
+    return InputError(
         f"The data is missing the {what}, which the model needs.{hint} "
         f"Its columns are {listed(cells.frame.columns, 20)}."
     )

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
+from statistics import median_low
 
 import numpy as np
 
@@ -28,6 +29,13 @@ _UNIT = re.compile(
 # What SurveyMonkey and Qualtrics write under the names of the questions.
 _SURVEY = re.compile(r'(open-ended )?response|other \(please specify\)|\{"ImportId".*', re.I)
 _SHAPE_COLUMNS = 200
+# A model's column names are looked for in so many first rows.
+_TITLE_ROWS = 20
+# So many rows of one width, with more than a label and a value in each, are a table.
+_TABLE_ROWS = 4
+# A header may have so many rows of units and descriptions under it.
+_LABEL_ROWS = 3
+_PLAIN_NUMBER = re.compile(r"-?[\d.,]+")
 
 
 class NoTableError(InputError):
@@ -56,11 +64,8 @@ class Placement:
     @cached_property
     def _sample_shapes(self) -> Ints:
         """The shapes in the sample's rows before any gap, which are whole rows if any are."""
-        run = [
-            row
-            for i, row in enumerate(self.sample)
-            if i < 3 or row.number - self.sample[0].number == i
-        ]
+        first = self.sample[0].number if self.sample else 0
+        run = [row for i, row in enumerate(self.sample) if i < 3 or row.number == first + i]
         whole = [row for row in run if len(row.fields) >= self.least_width]
         return shapes_of(whole or run, range(min(len(self.names), _SHAPE_COLUMNS)))
 
@@ -78,57 +83,65 @@ class Placement:
 
 def find_layout(head: Sequence[Record], request: ReadRequest, unit: str) -> Placement:
     """Find the table in the first rows."""
-    header_row, new_rows = request.options.header_row, request.new_rows
-    filled = [row for row in head if row.filled]
-    if not filled:
+    rows = _filled_rows(head, request.options.header_row, unit)
+    width = _usual_width(rows)
+    rows = [_without_numpy_mark(row, width) for row in rows]
+    check_width(max(width, len(rows[0].fields)))
+    findings: list[Finding] = []
+    start, has_header = _find_start(rows, width, request, findings, unit)
+    top = rows[start]
+    above = [row for row in head if row.number < top.number]
+    if notes := [row for row in above if row.filled]:
+        findings.insert(0, skipped(notes, unit, "above the table"))
+    if has_header:
+        return _under_header(rows[start:], width, request.new_rows, findings, unit)
+    if not notes and unit == "line":
+        # Empty records at the very top keep their place too.
+        top = next((row for row in above if max(len(row.fields), 1) == width), top)
+    names = distinct_names([""] * width)
+    sample = rows[start:][:SHAPE_ROWS]
+    return Placement(names, None, top.number, width, unit, findings, request.new_rows, sample)
+
+
+def _filled_rows(head: Sequence[Record], header_row: int | None, unit: str) -> list[Record]:
+    if not any(row.filled for row in head):
         raise NoTableError("The file is empty. It needs a table, with one row for each example.")
-    rows = [row for row in filled if row.number >= (header_row or 0)]
+    rows = [row for row in head if row.filled and row.number >= (header_row or 0)]
     if header_row and (not rows or rows[0].number != header_row):
         raise InputError(
             f"{option('header_row')} is {header_row}, but no names are on that {unit}. "
             f"Count every {unit} from 1, empty ones too."
         )
-    width = _usual_width(rows)
-    # NumPy writes its header as a comment, whose mark is a field of its own among spaces.
-    rows = [
-        Record(number, [f"# {fields[1]}", *fields[2:]])
-        if fields[0] == "#" and len(fields) == width + 1
-        else Record(number, fields)
-        for number, fields in rows
-    ]
-    check_width(max(width, len(rows[0].fields)))
-    findings: list[Finding] = []
-    start, has_header = 0, True
-    named = _row_of_names(rows, request.columns) if header_row is None and new_rows else None
-    if named is not None:
-        start = named
-    elif not header_row:
-        start, has_header = _find_start(rows, width, request, findings, unit)
-    top, body = rows[start], rows[start + has_header :][:SHAPE_ROWS]
-    if notes := [row for row in filled if row.number < top.number]:
-        findings.insert(0, skipped(notes, unit, "above the table"))
-    if not has_header:
-        # Empty records at the very top keep their place too.
-        blanks = [
-            row for row in head if row.number < top.number and max(len(row.fields), 1) == width
-        ]
-        first = blanks[0] if blanks and not notes and unit == "line" else top
-        names = distinct_names([""] * width)
-        return Placement(names, None, first.number, width, unit, findings, new_rows, body)
+    return rows
 
-    header = _header_cells(top, body, width)
-    labels, guessed = _rows_of_labels(rows[start:], len(header))
-    if any(_SURVEY.fullmatch(cell) for row in labels[:1] for cell in row.filled):
+
+def _without_numpy_mark(row: Record, width: int) -> Record:
+    """NumPy writes its header as a comment, whose mark is a field of its own among spaces."""
+    if row.fields[0] == "#" and len(row.fields) == width + 1:
+        return Record(row.number, [f"# {row.fields[1]}", *row.fields[2:]])
+    return row
+
+
+def _under_header(
+    rows: Sequence[Record], width: int, new_rows: bool, findings: list[Finding], unit: str
+) -> Placement:
+    """Place the table whose header is the first of `rows`."""
+    body = rows[1:][:SHAPE_ROWS]
+    header = _header_cells(rows[0], body, width)
+    labels, guessed = _rows_of_labels(rows, len(header))
+    if labels and any(map(_SURVEY.fullmatch, labels[0].filled)):
         header = _with_answers(header, labels[0])
     names = distinct_names(header)
     repeated, renamed = repeated_names(header, names)
     findings += renamed
     if under := [*labels, *([] if new_rows else guessed)]:
         findings.append(skipped(under, unit, "of units or notes under the header"))
-    last = under[-1] if under else top
-    # A quoted name may run over several lines.
-    first_row = last.number + 1 + sum(field.count("\n") for field in last.fields) * (unit == "line")
-    least_width, sample = Record(0, header).extent, body[len(under) :]
+    last = rows[len(under)]
+    first_row = last.number + 1
+    if unit == "line":  # A quoted name may run over several lines.
+        first_row += "".join(last.fields).count("\n")
+    least_width = Record(0, header).extent
+    sample = body[len(under) :]
     above = len(under) - len(labels)
     return Placement(
         names, header, first_row, least_width, unit, findings, new_rows, sample, repeated, above
@@ -138,7 +151,7 @@ def find_layout(head: Sequence[Record], request: ReadRequest, unit: str) -> Plac
 def _row_of_names(rows: Sequence[Record], expected: Collection[str]) -> int | None:
     """Return the position of the row that has most of a model's column names, if that is plain."""
     keys = set(map(name_key, expected))
-    for position, row in enumerate(rows[:20]):
+    for position, row in enumerate(rows[:_TITLE_ROWS]):
         found = len(keys.intersection(map(name_key, row.fields)))
         if 2 * found > len(keys) and (found > 1 or position == 0):
             return position
@@ -156,9 +169,11 @@ def skipped(rows: Sequence[Record], unit: str, where: str) -> Finding:
 def _usual_width(rows: Sequence[Record]) -> int:
     plain = [row for row in rows if not row.fields[0].startswith("#")] or rows
     # Of two tables, the first counts.
-    gaps = [i for i in range(4, len(plain)) if plain[i].number > plain[i - 1].number + 1]
-    if gaps and len({len(row.fields) for row in plain[gaps[0] - 4 : gaps[0]]}) == 1:
-        plain = plain[: gaps[0]] if len(plain[gaps[0] - 1].filled) > 2 else plain
+    gaps = (i for i in range(_TABLE_ROWS, len(plain)) if plain[i].number > plain[i - 1].number + 1)
+    end = next(gaps, len(plain))
+    is_even = len({len(row.fields) for row in plain[:end][-_TABLE_ROWS:]}) == 1
+    if is_even and len(plain[end - 1].filled) > 2:
+        plain = plain[:end]
     widths = Counter(len(row.fields) for row in plain)
     usual = max(widths, key=lambda width: (width > 1, widths[width]))
     # Where most rows leave off their last fields, the header and a few others show the width.
@@ -168,51 +183,56 @@ def _usual_width(rows: Sequence[Record]) -> int:
 
 
 def _find_start(
-    rows: Sequence[Record],
-    width: int,
-    request: ReadRequest,
-    findings: list[Finding],
-    unit: str,
+    rows: Sequence[Record], width: int, request: ReadRequest, findings: list[Finding], unit: str
 ) -> tuple[int, bool]:
     """Return the position of the table's first row, and whether that is a header."""
-    header_row, expected = request.options.header_row, request.columns
-    counts = sorted([len(row.filled) for row in rows if len(row.fields) == width][-50:])
-    usual_filled = counts[(len(counts) - 1) // 2] if counts else width
-
-    def is_full(row: Record) -> bool:
-        fits = (
-            len(row.fields) >= width - (not row.fields[0].startswith("#")) and row.extent <= width
-        )
-        beside_index = width == 2 == row.extent
-        return fits and (2 * len(row.filled) > usual_filled or beside_index)
-
-    first = next((i for i, row in enumerate(rows) if is_full(row)), 0)
+    if request.options.header_row:
+        return 0, True
+    first = _first_full_row(rows, width)
+    start = _first_sparse_row(rows, first, width if request.new_rows and unit == "line" else None)
+    if request.options.header_row == 0:
+        return start, False
+    if request.new_rows and (named := _row_of_names(rows, request.columns)) is not None:
+        return named, True
     evidence = FirstRows(rows[first:], width)
-    if header_row is None:
-        best = _best_header(evidence)
-        if _is_header(evidence, best, expected, findings, unit):
-            return first + best, True
-    # With no header here, the rows just above may be sparse data, or a header that does not fit.
-    start = first
+    best = _best_header(evidence)
+    if _is_header(evidence, best, request.columns, findings, unit):
+        return first + best, True
+    # A header that does not fit the rows is still one, and the misfit is reported later.
+    evidence = FirstRows(rows[start:], width)
+    if start < first and _is_header(evidence, 0, request.columns, findings, unit):
+        return start, True
+    message = (
+        "The file has no header, so the columns are called column_1, column_2 and so on. "
+        f"If {unit} {rows[start].number} holds names, use "
+        f"{option('header_row', rows[start].number)}."
+    )
+    findings.append(Finding("no_header", message))
+    return start, False
+
+
+def _first_full_row(rows: Sequence[Record], width: int) -> int:
+    """Pass over titles, which have another width or fill at most half the usual cells."""
+    counts = [len(row.filled) for row in rows if len(row.fields) == width]
+    usual = median_low(counts or [width])
+    for position, row in enumerate(rows):
+        # R's header is one field short, as it has no name for the row names.
+        least = width if row.fields[0].startswith("#") else width - 1
+        fits = len(row.fields) >= least and row.extent <= width
+        if fits and (2 * len(row.filled) > usual or width == row.extent == 2):
+            return position
+    return 0
+
+
+def _first_sparse_row(rows: Sequence[Record], start: int, record_width: int | None) -> int:
+    """Go up from a full row to a gap, comment or title. No title has `record_width` fields."""
     while start and rows[start - 1].number + 1 == rows[start].number:
         above = rows[start - 1]
-        is_title = len(above.filled) == 1 and not re.fullmatch(r"[\d.,\-]+", above.filled[0])
-        is_title &= not (request.new_rows and len(above.fields) == width and unit == "line")
-        if is_title or above.fields[0].startswith("#"):
+        is_lone_word = len(above.filled) == 1 and not _PLAIN_NUMBER.fullmatch(above.filled[0])
+        if above.fields[0].startswith("#") or (is_lone_word and len(above.fields) != record_width):
             break
         start -= 1
-    if header_row is None:
-        if start < first and _is_header(
-            FirstRows(rows[start:], width), 0, expected, findings, unit
-        ):
-            return start, True
-        message = (
-            "The file has no header, so the columns are called column_1, column_2 and so on. "
-            f"If {unit} {rows[start].number} holds names, use "
-            f"{option('header_row', rows[start].number)}."
-        )
-        findings.append(Finding("no_header", message))
-    return start, False
+    return start
 
 
 def _best_header(evidence: FirstRows) -> int:
@@ -226,17 +246,12 @@ def _best_header(evidence: FirstRows) -> int:
         count += 1
 
     def merit(i: int) -> tuple[bool, int, bool]:
-        number, fields = rows[i]
-        names = len(rows[i].filled) + (not fields[0].strip())
-        after_gap = i > 0 and number > rows[i - 1].number + 1
-        is_units = all(map(_UNIT.fullmatch, rows[i].filled))
+        first = rows[i].fields[0]
         is_survey = i > 0 and any(map(_SURVEY.fullmatch, rows[i].filled))
-        is_grouping = not fields[0].strip() and evidence.by_shape(i).value > 0
-        return (
-            not (fields[0].startswith("# ") or is_survey or is_grouping),
-            names,
-            after_gap and not is_units,
-        )
+        is_grouping = not first.strip() and evidence.by_shape(i).value > 0
+        n_names = len(rows[i].filled) + (not first.strip())
+        after_gap = i > 0 and rows[i].number > rows[i - 1].number + 1
+        return not (first.startswith("# ") or is_survey or is_grouping), n_names, after_gap
 
     return max(range(count), key=merit)
 
@@ -286,22 +301,21 @@ def _rows_of_labels(
     """Return the rows under the header that surely hold units or labels, and those that seem to."""
     if surveyed := [i for i, row in enumerate(rows[1:3], 1) if _is_survey_row(row, rows[i + 1 :])]:
         return rows[1 : surveyed[-1] + 1], []
-    if len(rows) < 4 or any(re.fullmatch(r"-?[\d.]+", cell) for cell in rows[1].filled):
+    if len(rows) < _TABLE_ROWS or any(map(_PLAIN_NUMBER.fullmatch, rows[1].filled)):
         return [], []
-    evidence = FirstRows(rows[:30], width)
-    count = sure = 1
-    while count < min(4, len(rows) - 2) and not evidence.by_shape(count).value:
-        words = evidence.words_among_values(count)
-        is_sure = any(map(_UNIT.fullmatch, words)) or not "".join(rows[count].filled).strip("-:")
-        # One word throughout, such as "unknown", is a row of data.
-        is_under_names = (
-            bool(words) and not rows[count].fields[0].strip() and len(rows[count].filled) > 1
-        )
-        if not (is_sure or len(words) > 1 or is_under_names) or evidence.by_content(count).value:
+    evidence = FirstRows(rows[:SHAPE_ROWS], width)
+    end = sure_end = 1
+    for i in range(1, min(1 + _LABEL_ROWS, len(rows) - 2)):
+        words, cells = evidence.words_among_values(i), rows[i].filled
+        is_sure = any(map(_UNIT.fullmatch, words)) or not "".join(cells).strip("-:")
+        # One word throughout, such as "unknown", is a row of data, unless its first cell is empty.
+        is_likely = len(words) > 1 or (words and len(cells) > 1 and not rows[i].fields[0].strip())
+        if evidence.by_shape(i).value or evidence.by_content(i).value or not (is_sure or is_likely):
             break
-        count += 1
-        sure = count if is_sure else sure
-    return rows[1:sure], rows[sure:count]
+        end = i + 1
+        if is_sure:
+            sure_end = end
+    return rows[1:sure_end], rows[sure_end:end]
 
 
 def _is_survey_row(row: Record, below: Sequence[Record]) -> bool:
@@ -310,7 +324,7 @@ def _is_survey_row(row: Record, below: Sequence[Record]) -> bool:
     recurs = any(
         other.fields[i : i + 1] == row.fields[i : i + 1] for other in below for i in marked
     )
-    has_number = any(re.fullmatch(r"-?[\d.]+", cell) for cell in row.fields)
+    has_number = any(map(_PLAIN_NUMBER.fullmatch, row.fields))
     return bool(marked) and not recurs and not (has_number and row.fields[0].strip())
 
 
