@@ -24,7 +24,7 @@ ROOT = Path(__file__).parents[2]
 SAVED = ROOT / "tests" / "store" / "saved"
 LASSO = SAVED / "format-1" / "price-lasso.tenfold"
 ROWS = pl.read_csv(SAVED / "rows.csv", try_parse_dates=True)
-FAMILIES = ["linear", "bayes", "knn", "svm", "tree", "forest", "adaboost", "boosting"]
+FAMILIES = ["linear", "bayes", "knn", "svm", "kernel", "tree", "forest", "adaboost", "boosting"]
 
 
 def fit(frame, target, **options):

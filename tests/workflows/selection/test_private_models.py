@@ -76,10 +76,11 @@ def test_a_default_model_has_the_kernels_accuracy_and_no_row(target, tmp_path):
     [(["blend"], False), (["kernel"], False), (["svm", "tree", "blend"], True), (["knn"], True)],
 )
 def test_only_naming_the_family_saves_rows(models, holds_rows, tmp_path):
-    frame = shells("two")
+    frame = shells("three")
     model = tenfold.fit(frame, "y", models=models, effort="quick").model
     assert model.holds_rows == holds_rows
     assert (rows_in_file(model, frame, tmp_path) > 0) == holds_rows
+    assert_agrees(model, frame, tmp_path)
 
 
 @pytest.mark.parametrize("target", ["two", "three", "price"])

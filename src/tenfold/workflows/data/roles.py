@@ -79,9 +79,7 @@ def prepare(
     notes = dict.fromkeys(roles.group, "names the groups")
     if roles.weights:
         notes[roles.weights] = "weighs the rows"
-    aside = (
-        set(notes) - included - find_only(table, only) - {roles.time_column}
-    )
+    aside = set(notes) - included - find_only(table, only) - {roles.time_column}
     # A trend can be learned from the time, and forward validation shows whether that helps.
     times = {roles.time_column} - dropped if roles.time_column and not only else set()
     uses, findings = choose_columns(

@@ -12,7 +12,7 @@ from tenfold.inference.intervals import Intervals
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.workflows.selection.calibration import fit_calibration
 from tenfold.workflows.selection.candidate import Candidate
-from tenfold.workflows.selection.families import BLEND
+from tenfold.workflows.selection.families import BLEND, KERNEL
 from tenfold.workflows.selection.objective import Objective, mean_and_error
 from tenfold.workflows.selection.out_of_fold import OutOfFold, answer_limits, target_scale
 from tenfold.workflows.selection.residuals import fit_intervals
@@ -21,7 +21,8 @@ _MAX_ROWS = 30_000
 _MAX_MEMBERS = 5
 _STEPS = 20
 _SHRINKAGE = 1.8
-# A member that holds training rows must lower the error by this many standard errors.
+# A member that holds training rows, or centres in their place, must lower the error by this many
+# standard errors.
 _BEYOND_NOISE = 1.5
 
 
@@ -137,10 +138,13 @@ def alone(member: Tuned, objective: Objective) -> Blend:
 
 
 def blend(members: Sequence[Tuned], objective: Objective) -> Blend:
-    """Weigh the members. Those that hold training rows stay only if they help beyond noise."""
+    """Weigh the members. Those that compare a row with stored points must help beyond noise.
+
+    They are slow to answer and to explain, and would pull a trend back beyond the training rows.
+    """
     whole = weigh(members, objective)
-    free = [member for member in members if not member.candidate.holds_rows]
-    if not free or not any(member.candidate.holds_rows for member in whole.members):
+    free = [m for m in members if not (m.candidate.holds_rows or m.candidate.family == KERNEL)]
+    if not free or all(member in free for member in whole.members):
         return whole
     without = weigh(free, objective)
     lead, error = whole.lead_over(without)

@@ -49,7 +49,7 @@ def select(
     candidates, notes = plan.candidates(train)
     outcome = race(candidates, train, folds, is_tested, objective, plan, executor, progress)
     if plan.is_open and all(tuned.candidate.family != KERNEL for tuned in outcome.screened):
-        notes[KERNEL] = "skipped: tried only where the exact SVM does well"
+        notes[KERNEL] = "skipped: tried only where kNN or the exact SVM does well"
     for candidate, reason in outcome.failures.items():
         notes[candidate.family] = f"{candidate.title} failed: {reason}"
     if not outcome.finishers:

@@ -59,7 +59,7 @@ def race(
     Where every row `is_tested`, the folds that screened are test rows too. There a candidate keeps
     all its settings, and is dropped only if it is clearly behind.
 
-    One that the plan may not choose is only screened. If it would have gone on, its stand-ins are
+    One that the plan may not choose is only screened. If it would have gone on, the stand-ins are
     screened too, and may take its place.
 
     References
@@ -113,8 +113,8 @@ def race(
 
     screened = run("Screening", screen, candidates)
     going_on = _going_on(screened, objective, plan, is_tested)
-    if barred := [tuned for tuned in going_on if not plan.may_choose(tuned.candidate)]:
-        offers = (t.candidate.stand_ins(t.setting) for t in barred if t.candidate.stand_ins)
+    if not all(plan.may_choose(tuned.candidate) for tuned in going_on):
+        offers = (t.candidate.stand_ins(t.setting) for t in screened if t.candidate.stand_ins)
         if stand_ins := list(chain.from_iterable(offers)):
             screened += run("Screening", screen, stand_ins)
             # Only Tenfold's own families are here, and ties go to the first of them.
