@@ -9,7 +9,8 @@ import scipy.stats
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_iris
 
-from tenfold.tables import describe
+from tenfold.columns import describe
+from tenfold.columns.date import Date
 from tests.support import r_values
 
 IRIS = load_iris()
@@ -106,7 +107,9 @@ def test_categories_are_counted_with_the_rest_in_one_figure():
 
 
 def test_words_are_counted_once_in_each_row():
-    summary = describe.describe_text(pl.Series(["The cat, the CAT!", "a cat किताब", "", None]))
+    summary = describe.describe_text(
+        pl.Series(["The cat, the CAT!", "a cat किताब", "", None]), ["the", "a"]
+    )
 
     assert [(word.name, word.count) for word in summary.words] == [("cat", 2), ("किताब", 1)]
     assert (summary.shortest, summary.longest, summary.mean_words) == (0, 17, 7 / 3)
@@ -115,7 +118,7 @@ def test_words_are_counted_once_in_each_row():
 def test_dates_give_their_span():
     days = pl.Series([datetime(2024, 3, 1, 12), None, datetime(2024, 2, 1)])
 
-    summary = describe.describe_dates(days)
+    summary = Date("day").summarise(days, (), ())
 
     assert (summary.first, summary.last) == ("2024-02-01", "2024-03-01 12:00:00")
     assert summary.span_days == 29.5

@@ -10,6 +10,10 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone, is_regressor
 
 import tenfold
+from tenfold.columns.category import Category
+from tenfold.columns.cells import SeriesCells
+from tenfold.columns.date import Date
+from tenfold.columns.number import Number
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.ensemble import Calibration, Ensemble, Member, TargetScale
@@ -21,20 +25,19 @@ from tenfold.inference.predictors import Supervised
 from tenfold.inference.storage.records import FORMS
 from tenfold.inference.unsupervised import Components, Coordinates
 from tenfold.models.trees.boosting.sloped import SlopedBoosting
-from tenfold.tables.schema import Column
 from tests.export.running import answers, assert_agrees, session_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Unseen levels and far values.
 
 TOWNS, SIZES = tuple(f"town {i}" for i in range(90)), ("small", "medium", "large")
 COLUMNS = (
-    Column("x", "number", missing_codes=(-999.0,)),
-    Column("count", "number"),
-    Column("offset", "number"),
-    Column("colour", "category", ("blue", "green", "red")),
-    Column("town", "category", TOWNS),
-    Column("size", "category", SIZES, ordered=True),
-    Column("when", "date"),
+    Number("x", missing_codes=(-999.0,)),
+    Number("count"),
+    Number("offset"),
+    Category("colour", levels=("blue", "green", "red")),
+    Category("town", levels=TOWNS),
+    Category("size", levels=SIZES, is_ordered=True),
+    Date("when"),
 )
 
 
@@ -94,7 +97,9 @@ LEARNERS = [
 
 
 def rows_of(frame, columns):
-    typed = frame.select(pl.col(column.name).cast(column.dtype) for column in columns)
+    typed = pl.DataFrame(
+        [own.series(own.read(SeriesCells(frame[own.name])).values) for own in columns]
+    )
     return TableRows.of(typed, Layout(columns))
 
 
@@ -117,9 +122,9 @@ def model_of(*members, columns=COLUMNS, limits=None, labels=("a", "b", "c"), **o
     weights = np.arange(1, len(members) + 1) / sum(range(len(members) + 1))
     blend = [replace(own, weight=weight) for own, weight in zip(members, weights, strict=True)]
     if isinstance(finish := members[0].finish, Calibration):
-        target = Column("y", "category", labels[: len(finish.biases)])
+        target = Category("y", levels=labels[: len(finish.biases)])
     else:
-        target, options["intervals"] = Column("y", "number"), Intervals(*np.ones((5, 1)), False)
+        target, options["intervals"] = Number("y"), Intervals(*np.ones((5, 1)), False)
     return Model(columns, Supervised("", target, "", Ensemble(tuple(blend), limits), **options))
 
 

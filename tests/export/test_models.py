@@ -105,7 +105,7 @@ def test_times_shares_and_tags_agree(family, tmp_path):
 
     found = answers(session_of(model, tmp_path), plain)["probabilities"]
 
-    assert [column.form for column in model.columns] == ["time", "duration", None, "tags"]
+    assert [column.kind for column in model.columns] == ["time", "duration", "number", "tags"]
     assert_allclose(found, model.predict_proba(frame), rtol=0, atol=1e-9)
 
 
@@ -119,7 +119,7 @@ def test_another_library_s_estimator_is_refused_by_name(tmp_path):
 def test_the_command_says_how_to_give_a_date(tmp_path):
     fit(ROWS.select("size", "day", "price"), "price", models=["linear"]).save(tmp_path / "saved")
     _, message = export("saved", "--out", "a.onnx", folder=tmp_path)
-    assert message == "Saved in a.onnx. Give 'day' as seconds since 1970-01-01 00:00."
+    assert message == "Saved in a.onnx. Give 'day' as seconds since 1970-01-01 00:00 in local time."
 
 
 @pytest.mark.parametrize("family", ["knn", "svm"])
@@ -129,7 +129,7 @@ def test_training_rows_leave_only_when_asked(family, tmp_path):
     code, message = export("saved", "--out", "model.onnx", folder=tmp_path)
 
     assert code == 2
-    assert re.search("holds training rows.* --with-rows .* --shareable", message)
+    assert re.search("holds training rows.* --with-rows .* --models", message)
     assert [path.name for path in tmp_path.iterdir()] == ["saved"]
     assert export("saved", "--out", "model.onnx", "--with-rows", folder=tmp_path)[0] == 0
 

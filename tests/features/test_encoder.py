@@ -15,8 +15,8 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.utils import estimator_checks
 
 from tenfold import TableEncoder
+from tenfold.columns.category import UNSEEN
 from tenfold.features.encoder import estimator, numbers
-from tenfold.tables.schema import UNSEEN
 from tests.features.mixed import KINDS, mixed_frame
 from tests.support import round_trip
 

@@ -6,15 +6,17 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 import tenfold
+from tenfold.columns.category import Category
+from tenfold.columns.number import Number
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.ensemble import Calibration, Ensemble, Member, TargetScale
 from tenfold.inference.intervals import Intervals
+from tenfold.inference.people import with_shared_levels
 from tenfold.inference.predictors import Supervised
 from tenfold.inference.summarising import with_summaries
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
-from tenfold.tables.schema import Column
 
 SHARES = np.linspace(0.01, 0.99, 99)
 # Errors are even from -1 to 1.
@@ -32,7 +34,13 @@ def coded(learner):
 def model_of(frame, y, *pipelines, log=False, limits=None, **reading):
     """Blend the pipelines evenly. Text in `y` makes classes, and the second of two is positive."""
     table = read(frame, ReadOptions.of(reading))
-    layout = Layout(tuple(table.columns.values()))
+    people = np.arange(table.frame.height)
+    layout = Layout(
+        tuple(
+            with_shared_levels(own, table.frame[name], people)
+            for name, own in table.columns.items()
+        )
+    )
     rows, y = TableRows.of(table.frame, layout), np.asarray(y)
     labels, codes = np.unique(y, return_inverse=True) if y.dtype.kind in "UO" else ((), None)
     members = []
@@ -50,7 +58,7 @@ def model_of(frame, y, *pipelines, log=False, limits=None, **reading):
         members.append(Member(steps, finish, 1 / len(pipelines), classes))
     predictor = Supervised(
         "model",
-        Column("y", "category" if len(labels) else "number", tuple(map(str, labels))),
+        Category("y", levels=tuple(map(str, labels))) if len(labels) else Number("y"),
         "accuracy" if len(labels) else "rmse",
         Ensemble(tuple(members), limits),
         positive=1 if len(labels) == 2 else None,

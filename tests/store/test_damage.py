@@ -33,7 +33,7 @@ def repacked(path, change):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    path = repacked(tmp_path / "m", lambda manifest, _: manifest.update(format_version=3))
+    path = repacked(tmp_path / "m", lambda manifest, _: manifest.update(format_version=99))
     with pytest.raises(tenfold.ModelFileError, match="Upgrade"):
         tenfold.load(path)
 

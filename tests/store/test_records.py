@@ -26,17 +26,17 @@ def test_records_alone_or_together_are_predicted_as_their_file(path):
     assert_allclose(predict(records), expected, atol=1e-9)
 
 
-def plain_record(model):
-    return next(r for r in ROWS.drop_nulls().to_dicts() if model._plain_records.rows([r]))
-
-
-def test_a_plain_record_skips_the_reader_and_any_other_meets_it(monkeypatch):
+def test_a_record_gets_the_notices_and_errors_of_a_file():
     model = tenfold.load(RIDGE)
-    record = plain_record(model)
+    record = ROWS.drop_nulls().filter(pl.col("colour") == "red").row(0, named=True)
     expected = model.predict(pl.DataFrame([record]))
 
     respelled = {**record, "size": str(record["size"]), "colour": f" {record['colour'].upper()}"}
+    assert_allclose(model.predict(record), expected)
     assert_allclose(model.predict(respelled), expected)
+    assert_allclose(model.predict({**record, "day": record["day"].isoformat()}), expected)
+    gaps = (model.predict({**record, "size": gap, "colour": gap}) for gap in (None, float("nan")))
+    assert_allclose(*gaps)
     with pytest.warns(UserWarning, match="'mauve'"):
         model.predict({**record, "colour": "mauve"})
     with pytest.warns(UserWarning, match="far outside"):
@@ -45,11 +45,6 @@ def test_a_plain_record_skips_the_reader_and_any_other_meets_it(monkeypatch):
         model.predict({name: value for name, value in record.items() if name != "size"})
     with pytest.raises(tenfold.InputError, match="list of records"):
         model.predict({name: [value] for name, value in record.items()})
-    monkeypatch.setattr("tenfold.inference.model.conform_batches", None)
-    assert_allclose(model.predict(record), expected)
-    assert_allclose(model.predict({**record, "day": record["day"].isoformat()}), expected)
-    gaps = (model.predict({**record, "size": gap, "colour": gap}) for gap in (None, float("nan")))
-    assert_allclose(*gaps)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -11,7 +11,6 @@ import pytest
 from tenfold.tables.conform import conform
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
-from tenfold.tables.values.kinds import spell
 
 
 def typed(cells, name="x", **options):
@@ -57,7 +56,7 @@ def typed(cells, name="x", **options):
 def test_amounts_are_read_and_shown_in_their_own_form(cells, values, shown, codes):
     found, column, said = typed(cells)
     assert found == pytest.approx(values)
-    assert (spell(column, found[0]), said) == (shown, codes)
+    assert (column.spell(found[0]), said) == (shown, codes)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +101,7 @@ def test_tags_are_a_set_in_any_spelling():
     cells = ["wifi;pool", "Pool; WiFi", "spa|wifi", "spa", "pool, spa, secret", None] * 1
     values, column, _ = typed(cells)
     assert values == ["pool;wifi", "pool;wifi", "spa;wifi", "spa", "pool;secret;spa", None]
-    assert (column.form, column.levels) == ("tags", ("pool", "spa", "wifi"))
+    assert (column.kind, column.levels) == ("tags", ("pool", "spa", "wifi"))
     assert typed([["b", "a"], ["a"], ["b", "c"], ["c", "a"]])[0] == ["a;b", "a", "b;c", "a;c"]
 
 

@@ -7,11 +7,13 @@ import polars as pl
 import pytest
 
 from tenfold import InputError, ModelFileError
+from tenfold.columns.category import UNSEEN, Category
+from tenfold.columns.kind import Column
+from tenfold.columns.number import Number
 from tenfold.inference.storage.records import describe, restore
 from tenfold.tables.conform import conform, conform_batches
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
-from tenfold.tables.schema import UNSEEN, Column
 
 TRAINING = """grade;sex;day;cost;y
 1;male;25/06/2024;1.200,5;007
@@ -85,7 +87,7 @@ def test_a_file_plainly_in_another_style_needs_the_option(save, model):
 def test_parquet_streams_in_order(tmp_path, monkeypatch):
     monkeypatch.setattr("tenfold.tables.formats.columnar.BATCH_CELLS", 10_000)
     pl.DataFrame({"x": range(25_000)}).write_parquet(tmp_path / "a.parquet")
-    batches = list(conform_batches(tmp_path / "a.parquet", [Column("x", "number")]))
+    batches = list(conform_batches(tmp_path / "a.parquet", [Number("x")]))
     assert [(b.frame["x"][0], b.row_numbers[0]) for b in batches] == [
         (n, n + 1) for n in (0, 10_000, 20_000)
     ]
@@ -136,4 +138,4 @@ def test_bare_messages_suit_a_model_trained_on_labelled_ones(save):
 
 def test_a_stored_column_with_repeated_levels_is_refused():
     with pytest.raises(ModelFileError, match="repeated"):
-        restore(Column, describe(Column("x", "category", ("a", "a"))))
+        restore(Column, describe(Category("x", levels=("a", "a"))))

@@ -101,8 +101,8 @@ def test_what_nothing_settles_stops_with_row_value_and_option(save, cells, optio
     [
         *("2024-03-25", "2024/3/25", "25/03/2024", "3/25/24", "25.03.2024", "25-Mar-24"),
         *("25 March 2024", "March 25th, 2024", "Mon, 25 Mar 2024", "25MAR2024"),
-        *("2024-03-25T00:00:00", "2024-03-25 02:30:00.000+02:30", "3/25/2024 12:00 AM"),
-        "2024-03-24T19:00-0500",
+        *("2024-03-25T00:00:00", "2024-03-25 00:00:00.000+02:30", "3/25/2024 12:00 AM"),
+        "2024-03-25T00:00-0500",
     ],
 )
 def test_dates_as_people_write_them(cell):
@@ -113,7 +113,7 @@ def test_date_order_is_decided_for_each_column_and_lent_to_doubtful_ones():
     frame = pl.DataFrame({"a": ["01/02/2024", "13/02/2024"], "b": ["01/02/2024", "02/13/2024"]})
     table = read(frame)
     assert table.frame.row(0) == (datetime(2024, 2, 1), datetime(2024, 1, 2))
-    assert [c.date_order for c in table.columns.values()] == ["day-first", "month-first"]
+    assert [c.style for c in table.columns.values()] == ["day-first", "month-first"]
     lent = read(frame.with_columns(b=pl.lit("03/04/2024")))
     assert (lent.frame["b"][0], codes(lent)) == (datetime(2024, 4, 3), ["format_inferred"])
 

@@ -11,7 +11,6 @@ import pytest
 from tenfold import InputError
 from tenfold.tables.conform import conform, conform_batches
 from tenfold.tables.reading import read
-from tenfold.tables.schema import Column
 
 HEADER = "city,age,rate\n"
 
@@ -120,11 +119,6 @@ def test_a_value_spelled_another_way_matches(trained, cell):
     assert found.frame["x"][0] == table.frame["x"][0]
 
 
-def test_a_column_of_format_1_reads_only_what_it_did():
-    frame = pl.DataFrame({"x": ["12.5%", "¥7", "91 kg", ">100", "12K"]})
-    assert conform(frame, [Column("x", "number")]).frame["x"].to_list() == [0.125, 7] + [None] * 3
-
-
 def test_a_column_that_is_empty_in_all_of_many_rows_is_an_error(save, columns, small_blocks):
     with pytest.raises(InputError, match=r"'rate', which is empty in all 50 rows.*allow_blank="):
         next(
@@ -199,7 +193,7 @@ def test_a_round_trip_through_another_program_reads_alike(save, tmp_path, seed):
     _, columns, new = trained_and_new(save, seed)
     path = save(new.write_csv(separator=";"), "new.csv")
     expected = conform(path, columns).frame
-    decimal = columns[1].decimal
+    decimal = columns[1].style
     pandas = pd.read_csv(path, sep=";", decimal=decimal)
     polars = pl.read_csv(path, separator=";", decimal_comma=decimal == ",")
     sheet = polars.with_columns(

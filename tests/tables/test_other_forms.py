@@ -100,9 +100,9 @@ def test_pandas_types_keep_their_meaning():
     )
     table = read(frame)
     assert table.frame.columns == ["key", *"012345"]
-    assert table.frame.row(0) == ("a", "hi", "10", datetime(2024, 1, 1), 60, 0.1, 1)
-    assert table.frame.row(1) == ("b", None, "2", datetime(2024, 1, 2), None, 0.2, 2.5)
-    assert (table.columns["0"].levels, table.columns["0"].ordered) == (("lo", "hi"), True)
+    assert table.frame.row(0) == ("a", "hi", "10", datetime(2024, 1, 1, 1), 60, 0.1, 1)
+    assert table.frame.row(1) == ("b", None, "2", datetime(2024, 1, 2, 1), None, 0.2, 2.5)
+    assert (table.columns["0"].levels, table.columns["0"].is_ordered) == (("lo", "hi"), True)
 
 
 def test_a_typed_frame_reads_as_itself_and_nested_columns_are_named():
@@ -118,14 +118,6 @@ def test_a_typed_frame_reads_as_itself_and_nested_columns_are_named():
 def test_what_holds_no_table_is_refused(source):
     with pytest.raises(InputError, match=r"is empty|must be a path"):
         read_table(source)
-
-
-def test_a_forked_process_is_told_why_it_cannot_read(monkeypatch):
-    frame = pl.DataFrame({"a": [1]})
-    read_table(frame)
-    monkeypatch.setattr("os.getpid", lambda: -1)
-    with pytest.raises(RuntimeError, match="spawn"):
-        read_table(frame)
 
 
 def zipped(path, **members):
@@ -227,7 +219,12 @@ def test_a_sheet_with_notes_errors_and_durations(tmp_path):
     assert table.frame.rows() == [
         ("ab"[n % 2], None if n == 2 else n, 7200 * n, n) for n in range(20)
     ]
-    assert [column.form for column in table.columns.values()] == [None, None, "duration", "time"]
+    assert [column.kind for column in table.columns.values()] == [
+        "category",
+        "number",
+        "duration",
+        "time",
+    ]
     assert "'#DIV/0!' (first on row 3)" in table.findings[-1].message
 
 
@@ -247,7 +244,7 @@ def test_the_types_of_arrow_keep_their_meaning(tmp_path):
     frame.to_feather(tmp_path / "b")
     first = datetime(2020, 1, 1)
     rows = [
-        ("hi", first, first, first, 1, first),
+        ("hi", first, datetime(2020, 1, 1, 5, 30), first, 1, first),
         ("lo", datetime(2020, 2, 1), None, None, None, None),
     ]
     for source in (frame, tmp_path / "a", tmp_path / "b"):
@@ -268,4 +265,7 @@ def test_extension_types_and_enums_of_polars():
         }
     )
     table = read(frame)
-    assert (table.frame.rows(), table.columns["size"].ordered) == ([(1.5, "S"), (2.5, "L")], True)
+    assert (table.frame.rows(), table.columns["size"].is_ordered) == (
+        [(1.5, "S"), (2.5, "L")],
+        True,
+    )

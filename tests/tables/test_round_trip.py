@@ -135,7 +135,9 @@ def test_the_same_cells_read_back_from_any_form(save, seed):
     getattr(read(save(content)).source, FORMS[seed % len(FORMS)])(stream)
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr("data", stream.getvalue())
-    decimal = next(c.decimal for c in read(save(content)).columns.values() if c.decimal)
+    decimal = next(
+        c.style for c in read(save(content)).columns.values() if c.kind == "number" and c.style
+    )
     for source in (stream, packed):
         assert read_table(save(source.getvalue()), decimal=decimal).rows() == rows
 

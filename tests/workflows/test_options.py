@@ -156,8 +156,17 @@ def model_of(target):
     return tenfold.fit(table(target), "y", only=only, models="linear", effort="quick").model
 
 
-APPLYING = {"drop": ["x", "ref"], "include": ["x", "ref"]}
+APPLYING = {
+    "drop": ["x", "ref"],
+    "include": ["x", "ref"],
+    "kind": [{"code": "category"}, {"code": "number"}],
+    "order": [{"size": SIZES}],
+    "separator": [";"],
+    "sheet": ["first"],
+}
 APPLIED = {
+    "kind": lambda _, kinds: kinds["code"] == "number",
+    **dict.fromkeys(["order", "separator", "sheet"], lambda *_: False),
     "drop": lambda _, name: name == "ref",
     "include": lambda _, name: name == "x",
 }
@@ -277,3 +286,10 @@ def test_reduce(options):
 def test_a_negative_seed_is_refused(command):
     with pytest.raises(tenfold.InputError, match="seed="):
         command(table("amount"), seed=-1)
+
+
+@pytest.mark.parametrize("option", [{"separator": ";"}, {"encoding": "cp1252"}, {"header_row": 2}])
+def test_options_for_text_are_refused_for_parquet(option, tmp_path):
+    table("amount").write_parquet(tmp_path / "rows.parquet")
+    with pytest.raises(tenfold.InputError, match=f"Omit {next(iter(option))}="):
+        tenfold.explore(tmp_path / "rows.parquet", **option)

@@ -9,7 +9,7 @@ from markupsafe import Markup, escape
 from numpy.typing import ArrayLike
 
 from tenfold.charts.chart import FAINT, GRID, Axis, Chart, Mark
-from tenfold.charts.ticks import round_ticks, tick_labels
+from tenfold.columns.ticks import round_ticks, tick_labels
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.wording import shorten
 

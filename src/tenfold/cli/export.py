@@ -11,7 +11,7 @@ from tenfold.cli.options import Force, Quiet, SavedModel
 from tenfold.runtime.wording import quoted
 
 if TYPE_CHECKING:
-    from tenfold.tables.schema import Column
+    from tenfold.columns.kind import Column
 
 
 def export(
@@ -38,8 +38,9 @@ def export(
 
 def _show_conversions(columns: Sequence["Column"]) -> None:
     """Name the inputs that the caller must turn into plain numbers."""
-    from tenfold.inference.onnx.inputs import meaning
+    from tenfold.columns.amount import Amount
+    from tenfold.inference.onnx.columns import meaning
 
     for column in columns:
-        if column.kind == "date" or (column.kind == "number" and (column.form or column.unit)):
+        if isinstance(column, Amount) and meaning(column) != "a number":
             console.say(f"Give {quoted(column.name)} as {meaning(column)}.")

@@ -48,7 +48,9 @@ Drop = Annotated[list[str] | None, _reading("Leave a column out. Can be repeated
 Include = Annotated[list[str] | None, _reading("Use a column that would be left out.", "COLUMN")]
 Kind = Annotated[
     list[str] | None,
-    _reading("Read as number, category, text, date, time, duration or tags.", "COLUMN=KIND"),
+    _reading(
+        "Read as number, category, text, date, period, time, duration or tags.", "COLUMN=KIND"
+    ),
 ]
 AllowBlank = Annotated[
     list[str] | None, _reading("Accept a needed column that is empty in every row.", "COLUMN")

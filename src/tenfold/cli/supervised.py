@@ -72,7 +72,10 @@ def fit(
     cost: Cost = None,
     models: Annotated[
         str | None,
-        _models("Some of linear, bayes, tree, knn, svm, adaboost, forest, boosting, blend.", "A,B"),
+        _models(
+            "Some of linear, bayes, tree, knn, svm, kernel, adaboost, forest, boosting, blend.",
+            "A,B",
+        ),
     ] = None,
     effort: Annotated[
         Literal["quick", "normal", "thorough"], _models("How many settings to try.")

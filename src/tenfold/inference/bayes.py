@@ -58,9 +58,7 @@ class BayesTables(Form):
 
 
 def plain_measures(layout: Layout) -> Ints:
-    return np.flatnonzero(
-        [c.form == "tags" or not (part or c.ordered) for c, part in layout.measures]
-    )
+    return np.flatnonzero([own.role in ("value", "hour", "flag") for own in layout.measures])
 
 
 def numbers_and_codes(rows: TableRows) -> tuple[Floats, Ints, Ints]:

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from tenfold.columns.kind import Column
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.form import require
 from tenfold.inference.predictors import Predictor, Supervised
-from tenfold.inference.records import PlainRecords, as_records, as_table
+from tenfold.inference.records import Records, as_records
 from tenfold.inference.request import Request
 from tenfold.inference.storage.archive import read_archive, write_archive
 from tenfold.inference.storage.migrations import migrated
@@ -26,14 +27,13 @@ from tenfold.results.progress import Progress
 from tenfold.runtime.arrays import Array, Bools, Floats
 from tenfold.runtime.errors import InputError, ModelFileError
 from tenfold.runtime.extras import import_extra
-from tenfold.runtime.forks import survives_forks
+from tenfold.runtime.forks import require_polars
 from tenfold.runtime.options import command, option
 from tenfold.runtime.warning_log import warn
 from tenfold.runtime.wording import quoted
 from tenfold.tables.conform import conform_batches
-from tenfold.tables.names import as_names
+from tenfold.tables.names import as_names, find_name
 from tenfold.tables.options import ReadOptions
-from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 from tenfold.tables.writing import MODEL_FILE as MODEL_FILE
 from tenfold.tables.writing import atomic_file
@@ -74,10 +74,8 @@ class Model:
         require(0 < len(self.columns) == len(set(self.layout.names)), "a column is repeated")
         if self.summaries is not None:
             self.summaries.check_columns(self.columns)
-        blank = pl.DataFrame(
-            [pl.Series(column.name, [None], column.dtype) for column in self.columns]
-        )
-        self.predictor.outputs(self.answers(blank))
+        blank = Records.read([dict.fromkeys(self.layout.names)], self.layout)
+        self.predictor.check_answers(self.predictor.apply(blank.rows))
 
     @property
     def holds_rows(self) -> bool:
@@ -92,17 +90,18 @@ class Model:
         """Return probabilities, numbers, clusters or components, for rows already `typed`."""
         return self.predictor.apply(TableRows.of(typed, self.layout))
 
-    @cached_property
-    def _plain_records(self) -> PlainRecords:
-        return PlainRecords(self.layout)
-
     def _answers_to(self, data: Any, reading: dict[str, Any]) -> tuple[Array, Bools | None]:
         """Return the answers, and which records are blank if any is."""
-        records = None if reading else as_records(data)
-        if records and (rows := self._plain_records.rows(records)):
-            return self.predictor.apply(rows), None
-        batches = [(self.answers(t.frame), t.blank) for t in self.read_batches(data, **reading)]
-        answers, blank = map(np.concatenate, zip(*batches, strict=True))
+        records = as_records(data)
+        if records is not None and reading.keys() <= {"decimal", "date_order"}:
+            read = Records.read(records, self.layout, ReadOptions(**reading) if reading else None)
+            for finding in read.findings:
+                warn(finding.message)
+            answers, blank = self.predictor.apply(read.rows), read.blank
+        else:
+            tables = self.read_batches(data, **reading)
+            batches = [(self.answers(table.frame), table.blank) for table in tables]
+            answers, blank = map(np.concatenate, zip(*batches, strict=True))
         return answers, blank if blank.any() else None
 
     @cached_property
@@ -110,7 +109,6 @@ class Model:
         """The labels, in the order of `predict_proba`'s columns."""
         return self._classifier("classes_").target.labels()
 
-    @survives_forks
     def predict(self, data: Any, *, threshold: float | None = None, **reading: Any) -> Array:
         """Return each row's label, number or cluster, or its row of components.
 
@@ -128,13 +126,11 @@ class Model:
             warn(finding.message)
         return predictions
 
-    @survives_forks
     def predict_proba(self, data: Any, **reading: Any) -> Floats:
         """Return the probability of each of `classes_`, shape (n_rows, n_classes)."""
         self._classifier("predict_proba")
         return _emptied(*self._answers_to(data, reading))
 
-    @survives_forks
     def predict_frame(self, data: Any, **options: Any) -> pl.DataFrame:
         """Return the table that `tenfold predict` writes. `options` are `predict_batches`'s."""
         return pl.concat(list(self.predict_batches(data, **options)))
@@ -171,6 +167,7 @@ class Model:
         level
             The share of outcomes that a number's interval should hold, by default 0.9.
         """
+        require_polars()
         request = Request(threshold, reasons, bool(sort), top, unsure_below, level)
         predictor, copy = request.checked(self.predictor), as_names(copy)
         explainer = self._explainer if reasons else None
@@ -191,13 +188,13 @@ class Model:
 
         return _highest_first(batches()) if sort else (outputs for outputs, _ in batches())
 
-    @survives_forks
     def explain(self, data: Any, *, label: Any = None, **reading: Any) -> pl.DataFrame:
         """Return each column's part in each row's answer, and `base`, the average answer.
 
         A row sums to its number, or to the probability of `label`. That is by default the positive
         class of two, and among more each row's predicted class.
         """
+        require_polars()
         chosen = None if label is None else self._classifier("label=").position_of(label)
         explainer, names, frames = self._explainer, self.layout.names.tolist(), []
         spare = next(name for n in count(1) if (name := "base" + "_input" * n) not in names)
@@ -246,13 +243,9 @@ class Model:
         self.check_column_options(drop, include)
         progress, options = progress or _Warns(), ReadOptions.of(reading)
         findings: Sequence[Finding] = ()
-        data = as_table(data, self.columns)
         width = self.predictor.n_classes if isinstance(self.predictor, Supervised) else 0
         size = max(_BATCH_CELLS // max(width, len(self.columns)), 256)
-        wanted: dict[str, Any] = {"extra": extra, "allow_blank": allow_blank}
-        for table in conform_batches(
-            data, self.columns, options, **wanted, on_progress=progress.advance
-        ):
+        for table in self._tables(data, options, extra, allow_blank, progress):
             findings, n_rows = table.findings, table.frame.height
             if n_rows <= size:
                 yield table
@@ -260,6 +253,27 @@ class Model:
                 yield from map(table.take, np.split(np.arange(n_rows), range(size, n_rows, size)))
         for finding in findings:
             progress.notice(finding)
+
+    def _tables(
+        self,
+        data: Any,
+        options: ReadOptions,
+        extra: Sequence[str],
+        allow_blank: Sequence[str],
+        progress: Progress,
+    ) -> Iterable[Table]:
+        require_polars()
+        if (records := as_records(data)) is None:
+            return conform_batches(
+                data,
+                self.columns,
+                options,
+                extra=extra,
+                allow_blank=allow_blank,
+                on_progress=progress.advance,
+            )
+        allowed = [find_name(name, self.layout.names) for name in as_names(allow_blank)]
+        return [Records.read(records, self.layout, options, allowed).table()]
 
     def check_column_options(self, drop: Sequence[str], include: Sequence[str]) -> None:
         """Allow the `drop` and `include` of `fit`, but none that would change the columns read."""
@@ -334,7 +348,6 @@ def _highest_first(batches: Iterable[tuple[pl.DataFrame, Floats]]) -> Iterator[p
         yield whole[rows]
 
 
-@survives_forks
 def load(path: str | os.PathLike[str]) -> Model:
     """Open the model file at `path`, or in that folder. No code from the file is run."""
     file = Path(path).expanduser()

@@ -3,7 +3,6 @@
 A *person* is a number that rows share if they are of one group, or are copies of each other.
 """
 
-from dataclasses import replace
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -12,9 +11,10 @@ import polars as pl
 from scipy import sparse
 
 from tenfold.base.matrices import marked
-from tenfold.inference.encoder.layout import level_codes, tag_flags
+from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
+from tenfold.columns.tags import Tags
 from tenfold.runtime.arrays import Ints, Matrix
-from tenfold.tables.schema import Column
 
 if TYPE_CHECKING:
     from tenfold.inference.text.bags import Bags
@@ -44,10 +44,11 @@ def people_by_term(bags: "Bags", people: Ints | None) -> Ints:
 
 def with_shared_levels(column: Column, cells: pl.Series, people: Ints) -> Column:
     """Return a column without the levels or tags that too few people hold."""
-    if not column.levels:
-        return column
-    if cells.dtype == pl.Enum:
-        counts = people_by_code(level_codes(cells, column), len(column.levels) + 2, people)
+    if isinstance(column, Category):
+        counts = people_by_code(column.values(cells), column.missing_code + 1, people)
+    elif isinstance(column, Tags):
+        flags = column.flags(column.values(cells)).astype(np.float64)
+        counts = _count_people(sparse.csr_array(flags.T), people)
     else:
-        counts = _count_people(sparse.csr_array(tag_flags(cells, column).T), people)
-    return replace(column, levels=tuple(compress(column.levels, counts >= FEWEST_PEOPLE)))
+        return column
+    return column.with_levels(compress(column.levels, counts >= FEWEST_PEOPLE))

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.ensemble import Ensemble
 from tenfold.inference.form import Form, require
@@ -14,7 +17,6 @@ from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import counted, listed, quoted
-from tenfold.tables.schema import Column
 
 
 class Predictor(Form):
@@ -31,6 +33,10 @@ class Predictor(Form):
         """Return the columns that the command `predict` writes."""
         raise NotImplementedError
 
+    def check_answers(self, answers: Array) -> None:
+        """Fail if the answers to one row cannot be put into words, as in a damaged model."""
+        self.predictions(answers)
+
     def count_at_limits(self, answers: Array) -> Ints:
         """Return how many answers are the lowest that the model gives, and how many the highest."""
         return np.zeros(2, np.int64)
@@ -44,8 +50,8 @@ class Predictor(Form):
 class Supervised(Predictor):
     """`positive` is the position of one of two classes, which is predicted from `threshold` up.
 
-    `groups` names the columns whose rows belong together, which `evaluate` needs for intervals;
-    files of release 0.2 have one, as `group`. `costs` are those of a miss and of a false alarm.
+    `groups` names the columns whose rows belong together, which `evaluate` needs for intervals.
+    `costs` are those of a miss and of a false alarm.
     `importances` say how much the model leans on each of its columns.
     """
 
@@ -56,14 +62,13 @@ class Supervised(Predictor):
     positive: int | None = None
     threshold: float | None = None
     intervals: Intervals | None = None
-    group: str | None = None
     importances: tuple[float, ...] = ()
     groups: tuple[str, ...] = ()
     costs: tuple[float, float] | None = None
 
     def check(self) -> None:
-        is_classes = self.target.kind == "category" and self.n_classes > 1
-        is_numbers = self.target.kind != "category" and not self.n_classes
+        is_classes = isinstance(self.target, Category) and self.n_classes > 1
+        is_numbers = isinstance(self.target, Amount)
         require(is_classes or is_numbers, "the target is neither classes nor numbers")
         require(is_numbers == (self.intervals is not None), "the intervals are missing")
         require(self.positive in ((0, 1) if self.n_classes == 2 else (None,)), "no such class")
@@ -85,6 +90,11 @@ class Supervised(Predictor):
     def predictions(self, answers: Floats) -> Array:
         """Return numbers, or positions among the labels."""
         return decide(answers, self.positive, self.threshold) if self.n_classes else answers
+
+    def check_answers(self, answers: Floats) -> None:
+        super().check_answers(answers)
+        if self.intervals is not None:
+            self.intervals.around(answers, USUAL_LEVEL)
 
     def count_at_limits(self, answers: Floats) -> Ints:
         if self.ensemble.limits is None:

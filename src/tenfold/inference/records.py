@@ -1,121 +1,152 @@
-"""Rows given as dicts. A few whose values are plainly in order need no frame, which saves time."""
+"""Rows given as dicts. They are read without polars: that is faster, and works after a fork."""
 
-import itertools
-import math
-import re
-from collections.abc import Callable, Mapping, Sequence
-from datetime import date, datetime, timedelta
-from typing import Any, TypeAlias
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import polars as pl
 
+from tenfold.columns.cells import MISSING, Cells, Source, dtype_of, spelled
+from tenfold.columns.kind import Column, NotPlainError
+from tenfold.columns.new_rows import NewRows
+from tenfold.columns.tags import Tags
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
+from tenfold.results.finding import Finding
+from tenfold.runtime.arrays import Bools
 from tenfold.runtime.errors import InputError
-from tenfold.tables.names import name_key
-from tenfold.tables.schema import UNSEEN, Column
+from tenfold.tables.layout.matching import by_name
+from tenfold.tables.names import as_name
+from tenfold.tables.options import ReadOptions
 from tenfold.tables.table import Table
-from tenfold.tables.values.categories import lost_level
-from tenfold.tables.values.cells import as_text
 
 Record: TypeAlias = Mapping[Any, Any]
-
-_FEW = 8
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1), timedelta(microseconds=1)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
-# Longer than any spelling of a missing value.
-_SHORTEST_TEXT = 8
 _NO_TEXT = pl.DataFrame()
 
 
 def as_records(data: Any) -> Sequence[Record] | None:
+    """Return a dict, a list of dicts or a row of a pandas frame as records, and else None."""
     if isinstance(data, Mapping):
         return [data]
-    is_list = isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data)
-    return data if is_list else None
+    if isinstance(data, list | tuple):
+        return data if all(isinstance(row, Mapping) for row in data) else None
+    is_pandas_row = hasattr(data, "iloc") and not hasattr(data, "columns")
+    return [data.to_dict()] if is_pandas_row else None
 
 
-def as_table(data: Any, columns: Sequence[Column]) -> Any:
-    """Return records as a frame, to be read as any other, and all other data as it is."""
-    if (records := as_records(data)) is None:
-        return data
-    keys = {key: None for record in records for key in record} or [c.name for c in columns]
-    cells = {key: [record.get(key) for record in records] for key in keys}
-    if any(isinstance(cell, list | dict | np.ndarray) for own in cells.values() for cell in own):
-        raise InputError(
-            "A record has one value for each column. Give many rows as a list of records."
-        )
-    return pl.DataFrame([pl.Series(str(key), own, strict=False) for key, own in cells.items()])
+@dataclass(frozen=True)
+class Records:
+    """Some records, with each column's `values` and what was noticed in reading them."""
 
+    records: Sequence[Record]
+    layout: Layout
+    values: Mapping[str, Sequence[Any]]
+    findings: Sequence[Finding] = ()
 
-def cells_as_typed(table: Table, column: Column) -> pl.Series:
-    """Return the text of a model's column in new rows, which may spell its name another way."""
-    alike = (name for name in table.source.columns if name_key(name) == name_key(column.name))
-    return as_text(table.cells(column.name if column.name in table.source else next(alike)))
+    @classmethod
+    def read(
+        cls,
+        records: Sequence[Record],
+        layout: Layout,
+        options: ReadOptions | None = None,
+        allow_blank: Collection[str] = (),
+    ) -> Self:
+        """Read each cell as it would be read in a file."""
+        if not records:
+            raise InputError("The list of records is empty. Give at least one.")
+        if options is not None:
+            options.check_against(layout.columns)
+            options.check_unused("A record")
+        cells = _cells_by_column(records, layout.columns)
+        values = {}
+        others = []
+        for column in layout.columns:
+            try:
+                values[column.name] = list(map(column.read_one, cells[column.name]))
+            except NotPlainError:
+                others.append(column)
+        if len(records) == 1 and not others:
+            return cls(records, layout, values)
+        reader = NewRows(layout.columns, allow_blank=allow_blank)
+        values |= _parsed(reader, others, cells, options or ReadOptions())
+        empty = [own.name for own in layout.columns if all(map(own.is_missing, values[own.name]))]
+        reader.check_filled(empty, len(records))
+        return cls(records, layout, values, list(reader.findings(len(records))))
 
-
-class PlainRecords:
-    """Reads values that the file reader would take as they are, and declines all others."""
-
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._slots = [
-            (column.name, dict(zip((*column.levels, UNSEEN, None), itertools.count(start))))
-            for column, start in zip(layout.categories, layout.slot_starts.tolist(), strict=False)
-        ]
-        for column, (_, slots) in zip(layout.categories, self._slots, strict=True):
-            if lost_level(column):
-                del slots[None]
-        self._readers = [(column.name, _amount_reader(column)) for column in layout.amounts]
-
-    def rows(self, records: Sequence[Record]) -> TableRows | None:
-        layout, count = self._layout, len(records)
-        if not 0 < count <= _FEW or layout.tagged:
-            return None
-        try:
-            # pandas gives NaN for a gap of any kind.
-            records = [{k: None if v != v else v for k, v in own.items()} for own in records]
-            amounts = [[read(record[name]) for record in records] for name, read in self._readers]
-            slots = [[slot[record[name]] for name, slot in self._slots] for record in records]
-            texts = {name: [_text(record[name]) for record in records] for name in layout.texts}
-        except (KeyError, TypeError, ValueError, OverflowError):
-            return None
-        if any(all(record[name] is None for name in layout.names) for record in records):
-            return None
-        numbers = layout.measured(np.array(amounts, np.float64).reshape(-1, count))
+    @property
+    def rows(self) -> TableRows:
+        layout, n_rows = self.layout, len(self.records)
+        numbers = layout.numbers(self._values_of, n_rows)
+        slots = layout.slots(self._values_of, n_rows)
+        texts = [pl.Series(name, self.values[name], dtype=pl.String) for name in layout.texts]
         frame = pl.DataFrame(texts) if texts else _NO_TEXT
-        return TableRows(layout, None, frame, numbers, np.array(slots, np.int32), np.arange(count))
+        return TableRows(layout, None, frame, numbers, slots, np.arange(n_rows))
+
+    def _values_of(self, column: Column) -> Sequence[Any]:
+        return self.values[column.name]
+
+    @property
+    def blank(self) -> Bools:
+        """Mark the records with nothing in any cell, which keep their place and get no answer."""
+        return np.array([self._is_blank(record) for record in self.records])
+
+    def _is_blank(self, record: Record) -> bool:
+        for key, cell in record.items():
+            text = spelled(cell).strip()
+            if text not in MISSING:
+                return False
+            if any(own.name == key and text in own.levels for own in self.layout.categories):
+                return False
+        return True
+
+    def table(self) -> Table:
+        """Return the records as a table, for the results that are frames."""
+        columns = {column.name: column for column in self.layout.columns}
+        frame = pl.DataFrame([own.series(np.array(self.values[n])) for n, own in columns.items()])
+        keys = {key: None for record in self.records for key in record}
+        cells = {key: [_or_none(record.get(key)) for record in self.records] for key in keys}
+        source = pl.DataFrame(
+            [pl.Series(as_name(k), own, strict=False) for k, own in cells.items()]
+        )
+        row_numbers = np.arange(1, frame.height + 1)
+        return Table(frame, columns, source, row_numbers, tuple(self.findings), frame.height)
 
 
-def _amount_reader(column: Column) -> Callable[[Any], float]:
-    if column.ordered:
-        ranks: dict[Any, float] = {level: rank for rank, level in enumerate(column.levels)}
-        return {**ranks, None: math.nan}.__getitem__
-    unit = 1e6 if column.kind == "date" else 1.0
-    # Anything outside the training range may earn a notice, or be a code for a missing value.
-    low, high = (unit * (end or 0.0) for end in (column.low, column.high))
-    low, high = low - (high - low) / 2, high + (high - low) / 2
-
-    def read(value: Any) -> float:
-        if value is None:
-            return math.nan
-        number = _microseconds(value) if column.kind == "date" else value
-        if type(number) is bool or number in column.missing_codes or not low <= number <= high:
-            raise ValueError
-        return number
-
-    return read
+def _cells_by_column(records: Sequence[Record], columns: Sequence[Column]) -> dict[str, list[Any]]:
+    try:
+        return {column.name: [record[column.name] for record in records] for column in columns}
+    except KeyError:
+        keys = {as_name(key): key for record in records for key in record}
+        found = by_name(list(keys), columns)
+        return {name: [own.get(keys[key]) for own in records] for name, key in found.items()}
 
 
-def _microseconds(value: Any) -> int:
-    spelled = value.isoformat() if isinstance(value, date) else value
-    if not _ISO_DATE.fullmatch(spelled):
-        raise ValueError
-    return (datetime.fromisoformat(spelled) - _EPOCH) // _MICROSECOND
+def _parsed(
+    reader: NewRows, columns: list[Column], cells: Mapping[str, list[Any]], options: ReadOptions
+) -> dict[str, list[Any]]:
+    """Read the cells of each type apart, so that a number stays a number beside a text."""
+    parts = []
+    for column in columns:
+        own = list(map(_or_none, cells[column.name]))
+        has_lists = any(isinstance(cell, list | dict | np.ndarray) for cell in own)
+        if has_lists and not isinstance(column, Tags):
+            raise InputError(
+                "A record has one value for each column. Give many rows as a list of records."
+            )
+        dtypes = list(map(dtype_of, own))
+        for dtype in dict.fromkeys(dtypes):
+            rows = np.flatnonzero([each == dtype for each in dtypes])
+            source = Source(rows + 1, is_new=True, styles=options.styles)
+            parts.append(Cells(column.name, [own[row] for row in rows], source))
+    values = {column.name: list(cells[column.name]) for column in columns}
+    for part, found in zip(parts, reader.read(parts), strict=True):
+        for row_number, value in zip(part.source.row_numbers, found, strict=True):
+            values[part.name][row_number - 1] = value
+    return values
 
 
-def _text(value: Any) -> str:
-    if len(str.strip(value)) < _SHORTEST_TEXT:
-        raise ValueError
-    return value.strip()
+def _or_none(cell: object) -> object:
+    """pandas has a gap of its own for each type."""
+    is_nan = isinstance(cell, float | np.floating) and np.isnan(cell)
+    return None if is_nan or type(cell).__name__ in ("NAType", "NaTType") else cell

@@ -10,9 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
+from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
+from tenfold.columns.tags import Tags
+from tenfold.columns.text import Words
 from tenfold.inference.form import Unbounded, require, require_shape
 from tenfold.runtime.arrays import Floats, Ints
-from tenfold.tables.schema import Column
 
 if TYPE_CHECKING:
     from tenfold.inference.text.bags import Bags
@@ -78,8 +81,8 @@ class Summaries:
 
     def check_columns(self, columns: Sequence[Column]) -> None:
         sizes = zip(columns, np.diff(self.starts).tolist(), strict=True)
-        fits = all(size == len(own.levels) + 2 for own, size in sizes if own.kind == "category")
-        texts = [column.name for column in columns if column.kind == "text"]
+        fits = all(size == own.missing_code + 1 for own, size in sizes if isinstance(own, Category))
+        texts = [column.name for column in columns if isinstance(column, Words)]
         require(fits and texts == [own.column for own in self.texts], "a summary is missing")
 
     def histogram(self, column: int) -> Histogram:
@@ -87,14 +90,10 @@ class Summaries:
         return Histogram(self.values[own], self.uppers[own], self.counts[own], self.shares[own])
 
 
-def word_separator(column: Column) -> str:
-    return ";" if column.form == "tags" else " "
-
-
-def bags_of_words(texts: pl.Series, column: Column) -> "Bags":
+def bags_of_words(texts: pl.Series, column: Words) -> "Bags":
     """Count the words or tags of texts, none of which is missing."""
     from tenfold.inference.text.analysis import Analysis  # Numba is slow to import.
     from tenfold.inference.text.corpus import count_terms
 
-    tags = Analysis(lambda cell: filter(None, cell.split(word_separator(column))))
-    return count_terms(texts.to_list(), tags if column.form == "tags" else Analysis())
+    tags = Analysis(lambda cell: filter(None, cell.split(column.separator)))
+    return count_terms(texts.to_list(), tags if isinstance(column, Tags) else Analysis())

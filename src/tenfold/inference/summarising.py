@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from tenfold.inference.encoder.layout import level_codes
+from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
+from tenfold.columns.moment import Moment
+from tenfold.columns.text import Words
 from tenfold.inference.model import Model
 from tenfold.inference.people import FEWEST_PEOPLE, people_by_term
 from tenfold.inference.summaries import Histogram, Summaries, WordCounts, bags_of_words
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.streams import stream
-from tenfold.tables.schema import Column
 
 _MOST_ROWS, _MOST_TEXTS, _MOST_BINS, _MOST_WORDS = 20_000, 4_000, 50, 500
 # A wide table gets fewer rows and bins.
@@ -44,12 +46,12 @@ def with_summaries(
     histograms, inflations, texts = [], [], []
     for column in model.columns:
         cells = sample[column.name]
-        values = as_amounts(cells, column)
+        values = column.numbers(cells)
         uppers = _uppers(values, column, n_bins)
         bins = bins_of(values, uppers)
         histograms.append(_histogram(column, values, uppers, bins, weights))
         inflations.append(_inflation(bins, units))
-        if column.kind == "text":
+        if isinstance(column, Words):
             texts.append(_commonest_words(cells, column, units))
 
     answers = model.answers(sample[_sample(len(sample), 5000)]) if answers is None else answers
@@ -75,19 +77,6 @@ def _sample(n_rows: int, most: int) -> Ints:
     return np.sort(stream("summaries", n_rows).choice(n_rows, most, replace=False))
 
 
-def as_amounts(cells: pl.Series, column: Column) -> Floats:
-    """Return numbers, seconds, the positions of levels or the lengths of texts; NaN if missing."""
-    if column.kind == "category":
-        codes = level_codes(cells, column)
-        return np.where(codes > len(column.levels), np.nan, codes)
-    if column.kind == "date":
-        cells = cells.dt.epoch("us") / 1e6
-    elif column.kind == "text":
-        cells = cells.str.len_chars().cast(pl.Float64)
-    values = cells.to_numpy()
-    return np.where(np.isfinite(values), values, np.nan)
-
-
 def bins_of(values: Floats, uppers: Floats) -> Ints:
     """NaN sorts after the infinite end of the last bin of values, and so falls into its own."""
     return uppers.searchsorted(values)
@@ -95,7 +84,7 @@ def bins_of(values: Floats, uppers: Floats) -> Ints:
 
 def _uppers(values: Floats, column: Column, n_bins: int) -> Floats:
     """Cut between distinct values, into bins of about equal counts. A common value has its own."""
-    if column.kind == "category":
+    if isinstance(column, Category):
         return np.array([*range(len(column.levels)), np.inf, np.nan])
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     total, below = counts.sum(), counts.cumsum()
@@ -113,12 +102,12 @@ def _histogram(
     size = len(uppers)
     counts = np.bincount(bins, minlength=size)
     shares = np.bincount(bins, weights, size).astype(np.float64)
-    if column.kind == "category":
+    if isinstance(column, Category):
         return Histogram(np.append(np.arange(size - 1), np.nan), uppers, counts, shares)
     # Measured from one of its own values, a bin of equal values has exactly that mean.
     typical = np.full(size, np.nan)
     typical[bins] = values
-    if column.kind == "date":
+    if isinstance(column, Moment):
         # A mean would fall at an hour or on a weekday that the column may never hold.
         return Histogram(typical // 3600 * 3600, uppers, counts, shares)
     within = np.where(shares[bins] > 0, weights / (shares[bins] + 1e-300), 1 / counts[bins])
@@ -134,7 +123,7 @@ def _inflation(bins: Ints, units: Ints | None) -> float:
     return max(1.0, float((np.bincount(units, apart) ** 2).sum() / (apart @ apart or 1.0)))
 
 
-def _commonest_words(cells: pl.Series, column: Column, units: Ints | None) -> WordCounts:
+def _commonest_words(cells: pl.Series, column: Words, units: Ints | None) -> WordCounts:
     rows = _sample(len(cells), _MOST_TEXTS)
     rows = rows[cells.is_not_null().to_numpy()[rows]]
     bags = bags_of_words(cells.gather(rows), column)

@@ -13,7 +13,7 @@ from matplotlib.ticker import Formatter, MaxNLocator
 from numpy.typing import ArrayLike
 
 from tenfold.charts.chart import BLUE, FAINT, GRID, MUTED, Chart, Mark, sample_note
-from tenfold.charts.ticks import tick_labels
+from tenfold.columns.ticks import tick_labels
 from tenfold.runtime.wording import shorten
 
 FONT_SIZE = 10

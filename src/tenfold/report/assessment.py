@@ -7,7 +7,7 @@ import numpy as np
 from tenfold.charts import scores as charts
 from tenfold.charts.chart import FAINT, INK, Axis, Chart, Mark
 from tenfold.charts.svg import as_svg
-from tenfold.charts.ticks import date_ticks
+from tenfold.columns.ticks import date_ticks
 from tenfold.metrics.formulas import rank
 from tenfold.metrics.table import metric_named
 from tenfold.report import decisions, scores

@@ -1,49 +1,47 @@
-"""Work on tables from a forked process, where polars would wait for threads that are gone."""
+"""Knowing when polars would hang: its threads do not survive a fork, and it waits for them."""
 
-import functools
 import os
-import pickle
-import subprocess
+import re
 import sys
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from contextlib import suppress
+from pathlib import Path
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+_THREADS = Path("/proc/self/task")
+_had_threads = False
+_lost_threads = False
 
-_inherited: set[str] = set()
+
+def _polars_has_threads() -> bool:
+    """Polars starts its threads at its first query. Only Linux shows whether it has."""
+    if "polars" not in sys.modules or not _THREADS.is_dir():
+        return "polars" in sys.modules
+    for thread in _THREADS.iterdir():
+        with suppress(OSError):  # A thread may end at any moment.
+            if re.match(r"polars-\d", (thread / "comm").read_text(errors="replace")):
+                return True
+    return False
+
+
+def _before_fork() -> None:
+    global _had_threads
+    _had_threads = _lost_threads or _polars_has_threads()
+
+
+def _in_child() -> None:
+    global _lost_threads
+    _lost_threads = _had_threads
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _inherited.update({"polars"} & sys.modules.keys()))
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)
 
 
-def _serve() -> None:
-    function, arguments, options = pickle.load(sys.stdin.buffer)
-    answer: tuple[Any, Exception | None]
-    try:
-        answer = function(*arguments, **options), None
-    except Exception as error:
-        answer = None, error
-    pickle.dump(answer, sys.stdout.buffer)
-
-
-def survives_forks(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """In a fork of a process that had polars, run the function in a new interpreter."""
-
-    @functools.wraps(function)
-    def wrapper(*arguments: Any, **options: Any) -> Result:
-        if not _inherited:
-            return function(*arguments, **options)
-        # multiprocessing would not do: the workers of its pools may not have children.
-        served = subprocess.run(
-            [sys.executable, "-c", f"from {__name__} import _serve; _serve()"],
-            input=pickle.dumps((wrapper, arguments, options)),
-            stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-            check=True,
+def require_polars() -> None:
+    """Raise at once where work on a file or a frame would hang."""
+    if _lost_threads:
+        raise RuntimeError(
+            "Files and frames cannot be used here, because this process was forked from one that "
+            "had used polars, whose threads do not survive a fork. Give records (dicts) to predict "
+            "or predict_proba, or do nothing but load the model before the fork, or start "
+            "processes with multiprocessing's 'spawn' or 'forkserver' method."
         )
-        result, error = pickle.loads(served.stdout)
-        if error is not None:
-            raise error
-        return result
-
-    return wrapper

@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _SHARED_CELLS = 100_000
+_TALL_ROWS = 20_000
 
 
 class _Team:
@@ -186,6 +187,15 @@ def thread_map(
     if errors:
         raise errors[min(errors)]
     return results
+
+
+def map_columns(
+    function: Callable[[Item], Result], columns: Iterable[Item], n_rows: int
+) -> list[Result]:
+    """Short columns take their time in Python, where threads would only wait for each other."""
+    if n_rows < _TALL_ROWS:
+        return list(map(function, columns))
+    return thread_map(function, columns)
 
 
 def row_blocks(n_rows: int, size: int) -> list[slice]:

@@ -8,7 +8,6 @@ from tenfold.runtime.wording import quoted
 from tenfold.tables.table import Cells
 
 MAX_COLUMNS = 50_000
-MAX_CLASSES = 1_000
 MAX_CELL_LENGTH = 1_000_000
 MAX_LINE_BYTES = 64 * 2**20
 # A cell costs a 16-byte reference to its text, its typed value, and room to work.

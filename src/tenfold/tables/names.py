@@ -24,11 +24,6 @@ def name_key(name: str) -> str:
     return tidy(name).casefold().replace("_", "").replace(" ", "")
 
 
-def words_of(name: str) -> list[str]:
-    """Split a name into words in lower case, also where it runs them together, as in UserId."""
-    return re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
 def positional_name(position: int) -> str:
     return f"column_{position + 1}"
 

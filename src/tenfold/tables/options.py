@@ -4,9 +4,17 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.category import Category, tidied
+from tenfold.columns.date import Date
+from tenfold.columns.kind import Column
+from tenfold.columns.kinds import KIND_NAMES
+from tenfold.columns.moment import Moment
+from tenfold.columns.number import Number
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
-from tenfold.tables.schema import DATE_ORDERS, DECIMALS, FORMS, KINDS
+from tenfold.runtime.wording import quoted
+from tenfold.tables.names import as_name, name_key
 
 _SPOKEN = {
     "tab": "\t",
@@ -48,6 +56,31 @@ class ReadOptions:
             )
         return cls(**keywords)
 
+    def check_unused(self, source: str, taken: Collection[str] = ()) -> None:
+        """Refuse an option for finding the table, unless it is `taken` by this source's reader."""
+        for name in ("sheet", "separator", "encoding", "header_row"):
+            if getattr(self, name) is not None and name not in taken:
+                raise InputError(
+                    f"{source} has no {name.replace('_', ' ')} to choose. Omit {option(name)}."
+                )
+
+    def check_against(self, columns: Sequence[Column]) -> None:
+        """Allow the `kind` and `order` of `fit`, but none that a model's columns would overrule."""
+        by_key = {name_key(column.name): column for column in columns}
+        for keyword, given in (("kind", self.kind), ("order", self.order)):
+            for name, value in (given or {}).items():
+                column = by_key.get(name_key(as_name(name)))
+                if column is not None and not _describes(value, column):
+                    raise InputError(
+                        f"The model reads {quoted(column.name)} as it did in training. Leave out "
+                        f"{option(keyword, {name: value})}, or fit again."
+                    )
+
+    @property
+    def styles(self) -> dict[str, str | None]:
+        """The options that say how a kind of column is written."""
+        return {Number.style_option: self.decimal, Date.style_option: self.date_order}
+
     def __post_init__(self) -> None:
         for name in ("separator", "decimal"):
             object.__setattr__(self, name, _SPOKEN.get(getattr(self, name), getattr(self, name)))
@@ -70,10 +103,17 @@ class ReadOptions:
                     f"{option('encoding', self.encoding)} is not known. "
                     "Try utf-8, cp1250 or shift-jis."
                 ) from None
-        _check_choice(option("decimal"), self.decimal, DECIMALS)
-        _check_choice(option("date_order"), self.date_order, DATE_ORDERS)
+        _check_choice(option("decimal"), self.decimal, Number.styles)
+        _check_choice(option("date_order"), self.date_order, Date.styles)
         for name, kind in (self.kind or {}).items():
-            _check_choice(f"{option('kind')} of {name!r}", kind, [*KINDS, *FORMS])
+            _check_choice(f"{option('kind')} of {name!r}", kind, KIND_NAMES)
+
+
+class BorrowedOptions(ReadOptions):
+    """The options of one file, applied to another where they have a use there."""
+
+    def check_unused(self, source: str, taken: Collection[str] = ()) -> None:
+        return
 
 
 @dataclass(frozen=True)
@@ -81,11 +121,22 @@ class ReadRequest:
     """How to read a source, and the `columns` that will be looked for, each with any known kind.
 
     Of `new_rows`, none is ever guessed away, since an answer must stand beside each.
+    `levels` are those that a model stored for its columns.
     """
 
     options: ReadOptions
     columns: Mapping[str, str | None]
     new_rows: bool = False
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+def _describes(kind_or_order: str | Sequence[str], column: Column) -> bool:
+    if kind_or_order == "number":
+        return isinstance(column, Amount) and not isinstance(column, Moment)
+    if isinstance(kind_or_order, str):
+        return kind_or_order == column.kind
+    levels = tuple(tidied(str(level)) for level in kind_or_order)
+    return isinstance(column, Category) and column.is_ordered and levels == column.levels
 
 
 def _check_choice(name: str, value: str | None, choices: Collection[str]) -> None:

@@ -6,10 +6,12 @@ from typing import Any
 
 import polars as pl
 
+from tenfold.columns.cells import SeriesCells
+from tenfold.columns.number import Number
+from tenfold.columns.target import TASKS, check_target, missing_target
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Bools
 from tenfold.runtime.errors import InputError
-from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.options import option
 from tenfold.runtime.warning_log import warn
 from tenfold.runtime.wording import counted, listed
@@ -21,12 +23,9 @@ from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
 from tenfold.tables.table import Table as Table
 from tenfold.tables.totals import total_rows
-from tenfold.tables.values import labels
-from tenfold.tables.values.kinds import recognise
-from tenfold.tables.values.typed import ColumnReader
+from tenfold.tables.typed import typed_table
 
 
-@survives_forks
 def read_table(source: Any, **options: Any) -> pl.DataFrame:
     """Read a file of any supported form, or a frame, into a typed polars frame.
 
@@ -69,7 +68,7 @@ def read(
     Rows that are sums of others are left out too, unless the caller must `keep_totals`.
     """
     options = options or ReadOptions()
-    if task not in (None, *labels.TASKS):
+    if task not in (None, *TASKS):
         raise InputError(f"{option('task')} must be classification or regression, got {task!r}.")
     verbatim = as_names(as_typed)
     asked = dict.fromkeys(as_name(name) for name in (target, *verbatim) if name is not None)
@@ -80,8 +79,7 @@ def read(
     named = {*asked, *as_names(options.kind), *as_names(options.order)}
 
     def typed(cells: Cells, options: ReadOptions) -> Table:
-        reader = ColumnReader(without_margins(cells, named), options)
-        return reader.table(target, task, set(verbatim))
+        return typed_table(without_margins(cells, named), options, target, task, verbatim)
 
     # An order of levels would refuse the label of a total, so it waits until those are gone.
     table = typed(cells, replace(options, order=None))
@@ -91,12 +89,12 @@ def read(
         table = typed(cells, options)
     if target is None:
         return table
-    labels.check_target(table.frame[target], task)
+    check_target(table.frame[target], task)
     absent = table.frame[target].is_null().to_numpy()
     if not absent.any():
         return table
     rows = table.row_numbers[absent].tolist()
-    finding = labels.missing_target(target, len(rows), rows)
+    finding = missing_target(target, len(rows), rows)
     return replace(table.take(~absent), findings=(*table.findings, finding))
 
 
@@ -105,9 +103,11 @@ def _numbers(table: Table, target: str | None) -> pl.DataFrame:
     numbers = []
     for name, column in table.columns.items():
         values = table.frame[name]
-        if column.missing_codes or (name == target and column.levels):
-            readings = recognise(table.cells(name))
-            values = readings.values().alias(name) if readings else values
+        if (isinstance(column, Number) and column.missing_codes) or (
+            name == target and column.levels
+        ):
+            readings = Number.try_reading(SeriesCells(table.cells(name)))
+            values = readings.column.series(readings.values()) if readings else values
         if values.dtype == pl.Float64:
             numbers.append(values)
     return pl.DataFrame(numbers)

@@ -7,16 +7,16 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
+from tenfold.columns.cells import filled
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
+from tenfold.runtime.threads import map_columns
 from tenfold.runtime.wording import counted, quoted
+from tenfold.tables.identifiers import identifier_reason
 from tenfold.tables.names import as_names, find_name
 from tenfold.tables.table import Table
-from tenfold.tables.values.cells import filled
-from tenfold.tables.values.identifiers import identifier_reason
-from tenfold.tables.values.typed import map_columns
 
 # An unnamed column with fewer of its cells filled is what spilled over from its neighbour.
 _SPILL_SHARE = 0.05
@@ -59,7 +59,13 @@ def choose_columns(
     def distinct_rows() -> int:
         return pl.DataFrame([table.frame[name] for name in names]).hash_rows().n_unique()
 
-    counts = dict(zip(table.frame.columns, map_columns(_distinct, table.frame), strict=True))
+    counts = dict(
+        zip(
+            table.frame.columns,
+            map_columns(_distinct, table.frame, table.frame.height),
+            strict=True,
+        )
+    )
     uses, findings = [], []
     for name in names:
         values, kind = table.frame[name], table.columns[name].kind

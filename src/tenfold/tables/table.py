@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from tenfold.columns.cells import MISSING, as_text
+from tenfold.columns.kind import Column
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Bools, Ints
-from tenfold.tables.names import find_name
-from tenfold.tables.schema import MISSING, Column
+from tenfold.tables.names import find_name, name_key
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,11 @@ class Table:
         """Return a column of these rows as it was typed."""
         cells = self.source[name]
         return cells if self.positions is None else cells.gather(self.positions)
+
+    def texts(self, column: Column) -> pl.Series:
+        """Return the text of a model's column in new rows, which may spell its name another way."""
+        alike = (name for name in self.source.columns if name_key(name) == name_key(column.name))
+        return as_text(self.cells(column.name if column.name in self.source else next(alike)))
 
     @property
     def blank(self) -> Bools:

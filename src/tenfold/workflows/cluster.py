@@ -22,7 +22,6 @@ from tenfold.results.progress import Progress
 from tenfold.results.reduction import RowMap
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.errors import InputError
-from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.options import option
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
@@ -180,7 +179,6 @@ def _size_findings(clusters: list[ClusterProfile]) -> list[Finding]:
     return [Finding("tiny_cluster", message)]
 
 
-@survives_forks
 def cluster(
     data: Any,
     *,

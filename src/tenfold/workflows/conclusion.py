@@ -110,7 +110,9 @@ def _with_latest_errors(model: Model, parts: Sequence[Predicted]) -> Model:
     answers = np.concatenate([part.answers for part in parts])
     each: list[Any] = [part.dataset.weights_of(part.rows) for part in parts]
     weights = None if each[0] is None else np.concatenate(each)
-    intervals = fit_intervals(y, answers, weights, is_series=True)
+    intervals = fit_intervals(
+        y, answers, weights, is_series=True, name=model.supervised.target.name
+    )
     return replace(model, predictor=replace(model.supervised, intervals=intervals))
 
 
@@ -120,7 +122,7 @@ def _model_findings(trial: Trial) -> Iterator[Finding]:
     if trial.final.holds_rows:
         message = (
             "The saved model holds training rows, as nearest neighbours or support vectors. For "
-            f"one that can be shared, fit with {option('shareable', True)}."
+            f"one without them, leave knn and svm out of {option('models')}."
         )
         yield Finding("holds_rows", message)
     if foreign := foreign_part(trial.final.supervised.ensemble):

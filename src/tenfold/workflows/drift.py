@@ -13,7 +13,6 @@ from tenfold.results.drift import Change, DriftResult
 from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
 from tenfold.runtime.errors import InputError
-from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.options import command
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.wording import counted, listed
@@ -74,11 +73,10 @@ class _Reading(Progress):
 
     def notice(self, finding: Finding) -> None:
         if finding.code not in ("unseen_category", "out_of_range"):
-            self.findings.append(finding)
+            self.findings.append(finding.hiding_cells(()))
             self._progress.notice(finding)
 
 
-@survives_forks
 def drift(
     model: Any,
     data: Any,

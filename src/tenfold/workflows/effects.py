@@ -14,7 +14,6 @@ from tenfold.models.glm.fitting import null_deviance
 from tenfold.results.effects import EffectsResult, with_interval
 from tenfold.results.progress import Progress
 from tenfold.runtime.errors import InputError
-from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.options import option
 from tenfold.runtime.threads import using_threads
 from tenfold.tables.names import as_names
@@ -95,7 +94,6 @@ def _check_options(family: str | None, errors: str, level: float, group: object)
         raise InputError(f"{option('group')} gives robust errors. Leave out {option('errors')}.")
 
 
-@survives_forks
 def effects(
     data: Any,
     target: str,

@@ -16,7 +16,6 @@ from tenfold.results.assessment import Costs, EvaluationResult, Score
 from tenfold.results.finding import Finding
 from tenfold.results.progress import FindingLog, Progress
 from tenfold.runtime.errors import InputError
-from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.wording import quoted
 from tenfold.tables.conform import conform
@@ -69,7 +68,6 @@ class Evaluation(Judgement):
         write_rows([self.predictions], folder / PREDICTIONS_FILE)
 
 
-@survives_forks
 def evaluate(
     model: Study | Model | str | os.PathLike[str],
     data: Any,
@@ -171,7 +169,7 @@ def _labelled_rows(
             f"A score needs at least 2 rows with a readable {quoted(target.name)}. Add more."
         )
     if not group:
-        kept_together = model.supervised.groups or tuple(as_names(model.supervised.group))
+        kept_together = model.supervised.groups
         try:
             group = find_group(table, kept_together)
         except InputError:

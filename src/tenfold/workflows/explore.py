@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import polars as pl
 from sklearn import config_context
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from tenfold.results.columns import ColumnUse
 from tenfold.results.exploration import ExploreResult, NearDuplicate, RepeatedRows, TargetView
@@ -17,19 +17,15 @@ from tenfold.results.progress import Progress
 from tenfold.results.summaries import ColumnSummary, NumberSummary
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
-from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.options import option
 from tenfold.runtime.threads import thread_map, using_threads
 from tenfold.runtime.wording import counted, quoted
-from tenfold.tables import describe
-from tenfold.tables.values.kinds import spell
 from tenfold.workflows.input_table import (
     InputTable,
     as_numbers,
     draw_rows,
     open_table,
     spelled_rows,
-    unit_of,
 )
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
@@ -89,13 +85,7 @@ def _summarise(source: InputTable, quantiles: list[float]) -> dict[str, ColumnSu
     def summarise(name: str) -> ColumnSummary | None:
         cells, column = source.table.frame[name], source.table.columns[name]
         source.log.progress.advance()
-        if column.kind == "number":
-            return describe.describe_numbers(cells.to_numpy(), quantiles)
-        if column.form == "tags":
-            return describe.describe_tags(cells)
-        if column.kind == "category":
-            return describe.describe_categories(cells, ordered=column.ordered)
-        return (describe.describe_text if column.kind == "text" else describe.describe_dates)(cells)
+        return column.summarise(cells, quantiles, ENGLISH_STOP_WORDS)
 
     source.log.progress.stage("Describing the columns", len(source.shown))
     summaries = zip(source.shown, thread_map(summarise, source.shown), strict=True)
@@ -142,7 +132,6 @@ def _sample(source: InputTable, numbers: list[str], seed: int) -> dict[str, Floa
     return {column.name: as_numbers(column.gather(rows)) for column in columns}
 
 
-@survives_forks
 def explore(
     data: Any,
     *,
@@ -206,7 +195,7 @@ def explore(
         columns=columns,
         first_rows={name: [row[i] for row in first_rows] for i, name in enumerate(kept)},
         summaries=summaries,
-        spellings={c.name: partial(spell, c) for c in table.columns.values() if unit_of(c)},
+        spellings={c.name: c.spell for c in table.columns.values() if c.unit_name},
         correlated=list(numbers),
         correlations=correlations,
         pairs=pairs,

@@ -8,7 +8,6 @@ import numpy as np
 import sklearn
 
 from tenfold.results.progress import FindingLog, Progress
-from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.search.executors import connect
@@ -32,7 +31,6 @@ from tenfold.workflows.verdict.subgroups import groupings
 from tenfold.workflows.verdict.trial import choose_and_test
 
 
-@survives_forks
 def fit(
     data: Any,
     target: str,

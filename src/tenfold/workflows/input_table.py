@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tenfold.columns.kind import Column
+from tenfold.columns.names import is_id_name
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.results.progress import FindingLog, Progress
@@ -20,10 +22,7 @@ from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
 from tenfold.tables.roles import choose_columns
-from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
-from tenfold.tables.values.identifiers import is_id_name
-from tenfold.tables.values.kinds import spell
 
 FEWEST_ENTITIES = 12
 
@@ -113,14 +112,8 @@ def _without_task_option(finding: Finding) -> Finding:
     return replace(finding, message=f"The few numbers in {name!r} were taken as classes. {remedy}")
 
 
-def unit_of(column: Column) -> str:
-    """Say what a column's numbers count, or nothing if they were written bare."""
-    unit = {"time": "hours since midnight", "duration": "seconds"}.get(column.form or "")
-    return unit or {"%": "fractions of 1"}.get(first := (*column.units, "")[0], first)
-
-
 def _with_unit(use: ColumnUse, column: Column) -> ColumnUse:
-    return replace(use, note=f"in {unit}") if (unit := unit_of(column)) and not use.note else use
+    return replace(use, note=f"in {unit}") if (unit := column.unit_name) and not use.note else use
 
 
 def open_table(
@@ -152,7 +145,11 @@ def open_table(
     named = {table.find(name) for name in as_names(include)}
     # An identifier that repeats can tell a model something, but describes no row.
     for use in () if only else inputs:
-        is_code = use.kind != "date" and use.distinct >= FEWEST_ENTITIES and is_id_name(use.name)
+        is_code = (
+            not table.columns[use.name].is_time
+            and use.distinct >= FEWEST_ENTITIES
+            and is_id_name(use.name)
+        )
         if use.used and is_code and use.name not in named:
             note = "is named like an identifier"
             uses[use.name] = replace(use, kind="identifier", used=False, note=note)
@@ -199,7 +196,7 @@ def spelled_rows(table: Table, rows: Ints, names: Sequence[str]) -> list[list[st
 
     def as_typed(name: str, cell: Any) -> str:
         if isinstance(cell, datetime):
-            return spell(table.columns[name], cell)
+            return table.columns[name].spell(cell)
         return "" if cell is None else str(cell).strip()
 
     columns = [[as_typed(name, cell) for cell in table.cells(name).gather(rows)] for name in names]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.results.finding import Finding
-from tenfold.runtime.forks import survives_forks
+from tenfold.runtime.forks import require_polars
 from tenfold.tables.writing import atomic_folder
 
 
@@ -43,9 +43,9 @@ class Outcome:
         """Return the report as one HTML page."""
         raise NotImplementedError
 
-    @survives_forks
     def save(self, path: str | os.PathLike[str], force: bool = False) -> Path:
         """Write the results to a folder, whole or not at all. `force` replaces earlier ones."""
+        require_polars()
         with atomic_folder(Path(path), force) as folder:
             self._write(folder)
         return Path(path)

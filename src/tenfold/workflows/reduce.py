@@ -22,7 +22,6 @@ from tenfold.results.progress import Progress
 from tenfold.results.reduction import ReduceResult, RowMap, ScoreCurve
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
-from tenfold.runtime.forks import survives_forks
 from tenfold.runtime.options import option
 from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import using_threads
@@ -207,7 +206,6 @@ def _curve_reading(curve: ScoreCurve, target: str) -> str:
     )
 
 
-@survives_forks
 def reduce(
     data: Any,
     *,

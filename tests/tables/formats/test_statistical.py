@@ -29,6 +29,17 @@ def test_a_scale_labelled_at_its_ends_stays_a_number_in_any_batch(tmp_path):
     assert read_table(tmp_path / "b", kind={"x": "number"}).item() == 10
 
 
+@pytest.mark.parametrize(
+    ("labels", "levels"),
+    [({1: "low", 5: "high"}, ["5", "4"]), ({1: "a", 2: "b", 5: "e"}, ["e", "4"])],
+)
+def test_a_category_is_labelled_in_any_batch_as_it_was_in_training(tmp_path, labels, levels):
+    table = read(labelled(tmp_path / "a", range(1, 6), labels), as_typed=["X"])
+    for codes in ([5], [5, 4, 3]):
+        found = conform(labelled(tmp_path / "b", codes, labels), [table.columns["X"]]).frame["X"]
+        assert found.to_list()[:2] == levels[: len(codes)]
+
+
 def test_a_shared_label_names_its_code_in_any_batch(tmp_path):
     labels = {1: "other", 2: "other", 3: "bus"}
     columns = read(labelled(tmp_path / "a", [1, 2, 3], labels)).columns.values()

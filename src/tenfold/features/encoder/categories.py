@@ -15,10 +15,9 @@ def fit_categories(rows: TableRows, most: int, fewest_rows: int, one_hot: bool) 
     """The levels seen take codes in order, merged rare ones the next, and one-hot gaps the last."""
     layout = rows.layout
     counts = np.bincount(rows.slots[rows.rows].ravel(), minlength=layout.slot_starts[-1])
-    nominal = np.flatnonzero([not column.ordered for column in layout.categories])
     codes, first = np.full(len(counts), -1, np.int32), 0
     most = most if one_hot else min(most, MOST_CODES)
-    for position in nominal.tolist():
+    for position in layout.nominal.tolist():
         start, stop = layout.slot_starts[position:][:2].tolist()
         unseen, missing = stop - 2, stop - 1
         seen = start + np.flatnonzero(counts[start:missing])
@@ -31,7 +30,7 @@ def fit_categories(rows: TableRows, most: int, fewest_rows: int, one_hot: bool) 
             first += len(common) + (len(common) < len(seen))
             if counts[missing]:
                 codes[missing], first = first, first + 1
-    return Categories(one_hot, nominal, codes)
+    return Categories(one_hot, layout.nominal, codes)
 
 
 def fit_target_means(rows: TableRows, y: Array, columns: Ints) -> tuple[TargetMeans, Floats]:

@@ -11,12 +11,12 @@ from tenfold.base.fitting import all_or_nothing
 from tenfold.base.inputs import as_sparse_output, check_choice, check_integer, check_number
 from tenfold.features.encoder.categories import fit_categories, fit_target_means
 from tenfold.features.encoder.frames import Kinds, Ordered
-from tenfold.features.encoder.numbers import fit_numbers
+from tenfold.features.encoder.numbers import FOR_CUTS, FOR_DISTANCES, fit_numbers
 from tenfold.features.encoder.reading import ReadsTables
 from tenfold.features.text.documents import check_ngram_range
 from tenfold.features.text.selection import choose_terms, inverse_frequency
 from tenfold.inference.encoder.categories import TargetMeans
-from tenfold.inference.encoder.layout import CALENDAR, CYCLES, Output
+from tenfold.inference.encoder.layout import Output
 from tenfold.inference.encoder.numbers import Scale
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.encoder.table import Encoder
@@ -58,7 +58,7 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
     sparse
         "auto" gives CSR rows if there are words, or a great many one-hot zeros. False never does.
     kinds
-        Maps names to "number", "category", "text" or "date". Other columns' kinds are inferred.
+        Maps names to kinds, such as "number" or "category". Other columns' kinds are inferred.
     ordered
         The names of ordered categories, whose levels keep the order of their type; or a mapping
         from each name to its levels, from low to high.
@@ -157,7 +157,7 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
             raise ValueError("There are no rows to learn from.")
 
         words = tuple(self._fit_words(rows))
-        numbers = fit_numbers(rows, scale, CYCLES if one_hot else CALENDAR, impute, clip)
+        numbers = fit_numbers(rows, scale, FOR_DISTANCES if one_hot else FOR_CUTS, impute, clip)
         categories = fit_categories(rows, most, fewest_rows, one_hot)
         means, own_means = self._fit_means(rows, y, categories.columns)
         width, filled = numbers.width + categories.width, numbers.width + len(categories.columns)

@@ -8,16 +8,21 @@ import numpy as np
 import polars as pl
 from sklearn.utils import check_array
 
+from tenfold.columns.category import UNSEEN, Category
+from tenfold.columns.cells import as_text
+from tenfold.columns.date import Date
+from tenfold.columns.kind import Column
+from tenfold.columns.number import Number
+from tenfold.columns.text import Text
 from tenfold.inference.encoder.layout import Columns
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.forks import require_polars
 from tenfold.runtime.warning_log import warn
 from tenfold.tables.conform import conform
 from tenfold.tables.names import find_name
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
-from tenfold.tables.schema import UNSEEN, Column, Kind
 from tenfold.tables.table import Table
-from tenfold.tables.values.cells import as_text
 
 Kinds = Mapping[str, str] | None
 # The names of the ordered columns, or each name with its levels from low to high.
@@ -42,6 +47,7 @@ def as_frame(X: Any) -> Any:
 
 def infer_columns(X: Any, kinds: Kinds, ordered: Ordered) -> tuple[pl.DataFrame, Columns]:
     """Return the typed frame and its columns, inferring only what is not declared or typed."""
+    require_polars()
     if 0 in X.shape:
         raise InputError(f"The table has shape {X.shape}; it needs at least one row and column.")
     if isinstance(ordered, str):
@@ -54,18 +60,22 @@ def infer_columns(X: Any, kinds: Kinds, ordered: Ordered) -> tuple[pl.DataFrame,
         frame, columns = X, [_described(name, dtype) for name, dtype in X.schema.items()]
     else:
         order = ordered if isinstance(ordered, Mapping) else _own_orders(X, names)
-        table = read(_without_index(X), ReadOptions(kind=kinds, order=order))
+        table = read(_without_index(X), ReadOptions(kind=kinds, order=order), keep_totals=True)
         _warn_of_losses(table)
         frame, columns = table.frame, list(table.columns.values())
     ranked = {find_name(name, frame.columns) for name in names}
-    return frame, tuple(replace(c, ordered=True) if c.name in ranked else c for c in columns)
+    return frame, tuple(
+        replace(own, is_ordered=True) if isinstance(own, Category) and own.name in ranked else own
+        for own in columns
+    )
 
 
 def apply_columns(X: Any, columns: Columns) -> pl.DataFrame:
     """Return the typed frame of new rows, matching their columns by name."""
+    require_polars()
     kinds = {column.name: column.kind for column in columns}
-    is_plain = not any(column.form == "tags" or column.missing_codes for column in columns)
-    if is_plain and isinstance(X, pl.DataFrame) and set(kinds) <= set(X.columns):
+    has_codes = any(isinstance(column, Number) and column.missing_codes for column in columns)
+    if not has_codes and isinstance(X, pl.DataFrame) and set(kinds) <= set(X.columns):
         chosen = X[list(kinds)]
         if _is_typed(chosen, kinds):
             return chosen
@@ -95,14 +105,14 @@ def _warn_of_losses(table: Table) -> None:
             warn(finding.message)
 
 
-def _kind_of(dtype: pl.DataType) -> Kind | None:
+def _kind_of(dtype: pl.DataType) -> type[Column] | None:
     if dtype.is_numeric():
-        return "number"
+        return Number
     if isinstance(dtype, pl.Enum):
-        return "category"
+        return Category
     if isinstance(dtype, pl.Date) or (isinstance(dtype, pl.Datetime) and not dtype.time_zone):
-        return "date"
-    return "text" if isinstance(dtype, pl.String) else None
+        return Date
+    return Text if isinstance(dtype, pl.String) else None
 
 
 def _is_typed(X: Any, kinds: Mapping[str, str]) -> bool:
@@ -111,11 +121,12 @@ def _is_typed(X: Any, kinds: Mapping[str, str]) -> bool:
         return False
     found = {name: _kind_of(dtype) for name, dtype in X.schema.items()}
     return all(
-        kind == kinds[name] if name in kinds else kind not in ("text", None)
+        kind is not None and (kind.kind == kinds[name] if name in kinds else kind is not Text)
         for name, kind in found.items()
     )
 
 
 def _described(name: str, dtype: pl.DataType) -> Column:
-    levels = dtype.categories if isinstance(dtype, pl.Enum) else ()
-    return Column(name, _kind_of(dtype) or "text", tuple(x for x in levels if x != UNSEEN))
+    if isinstance(dtype, pl.Enum):
+        return Category(name, levels=tuple(level for level in dtype.categories if level != UNSEEN))
+    return (_kind_of(dtype) or Text)(name)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.inference.encoder.layout import CLOCK, Measure
+from tenfold.columns.kind import Role
 from tenfold.inference.encoder.numbers import CELLS_PER_BLOCK, Numbers, Scale, reduce_values
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.runtime.arrays import Floats
@@ -15,14 +15,17 @@ from tenfold.runtime.threads import check_cancelled, row_blocks
 
 # Values this close, relative to their size, differ only by the rounding of a few operations.
 _ROUNDING = 4 * np.finfo(np.float64).eps
+# The measures for models that cut a number anywhere, and for those that measure distances. Beside
+# its dial, the hour itself would put 23:59 far from 00:00 again.
+FOR_CUTS: tuple[Role, ...] = ("value", "rank", "flag", "calendar", "hour")
+FOR_DISTANCES: tuple[Role, ...] = ("value", "rank", "flag", "cycle", "dial")
 
 
 def fit_numbers(
-    rows: TableRows, scale: Scale, date_parts: Collection[str], impute: bool, clip: float | None
+    rows: TableRows, scale: Scale, roles: Collection[Role], impute: bool, clip: float | None
 ) -> Numbers:
     layout = rows.layout
-    is_chosen = np.array([_is_chosen(measure, date_parts) for measure in layout.measures], bool)
-    measures = np.flatnonzero(is_chosen)
+    measures = np.flatnonzero([measure.role in roles for measure in layout.measures])
     # A column's first measure stands for it: it is always kept, and it flags the gaps.
     names = [layout.measures[position].column.name for position in measures]
     is_first = np.array([a != b for a, b in pairwise([None, *names])], bool)
@@ -40,13 +43,6 @@ def fit_numbers(
     with np.errstate(over="ignore"):
         reach = clip * high - clip * low
     return replace(numbers, fences=np.array([low - reach, high + reach]))
-
-
-def _is_chosen(measure: Measure, date_parts: Collection[str]) -> bool:
-    # Beside its circle, the hour itself would put 23:59 far from 00:00 again.
-    if measure.column.form == "time" and not measure.part:
-        return not set(CLOCK) <= set(date_parts)
-    return not measure.part or measure.part in date_parts or measure.column.form == "tags"
 
 
 def _statistics(values: Floats, scale: str, impute: bool) -> list[Any]:

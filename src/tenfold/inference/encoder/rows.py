@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from tenfold.columns.kind import Column
 from tenfold.inference.encoder.layout import Layout
 from tenfold.runtime.arrays import Array, Floats, Ints, PreparedRows
 
@@ -29,8 +30,12 @@ class TableRows(PreparedRows):
 
     @classmethod
     def of(cls, frame: pl.DataFrame, layout: Layout, given_names: Array | None = None) -> Self:
-        arrays = layout.numbers(frame), layout.slots(frame), np.arange(frame.height)
-        return cls(layout, given_names, frame, *arrays)
+        def values_of(column: Column) -> Array:
+            return column.values(frame.get_column(column.name))
+
+        numbers = layout.numbers(values_of, frame.height)
+        slots = layout.slots(values_of, frame.height)
+        return cls(layout, given_names, frame, numbers, slots, np.arange(frame.height))
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -50,7 +50,7 @@ class Words(TextForm):
 def bags_of(rows: TableRows, names: tuple[str, ...], analysis: Analysis) -> Bags:
     """Count the terms of these text columns, taken together."""
     if names not in rows.corpora:
-        cells = [rows.frame[name].fill_null("").to_list() for name in names]
+        cells = [[text or "" for text in rows.frame[name].to_list()] for name in names]
         documents = list(map("\n".join, zip(*cells, strict=True)))
         rows.corpora.setdefault(names, Corpus.of(documents))
     return rows.corpora[names][rows.rows].bags(analysis)

@@ -19,8 +19,8 @@ from tenfold.inference.linear import Linear, Projection, Subset
 from tenfold.inference.neighbors.nearest import NearestRows
 from tenfold.inference.neighbors.space import Space
 from tenfold.inference.onnx import features, learners, trees
+from tenfold.inference.onnx.columns import InputRows, read_inputs
 from tenfold.inference.onnx.graph import OPSETS, Graph, Tensor, hstack
-from tenfold.inference.onnx.inputs import InputRows, read_inputs
 from tenfold.inference.polynomials import Polynomials
 from tenfold.inference.predictors import Predictor, Supervised
 from tenfold.inference.svm.machines import Machines
@@ -43,7 +43,7 @@ def to_onnx(layout: Layout, predictor: Predictor, *, with_rows: bool) -> bytes:
         raise InputError(
             "The model holds training rows, as nearest neighbours or support vectors, and anyone "
             f"with the exported file could read them. Add {option('with_rows', True)} to allow "
-            f"that, or fit it again with {option('shareable', True)}."
+            f"that, or fit it again without knn and svm in {option('models')}."
         )
     _declare_outputs(graph, predictor, answers)
     opsets = [helper.make_opsetid(*pair) for pair in OPSETS.items()]

@@ -9,8 +9,8 @@ from tenfold.inference.encoder.categories import Categories, TargetMeans
 from tenfold.inference.encoder.numbers import LARGEST, Numbers
 from tenfold.inference.encoder.table import Encoder, TextForm
 from tenfold.inference.linear import Projection, Subset, spreads
+from tenfold.inference.onnx.columns import InputRows
 from tenfold.inference.onnx.graph import Tensor, hstack
-from tenfold.inference.onnx.inputs import InputRows
 from tenfold.inference.polynomials import Polynomials
 from tenfold.inference.unsupervised import Coordinates
 from tenfold.runtime.errors import InputError

@@ -10,9 +10,9 @@ from tenfold.inference.linear import Linear
 from tenfold.inference.links import LARGEST_EXPONENT, Link
 from tenfold.inference.neighbors.nearest import NearestRows
 from tenfold.inference.neighbors.space import Space
+from tenfold.inference.onnx.columns import InputRows
 from tenfold.inference.onnx.features import refuse_text
 from tenfold.inference.onnx.graph import Tensor
-from tenfold.inference.onnx.inputs import InputRows
 from tenfold.inference.svm.machines import Machines
 
 # In units of a typical distance. The runtime's logarithm need not round as NumPy's does, and a

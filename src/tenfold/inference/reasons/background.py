@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from tenfold.columns.text import Words
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
-from tenfold.inference.summaries import Histogram, Summaries, WordCounts, word_separator
+from tenfold.inference.summaries import Summaries, WordCounts
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.streams import stream
-from tenfold.tables.schema import UNSEEN, Column
 
 _TEXTS, _MOST_VALUES, _MOST_CELLS = 64, 2048, 2**21
 
@@ -32,11 +32,11 @@ class Background:
         cells, shares = [], np.zeros((len(layout.columns), size))
         for position, column in enumerate(layout.columns):
             bins = summaries.histogram(position)
-            if column.kind == "text":
+            if isinstance(column, Words):
                 values = _made_up_texts(column, texts[column.name], bins.shares[-1], random)
                 own = np.full(_TEXTS, 1 / _TEXTS)
             else:
-                values, own = _values(column, bins), bins.shares
+                values, own = column.from_numbers(bins.values), bins.shares
             if len(own) > size:
                 values, own = values.gather(_evenly(own, size)), np.full(size, 1 / size)
             cells.append(values.alias(column.name).extend_constant(None, size - len(own)))
@@ -58,16 +58,8 @@ def _evenly(shares: Floats, count: int) -> Ints:
     return shares.cumsum().searchsorted((np.arange(count) + 0.5) / count)
 
 
-def _values(column: Column, bins: Histogram) -> pl.Series:
-    if column.kind == "category":
-        levels = [*column.levels, UNSEEN]
-        return pl.Series([*levels, None], dtype=pl.Enum(levels))
-    values = pl.Series(bins.values, nan_to_null=True)
-    return (values * 1e6).cast(pl.Int64).cast(column.dtype) if column.kind == "date" else values
-
-
 def _made_up_texts(
-    column: Column, counts: WordCounts, missing: float, random: np.random.Generator
+    column: Words, counts: WordCounts, missing: float, random: np.random.Generator
 ) -> pl.Series:
     """Put each common word into its share of the texts, at random."""
     filled = round(_TEXTS * (1 - missing))
@@ -76,5 +68,5 @@ def _made_up_texts(
         holders = int(filled * counts.counts[word] / counts.n_texts + random.random())
         for text in random.permutation(filled)[:holders]:
             texts[text].append(counts.words[word])
-    written = [word_separator(column).join(words) for words in texts]
+    written = [column.separator.join(words) for words in texts]
     return pl.Series(written, dtype=pl.String).extend_constant(None, _TEXTS - filled)

@@ -5,19 +5,19 @@ import math
 import numpy as np
 import polars as pl
 
+from tenfold.columns.category import UNSEEN
+from tenfold.columns.kind import Column
+from tenfold.columns.text import Text, Words
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.predictors import Supervised
 from tenfold.inference.reasons.background import Background
 from tenfold.inference.reasons.parts import MemberParts
 from tenfold.inference.reasons.words import telling_words
-from tenfold.inference.records import cells_as_typed
 from tenfold.inference.summaries import Summaries
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.threads import row_blocks
-from tenfold.tables.schema import UNSEEN, Column
 from tenfold.tables.table import Table
-from tenfold.tables.values.kinds import spell
 
 _CONTEXTS, _BLOCK_ROWS = 4, 4096
 
@@ -59,7 +59,7 @@ class Explainer:
         for position in np.unique(strongest[is_reason]):
             rows, ranks = (is_reason & (strongest == position)).nonzero()
             column, own = self._layout.columns[position], parts[rows, position]
-            if column.kind == "text":
+            if isinstance(column, Words):
                 aims = np.zeros_like(rows) if labels is None else labels[rows]
                 values = self._words(table.frame[column.name][rows], column, own, aims)
             else:
@@ -75,10 +75,10 @@ class Explainer:
             ]
         )
 
-    def _words(self, texts: pl.Series, column: Column, parts: Floats, labels: Ints) -> list[str]:
+    def _words(self, texts: pl.Series, column: Words, parts: Floats, labels: Ints) -> list[str]:
         known = column, self._common[column.name], self._contexts, self._scores
         named = telling_words(texts.fill_null(""), np.sign(parts), labels, *known)
-        is_missing = texts.is_null() & (column.form != "tags")
+        is_missing = texts.is_null() & isinstance(column, Text)
         return ["missing" if gap else words for words, gap in zip(named, is_missing, strict=True)]
 
     def _scores(self, typed: pl.DataFrame) -> Floats:
@@ -94,9 +94,9 @@ def _values(table: Table, column: Column, rows: Ints) -> list[str]:
     """A level that the model does not know is given as it was typed."""
     values = table.frame[column.name][rows].to_list()
     if UNSEEN in values:
-        typed = zip(values, cells_as_typed(table, column)[rows], strict=True)
+        typed = zip(values, table.texts(column)[rows], strict=True)
         values = [cell if value == UNSEEN else value for value, cell in typed]
-    spelled = {value: spell(column, value) for value in set(values)}
+    spelled = {value: column.spell(value) for value in set(values)}
     return [spelled[value] for value in values]
 
 

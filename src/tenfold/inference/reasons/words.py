@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tenfold.inference.summaries import WordCounts, bags_of_words, word_separator
+from tenfold.columns.tags import Tags
+from tenfold.columns.text import Words
+from tenfold.inference.summaries import WordCounts, bags_of_words
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.streams import stream
-from tenfold.tables.schema import Column
 
 _MOST_NAMED, _FILLER_WORDS = 3, 5
 # A word is named if it does this share of what the row's strongest does.
@@ -28,10 +29,10 @@ class _Mentions(NamedTuple):
     surprises: Floats
 
 
-def _mentions(texts: pl.Series, column: Column, common: WordCounts) -> _Mentions:
+def _mentions(texts: pl.Series, column: Words, common: WordCounts) -> _Mentions:
     bags = bags_of_words(texts, column)
     owners = np.repeat(np.arange(len(texts)), np.diff(bags.starts))
-    if column.form != "tags":
+    if not isinstance(column, Tags):
         return _Mentions(bags.terms.tolist(), owners, bags.columns, np.ones(len(owners)))
     # Tags are few, so the lack of a common one is worth saying too.
     tags = list(dict.fromkeys([*common.words, *bags.terms]))
@@ -46,7 +47,7 @@ def telling_words(
     texts: pl.Series,
     directions: Floats,
     labels: Ints,
-    column: Column,
+    column: Words,
     common: WordCounts,
     contexts: pl.DataFrame,
     scores_of: Callable[[pl.DataFrame], Floats],
@@ -61,7 +62,7 @@ def telling_words(
     filler = stream("filler words", 0).permutation(np.array(common.words, object))
     for context in range(contexts.height):
         start = [*filler[context :: contexts.height][:_FILLER_WORDS], ""]
-        cells = (word_separator(column).join(start) + added).alias(column.name)
+        cells = (column.separator.join(start) + added).alias(column.name)
         scores = scores_of(contexts[np.full(len(added), context)].with_columns(cells))
         push = scores[positions + 1, labels[owners]] - scores[0, labels[owners]]
         pushes += np.where(np.abs(push) > 1e-9 * np.abs(scores[0]).max(), push, 0.0)
@@ -72,5 +73,4 @@ def telling_words(
     named: list[list[str]] = [[] for _ in texts]
     for at in order[is_telling & (np.arange(len(owners)) - firsts < _MOST_NAMED)]:
         named[owners[at]].append(f'{"no " * int(surprises[at] < 0)}"{words[positions[at]]}"')
-    nothing = f"no telling {'tag' if column.form == 'tags' else 'word'}"
-    return [", ".join(own) or nothing for own in named]
+    return [", ".join(own) or f"no telling {column.noun}" for own in named]

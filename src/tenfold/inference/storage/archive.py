@@ -16,7 +16,7 @@ from tenfold.runtime.memory import available_memory
 from tenfold.runtime.version import __version__
 
 FORMAT = "tenfold-model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 MAX_MANIFEST_BYTES = 256 * 2**20
 _ARRAY = "$array"

@@ -4,23 +4,48 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tenfold.columns.kind import Column
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.form import require
 from tenfold.inference.storage.records import describe, restore
-from tenfold.tables.schema import Column
 
 Values: TypeAlias = dict[str, Any]
 
 
 def migrated(model: Values, version: int) -> Values:
-    for step in [_from_format_1][version - 1 :]:
+    for step in [_from_format_1, _from_format_2][version - 1 :]:
         model = step(model)
     return model
 
 
+def _from_format_2(model: Values) -> Values:
+    """Format 2 had one record for all kinds of column, and at most one column of groups."""
+    predictor = model["predictor"]
+    if predictor["form"] == "supervised":
+        groups = [predictor["group"]] if predictor.get("group") else []
+        predictor = {**predictor, "target": _column(predictor["target"]), "groups": groups}
+    return {**model, "columns": list(map(_column, model["columns"])), "predictor": predictor}
+
+
+def _column(old: Values) -> Values:
+    """A field that the new kind lacks is ignored."""
+    # Format 1 read per cent and currencies in any column, and stored no unit.
+    units = old.get("units") or ["", "%"]
+    return {
+        **old,
+        "kind": old.get("form") or old["kind"],
+        "style": old.get("decimal") or old.get("date_order"),
+        "is_ordered": old.get("ordered", False),
+        "units": units,
+        "first_unit": "h" if units[-1] == "h" else "min",
+        "in_utc": True,
+    }
+
+
 def _from_format_1(model: Values) -> Values:
     """Format 1 named estimators, and each encoder repeated the model's columns."""
-    layout, old = Layout(restore(tuple[Column, ...], model["columns"])), model["predictor"]
+    layout = Layout(restore(tuple[Column, ...], list(map(_column, model["columns"]))))
+    old = model["predictor"]
     if old["kind"] == "supervised":
         predictor = _supervised(old, layout)
     else:
@@ -87,17 +112,16 @@ def _step(old: Values, layout: Layout) -> Values:
 
 
 def _encoder(old: Values, layout: Layout) -> Values:
-    place = {(column.name, part): i for i, (column, part) in enumerate(layout.measures)}
+    place = {(own.column.name, own.part): i for i, own in enumerate(layout.measures)}
     named = zip(old["numbers"]["columns"], old["numbers"]["parts"], strict=True)
     codes, starts = old["categories"]["codes"].astype(np.int64), layout.slot_starts
     if old["categories"]["one_hot"] and len(codes):
         widths = np.maximum.reduceat(codes, starts[:-1]) + 1
         codes += np.repeat(np.cumsum(widths) - widths, np.diff(starts)) * (codes >= 0)
-    nominal = np.flatnonzero([not column.ordered for column in layout.categories])
     return {
         "form": "encoder",
         "numbers": {**old["numbers"], "measures": np.array([place[key] for key in named], int)},
-        "categories": {**old["categories"], "codes": codes, "columns": nominal},
+        "categories": {**old["categories"], "codes": codes, "columns": layout.nominal},
         "words": [
             {**_words(own["columns"], own), "ngram_range": [own["shortest"], own["longest"]]}
             for own in old["words"]

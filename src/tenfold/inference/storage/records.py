@@ -15,6 +15,8 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.base.matrices import canonical
+from tenfold.columns.kind import Column
+from tenfold.columns.kinds import KINDS
 from tenfold.inference.form import Form, Unbounded, require, require_positions, require_shape
 from tenfold.runtime.arrays import Bools, Floats, Ints, Matrix
 
@@ -40,6 +42,8 @@ FORMS = {
     "sloped_trees": "trees.sloped.SlopedTrees",
 }
 _NAMES = {f"tenfold.inference.{home}": name for name, home in FORMS.items()}
+# A column's kind is stored under the name of its class, which therefore never changes either.
+_COLUMNS = {kind.__name__.lower(): kind for kind in KINDS}
 # The kinds of number that each type of array may be stored in, and the type that it comes back as.
 _ARRAYS: dict[Any, tuple[str, type]] = {
     Floats: ("f", np.float64),
@@ -76,6 +80,8 @@ def describe(value: Any) -> Any:
         values = {name: describe(getattr(value, name)) for name in _fields(type(value))}
         if isinstance(value, Form):
             values["form"] = _NAMES[f"{type(value).__module__}.{type(value).__name__}"]
+        if isinstance(value, Column):
+            values["kind"] = type(value).__name__.lower()
         return values
     if isinstance(value, Mapping):
         return {name: describe(item) for name, item in value.items()}
@@ -132,6 +138,9 @@ def _restore_record(kind: Any, values: dict[str, Any], name: str) -> Any:
         module, _, title = f"tenfold.inference.{FORMS[values['form']]}".rpartition(".")
         wanted, kind = kind, getattr(import_module(module), title)
         require(issubclass(kind, wanted), f"{name} is of the wrong kind")
+    if issubclass(kind, Column):
+        require(values.get("kind") in _COLUMNS, f"{name} is of an unknown kind")
+        kind = _COLUMNS[values["kind"]]
     types = {field: own for field, own in _fields(kind).items() if field in values}
     record = kind(**{field: restore(own, values[field], field) for field, own in types.items()})
     if hasattr(record, "check"):

@@ -14,6 +14,7 @@ from typing import IO
 
 import polars as pl
 
+from tenfold.columns.cells import as_text
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
@@ -23,7 +24,6 @@ from tenfold.tables.formats.opened import Opened
 from tenfold.tables.limits import BYTES_PER_CELL, check_memory, check_width
 from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
-from tenfold.tables.values.cells import as_text
 
 BATCH_CELLS = 2_000_000
 Source = Path | bytes

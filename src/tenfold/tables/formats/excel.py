@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import python_calamine as calamine
 
+from tenfold.columns.clock import spell_duration
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
@@ -24,7 +25,6 @@ from tenfold.tables.limits import MAX_SPARSE_CELLS, check_memory, check_sparse
 from tenfold.tables.names import name_key, suggestion
 from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
-from tenfold.tables.values.clocks import spell_duration
 
 # A sheet with fewer full rows is a cover or a key, if the workbook has a larger table.
 _TABLE_ROWS = 5

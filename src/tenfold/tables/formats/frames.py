@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tenfold.columns.category import LABEL_TYPES, UNSEEN
+from tenfold.columns.cells import as_text
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import listed
 from tenfold.tables.formats.periods import spell_periods
 from tenfold.tables.limits import check_width
 from tenfold.tables.names import as_names, distinct_names, repeated_names, tidy
-from tenfold.tables.schema import LABEL_TYPES, UNSEEN
 from tenfold.tables.table import Cells
-from tenfold.tables.values.cells import as_text
 
 _ZONE_NAME = r"UTC|\w+/[\w/+\-]+"
 

@@ -4,9 +4,8 @@ import codecs
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.forks import require_polars
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed
 from tenfold.tables.formats.delimited import read_delimited
@@ -42,6 +42,14 @@ _READERS = {
     rb"\0{12}\xc2\xea\x81\x60": "statistical.read_sas",
     rb"HEADER RECORD\*{7}LIB": "statistical.read_sas_transport",
 }
+# The options that each module of readers has a use for.
+_TAKEN = {
+    "delimited": ("separator", "encoding", "header_row"),
+    "excel": ("sheet", "header_row"),
+    "json": ("encoding", "header_row"),
+    "arff": ("encoding",),
+    "statistical": ("encoding",),
+}
 # The standard library's modules for these.
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9]1AY&": "bz2", rb"\xfd7zXZ": "lzma"}
 _OTHER_FORMS = {
@@ -68,24 +76,16 @@ _DOCUMENTATION = re.compile(
 )
 
 
-@cache
-def _first_reader() -> int:
-    """Return the process that started the threads of polars. A fork of it would hang on them."""
-    return os.getpid()
-
-
 def cell_batches(source: Any, request: ReadRequest) -> Iterator[Cells]:
     """Yield the rows in batches, the last of which has all the findings."""
-    if _first_reader() != os.getpid():
-        raise RuntimeError(
-            "Tables cannot be read in a process forked from one that has read them: the threads of "
-            "polars do not survive a fork. Use multiprocessing's 'spawn' or 'forkserver' method."
-        )
+    require_polars()
     if isinstance(source, str | os.PathLike):
         yield from _file_batches(Path(os.path.expanduser(source)), request)  # noqa: PTH111
     elif isinstance(source, pl.DataFrame | pl.LazyFrame):
+        request.options.check_unused("A frame")
         yield from_polars(source.lazy().collect())
     elif hasattr(source, "iloc") and hasattr(source, "columns"):
+        request.options.check_unused("A frame")
         yield from_pandas(source)
     else:
         raise InputError(
@@ -154,20 +154,18 @@ def _batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cells]:
             f"{file.name} is {other}, not a table that can be read. "
             "Save its table as CSV or Parquet."
         )
-    elif request.options.sheet is not None and reader != "excel.read_workbook":
-        raise InputError(
-            f"{file.name} is not a workbook, so it has no sheets. Omit {option('sheet')}."
-        )
     elif reader and not (reader == "json.read_json" and request.options.separator):
-        yield from _reader(reader)(file, request)
+        yield from _read(reader, file, request)
     else:
+        request.options.check_unused(file.name, _TAKEN["delimited"])
         yield from read_delimited(file, request)
 
 
-def _reader(name: str) -> Callable[[Opened, ReadRequest], Iterator[Cells]]:
+def _read(reader: str, file: Opened, request: ReadRequest) -> Iterator[Cells]:
     """Import a reader only when a file needs it."""
-    module, function = name.split(".")
-    return getattr(import_module(f"{__package__}.{module}"), function)
+    module, function = reader.split(".")
+    request.options.check_unused(file.name, _TAKEN.get(module, ()))
+    return getattr(import_module(f"{__package__}.{module}"), function)(file, request)
 
 
 def _zip_batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cells]:
@@ -178,7 +176,7 @@ def _zip_batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cel
             names = archive.namelist()
             if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(names):
                 file.stream.seek(0)
-                yield from _reader("excel.read_workbook")(file, request)
+                yield from _read("excel.read_workbook", file, request)
                 return
             name, sheet = _table_among(names, file.name, request.options.sheet)
             request = replace(request, options=replace(request.options, sheet=sheet))

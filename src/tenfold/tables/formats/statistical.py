@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -10,6 +10,8 @@ from typing import TypeAlias
 
 import polars as pl
 
+from tenfold.columns.cells import as_text
+from tenfold.columns.clock import spell_duration
 from tenfold.runtime.extras import import_extra
 from tenfold.tables.formats.frames import from_polars
 from tenfold.tables.formats.opened import Opened
@@ -17,8 +19,6 @@ from tenfold.tables.limits import BYTES_PER_CELL, check_memory, check_width
 from tenfold.tables.names import as_name, name_key
 from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import Cells
-from tenfold.tables.values.cells import as_text
-from tenfold.tables.values.clocks import spell_duration
 
 # What a number means, by the pattern of the display format that its variable has.
 Formats: TypeAlias = Mapping[str, Callable[[pl.Series], pl.Series]]
@@ -96,12 +96,13 @@ def _read(
         frame, about = read()
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise EOFError(error) from None
-    known = {**(request.options.kind or {}), **request.columns}
-    kinds = {name_key(as_name(name)): kind for name, kind in known.items() if kind}
+    kinds = {name_key(as_name(name)): kind for name, kind in (request.options.kind or {}).items()}
+    stored = {name_key(name): levels for name, levels in request.levels.items()}
     columns = []
     for codes in frame:
         labels = about.variable_value_labels.get(codes.name)
-        if labels and kinds.get(name_key(codes.name)) != "number" and _are_levels(labels, codes):
+        key = name_key(codes.name)
+        if labels and kinds.get(key) != "number" and _are_levels(labels, codes, stored.get(key)):
             values = _labelled(codes, labels)
         else:
             values = _displayed(codes, about.original_variable_types.get(codes.name), formats)
@@ -116,8 +117,11 @@ def _displayed(values: pl.Series, display: str | None, formats: Formats) -> pl.S
     return values
 
 
-def _are_levels(labels: Labels, codes: pl.Series) -> bool:
-    """Tell the names of categories from notes on a few values of a scale."""
+def _are_levels(labels: Labels, codes: pl.Series, stored: Sequence[str] | None) -> bool:
+    """Tell the names of categories from notes on a few values of a scale, as training did."""
+    if stored is not None:
+        spelled = _labelled(pl.Series(list(labels), strict=False), labels)
+        return not set(map(name_key, spelled)).isdisjoint(map(name_key, stored))
     distinct = codes.drop_nulls().unique()
     return sum(code not in labels for code in distinct) <= min(_UNLABELLED, len(distinct) / 2)
 

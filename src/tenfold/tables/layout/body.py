@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from tenfold.columns.cells import NO_VALUE
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Bools, Ints
 from tenfold.runtime.errors import InputError
@@ -15,7 +16,6 @@ from tenfold.tables.layout.ending import TAIL_ROWS, is_second_header, table_end
 from tenfold.tables.layout.grid import Grid
 from tenfold.tables.layout.shapes import Shape, shapes_of
 from tenfold.tables.layout.start import NoTableError, Placement
-from tenfold.tables.schema import NO_VALUE
 from tenfold.tables.table import Cells
 
 # Of so many doubtful rows in a batch, the first few show what they all are.

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from tenfold.columns.cells import as_text, without
 from tenfold.results.finding import Finding
 from tenfold.runtime.wording import counted
 from tenfold.tables.names import position_of
 from tenfold.tables.table import Cells
-from tenfold.tables.values.cells import as_text, without
 
 _PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__")
 

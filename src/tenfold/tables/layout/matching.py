@@ -1,14 +1,14 @@
 """Find a model's columns among those of a new table."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from tenfold.columns.kind import Column
 from tenfold.results.finding import Finding
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.names import name_key, position_of, positional_name, suggestion
-from tenfold.tables.schema import Column
 from tenfold.tables.table import Cells
 
 
@@ -52,11 +52,16 @@ def check_alignment(findings: Sequence[Finding]) -> None:
             )
 
 
-def by_name(cells: Cells, columns: Sequence[Column]) -> dict[str, str]:
+def by_name(
+    names: Sequence[str],
+    columns: Sequence[Column],
+    repeated: Collection[str] = (),
+    has_header: bool = True,
+) -> dict[str, str]:
     """Return the table's name for each of `columns`, or refuse, naming all that it lacks."""
     needed = {column.name for column in columns}
-    present = set(cells.frame.columns)
-    spare = [name for name in cells.frame.columns if name not in needed]
+    present = set(names)
+    spare = [name for name in names if name not in needed]
     by_key = defaultdict(list)
     for name in spare:
         by_key[name_key(name)].append(name)
@@ -71,18 +76,21 @@ def by_name(cells: Cells, columns: Sequence[Column]) -> dict[str, str]:
     for column in columns:
         # In a model of format 1, the numbered twin is the only sign that training had one too.
         is_expected = column.name_shared or f"{column.name}_2" in needed
-        if found.get(column.name) in cells.repeated and not is_expected:
+        if found.get(column.name) in repeated and not is_expected:
             raise InputError(
                 f"The data has more than one column named {quoted(found[column.name])}, which the "
                 "model needs. Keep the right one."
             )
     if lacking:
-        raise _lacking_error(cells, lacking, [name for name in spare if name not in found.values()])
+        unused = [name for name in spare if name not in found.values()]
+        raise _lacking_error(names, lacking, unused, has_header)
     return found
 
 
-def _lacking_error(cells: Cells, lacking: Sequence[str], spare: Sequence[str]) -> InputError:
-    if not cells.has_header:
+def _lacking_error(
+    names: Sequence[str], lacking: Sequence[str], spare: Sequence[str], has_header: bool
+) -> InputError:
+    if not has_header:
         hint = f" The file has no header: add one, or point to it with {option('header_row')}."
     elif position_of(lacking[0]) is not None:
         hint = (
@@ -94,5 +102,5 @@ def _lacking_error(cells: Cells, lacking: Sequence[str], spare: Sequence[str]) -
     what = f"column {quoted(lacking[0])}" if len(lacking) == 1 else f"columns {listed(lacking, 20)}"
     return InputError(
         f"The data is missing the {what}, which the model needs.{hint} "
-        f"Its columns are {listed(cells.frame.columns, 20)}."
+        f"Its columns are {listed(names, 20)}."
     )

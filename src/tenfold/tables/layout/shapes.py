@@ -1,17 +1,20 @@
 """What a few rows' cells look like, as evidence of which rows belong to the table."""
 
+import re
 from collections.abc import Sequence
 from enum import IntEnum
 
 import numpy as np
-import polars as pl
 
+from tenfold.columns.cells import NO_VALUE
+from tenfold.columns.date import match_date
+from tenfold.columns.number import written_numbers
+from tenfold.columns.shapes import shapes_of as digit_shapes
+from tenfold.columns.units import is_currency
 from tenfold.runtime.arrays import Ints
 from tenfold.tables.layout.grid import Record
-from tenfold.tables.schema import NO_VALUE
-from tenfold.tables.values.dates import match_dates
-from tenfold.tables.values.numbers import split_numbers
-from tenfold.tables.values.units import is_currency
+
+_BLANK = frozenset(NO_VALUE)
 
 
 class Shape(IntEnum):
@@ -25,22 +28,20 @@ class Shape(IntEnum):
 def shapes_of(rows: Sequence[Record], columns: Sequence[int]) -> Ints:
     """Return the shape of each row's cell in each of `columns`."""
     flat = [fields[i] if i < len(fields) else "" for _, fields in rows for i in columns]
-    text = pl.Series(flat, dtype=pl.String).str.strip_chars()
-    tests = {
-        Shape.BLANK: text.is_in(NO_VALUE),
-        Shape.NUMBER: text.cast(pl.Float64, strict=False).is_finite(),
-    }
-    # The slower tests are for the few cells that have a digit and are not plain numbers.
-    is_plain = tests[Shape.NUMBER].fill_null(False)
-    rest = text.set(is_plain | ~text.str.contains("[0-9０-９]"), None)
-    if rest.count():
-        parts = split_numbers(rest)
-        signs = [u for u in parts["unit"].drop_nulls().unique() if u in ("", "%") or is_currency(u)]
-        tests[Shape.NUMBER] = tests[Shape.NUMBER].fill_null(parts["unit"].is_in(signs))
-        tests[Shape.DATE] = match_dates(rest)
-        tests[Shape.MEASURE] = parts["known"] | rest.str.contains("^[0-9]+:[0-5][0-9]")
-    holds = [test.fill_null(False).to_numpy() for test in tests.values()]
-    shapes = np.select(holds, list(tests), Shape.WORD)
+    texts = [text.strip() for text in flat]
+    shapes = np.where([text in _BLANK for text in texts], Shape.BLANK, Shape.WORD)
+    with_digits = digit_shapes(texts)
+    for alike in with_digits:
+        if re.match("9+:99", alike.text):
+            shapes[alike.positions] = Shape.MEASURE
+        elif match_date(alike.text):
+            shapes[alike.positions] = Shape.DATE
+    for numbers in written_numbers(with_digits):
+        unit = numbers.affixes.unit
+        if unit in ("", "%") or is_currency(unit):
+            shapes[numbers.shape.positions] = Shape.NUMBER
+        elif numbers.affixes.known:
+            shapes[numbers.shape.positions] = Shape.MEASURE
     return shapes.reshape(len(rows), len(columns))
 
 

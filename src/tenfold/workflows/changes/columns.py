@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.category import Category
+from tenfold.columns.text import Words
 from tenfold.results.drift import Change, Shares
 from tenfold.runtime.arrays import Bools, Floats, Ints
 from tenfold.runtime.wording import listed, quoted
@@ -16,7 +19,7 @@ from tenfold.workflows.changes.chance import (
     spread_thinly,
 )
 from tenfold.workflows.changes.tallies import OUTLIER_DISTANCES, Tally
-from tenfold.workflows.changes.wording import direction, rounded, share, span
+from tenfold.workflows.changes.wording import share, span
 
 _SHOWN, _RANGES_SHOWN = 8, 5
 # Overlapping ranges amount to fewer tests than there are ranges.
@@ -41,7 +44,7 @@ def column_change(tally: Tally, inflation: float, alpha: float) -> Change:
     look = _Look(tally, inflation, alpha / _WAYS)
     signs = [look.missing()]
     if look.n_training and look.n_new:
-        signs += look.levels() if tally.column.kind == "category" else [look.ranges()]
+        signs += look.levels() if isinstance(tally.column, Category) else [look.ranges()]
         signs += [look.words()] if tally.words.size else []
         signs += [look.outliers()] if tally.outliers.any() else []
     found = sorted((sign for sign in signs if sign.drifted), key=lambda sign: -sign.size)
@@ -101,10 +104,10 @@ class _Look:
         if is_tail[best] and runs.new[best] < runs.training[best]:
             first, stop = (stop, len(self._new)) if first == 0 else (0, first)
         best = int(np.flatnonzero((firsts == first) & (stops == stop))[0])
-        kind = "texts" if self._column.kind == "text" else "rows"
+        kind = "texts" if isinstance(self._column, Words) else "rows"
         detail = _against(runs, best, f"are {span(self._tally, first, stop)}", kind)
         if is_tail[best]:
-            words = f"is {direction(self._column, first > 0)}: {detail}{self._means()}"
+            words = f"is {self._column.directions[int(first > 0)]}: {detail}{self._means()}"
         elif min(training[first], 1 - training[stop]) > 0.01 and runs.training[best] > 0.3:
             is_wider = runs.new[best] < runs.training[best]
             agree = (new[first] > training[first]) == (new[stop] < training[stop])
@@ -117,23 +120,24 @@ class _Look:
     def outliers(self) -> _Sign:
         """Look for a few values in another unit or scale, which move no bin's share by much."""
         column, counts = self._column, self._tally.outliers / self._inflation
+        assert isinstance(column, Amount)
         assert column.low is not None
         assert column.high is not None
         chances = chance_of_outliers(counts, OUTLIER_DISTANCES, self.n_training, self.n_new)
         shares = counts / self.n_new
         is_drifted = (chances < self._alpha / len(chances)) & (shares >= _FEWEST_OUTLIERS)
         width = column.high - column.low
-        low, high = (rounded(column, end, width / 10) for end in (column.low, column.high))
+        low, high = (column.roughly(end, width / 10) for end in (column.low, column.high))
         words = (
             f"is far outside its training range of {low} to {high} in {share(shares[0])} of rows"
         )
         return _Sign(bool(is_drifted.any()), shares[0], words)
 
     def _means(self) -> str:
-        if self._column.kind != "number":
+        if not isinstance(self._column, Amount) or self._column.is_time:
             return ""
         means = self._tally.training_mean, self._tally.mean
-        before, after = (rounded(self._column, own, abs(means[1] - means[0])) for own in means)
+        before, after = (self._column.roughly(own, abs(means[1] - means[0])) for own in means)
         return f", and its mean went from {before} to {after}"
 
     def levels(self) -> Iterator[_Sign]:
@@ -154,11 +158,12 @@ class _Look:
             expected, self.n_training / (3 if rare else 1), self._new[-1:], self.n_new
         )
         rise = max(unknown.new[0] - expected[0], 0)
-        examples = listed(level for level, _ in tally.unknown.most_common(3))
+        # A level that only one row holds could name a person.
+        examples = listed(level for level, count in tally.unknown.most_common(3) if count > 1)
         words = f"has levels that the model does not know in {share(unknown.new[0])} of rows"
-        yield _Sign(
-            bool(rise and unknown.drifted(self._alpha)[0]), rise, f"{words}, such as {examples}"
-        )
+        if examples:
+            words += f", such as {examples}"
+        yield _Sign(bool(rise and unknown.drifted(self._alpha)[0]), rise, words)
 
     def _words(self) -> Comparison:
         common, n_new = self._tally.common, max(self._tally.new[:-1].sum(), 1)
@@ -169,18 +174,19 @@ class _Look:
     def words(self) -> _Sign:
         words, common = self._words(), self._tally.common
         assert common
+        assert isinstance(self._column, Words)
         # Each new text may bring words of its own.
         is_drifted = words.drifted(self._alpha / (common.n_words + self.n_new))
         best = _clearest(words, is_drifted)
         detail = _against(words, best, f"have {quoted(common.words[best])}")
-        what = "tags" if self._column.form == "tags" else "words"
+        what = f"{self._column.noun}s"
         return _Sign(bool(is_drifted.any()), words.sizes[best], f"has other {what}: {detail}")
 
     def shown(self) -> list[Shares]:
         """Return a few shares of all rows, which show the column's shape or its largest changes."""
         tally = self._tally
         training, new = tally.training / tally.training.sum(), tally.new / tally.new.sum()
-        if self._column.kind == "category":
+        if isinstance(self._column, Category):
             labels = [*self._column.levels, "unknown to the model"]
             chosen = _largest(np.abs(new - training)[:-1])
             shares = [Shares(labels[i], training[i], new[i]) for i in chosen]

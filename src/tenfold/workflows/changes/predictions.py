@@ -6,14 +6,15 @@ rows, and other features of their distribution differ from the final model's eve
 
 import numpy as np
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.number import Number
 from tenfold.inference.predictors import Predictor, Supervised
 from tenfold.inference.summaries import Summaries
 from tenfold.results.drift import Change, Shares
 from tenfold.runtime.wording import quoted
-from tenfold.tables.schema import Column
 from tenfold.workflows.changes.chance import is_rare
 from tenfold.workflows.changes.tallies import Spreads
-from tenfold.workflows.changes.wording import rounded, share
+from tenfold.workflows.changes.wording import share
 
 # A move matters from this many standard deviations, and this part of the answers' possible range.
 # For a rare class, a quarter of its share is enough.
@@ -48,9 +49,9 @@ def prediction_change(
         ends = share(before[best]), share(after[best])
     else:
         what = "The mean prediction" if target else f"The mean of component {best + 1}"
-        column = target or Column(what, "number")
+        column = target if isinstance(target, Amount) else Number(what)
         step = spreads[best] / 10
-        ends = rounded(column, before[best], step), rounded(column, after[best], step)
+        ends = column.roughly(before[best], step), column.roughly(after[best], step)
     if is_drifted.any():
         verb = "rose" if after[best] > before[best] else "fell"
         description = f"{what} {verb} from {ends[0]} to {ends[1]}."

@@ -3,13 +3,14 @@
 from collections import Counter
 
 import numpy as np
-import polars as pl
 
-from tenfold.inference.records import cells_as_typed
+from tenfold.columns.amount import Amount
+from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
+from tenfold.columns.text import Words
 from tenfold.inference.summaries import Histogram, WordCounts, bags_of_words
-from tenfold.inference.summarising import as_amounts, bins_of
+from tenfold.inference.summarising import bins_of
 from tenfold.runtime.arrays import Floats
-from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 
 _MOST_UNKNOWN = 100
@@ -54,7 +55,7 @@ class Tally:
         shares = bins.counts[:-1] / max(bins.counts[:-1].sum(), 1)
         self.training_mean = float(np.nan_to_num(bins.values[:-1]) @ shares)
         self._farthest = np.inf
-        if column.kind in ("number", "date") and column.low is not None and column.high is not None:
+        if isinstance(column, Amount) and column.low is not None and column.high is not None:
             # The same value can come back with the last digits of another type.
             slack = 1e-6 * max(abs(column.low), abs(column.high)) + 1e-300
             cuts = bins.uppers[:-2]
@@ -75,18 +76,17 @@ class Tally:
 
     def add(self, table: Table) -> None:
         column, cells = self.column, table.frame[self.column.name]
-        values = as_amounts(cells, column)
+        values = column.numbers(cells)
         self.new += np.bincount(bins_of(values, self.uppers), minlength=len(self.new))
         self._total += float(np.nansum(values))
         distances = np.abs(values - self.training_mean)
         self.outliers += (distances > OUTLIER_DISTANCES[:, None] * self._farthest).sum(axis=1)
-        if column.kind == "category" and len(rows := np.flatnonzero(values == len(column.levels))):
-            self.unknown.update(cells_as_typed(table, column)[rows])
+        if isinstance(column, Category) and len(
+            rows := np.flatnonzero(values == column.unseen_code)
+        ):
+            self.unknown.update(table.texts(column)[rows])
             self.unknown = Counter(dict(self.unknown.most_common(_MOST_UNKNOWN)))
-        if self.common:
-            self._add_words(cells.drop_nulls(), self.common)
-
-    def _add_words(self, texts: pl.Series, common: WordCounts) -> None:
-        bags = bags_of_words(texts, self.column)
-        counts = dict(zip(bags.terms, bags.frequencies[0].tolist(), strict=True))
-        self.words += np.array([counts.get(word, 0) for word in common.words], np.int64)
+        if self.common and isinstance(column, Words):
+            bags = bags_of_words(cells.drop_nulls(), column)
+            counts = dict(zip(bags.terms, bags.frequencies[0].tolist(), strict=True))
+            self.words += np.array([counts.get(word, 0) for word in self.common.words], np.int64)

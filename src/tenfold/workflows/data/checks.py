@@ -4,15 +4,15 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from tenfold.columns.kind import Column
+from tenfold.columns.names import is_id_name
 from tenfold.metrics.metric import Metric
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
-from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
-from tenfold.tables.values.identifiers import is_id_name
 from tenfold.workflows.data.copies import copies_findings, with_units
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.leaks import find_leaks

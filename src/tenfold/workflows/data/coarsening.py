@@ -4,11 +4,11 @@ import math
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.moment import Moment
 from tenfold.runtime.arrays import Floats
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.input_table import as_numbers
 
 
 def _rounded(values: Floats) -> Floats:
@@ -27,13 +27,12 @@ def _rounded(values: Floats) -> Floats:
 def coarsened(dataset: Dataset) -> Dataset:
     frame, columns = dataset.table.frame, {}
     for column in (*dataset.columns, dataset.target):
-        if column.kind in ("number", "date") and frame[column.name].count():
-            values = _rounded(as_numbers(frame[column.name]))
-            rounded = pl.Series(column.name, values, nan_to_null=True)
-            # Rounding microseconds would move the hours that the model has learned from.
-            frame = frame.with_columns(rounded) if column.kind == "number" else frame
-            unit = 1e6 if column.kind == "date" else 1.0
-            column = replace(column, low=np.nanmin(values) / unit, high=np.nanmax(values) / unit)
+        if isinstance(column, Amount) and frame[column.name].count():
+            values = _rounded(column.values(frame[column.name]))
+            column = column.with_range(values)
+            # Rounding a moment would move the hours that the model has learned from.
+            if not isinstance(column, Moment):
+                frame = frame.with_columns(column.series(values))
         columns[column.name] = column
     target = columns.pop(dataset.target.name)
     y = dataset.y if dataset.n_classes else frame[target.name].to_numpy()

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tenfold.columns.kind import Column
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.people import with_shared_levels
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.streams import stream
-from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 
 # A sample keeps at least this many rows of each class.

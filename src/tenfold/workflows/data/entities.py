@@ -7,11 +7,14 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
+from tenfold.columns.names import is_id_name
+from tenfold.columns.number import Number
+from tenfold.columns.text import Text, Words
 from tenfold.runtime.arrays import Array, Ints
 from tenfold.runtime.streams import stream
-from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
-from tenfold.tables.values.identifiers import is_id_name
 
 _FEWEST = 12
 # With fewer values than this and no other sign, a column is an ordinary category.
@@ -76,14 +79,14 @@ def find_entity(
     An entity's rows have nearly the same target. Or they have more in common than others do, and
     the table shows that they are repeated measurements and no ordinary category.
     """
-    others = [column for column in inputs if column.kind != "text"][:_MOST_INPUTS]
+    others = [column for column in inputs if not isinstance(column, Words)][:_MOST_INPUTS]
     compared = (*others, table.columns[target])
     values = {own.name: _values(table.frame[own.name]) for own in compared}
-    nominal = {own.name for own in compared if own.kind == "category"}
+    nominal = {own.name for own in compared if isinstance(own, Category)}
     found = [
         entity
         for column in table.columns.values()
-        if column.name != target and column.kind != "date" and not (column.form or column.ordered)
+        if column.name != target and _may_name_entities(column)
         if (entity := _examine(table, column, target, values, nominal, seed))
     ]
     return max(
@@ -91,6 +94,12 @@ def find_entity(
         key=lambda e: (e.fixes_target, is_id_name(e.column), e.is_label, -e.count),
         default=None,
     )
+
+
+def _may_name_entities(column: Column) -> bool:
+    if isinstance(column, Category):
+        return not column.is_ordered
+    return isinstance(column, Number | Text) and not column.is_time
 
 
 def _examine(
@@ -118,7 +127,7 @@ def _examine(
     pairs = _Pairs.of(rng.permutation(len(sizes))[codes], rng)
     if (of_target := likeness(pairs, target)) < _SOME_LIKENESS:
         return None
-    is_amount, is_whole = column.kind == "number" and not is_named, np.all(distinct % 1 == 0)
+    is_amount, is_whole = isinstance(column, Number) and not is_named, np.all(distinct % 1 == 0)
     # Issued numbers run on without gaps, each about as common.
     is_issued = (
         is_whole and np.ptp(distinct) < 1.2 * len(sizes) and sizes.std() < 0.6 * sizes.mean()

@@ -99,7 +99,7 @@ def _is_almost_perfect(X: Floats, is_nominal: bool, rows: Dataset, is_classes: b
 
 def _summands(rows: Dataset) -> list[str]:
     target, frame = rows.target, rows.table.frame
-    numbers = [column.name for column in rows.columns if column.kind == "number"]
+    numbers = [column.name for column in rows.columns if frame[column.name].dtype == pl.Float64]
     if len(numbers) < 2:
         return []
     y = rows.y.astype(np.float64)
@@ -178,7 +178,7 @@ def find_leaks(dataset: Dataset, included: Collection[str] = ()) -> Leaks:
     strengths = _best_by_column(sources, relevance(np.nan_to_num(X), rows.y))
 
     ranked = list(_best_by_column(sources, _neighbour_agreement(X, rows.y, is_classes)))
-    times = {rows.time, *(column.name for column in rows.columns if column.kind == "date")}
+    times = {rows.time, *(column.name for column in rows.columns if column.is_time)}
     examined = [name for name in rows.names if name in ranked[:_EXAMINED] and name not in times]
     recodes = [n for n in examined if n not in included and _recodes(frame[n], rows.y, is_classes)]
     alone: list[str] = []

@@ -5,7 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.results.progress import FindingLog
@@ -15,10 +19,9 @@ from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.conform import conform
 from tenfold.tables.names import as_names, find_name
-from tenfold.tables.options import ReadOptions
+from tenfold.tables.options import BorrowedOptions, ReadOptions
 from tenfold.tables.reading import read
 from tenfold.tables.roles import choose_columns, find_only
-from tenfold.tables.schema import Column
 from tenfold.tables.table import Table
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.groups import find_group
@@ -50,7 +53,7 @@ def read_roles(
     """`given` names the column, or None, for each of the other roles."""
     if hasattr(target, "__len__") and not isinstance(target, str):
         raise InputError("target is the name of a column. Add the values to the table first.")
-    labels = [name for name in as_names(group) if name != given["time_column"]]
+    labels = [name for name in as_names(group) if name not in (given["time_column"], target)]
     table = read(data, options, target=target, task=task, as_typed=labels)
     target = table.find(target)
     found = {role: table.find(name) for role, name in given.items() if name is not None}
@@ -115,7 +118,9 @@ def read_test_rows(
 ) -> Dataset:
     extra = [name for name in (*roles.group, roles.weights, *shown) if name]
     try:
-        table = conform(source, like.columns, options, target=like.target, extra=extra)
+        table = conform(
+            source, like.columns, BorrowedOptions(**vars(options)), target=like.target, extra=extra
+        )
         findings = list(table.findings)
         time = like.time if like.time in like.names else None
         rows = Dataset.of(table, like.columns, like.target, time=time, seed=like.seed)
@@ -138,8 +143,10 @@ def hiding_cells(findings: Iterable[Finding], dataset: Dataset) -> list[Finding]
 
 def read_weights(table: Table, name: str) -> Floats:
     """Return a column of weights, or say which row has none that can be used."""
-    if name not in table.columns or table.columns[name].kind != "number":
-        numbers = read(table.cells(name).to_frame(), ReadOptions(kind={name: "number"}))
+    if name not in table.columns or table.frame[name].dtype != pl.Float64:
+        numbers = read(
+            table.cells(name).to_frame(), ReadOptions(kind={name: "number"}), keep_totals=True
+        )
         table = replace(table, frame=numbers.frame)
     weights = table.frame[name].to_numpy()
     if len(wrong := np.flatnonzero(~(weights >= 0))):
@@ -165,7 +172,7 @@ def weighted(dataset: Dataset, name: str, findings: list[Finding]) -> Dataset:
 
 def _timed(dataset: Dataset, name: str, findings: list[Finding]) -> Dataset:
     column, cells = dataset.table.columns[name], dataset.table.frame[name]
-    if column.kind not in ("date", "number") and not column.ordered:
+    if not (isinstance(column, Amount) or (isinstance(column, Category) and column.is_ordered)):
         raise InputError(
             f"{option('time_column', name)} holds neither dates nor numbers. If it is dates, say "
             f"so with {option('kind')}; if it is named periods, give their order with "
@@ -198,17 +205,6 @@ def described(uses: Iterable[ColumnUse], dataset: Dataset) -> list[ColumnUse]:
 
 
 def _treatment(use: ColumnUse, column: Column) -> str:
-    how = {
-        "number": "as an amount",
-        "category": "as ranks" if column.ordered else "as categories",
-        "text": "as words",
-        "date": "as elapsed time and calendar parts",
-        "time": "as a time of day, which goes round",
-        "duration": "as a length of time",
-        "tags": "as a flag for each tag",
-    }[column.form or column.kind]
-    if not use.missing or column.kind == "text":
-        return how
-    is_nominal = column.kind == "category" and not column.ordered
-    gaps = "a gap is a category of its own" if is_nominal else "gaps are flagged and get the median"
-    return f"{how}; {gaps}"
+    if use.missing and column.gap_treatment:
+        return f"{column.treatment}; {column.gap_treatment}"
+    return column.treatment

@@ -1,11 +1,14 @@
 """Making a split follow the time order and the entities that a table turns out to have."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import polars as pl
 
+from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
+from tenfold.columns.number import Number
 from tenfold.results.finding import Finding
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
@@ -51,7 +54,7 @@ def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
             new_groups = name
             if not entity.is_label:
                 hunches.append(name)
-            elif column.kind == "number" and name in dataset.names:
+            elif isinstance(column, Number) and name in dataset.names:
                 dataset = _as_category(dataset, name)
     if dataset.time is None and (order := find_time_order(dataset)):
         if order.is_clear and ends_in_one_class(dataset, order.column):
@@ -86,7 +89,8 @@ def _as_category(dataset: Dataset, name: str) -> Dataset:
     table = dataset.table
     cells = table.frame[name].cast(pl.Int128).cast(pl.String)
     levels = tuple(cells.drop_nulls().unique().sort())
-    column = replace(table.columns[name], kind="category", levels=levels, low=None, high=None)
-    frame = table.frame.with_columns(cells.cast(column.dtype))
+    placing = {own.name: getattr(table.columns[name], own.name) for own in fields(Column)}
+    column = Category(**placing, levels=levels)
+    frame = table.frame.with_columns(cells.cast(pl.Enum(levels)))
     table = replace(table, frame=frame, columns={**table.columns, name: column})
     return replace(dataset, table=table, columns=tuple(table.columns[n] for n in dataset.names))

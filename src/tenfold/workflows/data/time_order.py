@@ -43,7 +43,7 @@ def find_time_order(dataset: Dataset) -> TimeOrder | None:
     dates = [
         TimeOrder(name, _is_series(frame[name].drop_nulls().to_physical().to_numpy()))
         for name, column in dataset.table.columns.items()
-        if column.kind == "date"
+        if column.is_time
         and frame[name].count() >= max(0.9 * len(dataset), _FEWEST_ROWS)
         and frame[name].n_unique() >= 8
     ]

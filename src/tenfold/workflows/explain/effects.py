@@ -11,15 +11,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from tenfold.charts.ticks import clock_unit, date_ticks, round_step, round_ticks, tick_labels
-from tenfold.inference.encoder.layout import CALENDAR
+from tenfold.columns.amount import Amount
+from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
+from tenfold.columns.moment import CALENDAR, Moment
+from tenfold.columns.text import Words
+from tenfold.columns.ticks import round_step
 from tenfold.inference.model import Model
 from tenfold.results.assessment import FEWEST_SHARED
 from tenfold.results.study import Effect, Importance
 from tenfold.runtime.arrays import Array, Floats, Ints
-from tenfold.tables.schema import Column
-from tenfold.tables.values.cells import as_scale
-from tenfold.tables.values.kinds import spell
 from tenfold.workflows.data.dataset import Dataset
 
 _MOST_COLUMNS = 6
@@ -60,7 +61,7 @@ def effect_curves(
     important = [
         columns[i.column] for i in importances if i.loss > np.clip(i.std_error, top / 100, top / 10)
     ]
-    important = [column for column in important if column.kind != "text"][:_MOST_COLUMNS]
+    important = [column for column in important if not isinstance(column, Words)][:_MOST_COLUMNS]
     wanted = np.clip(3 * dataset.n_classes, _BACKGROUND_ROWS, 2 * _BACKGROUND_ROWS)
     count = np.clip(_MOST_CELLS // (_MOST_COLUMNS * _POINTS * len(columns)), 4, wanted)
     places, shares = _background(model, answers, dataset.weights_of(rows), int(count))
@@ -115,24 +116,25 @@ def _background(
 def _scans(column: Column, cells: pl.Series, shares: Floats, own: pl.Series) -> Iterator[_Scan]:
     """`cells` are many rows' with their `shares`, and `own` are the background's."""
     is_known = cells.is_not_null().to_numpy()
-    values = as_scale(cells.drop_nulls().to_physical() if column.levels else cells.drop_nulls())
-    known, missing_share = values.to_numpy(), float(shares[~is_known].sum())
+    known = column.numbers(cells.drop_nulls())
+    missing_share = float(shares[~is_known].sum())
     has_gaps = missing_share >= 0.02 and cells.null_count() >= FEWEST_SHARED
     distinct, firsts, codes, counts = np.unique(
         known, return_index=True, return_inverse=True, return_counts=True
     )
-    if column.kind == "category" or len(distinct) <= 4:
+    if not isinstance(column, Amount) or len(distinct) <= 4:
         levels = cells.drop_nulls().gather(firsts)
         sizes = np.bincount(codes, shares[is_known]) * (counts >= FEWEST_SHARED)
-        if levels.dtype == pl.Enum:
+        if isinstance(column, Category):
             # The model has left out any level that could name a person.
-            sizes *= levels.cast(pl.String).is_in(column.levels).to_numpy()
+            sizes *= distinct != column.unseen_code
         chosen = np.sort(np.argsort(-sizes, kind="stable")[: min(_MOST_LEVELS, np.sum(sizes > 0))])
         levels = levels.gather(chosen)
         levels = levels.extend_constant(None, int(has_gaps))
-        labels = [spell(column, level) for level in levels]
+        labels = [column.spell(level) for level in levels]
         shown = [*sizes[chosen].tolist(), missing_share][: len(labels)]
-        effect = Effect(column.name, labels, shown, is_ordered=column.ordered or not column.levels)
+        is_ordered = not isinstance(column, Category) or column.is_ordered
+        effect = Effect(column.name, labels, shown, is_ordered=is_ordered)
         # A few of very many small levels say nothing about the column.
         if len(levels) > 1 and sum(shown) >= 0.1:
             yield _Scan(effect, levels.gather(np.arange(len(levels)).repeat(len(own))))
@@ -144,13 +146,13 @@ def _scans(column: Column, cells: pl.Series, shares: Floats, own: pl.Series) -> 
     points, edges = grid
     density = np.histogram(known, edges, weights=shares[is_known])[0].tolist()
     effect = Effect(column.name, [], density, points.tolist(), edges.tolist())
-    if column.kind == "date":
-        moments = as_scale(own).fill_null(values.median()).to_numpy()
-        yield from _date_scans(effect, known, shares[is_known], moments)
+    if isinstance(column, Moment):
+        moments = np.nan_to_num(column.values(own), nan=np.median(known))
+        yield from _date_scans(column, effect, known, shares[is_known], moments)
         return
-    labels = [spell(column, point) for point in effect.points] + ["missing"] * has_gaps
+    labels = [column.spell(point) for point in effect.points] + ["missing"] * has_gaps
     cells = pl.Series(column.name, effect.points).extend_constant(None, int(has_gaps))
-    effect = replace(effect, labels=labels, ticks=_ticks(column, edges[0], edges[-1]))
+    effect = replace(effect, labels=labels, ticks=column.ticks(edges[0], edges[-1]))
     yield _Scan(effect, cells.gather(np.arange(len(cells)).repeat(len(own))))
 
 
@@ -171,32 +173,26 @@ def _points(values: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
     return points, np.arange(points[0] - least / 2, points[-1] + 0.99 * width, width)
 
 
-def _ticks(column: Column, low: float, high: float) -> dict[float, str]:
-    unit = clock_unit(high - low) if column.form == "duration" else 1
-    ticks = (round_ticks(low / unit, high / unit) * unit).tolist()
-    texts = [spell(column, tick) for tick in ticks]
-    is_plain = not (column.form or column.unit) or len(set(texts)) < len(texts)
-    return dict(zip(ticks, tick_labels(ticks) if is_plain else texts, strict=True))
-
-
-def _date_scans(trend: Effect, known: Floats, shares: Floats, own: Floats) -> Iterator[_Scan]:
+def _date_scans(
+    column: Moment, trend: Effect, known: Floats, shares: Floats, own: Floats
+) -> Iterator[_Scan]:
     """Vary the date by whole cycles, and then within each, so that neither blurs the other."""
 
     def moved(effect: Effect, gaps: Array, unit: int) -> _Scan:
         seconds = (own + np.round(gaps / unit) * unit).ravel()
-        return _Scan(effect, pl.Series(effect.column, (seconds * 1e6).astype("M8[us]")))
+        return _Scan(effect, column.series(seconds))
 
     def part_of(name: str, seconds: Floats) -> Floats:
         return np.floor(CALENDAR[name]((seconds * 1e6).astype("M8[us]")))
 
     low, high = trend.points[0], trend.points[-1]
     cycles = {"hour": _DAY, "weekday": _WEEK, "month": 52 * _WEEK}
+    cycles = {name: length for name, length in cycles.items() if name in column.parts}
     cycles = {name: length for name, length in cycles.items() if 4 * length <= high - low}
     unit = max(cycles.values(), default=1)
     points = np.unique(np.clip(trend.points, low + unit / 2, high - unit / 2))
-    shown = "D" if high - low > 4 * _DAY else "s"
-    labels = [str(at).replace("T", " ") for at in points.astype("M8[s]").astype(f"M8[{shown}]")]
-    trend = replace(trend, labels=labels, points=points.tolist(), ticks=date_ticks(low, high))
+    labels = [column.roughly(point, (high - low) / 8) for point in points]
+    trend = replace(trend, labels=labels, points=points.tolist(), ticks=column.ticks(low, high))
     yield moved(trend, points[:, None] - own, unit)
     for name in cycles:
         (ticks, step, unit), parts = _CYCLES[name], part_of(name, known)

@@ -1,18 +1,20 @@
 """What the simple models learned, in the table's own names."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.calendar import DAY
+from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
+from tenfold.columns.moment import Moment
 from tenfold.features.encoder.estimator import tree_encoder
 from tenfold.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from tenfold.results.study import Branch, Coefficients
 from tenfold.runtime.arrays import Floats, Matrix
 from tenfold.runtime.options import command
-from tenfold.tables.schema import Column
-from tenfold.tables.values.kinds import spell
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.blend import Tuned
 from tenfold.workflows.selection.objective import Objective
@@ -108,7 +110,7 @@ def small_tree(dataset: Dataset) -> Branch | None:
         answer = (
             labels[model.classes_[value.argmax()]]
             if labels
-            else spell(dataset.target, float(f"{value[0]:.3g}"))
+            else dataset.target.spell(float(f"{value[0]:.3g}"))
         )
         if nodes.children_left[node] < 0:
             return Branch(answer, size, share)
@@ -135,10 +137,8 @@ def small_tree(dataset: Dataset) -> Branch | None:
 
 def _limit(column: Column | None, cut: float) -> str:
     """Spell a cut in its column's own form. A part of a date has no column of its own."""
-    if column is None:
-        return f"{cut:.4g}"
-    if column.ordered:
+    if isinstance(column, Category):
         return column.levels[int(cut)]
-    return spell(
-        column, math.floor(cut) * 86_400.0 if column.kind == "date" else float(f"{cut:.4g}")
-    )
+    if isinstance(column, Moment):
+        return column.roughly(cut * DAY, DAY)
+    return column.roughly(cut) if isinstance(column, Amount) else f"{cut:.4g}"

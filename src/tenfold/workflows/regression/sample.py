@@ -7,6 +7,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.names import is_id_name
+from tenfold.columns.tags import Tags
 from tenfold.models.glm.families import BINOMIAL, GAUSSIAN, GLM_FAMILIES, POISSON, GlmFamily
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
@@ -14,7 +17,6 @@ from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import command, option
 from tenfold.runtime.wording import counted, listed, quoted
-from tenfold.tables.values.identifiers import is_id_name
 from tenfold.workflows.data.entities import find_entity
 from tenfold.workflows.data.roles import read_weights
 from tenfold.workflows.input_table import FEWEST_ENTITIES, InputTable, as_numbers
@@ -101,7 +103,7 @@ def notice_entity(
 
 def _may_name_entities(use: ColumnUse, values: pl.Series) -> bool:
     filled = values.count()
-    if use.kind == "date" or not FEWEST_ENTITIES <= use.distinct <= 0.8 * filled:
+    if use.kind in ("date", "period") or not FEWEST_ENTITIES <= use.distinct <= 0.8 * filled:
         return False
     # A column that the user left out is still heeded, unless most of its values occur once.
     if not use.used and use.kind != "identifier" and filled < 2 * use.distinct:
@@ -123,7 +125,7 @@ def leave_out_unusable(source: InputTable, insisted: Collection[str]) -> None:
     n_rows, anyway = source.table.frame.height, f"To use it anyway, pass {option('include')}."
     for use in [use for use in source.columns if use.name in source.used]:
         most_levels = np.clip(n_rows // _FEWEST_ROWS_A_LEVEL, _FEW_LEVELS, _MOST_LEVELS)
-        if source.table.columns[use.name].form == "tags":
+        if isinstance(source.table.columns[use.name], Tags):
             continue
         if use.kind == "text":
             reason = "is free text, and so has no one effect"
@@ -152,7 +154,7 @@ def complete_rows(source: InputTable, roles: RegressionRoles) -> CompleteRows:
         [*source.inputs()[0].columns, *filter(None, (roles.target, roles.exposure))]
     )
     # An empty cell of tags has none of them.
-    needed = [name for name in names if source.table.columns[name].form != "tags"]
+    needed = [name for name in names if not isinstance(source.table.columns[name], Tags)]
     missing = {name: count for name in needed if (count := whole[name].null_count())}
     missing = dict(sorted(missing.items(), key=lambda item: -item[1]))
     kept = np.ones(whole.height, dtype=bool)
@@ -210,7 +212,9 @@ def _exposure(source: InputTable, name: str) -> Floats:
 
 def _group_numbers(source: InputTable, name: str, positions: Ints) -> Ints:
     # Long codes round to the same float, so they are compared as they were typed.
-    is_long = (source.table.columns[name].high or 0) > 2**53
+    is_long = (
+        isinstance(column := source.table.columns[name], Amount) and (column.high or 0) > 2**53
+    )
     values = (source.table.cells(name) if is_long else source.table.frame[name]).gather(positions)
     groups = values.rank("dense").fill_null(0).to_numpy().astype(np.intp) - 1
     # A row without a group is one of its own.

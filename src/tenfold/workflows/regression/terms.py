@@ -8,6 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
+from tenfold.columns.number import Number
 from tenfold.results.effects import EffectTerm
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.errors import InputError
@@ -15,15 +19,11 @@ from tenfold.runtime.options import command, option
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.names import name_key
-from tenfold.tables.schema import Column
-from tenfold.tables.values.kinds import spell
-from tenfold.workflows.input_table import InputTable, as_numbers
+from tenfold.workflows.input_table import InputTable
 
 MOST_TERMS = 1000
 _MOST_CELLS = 10**9
 _SECONDS_IN = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "year": 365.25 * 86_400}
-# The time of day goes round, so it has no one slope.
-_QUARTERS_OF_A_DAY = ("00:00–06:00", "06:00–12:00", "12:00–18:00", "18:00–24:00")
 
 
 @dataclass(frozen=True)
@@ -66,25 +66,21 @@ def make_terms(
             )
 
     def terms_of(name: str) -> list[PendingTerm]:
-        column = source.table.columns[name]
-        if column.kind == "category":
-            return _levels(frame[name].to_physical().to_numpy(), column, chosen.get(name))
-        if column.form == "time":
-            quarters = (as_numbers(frame[name]) // 6).astype(np.intp) % 4
-            return _levels(quarters, replace(column, levels=_QUARTERS_OF_A_DAY), chosen.get(name))
+        column, cells = source.table.columns[name].comparable(frame[name])
+        if isinstance(column, Category):
+            return _levels(column.values(cells), column, chosen.get(name))
         if name in chosen:
             raise InputError(
                 f"{quoted(name)} is no category, and so has no reference level. "
                 f"To compare its values, add {option('kind', {name: 'category'})}."
             )
-        if column.form == "tags":
-            return _tags(frame[name], column)
-        values = as_numbers(frame[name])
-        if column.kind == "date":
-            return [_time_span(name, (values - values.min()) / 1e6, ("day", "year"))]
-        if column.form == "duration":
-            return [_time_span(name, values, ("second", "minute", "hour"))]
-        return [_number(values, column)]
+        if not isinstance(column, Amount):
+            return _tags(cells, column)
+        values = column.values(cells)
+        if not column.time_units:
+            return [_number(values, column)]
+        origin = values.min() if column.is_time else 0.0
+        return [_time_span(name, values - origin, column.time_units)]
 
     by_column = dict(zip(source.used, thread_map(terms_of, source.used), strict=True))
     sizes = {name: len(_estimated(terms)) for name, terms in by_column.items()}
@@ -121,9 +117,10 @@ def _number(values: Floats, column: Column) -> PendingTerm:
         return PendingTerm(
             EffectTerm(column.name, reference="0", rows=int(values.sum())), lambda: values
         )
-    step, unit = _round_step(values), column.units[0] if column.units else ""
+    step = _round_step(values)
+    unit = column.unit if isinstance(column, Number) else ""
     term = EffectTerm(
-        column.name, unit="100%" if unit == "%" else unit, step=step, per=spell(column, step)
+        column.name, unit="100%" if unit == "%" else unit, step=step, per=column.spell(step)
     )
     return PendingTerm(term, lambda: values)
 
@@ -149,10 +146,10 @@ def _tags(cells: pl.Series, column: Column) -> list[PendingTerm]:
     return [flag(tag) for tag in column.levels]
 
 
-def _levels(codes: Ints, column: Column, asked: object) -> list[PendingTerm]:
+def _levels(codes: Ints, column: Category, asked: object) -> list[PendingTerm]:
     counts = np.bincount(codes)
     present = {column.levels[code]: int(code) for code in np.flatnonzero(counts)}
-    reference = next(iter(present)) if column.ordered else column.levels[counts.argmax()]
+    reference = next(iter(present)) if column.is_ordered else column.levels[counts.argmax()]
     if asked is not None:
         reference = str(asked).strip()
         alike = [level for level in present if level.casefold() == reference.casefold()]

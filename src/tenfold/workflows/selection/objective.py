@@ -56,6 +56,8 @@ def read_costs(cost: Any, n_classes: int) -> Costs | None:
         )
     try:
         pairs = [pair.split("=") for pair in cost.split(",")] if isinstance(cost, str) else cost
+        if len(dict(pairs)) < len(pairs):
+            raise ValueError("a cost is repeated")
         costs = Costs(**{k.strip().replace("-", "_"): float(v) for k, v in dict(pairs).items()})
     except (TypeError, ValueError, AttributeError):
         raise InputError(f"Give the cost of each kind of mistake, as in {example}.") from None

@@ -6,6 +6,9 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.moment import Moment
+from tenfold.columns.tags import Tags
 from tenfold.features.encoder.estimator import TableEncoder, tree_encoder
 from tenfold.features.relevance import BestColumns
 from tenfold.workflows.data.dataset import Dataset
@@ -46,16 +49,18 @@ class TableProfile:
     @classmethod
     def of(cls, train: Dataset, *, effort: str, shareable: bool = False) -> Self:
         layout, y, is_numbers = train.features.layout, train.y, not train.n_classes
-        nominal = [column for column in layout.categories if not column.ordered]
-        n_tags = sum(len(column.levels) - 1 for column in layout.tagged)
-        n_dates = sum(column.kind == "date" for column in layout.columns)
+        nominal = [column for column in layout.categories if not column.is_ordered]
+        n_tags = sum(
+            len(column.levels) - 1 for column in layout.columns if isinstance(column, Tags)
+        )
+        n_dates = sum(isinstance(column, Moment) for column in layout.columns)
         spread = sum(min(len(column.levels), 50) - 1 for column in nominal) + 6 * n_dates
         skew = np.mean(((y - y.mean()) / y.std()) ** 3)
         return cls(
             n_rows=len(y),
             n_classes=train.n_classes,
             n_columns=len(layout.columns),
-            n_numbers=sum(column.kind == "number" for column in layout.columns),
+            n_numbers=sum(isinstance(column, Amount) for column in layout.columns) - n_dates,
             n_nominal=len(nominal),
             n_text=len(layout.texts),
             width=max(len(layout.columns) - len(layout.texts) + spread + n_tags, 0),

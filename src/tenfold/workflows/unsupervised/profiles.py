@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from tenfold.inference.encoder.layout import tag_flags
+from tenfold.columns.amount import Amount
+from tenfold.columns.category import Category
+from tenfold.columns.moment import Moment
+from tenfold.columns.tags import Tags
+from tenfold.columns.text import Words
 from tenfold.results.clustering import Breakdown, Trait
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.wording import quoted
-from tenfold.tables.schema import Column
-from tenfold.tables.values.kinds import spell
-from tenfold.workflows.input_table import InputTable, as_numbers, spelled_rows, unit_of
+from tenfold.workflows.input_table import InputTable, as_numbers, spelled_rows
 from tenfold.workflows.unsupervised.ranking import uncertainty_removed, variance_removed
 from tenfold.workflows.unsupervised.space import RowSpace
 
@@ -23,14 +25,11 @@ _MOST_LEVELS = 1000
 _MOST_BY_LEVELS = 100
 
 
-def _spelled(value: float, column: Column) -> float | str:
-    """Return a bare number as it is. A date, in microseconds, keeps its time if days are few."""
-    if np.isnan(value) or (column.kind == "number" and not unit_of(column)):
+def _spelled(value: float, column: Amount) -> float | str:
+    """Return a bare number as it is."""
+    if np.isnan(value) or not (column.unit_name or isinstance(column, Moment)):
         return float(value)
-    if column.kind != "date":
-        return spell(column, float(f"{value:.4g}"))
-    step = 86_400 if (column.high or 0) - (column.low or 0) > 3 * 86_400 else 1
-    return spell(column, value / 1e6 // step * step)
+    return column.roughly(value)
 
 
 def _level_counts(column: pl.Series, labels: Ints, k: int) -> tuple[list[str], Ints, Ints]:
@@ -42,14 +41,11 @@ def _level_counts(column: pl.Series, labels: Ints, k: int) -> tuple[list[str], I
 
 
 def _number_traits(
-    cells: pl.Series, column: Column, labels: Ints, k: int, used: bool
+    cells: pl.Series, column: Amount, labels: Ints, k: int, used: bool
 ) -> Iterator[Trait | None]:
-    values, is_moment = as_numbers(cells), column.kind == "date"
+    values = column.values(cells)
     present = np.isfinite(values)
     values, labels = values[present], labels[present]
-    if column.form == "time":
-        yield from _time_traits(values, column, labels, k, used)
-        return
     mean = values.mean() if len(values) else 0.0
     gaps, sizes = values - mean, np.bincount(labels, minlength=k)
     unit = np.abs(gaps).max(initial=0) or 1.0
@@ -58,20 +54,9 @@ def _number_traits(
         if size and spread:
             gap = total / size
             here, overall = (_spelled(value, column) for value in (mean + gap, mean))
-            yield Trait(column.name, None, here, overall, float(gap / spread), used, is_moment)
+            yield Trait(column.name, None, here, overall, float(gap / spread), used, column.is_time)
         else:
             yield None
-
-
-def _time_traits(
-    hours: Floats, column: Column, labels: Ints, k: int, used: bool
-) -> Iterator[Trait | None]:
-    """Yield each cluster's commonest quarter of the day. The mean of 23:00 and 01:00 is no noon."""
-    quarters = ["00:00 to 06:00", "06:00 to 12:00", "12:00 to 18:00", "18:00 to 24:00"]
-    counts = np.bincount(4 * labels + (hours // 6 % 4).astype(int), minlength=4 * k).reshape(k, 4)
-    overall = counts.sum(axis=0) / max(counts.sum(), 1)
-    for own in counts:
-        yield _commoner_level(column.name, quarters, own / max(own.sum(), 1), overall, used)
 
 
 def _level_traits(column: pl.Series, labels: Ints, k: int, used: bool) -> Iterator[Trait | None]:
@@ -83,10 +68,10 @@ def _level_traits(column: pl.Series, labels: Ints, k: int, used: bool) -> Iterat
 
 
 def _tag_traits(
-    cells: pl.Series, column: Column, labels: Ints, k: int, used: bool
+    cells: pl.Series, column: Tags, labels: Ints, k: int, used: bool
 ) -> Iterator[Trait | None]:
     """Yield, for each cluster, the tag whose share there most exceeds its share overall."""
-    flags = tag_flags(cells, column)
+    flags = column.flags(column.values(cells))
     overall = flags.mean(axis=1)
     for cluster in range(k):
         shares = flags[:, labels == cluster].mean(axis=1)
@@ -109,21 +94,17 @@ def traits_by_cluster(source: InputTable, labels: Ints, k: int) -> list[list[Tra
     """Return each cluster's strongest traits."""
 
     def traits_of(name: str) -> list[Trait | None]:
-        cells, column = source.table.frame[name], source.table.columns[name]
-        if column.form == "tags":
+        column, cells = source.table.columns[name].comparable(source.table.frame[name])
+        if isinstance(column, Amount):
+            return list(_number_traits(cells, column, labels, k, name in used))
+        if isinstance(column, Tags):
             return list(_tag_traits(cells, column, labels, k, name in used))
-        if column.kind == "category":
+        if isinstance(column, Category) and len(column.levels) <= _MOST_LEVELS:
             return list(_level_traits(cells, labels, k, name in used))
-        return list(_number_traits(cells, column, labels, k, name in used))
+        return [None] * k
 
     used = set(source.used)
-    names = [
-        use.name
-        for use in source.columns
-        if use.used
-        and (use.kind != "text" or source.table.columns[use.name].form)
-        and (use.kind != "category" or use.distinct <= _MOST_LEVELS)
-    ]
+    names = [use.name for use in source.columns if use.used]
     by_column = thread_map(traits_of, names)
     found = [[traits[cluster] for traits in by_column] for cluster in range(k)]
     return [sorted(filter(None, traits), key=_weight)[:MOST_TRAITS] for traits in found]
@@ -152,7 +133,7 @@ def typical_rows(
 ) -> dict[int, dict[str, str]]:
     """Return the three different rows nearest the centre, in the columns that tell most."""
     table = source.table
-    texts = [name for name in source.used if table.columns[name].kind == "text"]
+    texts = [name for name in source.used if isinstance(table.columns[name], Words)]
     telling = [trait.column for trait in traits if trait.used]
     chosen = set(list(dict.fromkeys([*texts[:2], *telling, *source.used]))[:7])
     names = [name for name in source.used if name in chosen]
@@ -187,8 +168,9 @@ def breakdown(source: InputTable, name: str, labels: Ints, k: int) -> Breakdown:
             for counts in (*table, totals)
         ]
     else:
+        assert isinstance(described, Amount)
         present = column.is_not_null().to_numpy()
-        values, labels = as_numbers(column)[present], labels[present]
+        values, labels = described.numbers(column)[present], labels[present]
         explained = variance_removed(labels, values)
         summaries = [
             {

@@ -3,7 +3,9 @@
 import numpy as np
 import polars as pl
 from scipy.special import entr
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from tenfold.columns.describe import box_of, describe_text, in_order, quantiles_of
 from tenfold.features.text import CountVectorizer
 from tenfold.models.bayes import MultinomialNB
 from tenfold.results.exploration import TargetRelation, TargetView
@@ -12,7 +14,6 @@ from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import thread_map
 from tenfold.search.engine import predict_folds
-from tenfold.tables.describe import box_of, describe_text, in_order, quantiles_of
 from tenfold.workflows.input_table import as_numbers, draw_rows
 
 _MOST_GROUPS = 30
@@ -167,7 +168,7 @@ class _Ranker:
         words = {
             label: [word.name for word in summary.words]
             for label, members in self._rows_of.items()
-            if (summary := describe_text(column.gather(members), limit=8))
+            if (summary := describe_text(column.gather(members), ENGLISH_STOP_WORDS, limit=8))
         }
         return TargetRelation(column.name, strength, {}, {}, words)
 

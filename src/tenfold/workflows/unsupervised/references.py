@@ -21,8 +21,8 @@ from scipy.stats import rankdata
 from sklearn.preprocessing import normalize
 
 from tenfold.base.matrices import dense
+from tenfold.columns.describe import FEW_VALUES
 from tenfold.runtime.arrays import Floats, Matrix
-from tenfold.tables.describe import FEW_VALUES
 from tenfold.workflows.unsupervised.space import RowSpace
 
 Outline = Literal["box", "blob"]

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.kind import Column
 from tenfold.features.encoder import TableEncoder
 from tenfold.inference.encoder.layout import Layout, Output
 from tenfold.inference.encoder.rows import TableRows
@@ -18,7 +20,6 @@ from tenfold.runtime.arrays import Array, Ints, Matrix, object_array
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
-from tenfold.tables.schema import Column
 from tenfold.workflows.data.copies import copy_sets
 from tenfold.workflows.input_table import InputTable
 
@@ -46,19 +47,23 @@ def shared_inputs(source: InputTable, seed: int) -> tuple[pl.DataFrame, list[Col
     return rows, columns, people
 
 
-def _is_a_coordinate(name: str, source: Column, role: str) -> bool:
-    if role == "word":
-        return name[len(source.name) + 2 :] not in ENGLISH_STOP_WORDS
+def _coordinates(encoder: Encoder, layout: Layout) -> Ints:
+    """Return the positions of the encoder's outputs that place a row."""
     # Flags for missing values and the cycles of a date would give their column extra votes.
-    return role == "category" or (role == "number" and (name == source.name or bool(source.form)))
+    cycles = {measure.name for measure in layout.measures if measure.role == "cycle"}
+
+    def is_kept(output: Output) -> bool:
+        if output.role == "word":
+            return output.name.removeprefix(f"{output.source}: ") not in ENGLISH_STOP_WORDS
+        return output.role == "category" or (output.role == "number" and output.name not in cycles)
+
+    return np.flatnonzero([is_kept(output) for output in encoder.outputs(layout)])
 
 
 def _with_parts_unscaled(encoder: Encoder, layout: Layout) -> Encoder:
     """Leave tags as 0 or 1, like levels, and a time on its circle, which counts as one number."""
     numbers = encoder.numbers
-    is_part = [
-        bool(m.part and m.column.form) for m in (layout.measures[i] for i in numbers.measures)
-    ]
+    is_part = [layout.measures[position].role in ("flag", "dial") for position in numbers.measures]
     plain = {"centre": 0.0, "unit": 0.5, "shift": 0.0, "gain": 1.0}
     changed: dict[str, Any] = {
         k: np.where(is_part, v, getattr(numbers, k)) for k, v in plain.items()
@@ -82,7 +87,8 @@ class RowSpace:
         max_words: int,
         people: Ints | None = None,
     ) -> Self:
-        for column in columns if scale == "none" else ():
+        amounts = [column for column in columns if isinstance(column, Amount)]
+        for column in amounts if scale == "none" else ():
             if max(-(column.low or 0), column.high or 0) > _LARGEST_UNSCALED:
                 remedy = f"Use {option('scale', 'z')}."
                 raise InputError(f"{quoted(column.name)} is too large to square. {remedy}")
@@ -95,11 +101,7 @@ class RowSpace:
             join_text=True,
         ).fit(replace(TableRows.of(rows, layout), units=people))
         roles = encoder.roles_
-        by_name = {column.name: column for column in columns}
-        # Texts that are taken together have a source of their own.
-        sources = [by_name.get(name) or Column(name, "text") for name in encoder.sources_]
-        outputs = zip(encoder.get_feature_names_out(), sources, roles, strict=True)
-        kept = np.flatnonzero([_is_a_coordinate(*output) for output in outputs])
+        kept = _coordinates(encoder.fitted_form(), layout)
         if not len(kept):
             raise InputError(
                 "No column is usable: the texts share no words. If a column holds labels, "
@@ -146,12 +148,12 @@ class RowSpace:
     def method(self, scale: str) -> str:
         """Say in words how the columns became coordinates."""
         numbers = f"Numbers were {SCALES[scale]}, with the median where one is missing."
-        has_time = any(column.form == "time" for column in self.layout.columns)
+        roles = {measure.role for measure in self.layout.measures}
         parts = [
             (self.n_numbers, numbers),
             (self.first_word - self.n_numbers, "Each level of a category became a 0 or 1."),
-            (len(self.layout.tagged), "Each tag became a 0 or 1."),
-            (has_time, "A time became a point on a circle."),
+            ("flag" in roles, "Each tag became a 0 or 1."),
+            ("dial" in roles, "A time became a point on a circle."),
             (self.n_words, f"Text became the TF-IDF weights of {self.n_words:,} common words."),
         ]
         return " ".join(sentence for present, sentence in parts if present)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tenfold.charts.ticks import shortest_period
+from tenfold.columns.cells import as_seconds
+from tenfold.columns.kind import Column
+from tenfold.columns.moment import Moment
+from tenfold.columns.ticks import shortest_step
 from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import FEWEST_SHARED, Assessment, Timeline
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
-from tenfold.tables.schema import Column
-from tenfold.tables.values.cells import as_scale
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.verdict.assess import Predicted
@@ -61,7 +62,7 @@ def with_failures(
     dataset, is_shareable = predicted.dataset, display.is_shareable
     inputs = [column.name for column in (*columns, *dataset.columns)]
     names = [display.time, dataset.time if dataset.time in inputs else None, *inputs]
-    dates = {name for name, column in dataset.table.columns.items() if column.kind == "date"}
+    dates = {name for name, column in dataset.table.columns.items() if isinstance(column, Moment)}
     date = next((name for name in names if name in dates), None)
     training = [part.dataset for part in validated]
     assessment = replace(
@@ -82,7 +83,7 @@ def with_failures(
 def timeline(
     predicted: Predicted, assessment: Assessment, name: str, is_shareable: bool
 ) -> Timeline | None:
-    seconds = as_scale(predicted.dataset.table.frame[name].gather(predicted.rows)).to_numpy()
+    seconds = as_seconds(predicted.dataset.table.frame[name].gather(predicted.rows))
     if not (dated := np.isfinite(seconds)).any():
         return None
     actual, expected = assessment.truth, predicted.answers
@@ -93,7 +94,7 @@ def timeline(
         actual, expected = actual == assessment.predicted, expected.max(axis=1)
     elif predicted.dataset.time == name and not is_shareable:
         most = _LONGEST_SERIES
-    period = shortest_period(seconds[dated], most + 1)
+    period = shortest_step(seconds[dated], most + 1)
     numbers, codes = np.unique(period.numbers(seconds[dated]), return_inverse=True)
     counts = np.bincount(codes)
     # A period that the rows barely reach into would swing the lines for no reason.

@@ -8,7 +8,6 @@ import polars as pl
 
 from tenfold.inference.predictors import Supervised
 from tenfold.results.assessment import Mistake
-from tenfold.tables.values.kinds import spell
 from tenfold.workflows.verdict.assess import Predicted
 
 _MISTAKES_SHOWN = 10
@@ -84,5 +83,5 @@ def _mistake(predicted: Predicted, place: int, guess: Any, copy: Sequence[str]) 
     if labels:
         confidence = float(predicted.answers[place, guess])
         return Mistake(number, labels[truth], labels[guess], confidence, cells)
-    actual, rounded = spell(target, float(truth)), spell(target, float(f"{guess:.4g}"))
+    actual, rounded = target.spell(float(truth)), target.spell(float(f"{guess:.4g}"))
     return Mistake(number, actual, rounded, None, cells)

@@ -3,30 +3,29 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from scipy import special
 
-from tenfold.charts.ticks import clock_unit, round_step, shortest_period
+from tenfold.columns.amount import Amount
+from tenfold.columns.category import UNSEEN
+from tenfold.columns.kind import Column
+from tenfold.columns.names import is_id_name
 from tenfold.inference.people import FEWEST_PEOPLE, people_by_code
 from tenfold.metrics.metric import Metric
 from tenfold.metrics.resampling import TIME_BLOCKS
 from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import FEWEST_SHARED, FEWEST_UNITS, Subgroup
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
+from tenfold.tables.identifiers import identifier_reason
 from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
-from tenfold.tables.schema import UNSEEN, Column
 from tenfold.tables.table import Cells, Table
-from tenfold.tables.values.cells import as_scale
-from tenfold.tables.values.identifiers import identifier_reason, is_id_name
-from tenfold.tables.values.kinds import spell
-from tenfold.tables.values.typed import ColumnReader
+from tenfold.tables.typed import typed_table
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.leaderboard import is_close
 from tenfold.workflows.selection.objective import Objective
@@ -34,7 +33,6 @@ from tenfold.workflows.verdict.assess import Predicted, estimates_of
 
 _MOST_LEVELS = 200
 _FEW_VALUES = 12
-_RANGES = 5
 _FEWEST_COMPARED = 10
 _FALSE_ALARMS = 0.05
 _MISSING, _RARE = "(missing)", "(rare values)"
@@ -58,13 +56,12 @@ class Grouping:
             alone = Cells(table.cells(name).to_frame(), table.row_numbers)
             kind = {n: how for n, how in (options.kind or {}).items() if table.find(n) == name}
             order = {n: how for n, how in (options.order or {}).items() if table.find(n) == name}
-            reader = ColumnReader(alone, replace(options, kind=kind, order=order))
-            table = reader.table(None, None, set())
+            table = typed_table(alone, replace(options, kind=kind, order=order))
         column, values = table.columns[name], table.frame[name]
         distinct = values.drop_nulls().n_unique()
-        is_amount = column.kind in ("number", "date") and distinct > _FEW_VALUES
+        is_amount = isinstance(column, Amount) and distinct > _FEW_VALUES
         is_binned = is_amount and not (
-            (column.kind == "number" and is_id_name(name))
+            (not column.is_time and is_id_name(name))
             or identifier_reason(table, name, distinct, lambda: len(values))
         )
         most = min(_MOST_LEVELS, max(len(values) // 2, _FEW_VALUES))
@@ -81,13 +78,11 @@ class Grouping:
         order = np.argsort(self.row_numbers)
         values = self.values.gather(order[np.searchsorted(self.row_numbers[order], row_numbers)])
         known = values.drop_nulls()
-        if not (self.is_binned and len(known)):
-            levels = [spell(self.column, value) for value in known.unique().sort()]
-            codes = known.rank("dense").to_numpy() - 1
-        elif self.column.kind == "date":
-            levels, codes = _periods(as_scale(known).to_numpy())
+        if self.is_binned and len(known) and isinstance(self.column, Amount):
+            levels, codes = self.column.bins(self.column.values(known))
         else:
-            levels, codes = _ranges(self.column, known.to_numpy())
+            levels = [self.column.spell(value) for value in known.unique().sort()]
+            codes = known.rank("dense").to_numpy() - 1
         positions = np.full(len(values), len(levels))
         positions[values.is_not_null().to_numpy()] = codes
         return [*levels, _MISSING], positions
@@ -104,34 +99,6 @@ class Grouping:
 
 def groupings(table: Table, names: Any, options: ReadOptions) -> list[Grouping]:
     return [Grouping.of(table, name, options) for name in as_names(names)]
-
-
-def _periods(seconds: Floats) -> tuple[list[str], Ints]:
-    period = shortest_period(seconds, _FEW_VALUES + 1)
-    numbers, codes = np.unique(period.numbers(seconds), return_inverse=True)
-    ends = (dict.fromkeys([period.label(n), period.label(n, last=True)]) for n in numbers)
-    return [" to ".join(pair) for pair in ends], codes
-
-
-def _ranges(column: Column, values: Floats) -> tuple[list[str], Ints]:
-    """Cut at round numbers near the quintiles, or as near as ties allow."""
-    distinct = np.unique(values)
-    lasts = np.quantile(values, np.arange(1, _RANGES) / _RANGES, method="lower")
-    lasts = np.unique(lasts[lasts < distinct[-1]]) if lasts[0] < distinct[-1] else distinct[-2:-1]
-    if not len(lasts):
-        return ["any number"], np.zeros(len(values), dtype=np.intp)
-    gaps = np.diff([distinct[0], *lasts, distinct[-1]])
-    least = 1 if (distinct % 1 == 0).all() else np.diff(distinct).min()
-    unit = clock_unit(5 * np.median(gaps)) if column.form == "duration" else 1
-    finest = np.maximum(np.minimum(gaps[:-1], gaps[1:]) / 5, least)
-    steps = unit * np.array([round_step(step / unit) for step in finest])
-    edges = np.unique([float(f"{x:.15g}") for x in (np.floor(lasts / steps + 1e-9) + 1) * steps])
-    texts = [spell(column, edge) for edge in edges.tolist()]
-    if len(set(texts)) < len(texts):
-        texts = [f"{edge:.15g}" for edge in edges]
-    middle = (f"{low} to under {high}" for low, high in pairwise(texts))
-    levels = [f"under {texts[0]}", *middle, f"{texts[-1]} or more"]
-    return levels, np.searchsorted(edges, values, side="right")
 
 
 def score_subgroups(

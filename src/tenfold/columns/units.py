@@ -100,6 +100,12 @@ def is_currency(unit: str) -> bool:
     return bool(re.fullmatch(CURRENCY, unit))
 
 
+def is_known_unit(unit: str) -> bool:
+    """Say whether a unit is none or a usual one, and not just a word that followed numbers."""
+    affixes = read_affixes(f"0 {unit}") if unit else None
+    return affixes is None or affixes.known
+
+
 @lru_cache(4096)
 def read_affixes(outline: str) -> Affixes | None:
     """Read a cell whose digits are replaced by 0, or return None if it is not a number.

@@ -1,30 +1,22 @@
 """Tell identifiers and row numbers from measurements that happen not to repeat."""
 
-import re
 from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
+from tenfold.columns.amount import Amount
+from tenfold.columns.calendar import compact_dates, is_likely_year, is_unix_time
+from tenfold.columns.category import Category
+from tenfold.columns.cells import filled
+from tenfold.columns.kind import Column
+from tenfold.columns.names import MEASUREMENTS, is_id_name, words_of
+from tenfold.columns.text import Words
 from tenfold.runtime.arrays import Floats
-from tenfold.tables.names import words_of
 from tenfold.tables.table import Table
-from tenfold.tables.values.cells import filled
 
-_ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "rownames", "rowname", "unnamed"}
-_ID_NAMES = re.compile(
-    r"#|index|idx|row|obs|no|nr|(row|line|record|serial|s|sl|sr)(no|num|number|index)"
-    r"|(row|user|customer|client|patient|passenger|order|item|product|sample|record|subject"
-    r"|case|account|employee|student|member|transaction|session|movie|loan)id"
-)
 # These end the names of identifiers ("account no"), but also of counts and categories.
 _SERIAL_WORDS = {"no", "nr", "num", "number", "code", "key", "ref", "serial"}
-_MEASURES = re.compile(
-    r"(age|amount|area|balance|cost|count|date|day|depth|distance|dose|duration|height|hour"
-    r"|income|length|minute|month|population|pop|price|quantity|rank|revenue|salary|sale|score"
-    r"|second|size|speed|temp|temperature|time|timestamp|total|value|volume|week|weight|width"
-    r"|year)s?"
-)
 _NEARLY_ALL = 0.95
 _FEW_REPEATS = 5
 _MOST_COPIES = 10
@@ -32,17 +24,11 @@ _MOST_COPIES = 10
 _ENOUGH_VALUES = 10
 
 
-def is_id_name(name: str) -> bool:
-    """Say whether a name announces an identifier.
-
-    >>> [is_id_name(name) for name in ("PassengerId", "user_id", "Row No.", "paid", "heat index")]
-    [True, True, True, False, False]
-    """
-    words = words_of(name)
-    if not words:
-        return False
-    leads = words[0] in _ID_WORDS and not _MEASURES.fullmatch(words[-1])
-    return leads or words[-1] in _ID_WORDS or bool(_ID_NAMES.fullmatch("".join(words)))
+def may_be_codes(column: Column, values: pl.Series) -> bool:
+    """Say whether a column's values could name rows or entities: words, or bare whole numbers."""
+    if isinstance(column, Amount):
+        return not (column.is_time or column.unit_name or (column.values(values) % 1 > 0).any())
+    return not (isinstance(column, Category) and column.is_ordered)
 
 
 def identifier_reason(
@@ -53,9 +39,7 @@ def identifier_reason(
     `distinct_rows` counts the rows with copies taken as one, since a copy repeats its identifier.
     """
     column, values = table.columns[name], filled(table.frame[name])
-    if column.kind == "date" or column.ordered or 2 * len(values) < table.frame.height:
-        return None
-    if column.kind == "number" and (column.form or column.unit or (values.to_numpy() % 1).any()):
+    if not may_be_codes(column, values) or 2 * len(values) < table.frame.height:
         return None
     enough = distinct >= _ENOUGH_VALUES
     unique = distinct >= _NEARLY_ALL * len(values)
@@ -69,9 +53,9 @@ def identifier_reason(
     first_unnamed = name in table.unnamed and name == table.frame.columns[0]
     if first_unnamed and column.table_width is None:
         return "holds the names of the rows"
-    if not enough or column.kind == "text":
+    if not enough or isinstance(column, Words):
         return None
-    if column.kind == "category":
+    if isinstance(column, Category):
         return "has a different code in nearly every row"
     return _serial_reason(
         name, values.unique(maintain_order=True).to_numpy(), table.frame.width, first_unnamed
@@ -82,11 +66,16 @@ def _serial_reason(name: str, numbers: Floats, width: int, first_unnamed: bool) 
     """Judge distinct whole numbers, given in the order of the file."""
     words = words_of(name)
     low, high = float(numbers.min()), float(numbers.max())
-    if low < 0 or name in ("x", "t") or any(map(_MEASURES.fullmatch, words)):
+    if low < 0 or name in ("x", "t") or any(map(MEASUREMENTS.fullmatch, words)):
         return None
     if words and words[-1] in _SERIAL_WORDS:
         return "is named like a serial number and does not repeat"
-    if are_times(low, high):
+    ends = np.array([low, high])
+    if (
+        is_likely_year(ends).all()
+        or is_unix_time(ends).all()
+        or np.isfinite(compact_dates(ends)).all()
+    ):
         return None
     steps = np.diff(np.sort(numbers))
     if steps.min() == steps.max() and (steps[0] > 1 or width <= 2):
@@ -101,13 +90,6 @@ def _serial_reason(name: str, numbers: Floats, width: int, first_unnamed: bool) 
     if first_unnamed and _looks_issued(numbers):
         return "comes first and has a different long number in each row"
     return None
-
-
-def are_times(low: float, high: float) -> bool:
-    """Recognise years, dates written as 20240131, and Unix times from seconds to nanoseconds."""
-    unix = [(6e8 * k, 2.5e9 * k) for k in (1, 1e3, 1e6, 1e9)]
-    spans = [(1700, 2100), (19000101, 21001231), *unix]
-    return any(start <= low and high <= end for start, end in spans)
 
 
 def _looks_issued(numbers: Floats) -> bool:

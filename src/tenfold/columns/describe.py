@@ -1,25 +1,21 @@
 """Summaries of one column, over all its rows, with R's conventions."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from tenfold.results.summaries import (
     BinCounts,
     Box,
     CategorySummary,
-    DateSummary,
     Level,
     NumberSummary,
     TextSummary,
 )
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.threads import check_cancelled
-from tenfold.tables.values.dates import spell_date
 
 FEW_VALUES = 12
 _OUTLIERS_SHOWN = 40
@@ -207,8 +203,10 @@ def describe_tags(cells: pl.Series, limit: int = 30) -> CategorySummary | None:
     return CategorySummary(len(cells), _levels(top, len(cells)), len(counts) - len(top), others)
 
 
-def describe_text(cells: pl.Series, limit: int = 15) -> TextSummary | None:
-    """Measure the texts and find their commonest words, leaving out English stop words."""
+def describe_text(
+    cells: pl.Series, stop_words: Collection[str], limit: int = 15
+) -> TextSummary | None:
+    """Measure the texts and find their commonest words, leaving out the stop words."""
     cells = cells.drop_nulls().alias("name")
     if cells.is_empty():
         return None
@@ -219,7 +217,7 @@ def describe_text(cells: pl.Series, limit: int = 15) -> TextSummary | None:
         n_words += float(words.list.len().sum())
         tallies.append(words.list.unique().explode().drop_nulls().value_counts())
     word = pl.col("name")
-    is_content = word.str.contains(r"\p{L}.|[^\x00-\x7f]") & ~word.is_in(sorted(ENGLISH_STOP_WORDS))
+    is_content = word.str.contains(r"\p{L}.|[^\x00-\x7f]") & ~word.is_in(sorted(stop_words))
     counts = pl.concat(tallies).group_by("name").sum().filter(is_content)
     lengths = cells.str.len_chars().to_numpy()
     return TextSummary(
@@ -230,13 +228,3 @@ def describe_text(cells: pl.Series, limit: int = 15) -> TextSummary | None:
         mean_words=n_words / len(cells),
         words=_levels(_commonest(counts, limit), len(cells)),
     )
-
-
-def describe_dates(cells: pl.Series) -> DateSummary | None:
-    ordered = cells.drop_nulls().sort()
-    if ordered.is_empty():
-        return None
-    marks: list[Any] = [ordered[place] for place in (0, (len(ordered) - 1) // 2, -1)]
-    first, median, last = map(spell_date, marks)
-    days = (marks[2] - marks[0]).total_seconds() / 86400
-    return DateSummary(len(ordered), first, median, last, days)

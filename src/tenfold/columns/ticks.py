@@ -33,11 +33,6 @@ def round_ticks(low: float, high: float, most: int = 6) -> Floats:
     return np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1.0) * step
 
 
-def clock_unit(seconds: float) -> int:
-    """Return the second, minute or hour in which a duration's range has its round numbers."""
-    return 3_600 if seconds > 5 * 3_600 else 60 if seconds > 5 * 60 else 1
-
-
 def tick_labels(values: ArrayLike) -> list[str]:
     """Write ticks that stand alone, with no offset or power of ten in a corner.
 
@@ -60,7 +55,7 @@ def tick_labels(values: ArrayLike) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Period:
+class Step:
     """So many of NumPy's `unit`, counted from `origin` of them after the start of 1970."""
 
     name: str
@@ -84,35 +79,35 @@ class Period:
         return str(np.datetime64(units, self.unit).astype(f"M8[{shown}]")).replace("T", " ")
 
 
-_PERIODS = (
-    Period("second", "s"),
-    Period("quarter of a minute", "s", 15),
-    Period("minute", "m"),
-    Period("five minutes", "m", 5),
-    Period("quarter of an hour", "m", 15),
-    Period("hour", "h"),
-    Period("six hours", "h", 6),
-    Period("day", "D"),
-    Period("week", "D", 7, 4),
-    Period("month", "M"),
-    Period("quarter", "M", 3),
-    Period("year", "Y"),
-    *(Period(f"{years} years", "Y", years, 30) for years in (5, 10, 50, 100, 500, 2000)),
+_STEPS = (
+    Step("second", "s"),
+    Step("quarter of a minute", "s", 15),
+    Step("minute", "m"),
+    Step("five minutes", "m", 5),
+    Step("quarter of an hour", "m", 15),
+    Step("hour", "h"),
+    Step("six hours", "h", 6),
+    Step("day", "D"),
+    Step("week", "D", 7, 4),
+    Step("month", "M"),
+    Step("quarter", "M", 3),
+    Step("year", "Y"),
+    *(Step(f"{years} years", "Y", years, 30) for years in (5, 10, 50, 100, 500, 2000)),
 )
 
 
-def shortest_period(seconds: ArrayLike, most: int) -> Period:
+def shortest_step(seconds: ArrayLike, most: int) -> Step:
     """Return the shortest period of which no more than `most` reach over all the moments.
 
     Dates without a time of day get nothing shorter than a day.
 
-    >>> shortest_period([0, 86_400 * 200], most=12).name
+    >>> shortest_step([0, 86_400 * 200], most=12).name
     'month'
     """
     moments = np.asarray(seconds)
     has_hours, ends = (moments % 86_400).any(), [moments.min(), moments.max()]
-    periods = (period for period in _PERIODS if has_hours or period.unit in "DMY")
-    return next((own for own in periods if np.ptp(own.numbers(ends)) < most), _PERIODS[-1])
+    periods = (period for period in _STEPS if has_hours or period.unit in "DMY")
+    return next((own for own in periods if np.ptp(own.numbers(ends)) < most), _STEPS[-1])
 
 
 def date_ticks(low: float, high: float) -> dict[float, str]:
@@ -121,7 +116,7 @@ def date_ticks(low: float, high: float) -> dict[float, str]:
     >>> list(date_ticks(0, 86_400 * 200).values())[:2]
     ['1970-01', '1970-02']
     """
-    period = shortest_period([low, high], most=13)
+    period = shortest_step([low, high], most=13)
     first, last = period.numbers([low, high])
     numbers = np.arange(first, last + 1)
     starts = period.starts(numbers).tolist()

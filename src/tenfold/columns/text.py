@@ -1,0 +1,98 @@
+"""Free text, which models read as words."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from tenfold.columns.cells import MISSING, SAMPLE_SIZE, Cells
+from tenfold.columns.describe import describe_text
+from tenfold.columns.kind import Column, NotPlainError, Reading
+from tenfold.results.summaries import ColumnSummary
+from tenfold.runtime.arrays import Array, Floats, object_array
+
+# Scripts without spaces have a word to about every two characters.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Khmer}\p{Lao}\p{Myanmar}"
+_WORD = rf"[{_UNSPACED}]{{1,2}}|\p{{L}}[^\s{_UNSPACED}]*"
+# Cells of at least so many words on average are text if more than so many of them differ. The
+# answers of a survey are long too, but few.
+_MOST_LEVELS_BY_WORDS = {5: 10, 3: 50}
+# Cells of about two words, such as titles, are text only if there are many and most differ.
+_SHORT_WORDS, _MANY_SHORT = 1.8, 20
+_MISSING = frozenset(MISSING)
+
+
+@dataclass(frozen=True)
+class Words(Column):
+    """What text and tags share: a value is a string of words, or None."""
+
+    directions = ("shorter", "longer")
+    gap_treatment = ""
+    # What stands between the words of a value, and what one of them is called.
+    separator: ClassVar[str]
+    noun: ClassVar[str]
+
+    def read(self, cells: Cells) -> Reading:
+        return Reading(cells.spread(object_array(list(map(self.read_one, cells.texts)))), {})
+
+    def read_one(self, cell: object) -> str | None:
+        if not isinstance(cell, str | None):
+            raise NotPlainError
+        text = (cell or "").strip()
+        return None if text in _MISSING else text
+
+    def series(self, values: Array) -> pl.Series:
+        return pl.Series(self.name, values.tolist(), dtype=pl.String)
+
+    def values(self, series: pl.Series) -> Array:
+        return object_array(series.to_list())
+
+    def numbers(self, series: pl.Series) -> Floats:
+        """A value stands for its length."""
+        return series.str.len_chars().cast(pl.Float64).to_numpy()
+
+
+@dataclass(frozen=True)
+class Text(Words):
+    """A column of varied cells of several words.
+
+    >>> Text.recognises(Cells("x", ["see you at six", "call me when you can", "on my way home"]))
+    True
+    >>> Text.recognises(Cells("x", ["less than a year", "more than a year"] * 3))
+    False
+    """
+
+    kind = "text"
+    treatment = "as words"
+    separator = " "
+    noun = "word"
+
+    @classmethod
+    def recognises(cls, cells: Cells) -> bool:
+        if cells.dtype != pl.String:
+            return False
+        distinct = distinct_values(cells)
+        if not distinct:
+            return False
+        sample = pl.Series(distinct[:: len(distinct) // SAMPLE_SIZE + 1])
+        n_words = float(np.mean(sample.str.count_matches(_WORD).to_numpy()))
+        is_varied = 2 * len(distinct) > cells.is_filled.sum()
+        for least_words, most_levels in _MOST_LEVELS_BY_WORDS.items():
+            if n_words >= least_words:
+                return bool(is_varied or len(distinct) > most_levels)
+        return bool(n_words >= _SHORT_WORDS and is_varied and len(distinct) > _MANY_SHORT)
+
+    def read(self, cells: Cells) -> Reading:
+        texts = [None if text in _MISSING else text for text in cells.texts]
+        return Reading(cells.spread(object_array(texts)), {})
+
+    def summarise(
+        self, series: pl.Series, quantiles: Sequence[float], stop_words: Collection[str]
+    ) -> ColumnSummary | None:
+        return describe_text(series, stop_words)
+
+
+def distinct_values(cells: Cells) -> list[str]:
+    return [text for text in dict.fromkeys(cells.texts) if text not in _MISSING]
