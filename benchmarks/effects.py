@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import statsmodels.api as sm
+from scipy.signal import lfilter
 from scipy.special import expit
 from scipy.stats import norm, poisson
 
@@ -19,6 +20,7 @@ import tenfold
 Random = np.random.Generator
 SLOPES = np.array([0.5, -0.3, 0.0])
 N_ROWS, N_GROUPS = 480, 40
+SERIES = [(365, 0), (365, 0.5), (365, 0.9), (365, 1), (2000, 0.9), (100, 0.9), (40, 0.8)]
 
 
 def shared_noise(rng: Random, groups: np.ndarray) -> np.ndarray:
@@ -87,6 +89,22 @@ def coverage(tables: int, n_groups: int) -> None:
         print(f"{name:38}{''.join(f'{share:8.1%}' for share in held / tables)}   {dict(kinds)}")
 
 
+def series(tables: int) -> None:
+    print("Unrelated series with p < 0.05: by default, and with classical errors")
+    for n_rows, correlation in SERIES:
+        alarms = Counter()
+        for seed in range(tables):
+            shocks = np.random.default_rng(seed).normal(size=(2, n_rows + 200))
+            x, y = lfilter([1], [1, -correlation], shocks)[:, -n_rows:]
+            days = np.datetime64("2020-01-01") + np.arange(n_rows)
+            frame = pl.DataFrame({"day": days, "x": x, "y": y})
+            for errors in ("auto", "classical"):
+                found = tenfold.effects(frame, "y", errors=errors, jobs=1)
+                alarms[errors] += found.term("x").p_value < 0.05
+        shares = " | ".join(f"{count / tables:.1%}" for count in alarms.values())
+        print(f"| {n_rows:,} rows, correlation {correlation} | {shares} |")
+
+
 def speed(n_rows: int, repeats: int) -> None:
     """We get a frame and do the whole job, checks included. statsmodels gets a design matrix."""
     rng = np.random.default_rng(0)
@@ -126,15 +144,17 @@ def timed(work: Callable[[], np.ndarray]) -> tuple[float, float, np.ndarray]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["coverage", "speed"], nargs="?")
+    parser.add_argument("part", choices=["coverage", "series", "speed"], nargs="?")
     parser.add_argument("--tables", type=int, default=400)
     parser.add_argument("--groups", type=int, default=N_GROUPS)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    if options.part != "speed":
+    if options.part in (None, "coverage"):
         coverage(options.tables, options.groups)
-    if options.part != "coverage":
+    if options.part in (None, "series"):
+        series(options.tables)
+    if options.part in (None, "speed"):
         speed(options.rows, options.repeats)
 
 

@@ -187,22 +187,6 @@ def test_unequal_variance_gets_robust_errors(spread):
     assert_agrees(found, sm.OLS(y, X).fit(cov_type="HC3"))
 
 
-@pytest.mark.parametrize("family", ["binomial", "poisson"])
-def test_whole_weights_count_as_repeated_rows_and_others_have_no_scale(family):
-    frame, _, y = study(family)
-    counts = np.random.default_rng(1).integers(1, 5, len(y))
-
-    def errors(weights):
-        found = tenfold.effects(frame.with_columns(w=weights), "y", weights="w", family=family)
-        return values(found, "std_error")
-
-    repeated = tenfold.effects(
-        frame[np.repeat(np.arange(len(y)), counts)], "y", family=family, errors="classical"
-    )
-    assert_allclose(errors(counts), values(repeated, "std_error"))
-    assert_allclose(errors(counts * 1000), errors(counts / 7))
-
-
 def test_an_empty_cell_of_a_two_by_two_table_gets_half_a_row_in_each():
     frame = pl.DataFrame({"arm": ["a"] * 20 + ["b"] * 12, "y": [1] * 7 + [0] * 25})
 

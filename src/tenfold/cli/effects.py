@@ -35,8 +35,14 @@ def effects(
         list[str] | None, Option(metavar="A:B", help="Add a product term. Can be repeated.")
     ] = None,
     weights: Annotated[str | None, _column("Row weights.")] = None,
+    weights_are: Annotated[
+        Literal["counts", "survey", "precision"] | None,
+        Option(help="Counts of equal rows, sampling weights, or inverse variances."),
+    ] = None,
     exposure: Annotated[str | None, _column("The time or size behind each count.")] = None,
-    group: Annotated[str | None, _column("Rows that share it may go together.")] = None,
+    group: Annotated[
+        list[str] | None, _column("Rows that share it may go together. Repeat it for a pair.")
+    ] = None,
     positive: Annotated[
         str | None, Option(metavar="LABEL", help="The class whose odds are given.")
     ] = None,

@@ -36,7 +36,7 @@ def forest(terms: Sequence[EffectTerm], xlabel: str = "", *, ax: Axes | None = N
 
     Ratios go on a log scale. A number's effect is that of a round step, which its label gives.
     """
-    terms = [term for term in terms if term.column is not None and term.estimate is not None]
+    terms = [term for term in terms if term.column is not None and term.low is not None]
     ax = axes(ax, xlabel, size=(6.0, 1.0 + 0.42 * len(terms)))
     are_ratios = any(term.ratio is not None for term in terms)
     none = float(are_ratios)

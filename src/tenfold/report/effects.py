@@ -27,8 +27,8 @@ def measure(result: EffectsResult) -> str:
 
 
 def clearest(result: EffectsResult, limit: int) -> list[EffectTerm]:
-    """Return the estimated terms with the smallest p-values, in the table's order."""
-    terms = [term for term in result.terms[1:] if term.estimate is not None]
+    """Return the tested terms with the smallest p-values, in the table's order."""
+    terms = [term for term in result.terms[1:] if term.p_value is not None]
     chosen = sorted(range(len(terms)), key=lambda place: terms[place].p_value or 0)[:limit]
     return [terms[place] for place in sorted(chosen)]
 

@@ -62,8 +62,9 @@ def with_interval(term: EffectTerm, step: float | None = None) -> tuple[str, str
     ('1,234', '(969 to 1,500)')
     """
     values = bounds_of(term, step or (term.step if term.shown_per else 1.0)).tolist()
-    width = values[2] - values[1]
-    finest = min(width, max(map(abs, values)) / 10)
+    has_interval = term.low is not None
+    width = values[2] - values[1] if has_interval else abs(values[0])
+    finest = min(width, np.nanmax(np.abs(values), initial=0) / 10)
     decimals = 1 - math.floor(math.log10(finest)) if 0 < finest < math.inf else 99
 
     def write(value: float) -> str:
@@ -74,12 +75,12 @@ def with_interval(term: EffectTerm, step: float | None = None) -> tuple[str, str
         return f"{value:,.{places}f}".replace("-", "−")
 
     size, low, high = map(write, values)
-    return size, f"({low} to {high})"
+    return size, f"({low} to {high})" if has_interval else ""
 
 
 @dataclass(frozen=True)
 class JointTest:
-    """Wald's test that all `df` terms of a column are zero. `statistic` is its chi-square."""
+    """The test that all `df` terms of a column are zero. `statistic` is its chi-square."""
 
     column: str
     df: int
@@ -125,8 +126,9 @@ class ResidualRanges:
 class EffectsResult:
     """`ratio` is "odds", "rate" or None. `outcome` is the target, with its positive class if any.
 
-    `errors` is classical, quasi_poisson, robust or clustered, and `method` says what was done and
-    why. `explained` is R², or for the other families the share of the deviance.
+    `errors` is classical, quasi_poisson, robust, serial or clustered, and `method` says what was
+    done and why. `group` is a column, or a list of several. `explained` is R², or for the other
+    families the share of the deviance.
     """
 
     target: str
@@ -141,7 +143,8 @@ class EffectsResult:
     errors: str
     firth: bool
     method: list[str]
-    group: str | None
+    weights_are: str | None
+    group: str | list[str] | None
     n_groups: int | None
     dispersion: float | None
     explained: float

@@ -9,24 +9,26 @@ from typing import Any
 
 import polars as pl
 
-from tenfold.models.glm.families import GLM_FAMILIES
+from tenfold.models.glm.families import GAUSSIAN, GLM_FAMILIES
 from tenfold.models.glm.fitting import null_deviance
 from tenfold.results.effects import EffectsResult, with_interval
 from tenfold.results.progress import Progress
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.threads import using_threads
-from tenfold.tables.names import as_names
+from tenfold.tables.names import as_name, as_names
 from tenfold.tables.writing import write_rows
-from tenfold.workflows.input_table import open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.regression import diagnosis, sentences
 from tenfold.workflows.regression.estimation import estimate_terms, regress
+from tenfold.workflows.regression.opening import ColumnChoices, open_inputs
 from tenfold.workflows.regression.sample import (
+    WEIGHT_MEANINGS,
     RegressionRoles,
     complete_rows,
     leave_out_unusable,
+    meaning_of_weights,
     notice_entity,
     read_response,
 )
@@ -53,7 +55,7 @@ class Effects(EffectsResult, Outcome):
                 "joint_p_value": joint.get(term.column or ""),
                 "unit": term.unit or None,
                 "formatted": term.note
-                or " ".join(with_interval(term)) + (term.shown_per and f" per {term.per}"),
+                or " ".join(with_interval(term)).strip() + (term.shown_per and f" per {term.per}"),
             }
             for term in self.terms
         ]
@@ -69,6 +71,7 @@ class Effects(EffectsResult, Outcome):
         return {
             "verdict": " ".join(self.verdict),
             **{name: getattr(self, name) for name in (*plain, "group", "n_groups", "dispersion")},
+            "weights_are": self.weights_are,
             "explained": self.explained,
             "rows": {"read": self.rows_read, "used": self.rows, "missing": self.missing},
             "terms": [asdict(term) for term in self.terms],
@@ -82,16 +85,29 @@ class Effects(EffectsResult, Outcome):
         write_rows(self.frame, folder / "effects.csv")
 
 
-def _check_options(family: str | None, errors: str, level: float, group: object) -> None:
-    for keyword, value, allowed in (("family", family, GLM_FAMILIES), ("errors", errors, ERRORS)):
+def _check_options(
+    family: str | None,
+    errors: str,
+    level: float,
+    weights_are: str | None,
+    given: Mapping[str, list[str]],
+) -> None:
+    for keyword, value, allowed in (
+        ("family", family, GLM_FAMILIES),
+        ("errors", errors, ERRORS),
+        ("weights_are", weights_are, WEIGHT_MEANINGS),
+    ):
         if value is not None and value not in allowed:
             raise InputError(
                 f"{option(keyword)} must be one of {', '.join(allowed)}; got {value!r}."
             )
     if not (isinstance(level, Real) and 0 < level < 1):
         raise InputError(f"{option('level')} must be a share such as 0.95, got {level!r}.")
-    if errors == "classical" and group is not None:
-        raise InputError(f"{option('group')} gives robust errors. Leave out {option('errors')}.")
+    if weights_are and not given["weights"]:
+        raise InputError(f"{option('weights_are')} needs a column of {option('weights')}.")
+    if errors == "classical" and (given["group"] or weights_are == "survey"):
+        cause = option("group") if given["group"] else option("weights_are", "survey")
+        raise InputError(f"{cause} gives robust errors. Leave out {option('errors')}.")
 
 
 def effects(
@@ -102,8 +118,9 @@ def effects(
     reference: Mapping[str, object] | None = None,
     interaction: Sequence[str | tuple[str, str]] = (),
     weights: str | None = None,
+    weights_are: str | None = None,
     exposure: str | None = None,
-    group: str | None = None,
+    group: str | Sequence[str] | None = None,
     positive: object = None,
     level: float = 0.95,
     errors: str = "auto",
@@ -129,7 +146,11 @@ def effects(
         Products of two inputs, each as "A:B".
     weights, exposure, group
         Columns of row weights; of the time or size that each count was observed over; and of the
-        entity that each row belongs to, for cluster-robust errors.
+        entity that each row belongs to, for cluster-robust errors. Several columns may make
+        up the group. Name it in `include` too, to give each group its own term.
+    weights_are
+        "counts" of equal rows, "survey" for sampling weights, or "precision" for inverse variances.
+        Whole numbers could be any of these, so they need it.
     positive
         The class whose odds are given.
     level
@@ -148,25 +169,30 @@ def effects(
     'Each 1 more in dose is associated with a change of +1.99 in growth (1.80 to 2.18).'
     """
     options = {"target": target, **changed_options(effects, locals())}
-    _check_options(family, errors, level, group)
-    given = {"target": target, "weights": weights, "exposure": exposure, "group": group}
+    given = {"target": target, "weights": weights, "exposure": exposure}
+    names = {role: [] if name is None else [as_name(name)] for role, name in given.items()}
+    names["group"] = as_names(group)
+    _check_options(family, errors, level, weights_are, names)
+    choices = ColumnChoices(names, *map(as_names, (drop, include, only, copy)))
     with using_threads(jobs):
-        reserved = {name: f"the {role}" for role, name in given.items() if name is not None}
-        source = open_table(data, drop, include, only, copy, reading, progress, reserved=reserved)
-        roles = RegressionRoles.of(source, given)
+        source, insisted = open_inputs(data, choices, reading, progress)
+        roles = RegressionRoles.of(source, target, weights, exposure, names["group"])
+        roles = replace(roles, weights_are=meaning_of_weights(source, roles, weights_are, errors))
         interactions = find_interactions(source, interaction)
-        named = [*as_names(include), *(reference or ()), *chain(*interactions)]
-        insisted = {*source.used} if only else {*map(source.table.find, named)}
-        if roles.group is None and errors != "classical":
+        insisted.update(map(source.table.find, chain(reference or (), *interactions)))
+        if not roles.group and errors != "classical":
             roles = replace(roles, group=notice_entity(source, roles, insisted))
         leave_out_unusable(source, insisted)
         rows = complete_rows(source, roles)
         response = read_response(rows, roles, family, positive)
-        regressors = make_terms(source, rows.frame, reference or {}, interactions)
-        regression = regress(source, regressors, response, rows)
-        uncertainty = choose_errors(regression, roles, rows.groups, errors)
-        terms, tests = estimate_terms(regression, uncertainty.covariance, level)
-        fit, curves = regression.fit, diagnosis.find_curves(regression, rows)
+        if roles.weights and not roles.weights_are:
+            is_linear = response.family is GAUSSIAN
+            roles = replace(roles, weights_are="precision" if is_linear else "survey")
+        regressors = make_terms(source, rows.frame, reference or {}, interactions, insisted)
+        regression = regress(source, regressors, response, roles, rows)
+        uncertainty = choose_errors(source, regression, roles, rows, errors)
+        terms, tests = estimate_terms(regression, uncertainty.covariance, rows.groups, level)
+        fit, curves = regression.fit, diagnosis.find_curves(regression, rows, uncertainty)
         source.log.add(diagnosis.fit_findings(regression, roles, rows, uncertainty))
         source.log.add(diagnosis.curve_findings(curves))
         diagnostics = diagnosis.row_diagnostics(source, fit, rows, uncertainty)
@@ -184,8 +210,9 @@ def effects(
         joint_tests=tests,
         errors=uncertainty.kind,
         firth=fit.is_firth,
-        method=sentences.method(fit, roles, uncertainty),
-        group=roles.group,
+        method=sentences.method(fit, roles, uncertainty, terms),
+        weights_are=roles.weights_are,
+        group=list(roles.group) if len(roles.group) > 1 else next(iter(roles.group), None),
         n_groups=None if rows.groups is None else int(rows.groups.max()) + 1,
         dispersion=uncertainty.dispersion,
         explained=1 - fit.data.deviance(fit.linear) / null_deviance(fit.data),

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from tenfold.models.glm.covariance import EXACTLY_FITTED, group_sums
+from tenfold.models.glm.families import GAUSSIAN
 from tenfold.models.glm.fitting import GlmFit
 from tenfold.runtime.arrays import Floats, Ints
 
@@ -21,24 +22,28 @@ def overdispersion_p(fit: GlmFit, df: float, counts: Floats | float = 1.0) -> fl
     return float(special.chdtrc(freedom, fit.pearson @ fit.pearson * freedom / df))
 
 
-def unequal_variance_p(fit: GlmFit, rows: Ints) -> float:
+def unequal_variance_p(fit: GlmFit, rows: Ints, counts: Floats | float = 1.0) -> float:
     """Test whether squared residuals follow a column, the fit, the weights or a row's pull.
 
     A row's pull on a coefficient is what makes unequal variance bias its standard error. The
     smallest p-value is multiplied by the number of tests.
     """
-    rows = rows[fit.leverage[rows] < EXACTLY_FITTED]
-    X, squares = fit.data.X[rows], fit.pearson[rows] ** 2 / (1 - fit.leverage[rows])
-    pulls = (fit.solve.whitened(X) @ fit.solve.root[1:].T) ** 2 * fit.solve.weights[rows, None]
-    suspects = np.column_stack([X, pulls, fit.linear[rows], fit.data.weights[rows]])
+    rows = rows[(fit.leverage / counts)[rows] < EXACTLY_FITTED]
+    X, counts = fit.data.X[rows], np.broadcast_to(counts, fit.linear.shape)[rows]
+    squares = fit.pearson[rows] ** 2 / (counts - fit.leverage[rows])
+    pulls = (fit.solve.whitened(X) @ fit.solve.root[1:].T) ** 2
+    pulls *= (fit.solve.weights[rows] / counts)[:, None]
+    suspects = np.column_stack([X, pulls, fit.linear[rows], fit.data.weights[rows] / counts])
     sizes = np.abs(suspects).max(axis=0)
     varies = np.ptp(suspects, axis=0) > 1e-9 * sizes
     if not (varies.any() and np.ptp(squares)):
         return 1.0
     suspects, squares = suspects[:, varies] / sizes[varies], squares / squares.max()
-    suspects -= suspects.mean(axis=0)
-    correlations = squares @ suspects / (len(rows) * squares.std() * suspects.std(axis=0))
-    return min(1.0, len(correlations) * special.chdtrc(1, len(rows) * (correlations**2).max()))
+    suspects -= np.average(suspects, axis=0, weights=counts)
+    squares -= np.average(squares, weights=counts)
+    explained = ((counts * squares) @ suspects) ** 2 / (counts @ suspects**2)
+    statistic = counts.sum() * explained.max() / (counts @ squares**2)
+    return min(1.0, len(explained) * special.chdtrc(1, statistic))
 
 
 def curvature_p(fit: GlmFit, columns: list[int], rows: Ints, groups: Ints | None) -> Floats:
@@ -54,14 +59,23 @@ def curvature_p(fit: GlmFit, columns: list[int], rows: Ints, groups: Ints | None
     scores = left[:, :-1] * left[:, -1:]
     if groups is not None:
         scores = group_sums(scores, groups[rows])
-    scores /= np.maximum(np.abs(scores).max(axis=0), np.finfo(float).tiny)
     p_values = np.ones(len(columns))
     for place in range(len(columns)):
-        pair = scores[:, place :: len(columns)]
-        solved, _, rank, _ = np.linalg.lstsq(pair.T @ pair, pair.sum(axis=0))
-        if rank:
-            p_values[place] = special.chdtrc(rank, pair.sum(axis=0) @ solved)
+        pair = slice(place, 2 * len(columns), len(columns))
+        total = scores[:, pair].sum(axis=0)
+        p_values[place] = _score_p(total, scores[:, pair])
+        if fit.data.family is not GAUSSIAN:
+            # Rows that are foretold almost surely have tiny residuals of one sign. Only the
+            # family's own variance shows that these are no evidence.
+            p_values[place] = max(p_values[place], _score_p(total, left[:, pair]))
     return p_values
+
+
+def _score_p(total: Floats, parts: Floats) -> float:
+    """Test a score whose covariance is `parts.T @ parts`."""
+    sizes = np.maximum(np.abs(parts).max(axis=0), np.finfo(float).tiny)
+    solved, _, rank, _ = np.linalg.lstsq((parts / sizes).T @ (parts / sizes), total / sizes)
+    return float(special.chdtrc(rank, total / sizes @ solved)) if rank else 1.0
 
 
 def _terciles(values: Floats) -> Floats:

@@ -33,27 +33,23 @@ class Covariance:
     def errors(self) -> Floats:
         return np.sqrt(self.matrix.diagonal())
 
-    def margins(self, level: float) -> Floats:
-        return special.stdtrit(self.df, (1 + level) / 2) * self.errors
-
-    def p_values(self, coef: Floats) -> Floats:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return 2 * special.stdtr(self.df, -np.abs(coef / self.errors))
-
     def joint_test(self, coef: Floats, places: Ints) -> tuple[float, float]:
-        """Return Wald's chi-square for these coefficients all being zero, and its p-value.
-
-        With finite degrees of freedom the p-value is that of F. Too few groups give NaN.
-        """
-        errors, count, df = self.errors[places], len(places), self.df[places].mean()
+        """Return Wald's chi-square for these all being zero, and p. Too few groups give NaN."""
+        errors = self.errors[places]
         if not errors.all():
             return np.nan, np.nan
         correlation = self.matrix[np.ix_(places, places)] / errors / errors[:, None]
         z = coef[places] / errors
         solved, _, rank, _ = np.linalg.lstsq(correlation, z, rcond=1e-11)
-        wald = float(z @ solved) if rank == count else np.nan
-        p = special.chdtrc(count, wald) if np.isinf(df) else special.fdtrc(count, df, wald / count)
-        return wald, float(p)
+        wald = float(z @ solved) if rank == len(places) else np.nan
+        return wald, joint_p_value(wald, self.df[places])
+
+
+def joint_p_value(statistic: float, df: Floats) -> float:
+    """Refer a chi-square to F, given the degrees of freedom of each coefficient that it tests."""
+    if np.isinf(df.mean()):
+        return float(special.chdtrc(len(df), statistic))
+    return float(special.fdtrc(len(df), df.mean(), statistic / len(df)))
 
 
 def dispersion(fit: GlmFit, df: float) -> float:
@@ -83,10 +79,10 @@ def robust_covariance(fit: GlmFit, counts: Floats | float = 1.0) -> Covariance:
 
     blocks, root = row_blocks(len(sizes), BLOCK_ROWS), fit.solve.root
     meat = sum(thread_map(of_blocks, [blocks[start::8] for start in range(min(8, len(blocks)))]))
-    return _sandwich(fit, root @ meat @ root.T, np.full(len(root), float(df)))
+    return sandwich(fit, root @ meat @ root.T, np.full(len(root), float(df)))
 
 
-def clustered_covariance(fit: GlmFit, groups: Ints) -> Covariance:
+def clustered_covariance(fit: GlmFit, groups: Ints, df_residual: float) -> Covariance:
     """Let the rows of a group, numbered from 0, go together in any way (CR1).
 
     A coefficient that rests on few of the groups gets as few degrees of freedom.
@@ -101,8 +97,20 @@ def clustered_covariance(fit: GlmFit, groups: Ints) -> Covariance:
         totals[span] += group_sums(pulls * fit.scores[rows, None], present - present[0])
         shares[span] += group_sums(pulls**2 * fit.solve.weights[rows, None], present - present[0])
     effective = 1 / ((shares / shares.sum(axis=0)) ** 2).sum(axis=0)
-    correction = n_groups / (n_groups - 1) * (n_rows - 1) / (n_rows - fit.rank)
-    return _sandwich(fit, correction * totals.T @ totals, np.maximum(effective - 1, 1.0))
+    correction = n_groups / (n_groups - 1) * (df_residual + fit.rank - 1) / df_residual
+    return sandwich(fit, correction * totals.T @ totals, np.maximum(effective - 1, 1.0))
+
+
+def group_intercepts(fit: GlmFit, groups: Ints) -> list[int]:
+    """Where each group has its own intercept, return the coefficients that rest on one group.
+
+    A group's residuals then sum to zero, so clustered errors say nothing about these.
+    """
+    if fit.rank <= groups.max():
+        return []
+    columns = enumerate(fit.data.X.T, 1)
+    places = [place for place, values in columns if np.ptp(groups[values != 0]) == 0]
+    return [0, *places] if len(places) >= groups.max() else []
 
 
 def group_sums(values: Floats, groups: Ints) -> Floats:
@@ -110,7 +118,7 @@ def group_sums(values: Floats, groups: Ints) -> Floats:
     return members @ values
 
 
-def _sandwich(fit: GlmFit, matrix: Floats, df: Floats) -> Covariance:
+def sandwich(fit: GlmFit, matrix: Floats, df: Floats) -> Covariance:
     if fit.is_firth:
         # Separated rows have almost no residuals, which a sandwich would take for certainty.
         shortfall = model_covariance(fit).matrix.diagonal() - matrix.diagonal()

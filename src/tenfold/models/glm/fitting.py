@@ -29,7 +29,7 @@ _THINNING = 31
 _MOST_STEPS = 60
 _MOST_FIRTH_STEPS = 1000
 # A row with less variance steers no step, and dividing by it would cost the others their digits.
-_LEAST_VARIANCE = 1e-14
+LEAST_VARIANCE = 1e-14
 
 
 class NoEstimate(ArithmeticError):
@@ -182,7 +182,7 @@ def _newton_step(data: GlmData, linear: Floats, leverage: Floats | None = None) 
     """Firth's penalty acts as a further `leverage` of a row in each row, with a neutral outcome."""
     family = data.family
     mean = family.mean(linear)
-    variance = np.maximum(family.variance(mean), _LEAST_VARIANCE)
+    variance = np.maximum(family.variance(mean), LEAST_VARIANCE)
     scores, weights = data.weights * (data.y - mean), data.weights * variance
     if leverage is not None:
         scores += leverage * family.skew(mean) / 2

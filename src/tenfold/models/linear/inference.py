@@ -47,7 +47,30 @@ class Evidence:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class RegressionSummary:
+class CoefficientTable:
+    """Estimates with their t tests. `intervals` has a lower and an upper limit for each."""
+
+    coefficients: Floats
+    standard_errors: Floats
+    t_values: Floats
+    p_values: Floats
+    intervals: Floats
+
+
+def coefficient_table(
+    coef: Floats, errors: Floats, df: Floats | int, level: float
+) -> CoefficientTable:
+    """`df` gives the degrees of freedom of all the coefficients, or of each."""
+    margins = _t_quantile(level, df) * errors
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t_values = coef / errors
+    p_values = 2 * special.stdtr(df, -np.abs(t_values))
+    intervals = np.column_stack([coef - margins, coef + margins])
+    return CoefficientTable(coef, errors, t_values, p_values, intervals)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RegressionSummary(CoefficientTable):
     """A coefficient table with its tests, as R's `summary.lm` gives. Print it to read it.
 
     Arrays have one entry for each of `terms`, the intercept first. `intervals` has a lower and an
@@ -57,11 +80,6 @@ class RegressionSummary:
     """
 
     terms: list[str]
-    coefficients: Floats
-    standard_errors: Floats
-    t_values: Floats
-    p_values: Floats
-    intervals: Floats
     level: float
     r2: float
     adjusted_r2: float
@@ -136,18 +154,12 @@ def summarise_fit(
         terms = ["(Intercept)", *names]
         coef = np.r_[evidence.mean[width + target] - evidence.mean[:width] @ coef, coef]
         errors = np.r_[sigma * np.sqrt(evidence.leverage(np.zeros((1, width)))), errors]
-    margins = _t_quantile(level, df_residual) * errors
     with np.errstate(divide="ignore", invalid="ignore"):
-        t_values = coef / errors
         unexplained = sse / total
         f = max(total - sse, 0.0) / np.float64(solution.rank) / sigma**2
     return RegressionSummary(
+        **vars(coefficient_table(coef, errors, df_residual, level)),
         terms=terms,
-        coefficients=coef,
-        standard_errors=errors,
-        t_values=t_values,
-        p_values=2 * special.stdtr(df_residual, -np.abs(t_values)),
-        intervals=np.column_stack([coef - margins, coef + margins]),
         level=level,
         r2=float(1 - unexplained),
         adjusted_r2=float(1 - unexplained * (df_residual + solution.rank) / df_residual),
@@ -162,9 +174,9 @@ def summarise_fit(
     )
 
 
-def _t_quantile(level: float, degrees: int) -> float:
+def _t_quantile(level: float, degrees: Floats | int) -> Floats:
     level = check_number("level", level, 0, 1, above=True, advice="For 95%, pass level=0.95.")
-    return float(special.stdtrit(degrees, (1 + level) / 2))
+    return np.asarray(special.stdtrit(degrees, (1 + level) / 2))
 
 
 def _format(value: Any, digits: int = 4) -> str:

@@ -14,6 +14,7 @@ from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
+from tenfold.workflows.data.groups import group_title
 from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows
 from tenfold.workflows.regression.estimation import Regression
 from tenfold.workflows.regression.sample import CompleteRows, RegressionRoles
@@ -67,10 +68,10 @@ def fit_findings(
         yield Finding("few_rows", message, serious=family is not GAUSSIAN)
     if rows.groups is not None and (n_groups := rows.groups.max() + 1) < _FEW_GROUPS:
         message = (
-            f"With only {n_groups} values of {quoted(roles.group)}, cluster-robust errors are "
+            f"With only {n_groups} values of {group_title(roles.group)}, cluster-robust errors are "
             "rough, and the intervals may be too narrow."
         )
-        yield Finding("few_groups", message, (str(roles.group),), serious=True)
+        yield Finding("few_groups", message, roles.group, serious=True)
     is_low = y.min() == 0 and y.mean() < min(30, y.max() / 3)
     if family is GAUSSIAN and is_low and np.all(y % 1 == 0):
         message = (
@@ -88,13 +89,15 @@ def _range_means(by: Floats, count: int, weights: Floats, *values: Floats) -> li
     return [totals[totals > 0], *(each / totals[totals > 0] for each in sums)]
 
 
-def find_curves(regression: Regression, rows: CompleteRows) -> list[CurvedRelation]:
+def find_curves(
+    regression: Regression, rows: CompleteRows, errors: Uncertainty
+) -> list[CurvedRelation]:
     """Return the numbers and dates whose relation clearly bends, the clearest first."""
     fit, terms, checked = regression.fit, regression.terms, regression.checked
     places = [i for i, term in enumerate(terms) if term.per and str(term.column) in rows.frame]
     if not places or is_exact(fit):
         return []
-    p_values = checks.curvature_p(fit, places, checked, rows.groups)
+    p_values = checks.curvature_p(fit, places, checked, errors.blocks)
     weights = fit.solve.weights[checked]
     curves = []
     for order in np.argsort(p_values)[: np.count_nonzero(p_values * len(places) < 0.005)]:

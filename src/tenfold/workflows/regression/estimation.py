@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from tenfold.models.glm.covariance import Covariance
+from tenfold.models.glm.covariance import Covariance, group_intercepts
 from tenfold.models.glm.fitting import Dependence, GlmData, GlmFit, NoEstimate, fit_glm
+from tenfold.models.glm.profile import Profile, affordable_places
+from tenfold.models.linear.inference import coefficient_table
 from tenfold.results.effects import EffectTerm, JointTest
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Ints
@@ -14,8 +17,10 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import listed
 from tenfold.workflows.input_table import InputTable, draw_rows
-from tenfold.workflows.regression.sample import CompleteRows, Response
+from tenfold.workflows.regression.sample import CompleteRows, RegressionRoles, Response
 from tenfold.workflows.regression.terms import PendingTerm, columns_of, design_matrix
+
+_RATIOS = ("ratio", "ratio_low", "ratio_high")
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,11 @@ class Regression:
 
 
 def regress(
-    source: InputTable, regressors: Sequence[PendingTerm], response: Response, rows: CompleteRows
+    source: InputTable,
+    regressors: Sequence[PendingTerm],
+    response: Response,
+    roles: RegressionRoles,
+    rows: CompleteRows,
 ) -> Regression:
     source.log.progress.stage(f"Fitting a {response.family.title}")
     X = design_matrix(regressors, len(response.y))
@@ -40,8 +49,10 @@ def regress(
         raise InputError("No input varies in the rows in use. Add a column that does.")
     source.log.add(_dependence_findings(dependence, terms))
     X = X[:, dependence.kept] if dependence.groups else X
+    # Only the proportions of sampling weights mean anything, but Firth's penalty sees their size.
+    weights = rows.weights / rows.weights.mean() if roles.weights_are == "survey" else rows.weights
     try:
-        fit = fit_glm(GlmData(response.family, X, response.y, rows.weights, rows.offset))
+        fit = fit_glm(GlmData(response.family, X, response.y, weights, rows.offset))
     except NoEstimate:
         remedy = f"Try fewer inputs, with {option('only')}."
         raise InputError(f"The fit did not settle. {remedy}") from None
@@ -68,16 +79,33 @@ def _dependence_findings(dependence: Dependence, terms: Sequence[EffectTerm]) ->
 
 
 def estimate_terms(
-    regression: Regression, covariance: Covariance, level: float
+    regression: Regression, covariance: Covariance, groups: Ints | None, level: float
 ) -> tuple[list[EffectTerm], list[JointTest]]:
     """Return every term, the intercept first, and a joint test for each column of levels."""
     fit, regressors, dependence = regression.fit, regression.regressors, regression.dependence
-    margins = covariance.margins(level)
-    bounded = np.column_stack([fit.coef, fit.coef - margins, fit.coef + margins])
-    with np.errstate(over="ignore"):
-        ratios = np.exp(bounded) if fit.data.family.ratio else bounded[:, :0]
-    numbers = np.column_stack([covariance.errors, covariance.p_values(fit.coef), bounded, ratios])
-    fields = ("std_error", "p_value", "estimate", "low", "high", "ratio", "ratio_low", "ratio_high")
+    table = coefficient_table(fit.coef, covariance.errors, covariance.df, level)
+    untested = [] if groups is None else group_intercepts(fit, groups)
+    profile = Profile(fit, covariance)
+    profiled = set(affordable_places(fit) if fit.is_firth else ()).difference(untested)
+    for place in profiled:
+        table.p_values[place] = profile.test(np.array([place]))[1]
+        table.intervals[place] = [profile.limit(place, wald) for wald in table.intervals[place]]
+
+    def numbers(place: int) -> dict[str, Any]:
+        bounds = {"estimate": fit.coef[place]}
+        tests = {}
+        if place not in untested:
+            bounds["low"], bounds["high"] = table.intervals[place]
+            tests = {"std_error": table.standard_errors[place], "p_value": table.p_values[place]}
+        if fit.data.family.ratio:
+            with np.errstate(over="ignore"):
+                bounds |= dict(zip(_RATIOS, np.exp([*bounds.values()]), strict=False))
+        return {name: float(value) for name, value in (bounds | tests).items()}
+
+    def joint_test(column: str, places: list[int]) -> JointTest:
+        if profiled.intersection(places):
+            return JointTest(column, len(places), *profile.test(np.array(places)))
+        return JointTest(column, len(places), *covariance.joint_test(fit.coef, np.array(places)))
 
     terms = [EffectTerm(None), *(regressor.term for regressor in regressors)]
     in_matrix = np.array([0, *(i for i, each in enumerate(regressors, 1) if each.values)])
@@ -86,12 +114,7 @@ def estimate_terms(
     tested: dict[str, list[int]] = {}
     for place, position in enumerate(in_matrix[np.r_[0, 1 + dependence.kept]]):
         if not (term := terms[position]).note:
-            terms[position] = replace(
-                term, **dict(zip(fields, numbers[place].tolist(), strict=False))
-            )
-            if term.column is not None and term.level is not None:
+            terms[position] = replace(term, **numbers(place))
+            if term.column is not None and term.level is not None and place not in untested:
                 tested.setdefault(term.column, []).append(place)
-    return terms, [
-        JointTest(column, len(places), *covariance.joint_test(fit.coef, np.array(places)))
-        for column, places in tested.items()
-    ]
+    return terms, [joint_test(column, places) for column, places in tested.items()]

@@ -1,13 +1,12 @@
 """Which columns and rows a regression can use, and its outcome as numbers."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from tenfold.columns.amount import Amount
 from tenfold.columns.names import is_id_name
 from tenfold.columns.tags import Tags
 from tenfold.models.glm.families import BINOMIAL, GAUSSIAN, GLM_FAMILIES, POISSON, GlmFamily
@@ -17,11 +16,14 @@ from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import command, option
 from tenfold.runtime.wording import counted, listed, quoted
+from tenfold.workflows.data.dataset import renumber
 from tenfold.workflows.data.entities import find_entity
+from tenfold.workflows.data.groups import find_group, group_numbers, group_title
 from tenfold.workflows.data.roles import read_weights
 from tenfold.workflows.input_table import FEWEST_ENTITIES, InputTable, as_numbers
 from tenfold.workflows.selection.objective import choose_positive
 
+WEIGHT_MEANINGS = ("counts", "survey", "precision")
 _MOST_ROWS_AN_ENTITY = 500
 _FEW_LEVELS = 20
 _FEWEST_ROWS_A_LEVEL = 5
@@ -30,20 +32,35 @@ _MOST_LEVELS = 200
 
 @dataclass(frozen=True)
 class RegressionRoles:
-    """The columns that are no inputs: the target, and those that say how the rows count."""
+    """The target, and the columns that say how the rows count."""
 
     target: str
     weights: str | None
     exposure: str | None
-    group: str | None
+    group: tuple[str, ...]
+    weights_are: str | None = None
 
     @classmethod
-    def of(cls, source: InputTable, given: Mapping[str, str | None]) -> Self:
-        found = {role: source.table.find(name) for role, name in given.items() if name is not None}
-        target = found.pop("target")
-        if twice := [role for role, name in found.items() if name == target]:
-            raise InputError(f"{option(twice[0])} cannot be the target. Choose another column.")
-        return cls(target, found.get("weights"), found.get("exposure"), found.get("group"))
+    def of(
+        cls,
+        source: InputTable,
+        target: str,
+        weights: str | None,
+        exposure: str | None,
+        group: Sequence[str],
+    ) -> Self:
+        find = source.table.find
+        roles = cls(
+            target=find(target),
+            weights=None if weights is None else find(weights),
+            exposure=None if exposure is None else find(exposure),
+            group=find_group(source.table, group),
+        )
+        given = {"weights": [roles.weights], "exposure": [roles.exposure], "group": roles.group}
+        for keyword, names in given.items():
+            if roles.target in names:
+                raise InputError(f"{option(keyword)} cannot be the target. Choose another column.")
+        return roles
 
 
 @dataclass(frozen=True)
@@ -71,18 +88,49 @@ class Response:
     positive: str | None = None
 
 
+def meaning_of_weights(
+    source: InputTable, roles: RegressionRoles, asked: str | None, errors: str
+) -> str | None:
+    """Return what the weights are. None leaves fractions to be read by the family."""
+    if roles.weights is None:
+        return None
+    weights, name = read_weights(source.table, roles.weights), quoted(roles.weights)
+    are_whole = np.all(weights % 1 == 0)
+    if asked == "counts" and not are_whole:
+        raise InputError(
+            f"{name} has fractions, so it does not count rows. Use "
+            f"{option('weights_are', 'survey')} or {option('weights_are', 'precision')}."
+        )
+    if asked:
+        return asked
+    if errors == "classical":
+        return "precision"
+    if errors == "robust" or roles.group:
+        return "survey"
+    if weights.max() == 1 and are_whole:
+        return "precision"
+    if are_whole:
+        raise InputError(
+            f"The weights in {name} are whole numbers, and the intervals depend on what they mean. "
+            f"Pass {option('weights_are', 'counts')} if each row stands for that many equal rows, "
+            f"{option('weights_are', 'survey')} if they are sampling weights, or "
+            f"{option('weights_are', 'precision')} if each row is a mean of that many."
+        )
+    return None
+
+
 def notice_entity(
     source: InputTable, roles: RegressionRoles, insisted: Collection[str]
-) -> str | None:
+) -> tuple[str, ...]:
     """Return the column that names repeated entities, if any does, and take it from the inputs."""
-    table, spared = source.table, {*insisted, *vars(roles).values()}
+    table, spared = source.table, {*insisted, roles.target, roles.weights, roles.exposure}
     repeating = [
         use.name
         for use in source.columns
         if use.name not in spared and _may_name_entities(use, table.frame[use.name])
     ]
     if not repeating or (len(source.used) == 1 and source.used[0] in repeating):
-        return None
+        return ()
     among = replace(table, columns={n: table.columns[n] for n in (*repeating, roles.target)})
     # Leaving the column out does not make its rows independent, so it is judged as an input.
     inputs = [table.columns[name] for name in dict.fromkeys([*source.used, *repeating])]
@@ -91,14 +139,15 @@ def notice_entity(
     # A likeness too faint to flatter a score can still shrink a standard error by half.
     name = found.column if found else next(filter(is_id_name, repeating), None)
     if name is None or (not is_id_name(name) and _is_a_trend(table.frame, name, roles.target)):
-        return None
+        return ()
     source.set_aside(name, "the group", used=True)
     message = (
         f"Rows that share a {quoted(name)} look like those of one entity, so it was taken as the "
-        f"group and not as an input. To use it as an input, pass {option('include', name)}."
+        f"group and not as an input. To give each its own term too, pass "
+        f"{option('group', name)} and {option('include', name)}."
     )
     source.log.add([Finding("repeated_entities", message, (name,))])
-    return name
+    return (name,)
 
 
 def _may_name_entities(use: ColumnUse, values: pl.Series) -> bool:
@@ -210,17 +259,10 @@ def _exposure(source: InputTable, name: str) -> Floats:
     return values.to_numpy()
 
 
-def _group_numbers(source: InputTable, name: str, positions: Ints) -> Ints:
-    # Long codes round to the same float, so they are compared as they were typed.
-    is_long = (
-        isinstance(column := source.table.columns[name], Amount) and (column.high or 0) > 2**53
-    )
-    values = (source.table.cells(name) if is_long else source.table.frame[name]).gather(positions)
-    groups = values.rank("dense").fill_null(0).to_numpy().astype(np.intp) - 1
-    # A row without a group is one of its own.
-    groups[groups < 0] = groups.max() + 1 + np.arange(values.null_count())
+def _group_numbers(source: InputTable, names: Sequence[str], positions: Ints) -> Ints:
+    groups = renumber(group_numbers(names, source.table)[positions])
     if not groups.any():
-        raise InputError(f"{option('group', name)} has only one value. Choose another column.")
+        raise InputError(f"The group {group_title(names)} has only one value. Choose another.")
     return groups
 
 

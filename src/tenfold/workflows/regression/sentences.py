@@ -2,32 +2,38 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from tenfold.models.glm.fitting import GlmFit
+from tenfold.models.glm.profile import affordable_places
 from tenfold.results.effects import EffectTerm, with_interval
-from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, quoted
 from tenfold.workflows.regression.sample import RegressionRoles, Response
 from tenfold.workflows.regression.uncertainty import Uncertainty
 
 _MOST_SENTENCES = 3
 _FEW_ROWS = 5
+_WEIGHTS = {
+    "counts": "Each row counts as {} equal rows.",
+    "survey": "Rows are weighted by {}, as sampling weights.",
+    "precision": "Rows are weighted by {}, as inverse variances.",
+}
 
 
-def method(fit: GlmFit, roles: RegressionRoles, errors: Uncertainty) -> list[str]:
+def method(
+    fit: GlmFit, roles: RegressionRoles, errors: Uncertainty, terms: Sequence[EffectTerm]
+) -> list[str]:
     title, penalty = fit.data.family.title, ", with Firth's penalty" if fit.is_firth else ""
     sentences = [f"{title[0].upper()}{title[1:]} on {counted(len(fit.linear), 'row')}{penalty}."]
     if roles.exposure:
         sentences.append(f"Rates are for one unit of {quoted(roles.exposure)}.")
-    if roles.weights and np.ndim(errors.counts) and not roles.group:
-        sentences.append(
-            f"Each row counts as {quoted(roles.weights)} equal rows. If those are a survey's "
-            f"weights, use {option('errors', 'robust')}."
-        )
-    elif roles.weights:
-        sentences.append(f"Rows are weighted by {quoted(roles.weights)}.")
-    return [*sentences, errors.reason]
+    if roles.weights_are:
+        sentences.append(_WEIGHTS[roles.weights_are].format(quoted(roles.weights)))
+    sentences.append(errors.reason)
+    if fit.is_firth and (count := len(affordable_places(fit))):
+        some = "" if count == fit.rank else f" for {counted(count, 'term')}, the separating first"
+        sentences.append(f"Intervals and p-values come from the penalised likelihood{some}.")
+    if any(term.estimate is not None and term.p_value is None for term in terms):
+        sentences.append("A term that rests on one group alone has no interval.")
+    return sentences
 
 
 def headline(

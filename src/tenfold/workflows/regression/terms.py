@@ -1,6 +1,6 @@
 """Columns as the terms of a regression, in their own units."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -55,6 +55,7 @@ def make_terms(
     frame: pl.DataFrame,
     references: Mapping[str, object],
     interactions: Sequence[tuple[str, str]],
+    insisted: Collection[str],
 ) -> list[PendingTerm]:
     chosen = {source.table.find(name): level for name, level in references.items()}
     named = {"reference": chosen, "interaction": [name for pair in interactions for name in pair]}
@@ -63,6 +64,13 @@ def make_terms(
             raise InputError(
                 f"{option(keyword)} names {quoted(absent[0])}, which is not an input. "
                 f"The inputs are {listed(source.used, 20)}."
+            )
+
+    for name in source.used:
+        if name in insisted and frame[name].n_unique() == 1:
+            raise InputError(
+                f"{quoted(name)} is the same in every row in use, and so has no effect to "
+                "estimate. Leave it out."
             )
 
     def terms_of(name: str) -> list[PendingTerm]:

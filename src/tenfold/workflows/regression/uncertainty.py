@@ -14,48 +14,56 @@ from tenfold.models.glm.covariance import (
 )
 from tenfold.models.glm.families import GAUSSIAN, POISSON
 from tenfold.models.glm.fitting import GlmFit
+from tenfold.models.glm.serial import serial_covariance
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
+from tenfold.workflows.data.groups import group_title
+from tenfold.workflows.input_table import InputTable
 from tenfold.workflows.regression.estimation import Regression
-from tenfold.workflows.regression.sample import RegressionRoles
+from tenfold.workflows.regression.sample import CompleteRows, RegressionRoles
+from tenfold.workflows.regression.timeline import find_timelines
 
 ERRORS = ("auto", "classical", "robust")
 _CLEARLY = 0.01
 # Quasi-Poisson errors give way to robust ones that are this many times as wide.
 _TOO_NARROW = 1.5
+# A series is cut into this many blocks: enough for a test, and long enough to be nearly unrelated.
+_STRETCHES = 16
 
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """`kind` is for programs and `reason` for people. Each row stands for `counts` equal ones."""
+    """`kind` is for programs and `reason` for people.
+
+    Each row stands for `counts` equal ones. Rows in different `blocks` are nearly independent.
+    """
 
     kind: str
     reason: str
     covariance: Covariance
     dispersion: float | None
     counts: Floats | float
-
-
-def weights_are_counts(fit: GlmFit) -> bool:
-    """Whole weights count rows in a short table, or if some are small. A survey's are neither."""
-    weights = fit.data.weights
-    is_plausible = len(weights) <= 200 or weights.min() <= 5
-    return bool(fit.data.family is not GAUSSIAN and is_plausible and np.all(weights % 1 == 0))
+    blocks: Ints | None
 
 
 def choose_errors(
-    regression: Regression, roles: RegressionRoles, groups: Ints | None, asked: str
+    source: InputTable,
+    regression: Regression,
+    roles: RegressionRoles,
+    rows: CompleteRows,
+    asked: str,
 ) -> Uncertainty:
-    fit, checked = regression.fit, regression.checked
-    family, weights = fit.data.family, fit.data.weights
-    are_counts = asked != "robust" and weights_are_counts(fit)
-    counts = weights if are_counts else 1.0
-    df = float(weights.sum() if are_counts else len(weights)) - fit.rank
+    fit, family = regression.fit, regression.fit.data.family
+    are_counts = roles.weights_are == "counts"
+    counts = rows.weights if are_counts else 1.0
+    df = float(np.broadcast_to(counts, rows.weights.shape).sum()) - fit.rank
     scale = dispersion(fit, df) if family in (GAUSSIAN, POISSON) else None
 
-    def chosen(kind: str, covariance: Covariance, reason: str) -> Uncertainty:
-        return Uncertainty(kind, reason, covariance, scale, counts)
+    def chosen(
+        kind: str, covariance: Covariance, reason: str, blocks: Ints | None = None
+    ) -> Uncertainty:
+        return Uncertainty(kind, reason, covariance, scale, counts, blocks)
 
     def robust(why: str) -> Uncertainty:
         return chosen(
@@ -63,21 +71,25 @@ def choose_errors(
         )
 
     def varies() -> bool:
-        return not is_exact(fit) and checks.unequal_variance_p(fit, checked) < _CLEARLY
+        p_value = 1 if is_exact(fit) else checks.unequal_variance_p(fit, regression.checked, counts)
+        return p_value < _CLEARLY
 
-    if groups is not None:
+    if rows.groups is not None:
         reason = (
             f"Standard errors are cluster-robust, since the rows of each of the "
-            f"{groups.max() + 1:,} values of {quoted(roles.group)} may go together."
+            f"{rows.groups.max() + 1:,} values of {group_title(roles.group)} may go together."
         )
-        return chosen("clustered", clustered_covariance(fit, groups), reason)
+        return chosen("clustered", clustered_covariance(fit, rows.groups, df), reason, rows.groups)
     if asked == "robust":
         return robust(", as asked")
     if asked == "auto":
+        # A table of counts lists its cells in an order that says nothing about time.
+        if not are_counts and (serial := _serial_errors(source, fit, roles, rows)):
+            return chosen("serial", *serial)
+        if roles.weights_are == "survey":
+            return robust(", as sampling weights need")
         if family is GAUSSIAN and varies():
             return robust(", since the residuals have clearly unequal variance")
-        if family is not GAUSSIAN and not are_counts:
-            return robust(f", since {quoted(roles.weights)} holds sampling weights, not counts")
         if family is POISSON and checks.overdispersion_p(fit, df, counts) < _CLEARLY:
             quasi = model_covariance(fit, df)
             why = f", since the counts are overdispersed: {scale:.3g} times Poisson's variance"
@@ -93,6 +105,26 @@ def choose_errors(
             return chosen("quasi_poisson", quasi, f"Standard errors are quasi-Poisson{why}.")
     covariance = model_covariance(fit, df if family is GAUSSIAN else np.inf)
     return chosen("classical", covariance, "Standard errors are classical, for independent rows.")
+
+
+def _serial_errors(
+    source: InputTable, fit: GlmFit, roles: RegressionRoles, rows: CompleteRows
+) -> tuple[Covariance, str, Ints] | None:
+    """If the residuals carry over in time, return the covariance, its reason and blocks of rows."""
+    timelines = [] if is_exact(fit) else find_timelines(source, rows.positions, roles.target, fit)
+    if not timelines:
+        return None
+    # Each order allows for only some of the dependence, so the widest errors are the nearest.
+    covariance, timeline = max(
+        ((serial_covariance(fit, timeline.periods), timeline) for timeline in timelines),
+        key=lambda pair: np.log(pair[0].errors[1:]).sum(),
+    )
+    order = "the rows" if timeline.column is None else quoted(timeline.column)
+    reason = (
+        f"Standard errors allow for serial correlation, since in the order of {order} each "
+        f"residual resembles the one before (correlation {timeline.correlation:.2f})."
+    )
+    return covariance, reason, timeline.periods * _STRETCHES // (timeline.periods.max() + 1)
 
 
 def is_exact(fit: GlmFit) -> bool:

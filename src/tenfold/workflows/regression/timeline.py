@@ -1,0 +1,100 @@
+"""Finding an order of the rows along which the residuals carry over, as a time series' do."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from tenfold.models.glm.fitting import GlmFit
+from tenfold.models.glm.serial import by_period
+from tenfold.runtime.arrays import Floats, Ints
+from tenfold.workflows.input_table import InputTable, as_numbers
+
+# Independent rows are taken for a series this rarely.
+_FALSE_ALARMS = 0.01
+# Many rows make even a faint correlation clear. This one would widen an error by about a tenth.
+_FAINT = 0.1
+# With fewer periods than this beyond the terms, the residuals say too little about the noise.
+_SPARE_PERIODS = 10
+# A column that was sorted within groups still steps the same way this often.
+_SORTED_SHARE = 0.9
+# A curve of this many straight pieces follows an input's effect, but not a series' wandering.
+_PIECES = 10
+_ROWS_A_PIECE = 15
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Each row's period, numbered from 0, by a `column` or else by the order of the rows."""
+
+    column: str | None
+    periods: Ints
+    correlation: float
+
+
+def find_timelines(source: InputTable, positions: Ints, target: str, fit: GlmFit) -> list[Timeline]:
+    """Try each date, each column that numbers the rows, and the order of the rows themselves."""
+    frame = source.table.frame.select(pl.exclude(pl.String))
+    clocks = list(_clocks(frame.drop(target, strict=False), positions))
+    found: list[Timeline] = []
+    for name, periods in clocks:
+        count = periods.max() + 1
+        is_known = any(np.array_equal(periods, other.periods) for other in found)
+        if is_known or count < fit.rank + _SPARE_PERIODS:
+            continue
+        clear = max(_FAINT, -special.ndtri(_FALSE_ALARMS / len(clocks)) / np.sqrt(count))
+        correlation = _correlation(by_period(fit.pearson[:, None], periods)[:, 0])
+        if correlation < clear:
+            continue
+        if name is None or frame[name].dtype != pl.Datetime:
+            # Such an order may only be how the file was sorted.
+            order = np.argsort(periods)
+            columns = {cells.name: as_numbers(cells)[positions[order]] for cells in frame}
+            if _is_sorted(columns.pop(target, fit.data.y[order])) and name not in source.used:
+                continue
+            keys = filter(_is_sorted, columns.values())
+            if any(_correlation_beside(fit.pearson[order], key) < clear for key in keys):
+                continue
+        found.append(Timeline(name, periods, correlation))
+    return found
+
+
+def _clocks(frame: pl.DataFrame, positions: Ints) -> Iterator[tuple[str | None, Ints]]:
+    dates = [cells for cells in frame if cells.dtype == pl.Datetime]
+    for cells in (*dates, *filter(_numbers_rows, frame)):
+        times = as_numbers(cells)[positions]
+        yield cells.name, np.unique(times, return_inverse=True, equal_nan=False)[1]
+    yield None, np.arange(len(positions))
+
+
+def _numbers_rows(cells: pl.Series) -> bool:
+    """Say whether a column counts in steps of 1, as the years of a yearly series do."""
+    if not cells.dtype.is_float():
+        return False
+    return bool(np.ptp(cells.to_numpy()) == len(cells) - 1 and cells.n_unique() == len(cells))
+
+
+def _is_sorted(values: Floats) -> bool:
+    """Say whether values nearly always step the same way, or come in a few blocks."""
+    steps = np.diff(values)
+    rises, falls = np.sum(steps > 0), np.sum(steps < 0)
+    is_blocked = rises + falls < min(_PIECES, len(values) / _ROWS_A_PIECE)
+    return bool(is_blocked or max(rises, falls) >= _SORTED_SHARE * (rises + falls))
+
+
+def _correlation(series: Floats) -> float:
+    centred = series - series.mean()
+    return float(centred[1:] @ centred[:-1] / (centred @ centred or 1.0))
+
+
+def _correlation_beside(residuals: Floats, key: Floats) -> float:
+    """Return the correlation of neighbours that a curve in the sorted `key` does not explain."""
+    key = np.nan_to_num(key, nan=np.nanmin(key, initial=0))
+    pieces = np.clip(len(key) // _ROWS_A_PIECE, 1, _PIECES)
+    knots = np.unique(np.quantile(key, np.linspace(0, 1, pieces + 1), method="nearest"))
+    curve = np.column_stack([np.interp(key, knots, tent) for tent in np.eye(len(knots))])
+    left = residuals - curve @ np.linalg.lstsq(curve, residuals)[0]
+    # Fitting the curve lowers the correlation even of independent rows, by this much.
+    return _correlation(left) + len(knots) / len(key)
