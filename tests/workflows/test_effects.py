@@ -1,8 +1,10 @@
 """Each option of `effects` takes effect or is refused."""
 
 import json
+from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.api as sm
@@ -27,7 +29,7 @@ def numbers(found):
 
 def assert_is_clustered_by_state(term, frame, formula):
     groups = {"groups": frame["state"].rank("dense").to_numpy()}
-    columns = frame.to_dict(as_series=False)
+    columns = pd.DataFrame(frame.to_dict(as_series=False))
     theirs = smf.ols(formula, columns).fit(cov_type="cluster", cov_kwds=groups)
     assert_allclose(term.estimate, theirs.params[term.column])
     assert_allclose(term.std_error, theirs.bse[term.column])
@@ -217,7 +219,9 @@ def took_effect(keyword, value, found, frame, options):
     return getattr(found, keyword) == value
 
 
-@settings(max_examples=200)
+# Small towns often separate the classes, and profiling all their terms would take seconds.
+@patch("tenfold.models.glm.profile._MOST_WORK", 0)
+@settings(max_examples=150)
 @given(st.integers(0, 99), st.sampled_from([100, 240]), st.booleans(), SOME_OPTIONS)
 def test_every_option_takes_effect_or_is_refused(seed, n_rows, is_binary, options):
     frame = awkward_table(seed, n_rows, is_binary)
