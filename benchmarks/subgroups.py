@@ -13,7 +13,7 @@ from tenfold.tables.reading import read
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.verdict.assess import Predicted
-from tenfold.workflows.verdict.subgroups import groupings, score_subgroups
+from tenfold.workflows.verdict.subgroups import Grouping, score_subgroups
 
 
 def alarm_rate(
@@ -42,8 +42,8 @@ def alarm_rate(
         table = read(pl.DataFrame({"level": [f"g{n}" for n in levels], "y": y}), target="y")
         dataset = Dataset.of(table, [], table.columns["y"], seed=seed)
         predicted = Predicted(dataset, rows, answers, predictions, None)
-        by = groupings(table, "level", ReadOptions())
-        groups = score_subgroups(predicted, objective, objective.metric, by, False)["level"]
+        places = Grouping.of(table, "level", ReadOptions()).places(predicted, [], [], 1)
+        groups = score_subgroups(predicted, objective, objective.metric, {"level": places})["level"]
         alarms += any(group.worse_than is not None for group in groups)
     return alarms / n_tables
 

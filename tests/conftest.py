@@ -22,3 +22,15 @@ def data_dir():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set TENFOLD_DATA to the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write text or bytes to a file, exactly as given, and return its path."""
+
+    def write(content, name="data.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write

@@ -10,7 +10,7 @@ import pytest
 import typer
 
 from tenfold.cli.main import app, main
-from tests.fit.tables import amounts, classes
+from tests.workflows.tables import amounts, classes
 
 QUICK = ["--models", "linear,knn", "--effort", "quick"]
 TENFOLD = [sys.executable, "-m", "tenfold"]

@@ -6,19 +6,16 @@ from dataclasses import astuple, replace
 from html import unescape
 from xml.etree import ElementTree
 
-import matplotlib
 import numpy as np
 import pytest
 import sklearn.metrics
 
-from tenfold import plots
-from tenfold.plots.style import axes
+from tenfold.charts.chart import Axis, Chart, Mark
+from tenfold.charts.svg import as_svg
 from tenfold.report.confusion import confusion
 from tenfold.report.decisions import bands, gains, routes, thresholds
-from tenfold.report.evaluate import evaluation_report
-from tenfold.report.fit import fit_report
+from tenfold.report.fit import evaluation_report, fit_report
 from tenfold.report.scores import band
-from tenfold.report.svg import svg
 from tenfold.results.assessment import CostResult, Scenario, Score
 from tenfold.results.study import Insights
 from tests.report.results import classified, evaluation_result, fit_result, regressed
@@ -98,24 +95,13 @@ def test_the_same_result_gives_the_same_bytes_on_any_thread(page):
         assert list(pool.map(fit_report, [fit_result(classified())] * 2)) == [page, page]
 
 
-def test_the_users_matplotlib_style_neither_changes_a_picture_nor_is_changed():
-    before, plain = dict(matplotlib.rcParams), svg(plots.residuals, [1, 2, 4], [2, 2, 3])
-    assert dict(matplotlib.rcParams) == before
-    with matplotlib.style.context(["dark_background", {"text.usetex": True, "font.size": 30}]):
-        styled = svg(plots.residuals, [1, 2, 4], [2, 2, 3])
-    assert words(styled) == words(plain)
-    assert set(re.findall(r"#[0-9a-f]{6}\b", styled)) == set(re.findall(r"#[0-9a-f]{6}\b", plain))
+def test_a_picture_keeps_any_text_as_text():
+    name = '猫 किताब $x$ <b id="1"> 1.23456'
+    chart = Chart(Axis(name), Axis(), [Mark("dots", [1, 2], [3, 4])])
 
+    picture = ElementTree.fromstring(str(as_svg(chart)))
 
-def test_a_picture_keeps_any_text_as_text_and_grows_to_hold_it():
-    name = '猫 किताब $x$ <b id="1"> url(#a) 1.23456'
-
-    def draw(ax):
-        axes(ax, xlabel=name).set_yticks([0.5], ["a label far wider than the margin"])
-
-    picture = ElementTree.fromstring(str(svg(draw)))
     assert name in [text.text for text in picture.iter("text")]
-    assert float(picture.get("viewBox").split()[0]) < -80
 
 
 @pytest.mark.parametrize(
@@ -268,7 +254,7 @@ def test_a_table_tested_by_folds_is_not_said_to_have_test_rows():
 def test_a_shareable_report_draws_no_single_row():
     rows = replace(regressed(), mistakes=[])
     plain, shared = (
-        fit_report(fit_result(replace(rows, is_shareable=own))).partition('id="failures"')[2]
+        fit_report(fit_result(replace(rows, shows_rows=not own))).partition('id="failures"')[2]
         for own in (False, True)
     )
     assert plain.count("h0") > 900

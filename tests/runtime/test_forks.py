@@ -9,7 +9,7 @@ import pytest
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 
-SAVED = Path(__file__).parents[1] / "store" / "saved" / "format-2"
+SAVED = Path(__file__).parents[1] / "inference" / "storage" / "saved" / "format-2"
 START = f"""
 import csv, os, signal, sys, traceback, warnings
 import numpy as np

@@ -39,7 +39,7 @@ def test_it_refuses_to_choose_where_roc_auc_is_undefined():
     assert not hasattr(search.set_params(refit=False).fit(NOISE, [0] * 18 + [1] * 3), "best_index_")
 
 
-@pytest.mark.filterwarnings("ignore:One row has no variance")
+@pytest.mark.filterwarnings("ignore:R.2 score is not well-defined")
 @pytest.mark.parametrize("others", [{}, {"own": lambda model, X, y: 0.0}], ids=["stacked", "plain"])
 @pytest.mark.parametrize("name", ["explained_variance", "r2"])
 def test_one_row_explains_no_variance(name, others):

@@ -12,18 +12,6 @@ def quiet_notices():
 
 
 @pytest.fixture
-def save(tmp_path):
-    """Write text or bytes to a file, exactly as given, and return its path."""
-
-    def write(content, name="data.csv"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write
-
-
-@pytest.fixture
 def small_blocks(monkeypatch):
     """Make a small file cross many block boundaries."""
     monkeypatch.setattr("tenfold.tables.formats.decoding.BLOCK_BYTES", 256)

@@ -4,7 +4,8 @@ import pytest
 
 from tenfold.tables.conform import conform
 from tenfold.tables.reading import read
-from tenfold.tables.roles import choose_columns
+from tenfold.workflows.data.inputs import choose_columns
+from tenfold.workflows.data.roles import Roles
 
 SETS = [
     ("SMSSpamCollection", (5574, 2), [], ["column_2"]),
@@ -29,7 +30,7 @@ SETS = [
 @pytest.mark.parametrize(("name", "shape", "left_out", "text"), SETS, ids=[s[0] for s in SETS])
 def test_shape_and_use_of_columns(data_dir, name, shape, left_out, text):
     table = read(data_dir / name)
-    uses, _ = choose_columns(table)
+    uses, _ = choose_columns(table, Roles())
     assert table.frame.shape == shape
     assert [use.name for use in uses if not use.used] == left_out
     assert [use.name for use in uses if use.used and use.kind == "text"] == text

@@ -15,7 +15,8 @@ import pytest
 from tenfold import InputError, read_table
 from tenfold.tables.conform import conform_batches
 from tenfold.tables.reading import read
-from tenfold.tables.roles import choose_columns
+from tenfold.workflows.data.inputs import choose_columns
+from tenfold.workflows.data.roles import Roles
 
 WORDS = ["red", "café", "so,", "it's", 'a "b"', "x;y", "up|down", "two\nlines", "tab\there", "5%"]
 KINDS = ["number", "date", "category", "text", "weight", "clock", "span", "tags"]
@@ -155,7 +156,7 @@ def test_a_damaged_file_is_read_or_refused_and_nothing_else(save):
     for seed in range(150):
         with suppress(InputError):
             table = read(save(damaged(original(seed), random.Random(seed))))
-            choose_columns(table)
+            choose_columns(table, Roles())
             assert (
                 len(table.frame)
                 == len(table.cells(table.source.columns[0]))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tenfold
-from tests.fit.tables import classes
+from tests.workflows.tables import classes
 
 
 def test_a_model_is_judged_by_the_cost_that_it_was_fitted_with(tmp_path):

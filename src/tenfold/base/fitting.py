@@ -1,12 +1,18 @@
-"""What a `fit` that fails leaves behind."""
+"""What an estimator keeps of its constructor's call, and of a `fit` that fails."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 # Beside the names that end in an underscore, these tell an estimator that it is fitted.
 _MARKS = "_trees", "_vocabulary", "_summary"
+
+
+def keep_parameters(arguments: Mapping[str, Any]) -> None:
+    """Store a constructor's `locals()` on its `self`, each under its own name and unchanged."""
+    parameters = dict(arguments)
+    vars(parameters.pop("self")).update(parameters)
 
 
 def all_or_nothing(fit: Fit) -> Fit:

@@ -67,7 +67,8 @@ def calibration_curve(stated: Floats, came_true: Bools, weights: Floats | None =
     bins = np.minimum((stated * n_bins).astype(int), n_bins - 1)
     sums = np.array([np.bincount(bins, weights * x) for x in (1, weights, came_true, stated)])
     total, squares, hits, claimed = sums[:, sums[0] > 0]
-    shares, rows = hits / total, total**2 / squares
+    shares = hits / total
+    rows = total**2 / squares
     low, high = (
         betaincinv(shares * rows + 0.5, (1 - shares) * rows + 0.5, tail) for tail in (0.025, 0.975)
     )
@@ -95,7 +96,8 @@ def residuals(actual: Floats, predicted: Floats) -> Chart:
 def normal_quantiles(actual: Floats, predicted: Floats) -> Chart:
     errors = np.sort(actual - predicted)
     expected = ndtri((np.arange(len(errors)) + 0.5) / len(errors))
-    (lower, upper), ends = np.quantile(errors, [0.25, 0.75]), expected[[0, -1]]
+    (lower, upper) = np.quantile(errors, [0.25, 0.75])
+    ends = expected[[0, -1]]
     line = (lower + upper) / 2 + ends * (upper - lower) / (2 * ndtri(0.75))
     marks = [Mark("dots", *thin(expected, errors)), Mark("dashes", ends, line, MUTED)]
     return Chart(Axis("Normal quantile"), _RESIDUAL, marks)

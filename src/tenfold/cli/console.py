@@ -43,7 +43,8 @@ class _Stream:
         return Console(markup=False, emoji=False, highlight=False, stderr=self._name == "stderr")
 
 
-out, err = _Stream("stdout"), _Stream("stderr")
+out = _Stream("stdout")
+err = _Stream("stderr")
 
 
 def _inert(value: object) -> str:
@@ -127,7 +128,8 @@ def showing_progress(quiet: bool, with_bar: bool = True) -> Iterator[Progress]:
     if quiet:
         yield Progress()
         return
-    compilations, notice = logging.getLogger("tenfold.compile"), _CompileNotice()
+    compilations = logging.getLogger("tenfold.compile")
+    notice = _CompileNotice()
     compilations.setLevel(logging.INFO)
     compilations.addHandler(notice)
     with ExitStack() as stack:

@@ -22,7 +22,6 @@ from tenfold.cli import (
     unsupervised,
 )
 from tenfold.cli.flags import Flags
-from tenfold.cli.startup import settle
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import spelled_by
 from tenfold.runtime.version import __version__
@@ -70,7 +69,6 @@ def _tenfold(
 ) -> None:
     """Classical machine learning, from a raw file to a verdict, a report and a model."""
     context.with_resource(spelled_by(Flags()))
-    context.call_on_close(gc.enable)
 
 
 def _app_of(names: Iterable[str]) -> typer.Typer:
@@ -109,7 +107,8 @@ def main() -> None:
         try:
             (_app_of(named) if named else app)()
         finally:
-            settle()
+            # The collector need not walk through the modules on the way out.
+            gc.freeze()
             sys.stdout.flush()
     except InputError as error:
         _fail(str(error))

@@ -1,7 +1,5 @@
 """The command that applies a saved model to new rows."""
 
-import gc
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +7,7 @@ from typer import Option
 
 from tenfold.cli import console
 from tenfold.cli.options import AllowBlank, Data, Force, Jobs, Quiet, SavedModel, reads_data
-from tenfold.cli.startup import settle, start_light
+from tenfold.cli.running import importing
 
 _SMALL_BYTES = 2**20
 
@@ -48,17 +46,18 @@ def predict(
     reading: dict[str, Any],
 ) -> None:
     """Apply a saved model to new rows."""
-    start_light()
-    from tenfold.inference.model import load
-    from tenfold.runtime.threads import using_threads
-    from tenfold.tables.writing import write_rows
+    with importing():
+        from tenfold.inference.model import load
+        from tenfold.runtime.threads import using_threads
+        from tenfold.tables.writing import write_rows
 
-    loaded = load(model)
+        loaded = load(model)
     # A bar would be drawn over rows that are printed to the same terminal.
     with_bar = out is not None or not console.out.is_terminal
     if not reasons and data.is_file() and data.stat().st_size <= _SMALL_BYTES:
         # Drawing one, or counting the cores, takes longer than a small file does.
-        with_bar, jobs = False, jobs or 1
+        with_bar = False
+        jobs = jobs or 1
     with console.showing_progress(quiet, with_bar) as progress, using_threads(jobs):
         if with_bar:
             progress.stage("Predicting", 1)
@@ -78,16 +77,8 @@ def predict(
         try:
             with console.noticing(progress):
                 remedy = "give --out a .parquet file"
-                write_rows(_settling(batches), out, force, inputs=[data, model], remedy=remedy)
+                write_rows(batches, out, force, inputs=[data, model], remedy=remedy)
         except BrokenPipeError:
             console.discard_output()  # The reader has all that it wants.
     if out is not None and not quiet:
         console.say(f"Saved in {out}.", console=console.err)
-
-
-def _settling(batches: Iterable[Any]) -> Iterator[Any]:
-    """All is imported by the first batch, and the rest must leave no garbage behind."""
-    for batch in batches:
-        if not gc.isenabled():
-            settle()
-        yield batch

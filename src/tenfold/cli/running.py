@@ -1,13 +1,14 @@
 """The course of every command that writes a folder of results."""
 
+import gc
 import re
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from tenfold.cli import console
-from tenfold.cli.startup import importing_without_pandas, start_light
 
 # Each command's workflow, and what prints its outcome. They bring NumPy, which --help must not.
 _PARTS = {
@@ -22,13 +23,24 @@ _PARTS = {
 }
 
 
+@contextmanager
+def importing() -> Iterator[None]:
+    """Spare the garbage collector the modules, which live to the end of the process."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def run(command: str, *, out: Path | None, quiet: bool, force: bool, **options: Any) -> None:
     """Check that the results can be written, do the work, save it, and only then print it.
 
     The workflow takes the `options` that were given, under the same names.
     """
-    start_light()
-    from tenfold.tables.writing import MODEL_FILE, claimed_folder, results_folder, unused_folder
+    with importing():
+        from tenfold.tables.writing import MODEL_FILE, claimed_folder, results_folder, unused_folder
 
     options |= options.pop("reading", {})
     given = {name: value for name, value in options.items() if value is not None}
@@ -41,10 +53,10 @@ def run(command: str, *, out: Path | None, quiet: bool, force: bool, **options: 
         maker,
         force,
         inputs=inputs,
-        shareable=given.get("shareable", False),
+        writes_rows=not given.get("shareable"),
     )
     with console.showing_progress(quiet) as progress:
-        with importing_without_pandas():
+        with importing():
             workflow, show = (resolve_name(f"tenfold.{part}") for part in _PARTS[command])
         outcome = workflow(progress=progress, **given)
         progress.stage("Writing the report")

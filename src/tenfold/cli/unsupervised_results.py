@@ -145,7 +145,8 @@ def show_clustering(result: ClusterResult) -> None:
 
 def show_reduction(result: ReduceResult) -> None:
     _show_verdict(result.verdict)
-    headers, shares = ["Component", "Variance", "Cumulative"], result.explained_variance_ratio
+    headers = ["Component", "Variance", "Cumulative"]
+    shares = result.explained_variance_ratio
     rows = [
         [
             place + 1,

@@ -40,7 +40,8 @@ def quantiles_of(ordered: Floats, shares: Sequence[float] | Floats) -> Floats:
 
 
 def _at(ordered: Floats, places: Floats) -> Floats:
-    below, above = ordered[places.astype(int)], ordered[np.ceil(places).astype(int)]
+    below = ordered[places.astype(int)]
+    above = ordered[np.ceil(places).astype(int)]
     part = places % 1
     return np.where(below == above, below, (1 - part) * below + part * above)
 
@@ -83,7 +84,8 @@ def box_of(ordered: Floats) -> Box:
     # The rarer value of a yes/no column is no outlier.
     has_two_values = ordered.searchsorted(ordered[0], "right") >= ordered.searchsorted(ordered[-1])
     reach = math.inf if has_two_values else 1.5 * (high - low)
-    start, stop = ordered.searchsorted(low - reach), ordered.searchsorted(high + reach, "right")
+    start = ordered.searchsorted(low - reach)
+    stop = ordered.searchsorted(high + reach, "right")
     beyond = np.concatenate([ordered[:start], ordered[stop:]])
     shown = np.linspace(0, len(beyond) - 1, min(len(beyond), _OUTLIERS_SHOWN)).round().astype(int)
     stats = [float(ordered[start]), low, median, high, float(ordered[stop - 1])]
@@ -96,7 +98,8 @@ def histogram_of(ordered: Floats) -> BinCounts:
     >>> histogram_of(np.array([0.0, 2.0, 3.0, 7.0]))
     BinCounts(breaks=[0.0, 2.0, 4.0, 6.0, 8.0], counts=[2, 1, 0, 1])
     """
-    low, high = float(ordered[0]), float(ordered[-1])
+    low = float(ordered[0])
+    high = float(ordered[-1])
     bins = math.ceil(math.log2(len(ordered)) + 1)
     wanted = high / bins - low / bins
     if not max(1e-300, 1e-14 * abs(low)) < wanted < 1e306:
@@ -137,11 +140,13 @@ def describe_numbers(values: Floats, quantiles: Sequence[float] = ()) -> NumberS
     ordered = in_order(values)
     if not len(ordered):
         return None
-    box, histogram = box_of(ordered), histogram_of(ordered)
+    box = box_of(ordered)
+    histogram = histogram_of(ordered)
     sd, skew = _spread(ordered, box.mean)
     low, q1, median, q3, high = quantiles_of(ordered, [0, 0.25, 0.5, 0.75, 1]).tolist()
     changes = ordered[1:] != ordered[:-1]
-    distinct, each = int(np.count_nonzero(changes)) + 1, {}
+    distinct = int(np.count_nonzero(changes)) + 1
+    each = {}
     if distinct <= FEW_VALUES:
         edges = np.array([0, *(np.flatnonzero(changes) + 1), len(ordered)])
         each = dict(zip(ordered[edges[:-1]].tolist(), np.diff(edges).tolist(), strict=True))
@@ -210,7 +215,8 @@ def describe_text(
     cells = cells.drop_nulls().alias("name")
     if cells.is_empty():
         return None
-    tallies, n_words = [], 0.0
+    tallies = []
+    n_words = 0.0
     for start in range(0, len(cells), _TEXT_BATCH):
         check_cancelled()
         words = cells.slice(start, _TEXT_BATCH).str.to_lowercase().str.extract_all(_WORD)

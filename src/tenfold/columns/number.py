@@ -186,7 +186,8 @@ class Number(Amount):
         by_mark = {mark: np.full(size, np.nan) for mark in self.styles}
         remarks: dict[str, Bools] = defaultdict(lambda: np.zeros(size, dtype=bool))
         for numbers in written_numbers(cells.shapes):
-            positions, unit = numbers.shape.positions, numbers.affixes.unit
+            positions = numbers.shape.positions
+            unit = numbers.affixes.unit
             change = self._change_from(unit)
             if change is None:
                 remarks["changed_unit"][positions] = self._is_another_unit(numbers.affixes)

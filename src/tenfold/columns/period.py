@@ -40,7 +40,8 @@ _NAME = rf"(?P<name>{WORD}\.?)"
 
 def _lettered(letters: str, digits: str) -> tuple[str, ...]:
     """Return the forms 1990Q1, Q1 1990, Q1-90 and 1Q90, with the letters of a step."""
-    mark, number = f"(?:{letters})", f"(?P<number>{digits})"
+    mark = f"(?:{letters})"
+    number = f"(?P<number>{digits})"
     return (
         rf"{_YEAR}{_GAP}{mark} ?{number}",
         rf"{mark} ?{number}{_GAP}{_YEAR}",
@@ -89,7 +90,8 @@ _USUAL_TEMPLATES: dict[Step, str] = {
 # Twelve names in a few styles, and some strays. Codes such as 7590-VHVEG have many more shapes.
 _MOST_SHAPES = 100
 _WEEK = 7 * DAY
-_SATURDAY, _SUNDAY = 5, 6
+_SATURDAY = 5
+_SUNDAY = 6
 
 
 @dataclass(frozen=True)
@@ -247,9 +249,11 @@ class Period(Moment):
         elif "<day>" in self.template:
             number = start.month
         elif start.weekday() == _SATURDAY:
-            year, number = (start - timedelta(days=7)).year, 53
+            year = (start - timedelta(days=7)).year
+            number = 53
         elif start.weekday() == _SUNDAY:
-            year, number = (start + timedelta(days=7)).year, 0
+            year = (start + timedelta(days=7)).year
+            number = 0
         else:
             year, number, _ = start.isocalendar()
         fields = {
@@ -315,7 +319,8 @@ def _week_starts(years: Floats, weeks: Floats) -> Floats:
         fourth = day_starts(years, np.ones(len(years)), 4)
         return fourth - (fourth + 3 * DAY) % _WEEK
 
-    first, following = first_monday(years), first_monday(years + 1)
+    first = first_monday(years)
+    following = first_monday(years + 1)
     starts = np.where(weeks == 0, first - DAY, first + (weeks - 1) * _WEEK)
     starts = np.where(starts == following, following - 2 * DAY, starts)
     return np.where(weeks <= 53, starts, np.nan)

@@ -18,7 +18,8 @@ def settle_styles(columns: Sequence[Readings]) -> tuple[list[str | None], list[F
         if readings.shown:
             shown.setdefault(readings.column.style_option, set()).add(readings.shown)
     agreed = {keyword: min(styles) for keyword, styles in shown.items() if len(styles) == 1}
-    styles, findings = [], []
+    styles = []
+    findings = []
     for readings in columns:
         style = _own_style(readings)
         if style is None and readings.is_disputed.any():

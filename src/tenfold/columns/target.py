@@ -38,9 +38,11 @@ _COUNT_NAMES = r"counts?|n|num|number|claims|visits|goals|children|accidents|def
 _LARGEST_COUNT = 50
 _ANSWERS = ("yes", "no", "true", "false", *ABBREVIATIONS)
 # Two spellings of a label are compared if each has so many rows, on at most so many in all.
-_LEAST_ROWS, _MOST_ROWS = 10, 20_000
+_LEAST_ROWS = 10
+_MOST_ROWS = 20_000
 # They differ if a column's means are this many deviations apart, and this many standard errors.
-_LARGE_EFFECT, _CLEAR_EFFECT = 0.8, 5
+_LARGE_EFFECT = 0.8
+_CLEAR_EFFECT = 5
 
 
 def target_kind(
@@ -68,7 +70,8 @@ def _as_numbers(cells: Cells) -> Number:
 
 def _holds_classes(readings: Readings, findings: list[Finding]) -> bool:
     """Say whether a target of amounts is a few labels: integers, or such as 1.1 beside 1.10."""
-    name, values = readings.column.name, readings.values()
+    name = readings.column.name
+    values = readings.values()
     rows = np.flatnonzero(~np.isnan(values))
     values = values[rows]
     distinct = len(np.unique(values))

@@ -20,7 +20,8 @@ _WORD = rf"[{_UNSPACED}]{{1,2}}|\p{{L}}[^\s{_UNSPACED}]*"
 # answers of a survey are long too, but few.
 _MOST_LEVELS_BY_WORDS = {5: 10, 3: 50}
 # Cells of about two words, such as titles, are text only if there are many and most differ.
-_SHORT_WORDS, _MANY_SHORT = 1.8, 20
+_SHORT_WORDS = 1.8
+_MANY_SHORT = 20
 _MISSING = frozenset(MISSING)
 
 

@@ -43,10 +43,12 @@ def tick_labels(values: ArrayLike) -> list[str]:
     step = np.diff(ticks).min() if len(ticks) > 1 else 0.0
     if step <= 0:
         return [f"{tick:.6g}".replace("-", "−") for tick in ticks]
-    unit, suffix = 1.0, ""
+    unit = 1.0
+    suffix = ""
     for size, letter in ((1e3, "k"), (1e6, "M"), (1e9, "B")):
         if max(size, 1e4) <= np.abs(ticks).max() < 1e3 * size and step >= size / 10:
-            unit, suffix = size, letter
+            unit = size
+            suffix = letter
     # A tick meant to be zero can miss it by rounding.
     return [
         "0" if abs(tick) < step * 1e-6 else f"{tick / unit:.13g}{suffix}".replace("-", "−")
@@ -105,7 +107,8 @@ def shortest_step(seconds: ArrayLike, most: int) -> Step:
     'month'
     """
     moments = np.asarray(seconds)
-    has_hours, ends = (moments % 86_400).any(), [moments.min(), moments.max()]
+    has_hours = (moments % 86_400).any()
+    ends = [moments.min(), moments.max()]
     periods = (period for period in _STEPS if has_hours or period.unit in "DMY")
     return next((own for own in periods if np.ptp(own.numbers(ends)) < most), _STEPS[-1])
 

@@ -118,32 +118,46 @@ def read_affixes(outline: str) -> Affixes | None:
     if not (found := _AFFIXES.fullmatch(outline)):
         return None
     signs = f"{found['sign']}{found['inner']}{found['open']}{found['last']}"
-    times, plus = -1 if re.search("[(−–-]", signs) else 1, 0.0
-    symbol, word, power = found["before"] or found["after"] or "", found["unit"], found["power"]
-    if power in LOOSE_MAGNITUDES and not (symbol or word) and (power == "m" or found["gap"]):
-        word, power = power, None
-    unit = _SYMBOLS.get(symbol.rstrip("."), symbol.rstrip("."))
-    if word:
-        # A lone capital, as in 5G or 3D, more often ends a code than an amount.
-        is_kept = word in LOOSE_MAGNITUDES or (word in ("G", "D", "S", "H") and not found["space"])
-        name = word if is_kept else _unit_name(word)
-        is_ordinal = name in ("st", "nd", "rd", "th", "er", "e", "º", "ª") and not found["space"]
-        if is_ordinal or _NOT_UNITS.fullmatch(word) or (symbol and not word.startswith("/")):
-            return None
-        unit += name
+    times = -1 if re.search("[(−–-]", signs) else 1
+    symbol = found["before"] or found["after"] or ""
+    word, power = _word_and_power(found, symbol)
+    unit = _unit(symbol, word, is_attached=not found["space"])
+    if unit is None:
+        return None
+    plus = 0.0
     if found["rest"]:
         minor = _unit_name(found["minor"] or "in").replace("''", "in")
         if not (change := conversion(unit, minor)) or change[0] <= 1 or times < 0:
             return None
-        times, plus, unit = round(change[0]), float(found["rest"]), minor
-    return Affixes(
-        times,
-        _POWERS.get((power or "").lower(), 0) - 2 * (unit == "%"),
-        plus,
-        unit,
-        bool(found["bound"] or found["over"]),
-        not word or bool(symbol) or unit in _SIZES or unit in LOOSE_MAGNITUDES,
-    )
+        times = round(change[0])
+        plus = float(found["rest"])
+        unit = minor
+    is_known = not word or bool(symbol) or unit in _SIZES or unit in LOOSE_MAGNITUDES
+    exponent = _POWERS.get(power.lower(), 0) - 2 * (unit == "%")
+    return Affixes(times, exponent, plus, unit, bool(found["bound"] or found["over"]), is_known)
+
+
+def _word_and_power(found: re.Match[str], symbol: str) -> tuple[str, str]:
+    """Without a currency, the m of 5m may be metres, and is kept as a unit for the column to judge."""
+    word = found["unit"] or ""
+    power = found["power"] or ""
+    if power in LOOSE_MAGNITUDES and not (symbol or word) and (power == "m" or found["gap"]):
+        return power, ""
+    return word, power
+
+
+def _unit(symbol: str, word: str, is_attached: bool) -> str | None:
+    """Return the unit that a symbol and a word make, or None if the word is no unit."""
+    currency = _SYMBOLS.get(symbol.rstrip("."), symbol.rstrip("."))
+    if not word:
+        return currency
+    # A lone capital, as in 5G or 3D, more often ends a code than an amount.
+    is_kept = word in LOOSE_MAGNITUDES or (word in ("G", "D", "S", "H") and is_attached)
+    name = word if is_kept else _unit_name(word)
+    is_ordinal = name in ("st", "nd", "rd", "th", "er", "e", "º", "ª") and is_attached
+    if is_ordinal or _NOT_UNITS.fullmatch(word) or (symbol and not word.startswith("/")):
+        return None
+    return currency + name
 
 
 def _unit_name(word: str) -> str:

@@ -1,83 +1,50 @@
-"""Scores of predictions: truth first, and scikit-learn's names where it has the metric."""
+"""Scores of predictions, truth first. Where scikit-learn has a metric, this is its function."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from tenfold.metrics.classification import (
-        accuracy_score,
-        balanced_accuracy_score,
-        cohen_kappa_score,
-        confusion_matrix,
-        error_rate,
-        f1_score,
-        false_positive_rate,
-        precision_score,
-        recall_score,
-        sensitivity_score,
-        specificity_score,
-        zero_one_loss,
-    )
-    from tenfold.metrics.confusion import ConfusionStats, confusion_stats
-    from tenfold.metrics.information import entropy, information_gain
-    from tenfold.metrics.ranking import (
-        average_precision_score,
-        log_loss,
-        precision_recall_curve,
-        roc_auc_score,
-        roc_curve,
-    )
-    from tenfold.metrics.regression import (
-        explained_variance_score,
-        max_error,
-        mean_absolute_error,
-        mean_squared_error,
-        r2_score,
-        root_mean_squared_error,
-        sum_squared_error,
-    )
+# Names load on first use, so that the table of metrics can be read without scikit-learn.
+_EXPORTS = {
+    "sklearn.metrics": [
+        "accuracy_score",
+        "balanced_accuracy_score",
+        "cohen_kappa_score",
+        "confusion_matrix",
+        "log_loss",
+        "mean_absolute_error",
+        "mean_squared_error",
+        "roc_auc_score",
+        "root_mean_squared_error",
+        "zero_one_loss",
+    ],
+    "tenfold.metrics.additions": [
+        "average_precision_score",
+        "error_rate",
+        "explained_variance_score",
+        "f1_score",
+        "false_positive_rate",
+        "max_error",
+        "precision_recall_curve",
+        "precision_score",
+        "r2_score",
+        "recall_score",
+        "roc_curve",
+        "sensitivity_score",
+        "specificity_score",
+        "sum_squared_error",
+    ],
+    "tenfold.metrics.confusion": ["ConfusionStats", "confusion_stats"],
+    "tenfold.metrics.information": ["entropy", "information_gain"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
 
-__all__ = [
-    "ConfusionStats",
-    "accuracy_score",
-    "average_precision_score",
-    "balanced_accuracy_score",
-    "cohen_kappa_score",
-    "confusion_matrix",
-    "confusion_stats",
-    "entropy",
-    "error_rate",
-    "explained_variance_score",
-    "f1_score",
-    "false_positive_rate",
-    "information_gain",
-    "log_loss",
-    "max_error",
-    "mean_absolute_error",
-    "mean_squared_error",
-    "precision_recall_curve",
-    "precision_score",
-    "r2_score",
-    "recall_score",
-    "roc_auc_score",
-    "roc_curve",
-    "root_mean_squared_error",
-    "sensitivity_score",
-    "specificity_score",
-    "sum_squared_error",
-    "zero_one_loss",
-]
 
-# These load on first use, so that the table of metrics can be read without scikit-learn.
-_MODULES = ("regression", "classification", "ranking", "information", "confusion")
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tenfold.metrics' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
 
-if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
-        if name not in __all__:
-            raise AttributeError(f"module 'tenfold.metrics' has no attribute {name!r}")
-        modules = (import_module(f"{__name__}.{module}") for module in _MODULES)
-        return next(getattr(module, name) for module in modules if hasattr(module, name))
-
-    def __dir__() -> list[str]:
-        return __all__
+def __dir__() -> list[str]:
+    return __all__

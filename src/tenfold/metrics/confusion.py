@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_consistent_length
 
 from tenfold.metrics import formulas
 from tenfold.metrics.formulas import ratio
-from tenfold.metrics.inputs import encode_labels, with_parameters
 from tenfold.metrics.positive import positive_class
 
 
@@ -41,11 +42,10 @@ class ConfusionStats:
     balanced_accuracy: float
 
 
-@with_parameters
 def confusion_stats(
     y_true: ArrayLike, y_pred: ArrayLike, *, pos_label: Any = None
 ) -> ConfusionStats:
-    """Describe predictions of two classes.
+    """Describe the predictions `y_pred` of `y_true`'s two classes.
 
     The positive class is `pos_label`; by default 1, true or yes, otherwise the rarer class. The
     interval is Clopper and Pearson's, the test against always guessing the larger class is a
@@ -57,7 +57,9 @@ def confusion_stats(
     >>> result.positive, result.precision, result.recall
     ('spam', 0.5, 1.0)
     """
-    classes, truth, predicted = encode_labels(y_true, y_pred)
+    check_consistent_length(y_true, y_pred)
+    classes = unique_labels(y_true, y_pred)
+    truth, predicted = (np.searchsorted(classes, np.ravel(y)) for y in (y_true, y_pred))
     labels, n_rows = classes.tolist(), len(truth)
     if len(labels) != 2:
         raise ValueError(f"confusion_stats needs two classes, got {labels}; see confusion_matrix.")

@@ -1,7 +1,4 @@
-"""Each metric's arithmetic, without checks. Leading axes of a prediction are candidates.
-
-The public functions and the entries of `table.py` both call these.
-"""
+"""Each metric's arithmetic, without checks. Leading axes of a prediction are candidates."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -215,10 +212,6 @@ def log_loss(truth: Ints, probabilities: Array, weights: Floats | None) -> Float
 def mse(truth: Floats, predicted: Floats, weights: Floats | None) -> Floats:
     errors = predicted - truth
     return row_mean(np.square(errors, out=errors), weights, axis=-2)
-
-
-def mae(truth: Floats, predicted: Floats, weights: Floats | None) -> Floats:
-    return row_mean(np.abs(predicted - truth), weights, axis=-2)
 
 
 def max_error(truth: Floats, predicted: Floats) -> Floats:

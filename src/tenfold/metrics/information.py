@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tenfold.base.inputs import check_weights
-from tenfold.metrics.inputs import check_labels, check_same_rows
 from tenfold.runtime.arrays import Floats, Ints
 
 
@@ -16,7 +15,7 @@ def entropy(labels: ArrayLike, *, sample_weight: ArrayLike | None = None) -> flo
     >>> entropy(["a", "a", "b", "c"])
     1.5
     """
-    classes = _positions("labels", labels)
+    classes = _positions(labels)
     return _bits(classes, check_weights(sample_weight, len(classes)))
 
 
@@ -36,15 +35,18 @@ def information_gain(
     >>> information_gain(["a", "a", "b", "b"], [True, True, False, False])
     1.0
     """
-    classes, sides = _positions("labels", labels), _positions("groups", groups)
-    check_same_rows(classes, sides)
+    classes, sides = _positions(labels), _positions(groups)
+    if len(classes) != len(sides):
+        raise ValueError(
+            f"There are {len(classes)} labels and {len(sides)} groups. Give one of each."
+        )
     weights = check_weights(sample_weight, len(classes))
     pairs = np.unique(classes * len(sides) + sides, return_inverse=True)[1]
     return max(0.0, _bits(classes, weights) + _bits(sides, weights) - _bits(pairs, weights))
 
 
-def _positions(name: str, labels: ArrayLike) -> Ints:
-    return np.unique(check_labels(name, labels), return_inverse=True)[1]
+def _positions(labels: ArrayLike) -> Ints:
+    return np.unique(np.ravel(labels), return_inverse=True)[1]
 
 
 def _bits(positions: Ints, weights: Floats | None) -> float:

@@ -3,12 +3,6 @@
 Without `ax`, a picture gets a new pyplot figure, which a notebook shows and `pyplot.show()` opens.
 """
 
-from tenfold.plots.classes import (
-    calibration_curve,
-    confusion_matrix,
-    precision_recall_curve,
-    roc_curve,
-)
 from tenfold.plots.classic import (
     decision_regions,
     descent_cost,
@@ -16,17 +10,34 @@ from tenfold.plots.classic import (
     fitted_curve,
     nearest_neighbors,
 )
-from tenfold.plots.comparison import leaderboard, learning_curve, setting_curve
-from tenfold.plots.distributions import box_plots, correlation_matrix, distribution, scatter
-from tenfold.plots.effects import forest
-from tenfold.plots.errors import normal_quantiles, predicted_against_actual, residuals
-from tenfold.plots.insights import importances, tree, words
+from tenfold.plots.insights import (
+    forest,
+    importances,
+    leaderboard,
+    learning_curve,
+    setting_curve,
+    tree,
+    words,
+)
+from tenfold.plots.predictions import (
+    calibration_curve,
+    confusion_matrix,
+    normal_quantiles,
+    precision_recall_curve,
+    predicted_against_actual,
+    residuals,
+    roc_curve,
+)
 from tenfold.plots.structure import (
     biplot,
+    box_plots,
     component_scores,
+    correlation_matrix,
     cumulative_variance,
+    distribution,
     elbow,
     row_map,
+    scatter,
     scree,
     silhouette,
 )

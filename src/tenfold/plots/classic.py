@@ -121,7 +121,8 @@ def fitted_curve(estimator: Any, X: Matrix, y: ArrayLike, *, ax: Axes | None = N
     """Draw the curve of a regression on one column, and a stalk for each row's residual."""
     values, (name,) = _columns(X, 1)
     rows = sample_rows(len(values))
-    x, actual = values[rows, 0], np.ravel(y)[rows]
+    x = values[rows, 0]
+    actual = np.ravel(y)[rows]
     grid = _span(values, 400, margin=0)
 
     ax = axes(ax, name, getattr(y, "name", None) or "y")
@@ -145,7 +146,8 @@ def descent_path(estimator: Any, X: Matrix, y: ArrayLike, *, ax: Axes | None = N
 
     The cost is SSE / 2m, and the cross marks its minimum, the least-squares line.
     """
-    x, actual = _columns(X, 1)[0][:, 0], np.asarray(y, dtype=float).ravel()
+    x = _columns(X, 1)[0][:, 0]
+    actual = np.asarray(y, dtype=float).ravel()
     path = np.asarray(estimator.coef_history_)
     centred = x - x.mean()
     slope = np.linalg.lstsq(centred[:, None], actual - actual.mean())[0][0]

@@ -1,20 +1,51 @@
-"""Pictures of what a model learned."""
+"""Pictures of a study: how the families compare, and what the winner learned."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 
+import polars as pl
 from matplotlib.axes import Axes
 
+from tenfold.charts import effects, scores
 from tenfold.charts.chart import BLUE, FAINT, INK, MUTED, colour
-from tenfold.plots.style import axes, axes_of_rows, label, legend
-from tenfold.results.study import Branch, Importance
+from tenfold.metrics.table import metric_named
+from tenfold.plots.style import axes, axes_of_rows, draw, label, legend
+from tenfold.results.effects import EffectTerm
+from tenfold.results.study import Branch, Curve, Entry, Importance
+from tenfold.runtime.wording import capital
+
+
+def leaderboard(
+    entries: pl.DataFrame | Sequence[Entry], *, metric: str = "score", ax: Axes | None = None
+) -> Axes:
+    """Draw a study's leaderboard with standard errors. Grey scores are clearly behind the first."""
+    if isinstance(entries, pl.DataFrame):
+        entries = [Entry(**row) for row in entries.iter_rows(named=True)]
+    scored = [(entry, entry.cv_score) for entry in entries if entry.cv_score is not None]
+    names = [entry.title for entry, _ in scored]
+    ax = axes_of_rows(ax, names, f"{capital(metric_named(metric).title)} in cross-validation")
+    for row, (entry, score) in enumerate(scored):
+        ink = BLUE if entry.tied or row == 0 else FAINT
+        ax.errorbar(score, row, xerr=entry.cv_std_error, fmt="o", color=ink, linewidth=1.8)
+    return ax
+
+
+def setting_curve(curve: Curve, *, metric: str = "score", ax: Axes | None = None) -> Axes:
+    """Draw training and validation score at each value tried, spaced evenly as grids are meant."""
+    return draw(scores.setting_curve(curve, metric), ax)
+
+
+def learning_curve(curve: Curve, *, metric: str = "score", ax: Axes | None = None) -> Axes:
+    """Draw training and validation score against the number of training rows."""
+    return draw(scores.learning_curve(curve, metric), ax)
 
 
 def importances(items: Sequence[Importance], *, limit: int = 15, ax: Axes | None = None) -> Axes:
     """Draw how much the score suffers when each column is shuffled, with its standard error."""
     top = sorted(items, key=lambda item: -item.loss)[:limit]
     ax = axes_of_rows(ax, [item.column for item in top], "Score lost when shuffled")
-    losses, errors = [item.loss for item in top], [item.std_error for item in top]
+    losses = [item.loss for item in top]
+    errors = [item.std_error for item in top]
     ax.barh(range(len(top)), losses, 0.65, xerr=errors, color=BLUE, ecolor=FAINT)
     return ax
 
@@ -41,12 +72,15 @@ def _depth(node: Branch | None) -> int:
 def _draw_branch(ax: Axes, node: Branch, depth: int, leaf_rows: Iterator[int]) -> float:
     """Draw a node and all below it, and return its height: midway between its children's."""
     if node.yes is None or node.no is None:
-        row, fill = float(next(leaf_rows)), "#e3edf8"
+        row = float(next(leaf_rows))
+        fill = "#e3edf8"
         share = "" if node.share is None else f"{node.share:.0%} of "
         text = f"{label(node.prediction, 22)}\n{share}{node.rows:,} rows"
     else:
         rows = [_draw_branch(ax, child, depth + 1, leaf_rows) for child in (node.yes, node.no)]
-        row, fill, text = sum(rows) / 2, "white", label(node.question, 26)
+        row = sum(rows) / 2
+        fill = "white"
+        text = label(node.question, 26)
         across = [depth + 1, depth, depth, depth + 1]
         ax.plot(across, [rows[0], rows[0], rows[1], rows[1]], color=FAINT, linewidth=1)
         for answer, height, side in (("yes", rows[0], "bottom"), ("no", rows[1], "top")):
@@ -65,3 +99,11 @@ def tree(root: Branch, *, ax: Axes | None = None) -> Axes:
     ax.set(xlim=(-0.5, depth - 0.5), ylim=(next(leaf_rows) - 0.4, -0.6))
     ax.set_axis_off()
     return ax
+
+
+def forest(terms: Sequence[EffectTerm], xlabel: str = "", *, ax: Axes | None = None) -> Axes:
+    """Draw each estimate with its interval: blue if that excludes no effect, and otherwise grey.
+
+    Ratios go on a log scale. A number's effect is that of a round step, which its label gives.
+    """
+    return draw(effects.forest(terms, xlabel), ax, size=(6.0, 1.0 + 0.42 * len(terms)))

@@ -1,6 +1,5 @@
 """The axes and labels that all pictures share, and a `Chart` drawn on them."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from tenfold.charts.chart import BLUE, FAINT, GRID, MUTED, Chart, Mark, sample_note
 from tenfold.columns.ticks import tick_labels
-from tenfold.runtime.wording import shorten
+from tenfold.runtime.wording import printable, shorten
 
 FONT_SIZE = 10
 
@@ -25,8 +24,7 @@ def label(text: object, limit: int = 40) -> str:
     >>> print(label("cost in $\nor $"))
     cost in \$ or \$
     """
-    line = re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(text))
-    return shorten(line, limit).replace("$", r"\$")
+    return shorten(printable(text), limit).replace("$", r"\$")
 
 
 class PlainNumbers(Formatter):
@@ -44,7 +42,7 @@ def _dress_axis(axis: Axis) -> None:
     axis.labelpad = 5
 
 
-def dress(ax: Axes) -> Axes:
+def _dress(ax: Axes) -> Axes:
     """Give new axes our look, one property at a time so that no global setting changes."""
     ax.set(facecolor="white", axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
@@ -65,10 +63,10 @@ def axes(
 ) -> Axes:
     """Return the caller's axes, whose look is theirs, or ours on a new pyplot figure."""
     if ax is None:
-        # Importing pyplot picks a backend, which a report has no need of.
+        # Importing pyplot picks a backend, which the caller's own axes have no need of.
         from matplotlib import pyplot
 
-        ax = dress(pyplot.figure(figsize=size, layout="constrained", facecolor="white").gca())
+        ax = _dress(pyplot.figure(figsize=size, layout="constrained", facecolor="white").gca())
     if xlabel is not None:
         ax.set_xlabel(label(xlabel, 56))
     if ylabel is not None:
@@ -125,32 +123,57 @@ def note_sample(ax: Axes, shown: int, n_rows: int) -> None:
         note(ax, sample_note(shown, n_rows))
 
 
-def _draw_mark(ax: Axes, mark: Mark) -> Artist:
-    x, y, colour = np.asarray(mark.x), np.asarray(mark.y), mark.colour
-    if mark.kind == "dots":
-        return points(ax, x, y, colour)
-    if mark.kind == "rule":
-        return ax.axvline(x[0], color=colour, linewidth=1.2, zorder=1)
-    if mark.kind == "estimates":
-        ax.vlines(x, mark.low, mark.high, color=colour, alpha=0.3, linewidth=2)
-        return ax.scatter(x, y, 16 + 54 * np.asarray(mark.sizes), colour, linewidths=0, zorder=3)
-    style, width = {"line": ("-", 1.6), "trace": ("o-", 1.8), "dashes": ("--", 1.1)}[mark.kind]
-    return ax.plot(x, y, style, color=colour, linewidth=width, markersize=3.5)[0]
+def _draw_mark(ax: Axes, mark: Mark) -> Artist | None:
+    """Return what stands for the mark in a legend."""
+    x = np.asarray(mark.x)
+    y = np.asarray(mark.y)
+    colour = mark.colour
+    match mark.kind:
+        case "line" | "trace" | "dashes":
+            style = {"line": "-", "trace": "o-", "dashes": "--"}[mark.kind]
+            return ax.plot(x, y, style, color=colour, linewidth=1.5, markersize=3.5)[0]
+        case "dots" if len(x):
+            return points(ax, x, y, colour)
+        case "rule":
+            return ax.axvline(x[0], color=colour, linewidth=1.2, zorder=1)
+        case "estimates":
+            ax.vlines(x, mark.low, mark.high, color=colour, alpha=0.3, linewidth=2)
+            ax.scatter(x, y, 16 + 54 * np.asarray(mark.sizes), colour, linewidths=0, zorder=3)
+        case "band":
+            ax.fill_between(x, mark.low, mark.high, color=colour, alpha=0.15, linewidth=0)
+        case "rings":
+            ax.plot(x, y, "o", markersize=11, markerfacecolor="none", color=colour, mew=2)
+        case "bars":
+            ax.bar(x, mark.end_y - y, mark.end_x - x, y, align="edge", color=colour, zorder=2)
+        case "segments":
+            ax.plot(np.c_[x, mark.end_x].T, np.c_[y, mark.end_y].T, color=colour, linewidth=1.3)
+        case "arrows":
+            head = {"arrowstyle": "-|>", "color": colour, "shrinkA": 0, "shrinkB": 0}
+            for start, end in zip(np.c_[x, y], np.c_[mark.end_x, mark.end_y], strict=True):
+                ax.annotate("", tuple(end), tuple(start), arrowprops=head)
+        case "labels":
+            side = {"start": "left", "middle": "center", "end": "right"}[mark.anchor]
+            for text, place in zip(mark.texts, np.c_[x, y].tolist(), strict=True):
+                ax.annotate(label(text, 66), place, ha=side, va="center", color=colour, size=8.5)
+    return None
 
 
 def draw(chart: Chart, ax: Axes | None, size: tuple[float, float] = (5.6, 4.0)) -> Axes:
     ax = axes(ax, chart.x.label, chart.y.label, size)
     drawn = {mark.name: _draw_mark(ax, mark) for mark in chart.marks}
-    for axis, own, set_limits in (
-        (ax.xaxis, chart.x, ax.set_xlim),
-        (ax.yaxis, chart.y, ax.set_ylim),
-    ):
-        if own.ticks is not None:
-            axis.set_ticks(list(own.ticks), list(own.ticks.values()))
-        if own.span is not None:
-            set_limits(*own.span + np.ptp(own.span) * np.array([-0.02, 0.02]))
-    if names := [name for name in drawn if name]:
-        legend(ax, [drawn[name] for name in names], names, loc="best")
+    if chart.x.is_log:
+        ax.set_xscale("log")
+        ax.minorticks_off()
+    x_limits, y_limits = chart.limits()
+    for axis, own, limits in ((ax.xaxis, chart.x, x_limits), (ax.yaxis, chart.y, y_limits)):
+        if own.ticks is not None or own.is_share:
+            ticks = own.ticks_within(*limits)
+            axis.set_ticks(list(ticks), list(map(label, ticks.values())))
+    ax.set(xlim=x_limits, ylim=y_limits[::-1] if chart.y.is_rows else y_limits)
+    if chart.y.is_rows:
+        ax.grid(False, axis="y")
+    if named := {name: artist for name, artist in drawn.items() if name and artist}:
+        legend(ax, list(named.values()), list(named), loc="best")
     if chart.note:
         note(ax, chart.note)
     return ax

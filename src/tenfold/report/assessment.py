@@ -30,10 +30,12 @@ def _ranking_pictures(assessment: Assessment, chances: Floats, counts: Confusion
     if len(present) < 2:
         return []
     if assessment.positive is not None:
-        drawn, guide = [assessment.positive], " The dashes are guessing."
+        drawn = [assessment.positive]
+        guide = " The dashes are guessing."
         subject = f"For “{shorten(assessment.labels[drawn[0]], 30)}”, at every threshold."
     else:
-        drawn, guide = sorted(present[:_MOST_CURVES]), ""
+        drawn = sorted(present[:_MOST_CURVES])
+        guide = ""
         which = "Each class" if len(drawn) == len(present) else f"The {len(drawn)} weakest, each"
         subject = f"{which} against the rest."
     ranked = {
@@ -55,9 +57,11 @@ def _ranking_pictures(assessment: Assessment, chances: Floats, counts: Confusion
 
 
 def _calibration_picture(assessment: Assessment, chances: Floats) -> Picture:
-    label, judged = assessment.positive, "the probabilities"
+    label = assessment.positive
+    judged = "the probabilities"
     if label is None:
-        label, judged = chances.argmax(axis=1), "the probabilities of the predicted classes"
+        label = chances.argmax(axis=1)
+        judged = "the probabilities of the predicted classes"
     stated = chances[np.arange(len(chances)), label]
     return _picture(
         "Calibration",
@@ -68,9 +72,9 @@ def _calibration_picture(assessment: Assessment, chances: Floats) -> Picture:
 
 def _error_pictures(assessment: Assessment, bands: Floats) -> list[Picture]:
     """A dot for each row would give its target away, so a shared report draws means."""
-    if assessment.labels or (assessment.is_shareable and not len(bands)):
+    if assessment.labels or not (assessment.shows_rows or len(bands)):
         return []
-    if assessment.is_shareable:
+    if not assessment.shows_rows:
         caption = "Each dot is the mean of many rows with similar predictions. The line is perfect."
         chart = charts.predicted_against_actual(bands[:, 2], bands[:, 1])
         return [_picture("Predicted against actual", caption, chart)]
@@ -102,7 +106,8 @@ def _gains_chart(gains: decisions.Gains, held: str) -> Chart:
 
 
 def _time_chart(assessment: Assessment, timeline: Timeline) -> Chart:
-    starts, label = timeline.starts, assessment.target
+    starts = timeline.starts
+    label = assessment.target
     if assessment.positive is not None:
         label = f"Share “{shorten(assessment.labels[assessment.positive], 16)}”"
     elif assessment.labels:
@@ -118,11 +123,13 @@ def _time_chart(assessment: Assessment, timeline: Timeline) -> Chart:
 
 def assessment_context(assessment: Assessment) -> dict[str, Any]:
     """Return what the macros of `assessment.html` read."""
-    counts, pictures = confusion(assessment) if assessment.labels else None, []
+    counts = confusion(assessment) if assessment.labels else None
+    pictures = []
     if counts and (chances := assessment.probabilities) is not None:
         pictures = _ranking_pictures(assessment, chances, counts)
         pictures.append(_calibration_picture(assessment, chances))
-    gains, bands = decisions.gains(assessment), decisions.bands(assessment)
+    gains = decisions.gains(assessment)
+    bands = decisions.bands(assessment)
     over_time = assessment.timeline and _time_chart(assessment, assessment.timeline)
     return {
         "assessment": assessment,

@@ -63,12 +63,17 @@ class Confusion:
 
 def confusion(assessment: Assessment) -> Confusion:
     """Of too many classes for a matrix, keep those that take part in the most mistakes."""
-    labels, truth, size = assessment.labels, assessment.truth, len(assessment.labels)
+    labels = assessment.labels
+    truth = assessment.truth
+    size = len(assessment.labels)
     cells = np.bincount(truth * size + assessment.predicted, assessment.row_weights, size * size)
     counts = cells.reshape(size, size).astype(float)
-    actual, called, hits = counts.sum(axis=1), counts.sum(axis=0), np.diag(counts)
+    actual = counts.sum(axis=1)
+    called = counts.sum(axis=0)
+    hits = np.diag(counts)
     shown = np.sort(np.argsort(2 * hits - actual - called, kind="stable")[:MOST_IN_MATRIX])
-    whole, mixed = counts.round().astype(int), np.triu(counts + counts.T, 1)
+    whole = counts.round().astype(int)
+    mixed = np.triu(counts + counts.T, 1)
     confused = np.argwhere(mixed > 0)
     pairs = []
     for a, b in confused[np.argsort(-mixed[mixed > 0], kind="stable")[:_MOST_PAIRS]]:

@@ -39,7 +39,9 @@ class Gains:
 
 def gains(assessment: Assessment) -> Gains | None:
     """Rows that tie share their place. Every step of the curve takes in several rows."""
-    worth, scores, weights = assessment.truth, assessment.predicted, assessment.row_weights
+    worth = assessment.truth
+    scores = assessment.predicted
+    weights = assessment.row_weights
     if assessment.positive is not None and assessment.probabilities is not None:
         worth = worth == assessment.positive
         scores = assessment.probabilities[:, assessment.positive]
@@ -48,7 +50,8 @@ def gains(assessment: Assessment) -> Gains | None:
     steps = next((n for n in (100, 20, 10) if len(worth) >= n * FEWEST_SHARED), 0)
     if not steps or worth.min() < 0 or worth.min() == worth.max():
         return None
-    ranks, tops = np.unique(-scores, return_inverse=True)[1], np.arange(steps + 1) / steps
+    ranks = np.unique(-scores, return_inverse=True)[1]
+    tops = np.arange(steps + 1) / steps
     taken, held = (np.r_[0, np.bincount(ranks, weights * x).cumsum()] for x in (1, worth))
     found = Gains(tops, np.interp(tops, taken / taken[-1], held / held[-1]), held[-1] / taken[-1])
     # The total of a number is worth ranking for where a few rows make much of it, as with claims.
@@ -68,10 +71,12 @@ class Thresholds:
 
 def thresholds(assessment: Assessment) -> Thresholds | None:
     """Work out every stop here, so that the page's script holds no rows and no formulas."""
-    positive, probabilities = assessment.positive, assessment.probabilities
+    positive = assessment.positive
+    probabilities = assessment.probabilities
     if positive is None or probabilities is None:
         return None
-    truth, weights = assessment.truth, assessment.row_weights
+    truth = assessment.truth
+    weights = assessment.row_weights
     own = 0.5 if assessment.threshold is None else assessment.threshold
     # The thresholds that matter for a rare class lie below the first hundredth.
     fine = np.arange(10 if np.average(truth == positive, weights=weights) < 0.05 else 0) / 1000
@@ -123,7 +128,8 @@ class Routing:
 def routes(assessment: Assessment) -> list[Routing]:
     if assessment.probabilities is None:
         return []
-    sureness, weights = assessment.probabilities.max(axis=1), assessment.row_weights
+    sureness = assessment.probabilities.max(axis=1)
+    weights = assessment.row_weights
     right = weights * (assessment.truth == assessment.predicted)
     found: dict[int, Routing] = {}
     for least in _SURE_FROM:
@@ -138,7 +144,9 @@ def routes(assessment: Assessment) -> list[Routing]:
 def bands(assessment: Assessment) -> Floats:
     """Sort the rows by their predicted number, and return for each of some equal parts its share
     of the rows and its mean prediction, actual value and error, shape (n_parts, 4)."""
-    actual, predicted, weights = assessment.truth, assessment.predicted, assessment.row_weights
+    actual = assessment.truth
+    predicted = assessment.predicted
+    weights = assessment.row_weights
     n_parts = min(_BANDS, len(actual) // (4 * FEWEST_SHARED))
     if assessment.labels or n_parts < 2:
         return np.empty((0, 4))

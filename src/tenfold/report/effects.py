@@ -1,14 +1,13 @@
 """The report of `effects`."""
 
-from matplotlib.axes import Axes
-
-from tenfold.plots import effects as draw
+from tenfold.charts import effects as charts
+from tenfold.charts.svg import HALF_PAGE, as_svg
 from tenfold.report.page import NOTHING, render
-from tenfold.report.svg import svg
 from tenfold.results.effects import EffectsResult, EffectTerm, with_interval
 
 _MOST_DRAWN = 40
-_SMALL = (4.2, 3.0)
+_MOST_CURVES = 6
+_ROW_HEIGHT = 32
 
 
 def p_value(p: float | None) -> str:
@@ -33,14 +32,10 @@ def clearest(result: EffectsResult, limit: int) -> list[EffectTerm]:
     return [terms[place] for place in sorted(chosen)]
 
 
-def _wide_forest(terms: list[EffectTerm], xlabel: str, *, ax: Axes) -> None:
-    """Its labels are inside, so it can take the margin that others need for theirs."""
-    box = ax.get_position()
-    draw.forest(terms, xlabel, ax=ax).set_position((0, box.y0, 1, box.height))
-
-
 def effects_report(result: EffectsResult) -> str:
-    drawn, rows = clearest(result, _MOST_DRAWN), result.diagnostics
+    drawn = clearest(result, _MOST_DRAWN)
+    rows = result.diagnostics
+    curves = result.curves[:_MOST_CURVES]
     xlabel = f"{measure(result)}, log scale" if result.ratio else f"Change in {result.outcome}"
     ylabel = f"Change in log {result.ratio}" if result.ratio else xlabel
     return render(
@@ -51,9 +46,10 @@ def effects_report(result: EffectsResult) -> str:
         p_value=p_value,
         with_interval=with_interval,
         n_drawn=len(drawn),
-        forest=drawn and svg(_wide_forest, drawn, xlabel, size=(4.9, 0.75 + 0.4 * len(drawn))),
-        residuals=result.family != "binomial" and svg(draw.pearson_residuals, rows, size=_SMALL),
-        binned=svg(draw.binned_residuals, result.residual_ranges, size=_SMALL),
-        influence=svg(draw.influence, rows, size=_SMALL),
-        curves=[(c, svg(draw.curved_relation, c, ylabel, size=_SMALL)) for c in result.curves[:6]],
+        forest=drawn and as_svg(charts.forest(drawn, xlabel), 440, 50 + _ROW_HEIGHT * len(drawn)),
+        residuals=result.family != "binomial"
+        and as_svg(charts.pearson_residuals(rows), *HALF_PAGE),
+        binned=as_svg(charts.binned_residuals(result.residual_ranges), *HALF_PAGE),
+        influence=as_svg(charts.influence(rows), *HALF_PAGE),
+        curves=[(own, as_svg(charts.curved_relation(own, ylabel), *HALF_PAGE)) for own in curves],
     )

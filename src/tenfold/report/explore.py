@@ -1,14 +1,14 @@
 """The report of `explore`. However wide the table, it stays short."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from markupsafe import Markup
 
 from tenfold.charts.chart import PALETTE
-from tenfold.plots.distributions import box_plots, correlation_matrix, distribution, scatter
+from tenfold.charts.columns import box_plots, correlation_matrix, distribution, scatter
+from tenfold.charts.svg import as_svg
 from tenfold.report.page import number, percent, render
-from tenfold.report.svg import svg
 from tenfold.results.columns import ColumnUse
 from tenfold.results.exploration import CorrelatedPair, ExploreResult, TargetRelation
 from tenfold.results.summaries import CategorySummary, DateSummary, NumberSummary, TextSummary
@@ -18,7 +18,6 @@ Described = TypeVar("Described")
 
 _MOST_PICTURES = 30
 _MOST_IN_MATRIX = 20
-_SMALL = (3.7, 2.7)
 
 
 def contents(result: ExploreResult, use: ColumnUse) -> str:
@@ -42,7 +41,8 @@ def amount(result: ExploreResult, name: str, value: float, digits: int) -> str:
     """Write a value of a column of numbers in the column's own form."""
     if spell := result.spellings.get(name):
         return spell(value)
-    summary, written = result.summaries[name], number(value, digits)
+    summary = result.summaries[name]
+    written = number(value, digits)
     are_years = isinstance(summary, NumberSummary) and 1700 <= summary.min <= summary.max <= 2100
     return written.replace(",", "") if are_years else written
 
@@ -62,19 +62,20 @@ def _matrix(result: ExploreResult) -> Markup | None:
     paired = [name for pair in result.pairs for name in (pair.first, pair.second)]
     chosen = set(list(dict.fromkeys([*paired, *result.correlated]))[:_MOST_IN_MATRIX])
     places = [i for i, name in enumerate(result.correlated) if name in chosen]
-    names, side = [result.correlated[i] for i in places], min(1.6 + 0.36 * len(places), 5.2)
-    part = result.correlations[np.ix_(places, places)]
-    return svg(correlation_matrix, part, names, size=(max(side, 3.8), side))
+    names = [result.correlated[i] for i in places]
+    chart = correlation_matrix(result.correlations[np.ix_(places, places)], names)
+    side = min(34 * len(places), 400)
+    return as_svg(chart, side + 160, side + 30)
 
 
 def _scatter(result: ExploreResult, pair: CorrelatedPair) -> Markup:
-    colours: dict[str, Any] = {}
+    codes = None
+    classes = []
     if result.target and 0 < len(result.target.classes) <= len(PALETTE):
-        colours["colour_by"] = result.sample[result.target.name]
-        colours["groups"] = list(result.target.classes)
-    names = (pair.first, pair.second)
-    values = (result.sample[name] for name in names)
-    return svg(scatter, *values, names, n_rows=result.rows, size=(3.9, 3.1), **colours)
+        codes = result.sample[result.target.name]
+        classes = list(result.target.classes)
+    x, y = result.sample[pair.first], result.sample[pair.second]
+    return as_svg(scatter(x, y, (pair.first, pair.second), codes, classes, result.rows))
 
 
 def _against_target(result: ExploreResult, link: TargetRelation) -> Markup | None:
@@ -83,16 +84,13 @@ def _against_target(result: ExploreResult, link: TargetRelation) -> Markup | Non
     if link.shares:
         return None
     if link.boxes:
-        # The picture grows to hold its labels, and would then shrink to fit the page.
-        short = {shorten(name, 20): box for name, box in link.boxes.items()}
-        boxes = short if len(short) == len(link.boxes) else link.boxes
-        width = 3.7 - 0.065 * np.clip(max(map(len, boxes)) - 6, 0, 14)
-        name = shorten(link.column if result.target.classes else target, 28)
-        return svg(box_plots, boxes, name, size=(width, max(2.2, 0.9 + 0.18 * len(boxes))))
+        chart = box_plots(link.boxes, link.column if result.target.classes else target)
+        return as_svg(chart, height=max(170, 50 + 16 * len(link.boxes)))
     if result.target.classes or not {link.column, target} <= result.sample.keys():
         return None
-    values = result.sample[link.column], result.sample[target]
-    return svg(scatter, *values, (link.column, target), n_rows=result.rows, size=_SMALL)
+    x = result.sample[link.column]
+    y = result.sample[target]
+    return as_svg(scatter(x, y, (link.column, target), n_rows=result.rows))
 
 
 def explore_report(result: ExploreResult) -> str:
@@ -107,7 +105,7 @@ def explore_report(result: ExploreResult) -> str:
         result=result,
         missing_share=sum(use.missing for use in result.columns) / max(cells, 1),
         numbers=numbers,
-        distributions={name: svg(distribution, numbers[name], size=(3.7, 2.4)) for name in drawn},
+        distributions={name: as_svg(distribution(numbers[name]), height=170) for name in drawn},
         categories={n: s for n, s in _of_kind(result, CategorySummary).items() if n in used},
         texts={n: s for n, s in _of_kind(result, TextSummary).items() if n in used},
         dates=_of_kind(result, DateSummary),

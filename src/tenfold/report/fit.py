@@ -1,4 +1,4 @@
-"""The report of `fit`."""
+"""The reports of `fit` and `evaluate`."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,7 @@ from tenfold.report.assessment import assessment_context
 from tenfold.report.page import render
 from tenfold.report.parts import Estimates, Picture, Ruler
 from tenfold.report.scores import score_lines
+from tenfold.results.assessment import EvaluationResult
 from tenfold.results.study import Effect, FitResult, Insights
 from tenfold.runtime.wording import capital, shorten
 
@@ -32,7 +33,8 @@ def _effects(effects: list[Effect], ruler: Ruler, is_share: bool) -> Iterator[tu
         colours = {name: PALETTE[order.index(name)] for name in effect.answers}
         marks = [Mark("density", effect.edges, effect.shares, "#c9d2db")]
         for name, answers in effect.answers.items():
-            y, shown = answers[: len(effect.points)], name if len(classes) > 1 else ""
+            y = answers[: len(effect.points)]
+            shown = name if len(classes) > 1 else ""
             marks.append(Mark("line", effect.points, y, colours[name], shown))
         up = Axis(span=(ruler.low, ruler.high), is_share=is_share)
         chart = Chart(Axis(ticks=effect.ticks), up, marks)
@@ -58,7 +60,8 @@ def _other_scores(result: FitResult) -> Iterator[tuple[str, str, object]]:
 
 
 def fit_report(result: FitResult) -> str:
-    metric, insights = result.assessment.metric, result.insights
+    metric = result.assessment.metric
+    insights = result.insights
     scored = [entry for entry in result.leaderboard if entry.cv_score is not None]
     importances = sorted(insights.importances, key=lambda item: -item.loss)[:_MOST_IMPORTANCES]
     # All effects share one scale, so that their sizes can be compared.
@@ -78,3 +81,8 @@ def fit_report(result: FitResult) -> str:
         curves=_curves(insights, insights.curve_metric or metric),
         **assessment_context(result.assessment),
     )
+
+
+def evaluation_report(result: EvaluationResult) -> str:
+    context = assessment_context(result.assessment)
+    return render("evaluate.html", result=result, provenance=result.provenance, **context)

@@ -73,9 +73,11 @@ def _shown(score: Score, value: float) -> str:
 
 
 def _line(assessment: Assessment, metric: str, score: Score | None = None) -> ScoreLine:
-    score, about = score or assessment.scores[metric], metric_named(metric)
+    score = score or assessment.scores[metric]
+    about = metric_named(metric)
     baseline = _shown(score, score.baseline)
-    meaning, aside = about.meaning_of_many or about.meaning, f"baseline {baseline}"
+    meaning = about.meaning_of_many or about.meaning
+    aside = f"baseline {baseline}"
     if assessment.positive is not None:
         positive = f"“{shorten(assessment.labels[assessment.positive], 30)}”"
         meaning = about.meaning.format(positive=positive)
@@ -108,7 +110,8 @@ def headlines(assessment: Assessment) -> list[ScoreLine]:
 
 def subgroup_table(assessment: Assessment, column: str) -> SubgroupTable:
     """Of many subgroups, those that are clearly worse come first."""
-    groups, main = assessment.by[column], assessment.metric
+    groups = assessment.by[column]
+    main = assessment.metric
     groups = sorted(groups, key=lambda own: own.worse_than is None) if groups[13:] else groups
     metrics = list(dict.fromkeys([main, *(name for own in groups for name in own.scores)]))[:4]
     rows = [

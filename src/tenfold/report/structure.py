@@ -2,16 +2,15 @@
 
 import numpy as np
 
+from tenfold.charts import structure as charts
 from tenfold.charts.chart import colour
-from tenfold.plots import structure as draw
+from tenfold.charts.svg import HALF_PAGE, as_svg
 from tenfold.report.page import number, percent, render
-from tenfold.report.svg import svg
 from tenfold.results.clustering import Breakdown, ClusterResult
 from tenfold.results.reduction import ReduceResult
 from tenfold.runtime.wording import shorten
 
 _COMPONENTS_SHOWN = 6
-_CURVE, _MAP = (4.6, 3.0), (4.8, 3.9)
 
 
 def breakdown_table(breakdown: Breakdown, most_levels: int = 8) -> list[list[str]]:
@@ -37,9 +36,9 @@ def cluster_report(result: ClusterResult) -> str:
         result=result,
         colour=colour,
         breakdown_table=breakdown_table,
-        map=svg(draw.row_map, result.row_map, size=_MAP),
-        elbow=svg(draw.elbow, result.trials, result.k),
-        silhouette=svg(draw.silhouette, result.trials, result.k),
+        map=as_svg(charts.row_map(result.row_map), 380, 300),
+        elbow=as_svg(charts.elbow(result.trials, result.k), *HALF_PAGE),
+        silhouette=as_svg(charts.silhouette(result.trials, result.k), *HALF_PAGE),
     )
 
 
@@ -50,6 +49,9 @@ def reduce_report(result: ReduceResult) -> str:
     ranks = np.argsort(-np.abs(shown), axis=1, kind="stable").T.ravel()
     order = range(shown.shape[1]) if shown.shape[1] <= 16 else dict.fromkeys(ranks.tolist())
     worst = np.argsort(-result.feature_errors, kind="stable")[:10]
+    rows = charts.row_map(result.row_map)
+    if kept > 1:
+        rows = charts.biplot(result.row_map, result.loadings, result.features)
     return render(
         "reduce.html",
         provenance=result.provenance,
@@ -57,10 +59,9 @@ def reduce_report(result: ReduceResult) -> str:
         loadings=[(result.features[place], shown[:, place].tolist()) for place in order],
         largest=float(np.abs(shown).max()),
         errors=[(result.features[place], result.feature_errors[place]) for place in worst],
-        scree=svg(draw.scree, result.spectrum, kept, size=_CURVE),
-        cumulative=svg(draw.cumulative_variance, result.spectrum, kept, size=_CURVE),
-        map=svg(draw.biplot, result.row_map, result.loadings, result.features, size=(5.8, 4.4))
-        if kept > 1
-        else svg(draw.row_map, result.row_map, size=_MAP),
-        curve=result.score_curve and svg(draw.component_scores, result.score_curve, size=_CURVE),
+        scree=as_svg(charts.scree(result.spectrum, kept), *HALF_PAGE),
+        cumulative=as_svg(charts.cumulative_variance(result.spectrum, kept), *HALF_PAGE),
+        map=as_svg(rows, 620, 420),
+        curve=result.score_curve
+        and as_svg(charts.component_scores(result.score_curve), *HALF_PAGE),
     )

@@ -158,7 +158,7 @@ class Assessment:
     timeline: Timeline | None = None
     doubtful: list[Mistake] = field(default_factory=list)
     n_doubtful: int = 0
-    is_shareable: bool = False
+    shows_rows: bool = True
 
     @property
     def row_weights(self) -> Floats:

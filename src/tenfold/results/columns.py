@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ColumnUse:
-    """`kind` is number, category, text, date, identifier or constant. `note` says how it was used,
-    or why not, in a few words."""
+    """What became of one column.
+
+    `kind` is the column's own, or identifier or constant. `note` says how it was used, or why not.
+    """
 
     name: str
     kind: str

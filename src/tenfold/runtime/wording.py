@@ -1,5 +1,6 @@
 """Users' values, counts and places as they appear in messages."""
 
+import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -19,6 +20,11 @@ def quoted(value: object, longest: int = 60) -> str:
     """
     text = str(value)
     return repr(text if len(text) <= longest else f"{text[:longest]}...")
+
+
+def printable(text: object) -> str:
+    """Return text on one line, without the control characters that a picture cannot show."""
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", str(text))
 
 
 def listed(values: Iterable[object], most: int = 5) -> str:

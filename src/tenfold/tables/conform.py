@@ -17,7 +17,7 @@ from tenfold.tables.formats.sources import all_cells, cell_batches
 from tenfold.tables.layout.matching import by_name, by_position, check_alignment
 from tenfold.tables.names import as_names, find_name
 from tenfold.tables.options import ReadOptions, ReadRequest
-from tenfold.tables.table import Cells, Table
+from tenfold.tables.table import RawTable, Table
 from tenfold.tables.typed import source_of
 
 _ROWS_NAMED = 6
@@ -95,7 +95,7 @@ class _Conformer:
         self._rows_read = 0
         self._rows_kept = 0
 
-    def table(self, batch: Cells, is_last: bool) -> Table:
+    def table(self, batch: RawTable, is_last: bool) -> Table:
         batch = self._named(batch)
         frame = self._typed(batch)
         self._rows_read += frame.height
@@ -115,7 +115,7 @@ class _Conformer:
             self._reader.check_filled(self._empty, self._rows_read)
         return replace(table, findings=findings)
 
-    def _named(self, batch: Cells) -> Cells:
+    def _named(self, batch: RawTable) -> RawTable:
         """Name the columns of a file without a header, as its first batch shows them to lie."""
         if not self._file_names:
             self._file_names, notices = by_position(batch, self._columns)
@@ -126,7 +126,7 @@ class _Conformer:
         frame.columns = self._file_names
         return replace(batch, frame=frame)
 
-    def _typed(self, batch: Cells) -> pl.DataFrame:
+    def _typed(self, batch: RawTable) -> pl.DataFrame:
         found = by_name(batch.frame.columns, self._columns, batch.repeated, batch.has_header)
         source = source_of(batch, self._options, is_new=True)
         cells = [

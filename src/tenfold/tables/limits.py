@@ -5,7 +5,7 @@ import polars as pl
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.memory import available_memory
 from tenfold.runtime.wording import quoted
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 MAX_COLUMNS = 50_000
 MAX_CELL_LENGTH = 1_000_000
@@ -29,7 +29,7 @@ def check_width(columns: int) -> None:
         )
 
 
-def check_cell_lengths(cells: Cells) -> None:
+def check_cell_lengths(cells: RawTable) -> None:
     for column in cells.frame:
         # A column that is smaller than the limit needs no look at its cells.
         if column.dtype != pl.String or column.estimated_size() <= MAX_CELL_LENGTH:

@@ -20,7 +20,7 @@ from tenfold.tables.layout.margins import without_margins
 from tenfold.tables.names import as_name, as_names, find_name
 from tenfold.tables.options import ReadOptions as ReadOptions
 from tenfold.tables.options import ReadRequest
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 from tenfold.tables.table import Table as Table
 from tenfold.tables.totals import total_rows
 from tenfold.tables.typed import typed_table
@@ -78,7 +78,7 @@ def read(
     verbatim = [find_name(name, cells.frame.columns) for name in verbatim]
     named = {*asked, *as_names(options.kind), *as_names(options.order)}
 
-    def typed(cells: Cells, options: ReadOptions) -> Table:
+    def typed(cells: RawTable, options: ReadOptions) -> Table:
         return typed_table(without_margins(cells, named), options, target, task, verbatim)
 
     # An order of levels would refuse the label of a total, so it waits until those are gone.
@@ -113,7 +113,7 @@ def _numbers(table: Table, target: str | None) -> pl.DataFrame:
     return pl.DataFrame(numbers)
 
 
-def _without_totals(cells: Cells, is_total: Bools) -> Cells:
+def _without_totals(cells: RawTable, is_total: Bools) -> RawTable:
     rows = cells.row_numbers[is_total].tolist()
     what = "is the sum" if len(rows) == 1 else "are sums"
     message = f"Left out {counted(len(rows), 'row')} that {what} of others (row {listed(rows)})."

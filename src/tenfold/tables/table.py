@@ -15,7 +15,7 @@ from tenfold.tables.names import find_name, name_key
 
 
 @dataclass(frozen=True)
-class Cells:
+class RawTable:
     """Rows under their column names: text from a file, or the values that a frame held.
 
     `row_numbers` are positions among the source's records, from 1, and `share` is how much of it

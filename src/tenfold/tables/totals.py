@@ -148,7 +148,8 @@ class _Amounts:
 
     def _chance(self, total: float, allowed: float) -> float:
         """Return the chance of an honest value so near a total, in a tail as heavy as Cauchy's."""
-        sizes, size = self._sizes, abs(total)
+        sizes = self._sizes
+        size = abs(total)
         first = int(sizes.searchsorted(size))
         n_equal = int(sizes.searchsorted(size, side="right")) - first - 1
         n_beyond = len(sizes) - first - 1 + min(sizes[-2] / size, 1)
@@ -190,7 +191,8 @@ def _totals(columns: Sequence[_Amounts], n_columns: int) -> list[int]:
 def _believed_blocks(column: _Amounts, columns: Sequence[_Amounts], n_columns: int) -> list[_Block]:
     blocks: list[_Block] = []
     rows = np.flatnonzero(column.values)
-    place, n_missed = len(rows) - 1, 0
+    place = len(rows) - 1
+    n_missed = 0
     while place > 0 and n_missed <= _OTHER_ROWS:
         found = column.run_from(int(rows[place]), whole=not blocks)
         run = list(islice(found, _BLOCKS_JUDGED))

@@ -13,15 +13,15 @@ from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
 from tenfold.tables.names import find_name, position_of
 from tenfold.tables.options import ReadOptions
-from tenfold.tables.table import Cells, Table
+from tenfold.tables.table import RawTable, Table
 
 
-def source_of(raw: Cells, options: ReadOptions, *, is_new: bool = False) -> Source:
+def source_of(raw: RawTable, options: ReadOptions, *, is_new: bool = False) -> Source:
     return Source(raw.row_numbers, is_new, raw.separator, raw.from_sheet, options.styles)
 
 
 def typed_table(
-    raw: Cells,
+    raw: RawTable,
     options: ReadOptions,
     target: str | None = None,
     task: str | None = None,
@@ -38,7 +38,7 @@ def typed_table(
     return Table(frame, columns, raw.frame, raw.row_numbers, findings, frame.height, raw.unnamed)
 
 
-def _declared(raw: Cells, options: ReadOptions) -> Declared:
+def _declared(raw: RawTable, options: ReadOptions) -> Declared:
     names = raw.frame.columns
     kinds = {find_name(name, names): kind for name, kind in (options.kind or {}).items()}
     given = {find_name(name, names): order for name, order in (options.order or {}).items()}
@@ -52,7 +52,7 @@ def _declared(raw: Cells, options: ReadOptions) -> Declared:
     return Declared(kinds, own | given)
 
 
-def _placed(column: Column, series: pl.Series, raw: Cells, target: str | None) -> Column:
+def _placed(column: Column, series: pl.Series, raw: RawTable, target: str | None) -> Column:
     """Add what it takes to find the column among new rows, and to check them."""
     missing_share = series.null_count() / len(series)
     column = replace(column, missing_share=missing_share, name_shared=column.name in raw.repeated)

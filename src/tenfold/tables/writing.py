@@ -19,7 +19,8 @@ from tenfold.runtime.warning_log import warn
 from tenfold.runtime.wording import CONTROLS, counted, listed
 
 StrPath = str | os.PathLike[str]
-MODEL_FILE, _SUMMARY = "model.tenfold", "summary.json"
+MODEL_FILE = "model.tenfold"
+_SUMMARY = "summary.json"
 _COMMON_FILES = ("report.html", _SUMMARY)
 # What commands write besides those.
 _OWN_FILES = {
@@ -42,14 +43,14 @@ def results_folder(
     force: bool = False,
     *,
     inputs: Iterable[object] = (),
-    shareable: bool = False,
+    writes_rows: bool = True,
 ) -> Path:
     """Check, before any work, that a folder can take a command's results. Nothing is created.
 
-    The paths among `inputs` are never replaced, even with `force`. A `shareable` fit has no rows.
+    The paths among `inputs` are never replaced, even with `force`.
     """
     folder = Path(out).expanduser()
-    own = (MODEL_FILE,) if shareable else _OWN_FILES.get(maker, ())
+    own = _OWN_FILES.get(maker, ()) if writes_rows else (MODEL_FILE,)
     _check_folder(folder, [*_COMMON_FILES, *own], maker, force, inputs)
     return folder
 
@@ -285,7 +286,8 @@ def _defused(text: pl.Series) -> pl.Series:
 
 def _write_parquet(frames: Iterable[pl.DataFrame], stream: IO[bytes], scratch: Path) -> None:
     """Polars cannot append to Parquet, so each frame waits on disk until all can be joined."""
-    parts, n_rows = [], 0
+    parts = []
+    n_rows = 0
     try:
         for number, frame in enumerate(frames):
             parts.append(scratch / f"{number}.part")

@@ -27,8 +27,8 @@ from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.runtime.wording import counted, listed
 from tenfold.tables.names import as_names
-from tenfold.tables.roles import find_only
 from tenfold.tables.writing import MODEL_FILE, write_rows
+from tenfold.workflows.data.roles import Roles
 from tenfold.workflows.input_table import InputTable, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
@@ -37,8 +37,20 @@ from tenfold.workflows.unsupervised.space import RowSpace, check_scale, shared_i
 
 MOST_TRIED = 12
 MOST_CLUSTERS = 500
+# A silhouette takes every pair of rows, so it is measured on a sample.
 SAMPLE_ROWS = 1500
 _MOST_WORDS = 3000
+# Beyond this many cells times clusters, ten starts of k-means would take too long.
+_MOST_WORK = 10**8
+# Kaufman and Rousseeuw call a silhouette from 0.5 reasonable. Many columns narrow every silhouette,
+# so a modest one is clear too if it is this many times what chance gives.
+_CLEAR = 0.5
+_MODEST = 0.35
+_ABOVE_CHANCE = 1.25
+# Under this silhouette, a row is hardly nearer to its own cluster than to the next.
+_FAINT = 0.1
+# A cluster with under this part of an even share is more likely a few outliers.
+_TINY = 0.02
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -94,7 +106,7 @@ def _check_enough_rows(k: int | None, distinct: int) -> None:
 
 def _fit_by_size(points: Matrix, k: int, seed: int) -> tuple[KMeans, Ints]:
     """Return a model whose clusters come largest first, and its labels."""
-    starts = 10 if points.size * k < 10**8 else 3
+    starts = 10 if points.size * k < _MOST_WORK else 3
     model = KMeans(k, n_init=starts, random_state=seed).fit(points)
     sizes = np.bincount(model.labels_, minlength=k)
     model.cluster_centers_ = model.cluster_centers_[np.argsort(-sizes, kind="stable")]
@@ -121,7 +133,8 @@ def _describe(
     clusters = []
     for label, members in enumerate(np.split(labels.argsort(kind="stable"), sizes.cumsum()[:-1])):
         typical = profiles.typical_rows(source, members, distances[members], traits[label])
-        width, size = float(np.nanmean(widths[members])), len(members)
+        width = float(np.nanmean(widths[members]))
+        size = len(members)
         share = size / len(labels)
         clusters.append(
             ClusterProfile(label + 1, size, share, width, traits[label], words[label], typical)
@@ -139,15 +152,16 @@ def _row_map(points: Matrix, labels: Ints, k: int, n_rows: int) -> RowMap:
 def _structure(trial: CountTrial, silhouette: float) -> Literal["clear", "weak", "none"]:
     if not trial.beats_chance:
         return "none"
-    # Many columns narrow every silhouette, so a modest one is clear if it is far above chance.
-    return "clear" if silhouette >= np.clip(1.25 * trial.by_chance, 0.35, 0.5) else "weak"
+    least = np.clip(_ABOVE_CHANCE * trial.by_chance, _MODEST, _CLEAR)
+    return "clear" if silhouette >= least else "weak"
 
 
 def _verdict(
     trials: list[CountTrial], trial: CountTrial, silhouette: float, given: bool
 ) -> list[str]:
-    k, best = trial.k, choosing.choose(trials)
-    digits = 3 if silhouette < 0.1 else 2
+    k = trial.k
+    best = choosing.choose(trials)
+    digits = 3 if silhouette < _FAINT else 2
     evidence = (
         f"Their silhouette is {silhouette:.{digits}f}, where 1 is far apart and 0 is touching. "
         f"Similar data without clusters reaches {trial.by_chance:.{digits}f}."
@@ -159,7 +173,7 @@ def _verdict(
         return ["This data shows no real clusters.", f"{use} {evidence}", *how]
     headline = {
         "clear": f"The rows fall into {k} clear clusters.",
-        "weak": f"The rows form {k} {'loose' if silhouette >= 0.1 else 'faint'} clusters.",
+        "weak": f"The rows form {k} {'loose' if silhouette >= _FAINT else 'faint'} clusters.",
         "none": f"These {k} groups are no better separated than chance would give.",
     }[_structure(trial, silhouette)]
     how = [] if given else [f"No other count {tried} that beats chance scores higher."]
@@ -171,7 +185,7 @@ def _verdict(
 
 
 def _size_findings(clusters: list[ClusterProfile]) -> list[Finding]:
-    if not (tiny := [c.number for c in clusters if c.share * len(clusters) < 0.02]):
+    if not (tiny := [c.number for c in clusters if c.share * len(clusters) < _TINY]):
         return []
     which = f"Cluster {tiny[0]} has" if len(tiny) == 1 else f"Clusters {listed(tiny)} have"
     rows = counted(sum(clusters[number - 1].size for number in tiny), "row")
@@ -222,11 +236,11 @@ def cluster(
         )
     with using_threads(jobs), config_context(transform_output="default"):
         reserved = dict.fromkeys(as_names(by), "describes the clusters, without shaping them")
-        source = open_table(data, drop, include, only, copy, reading, progress, reserved=reserved)
+        roles = Roles.of(drop=drop, include=include, only=only, copy=copy)
+        source = open_table(data, roles, reading, progress, reserved)
         outcomes = [source.table.frame[source.table.find(name)] for name in reserved]
-        named = {*map(source.table.find, as_names(include)), *find_only(source.table, only)}
         for outcome in outcomes:
-            if outcome.name in named:
+            if outcome.name in source.roles.insisted:
                 raise InputError(
                     f"{option('by', outcome.name)} keeps that column out of the clustering. Take "
                     f"it out of {option('include')} and {option('only')}."

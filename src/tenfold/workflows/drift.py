@@ -24,7 +24,13 @@ from tenfold.workflows.changes.wording import share
 from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import provenance
 
-_NAMED, _DESCRIBED, _FEW_ROWS = 5, 3, 200
+_NAMED = 5
+_DESCRIBED = 3
+# In fewer rows, only a large change can be told from chance.
+_FEW_ROWS = 200
+# The model leans on a column from the first share of its importance, and heavily from the second.
+_SOME_IMPORTANCE = 0.05
+_HEAVY_IMPORTANCE = 0.2
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,10 +102,12 @@ def drift(
     data, jobs, progress, **reading
         As for `tenfold.fit`. The rows are read in batches, and need no labels.
     """
-    progress, model = progress or Progress(), getattr(model, "model", model)
+    progress = progress or Progress()
+    model = getattr(model, "model", model)
     origin = provenance("drift", data, reading, model=model)
     model = model if isinstance(model, Model) else load(model)
-    summaries, reader = model.summaries_for("drift"), _Reading(progress)
+    summaries = model.summaries_for("drift")
+    reader = _Reading(progress)
 
     common = {own.column: own for own in summaries.texts}
     tallies = [
@@ -143,7 +151,9 @@ def _with_importances(columns: list[Change], importances: Sequence[float]) -> li
         return columns
 
     def weighed(change: Change, part: float) -> Change:
-        how = " heavily" if part >= 0.2 else "" if part >= 0.05 else " little"
+        how = " heavily" if part >= _HEAVY_IMPORTANCE else ""
+        if part < _SOME_IMPORTANCE:
+            how = " little"
         said = f" The model leans on it{how} ({share(part)} of its importance)." * change.drifted
         return replace(change, importance=part, description=change.description + said)
 
@@ -153,9 +163,11 @@ def _with_importances(columns: list[Change], importances: Sequence[float]) -> li
 def _verdict(
     columns: list[Change], predictions: Change, n_rows: int, is_few: bool
 ) -> Iterator[str]:
-    drifted, rows = [own for own in columns if own.drifted], counted(n_rows, "new row")
+    drifted = [own for own in columns if own.drifted]
+    rows = counted(n_rows, "new row")
     if drifted:
-        verb, others = "has" if len(drifted) == 1 else "have", len(drifted) - _NAMED
+        verb = "has" if len(drifted) == 1 else "have"
+        others = len(drifted) - _NAMED
         more = f" and {others:,} more" if others > 0 else ""
         names = listed(own.name for own in drifted[:_NAMED]) + more
         some = f"{len(drifted):,} of {counted(len(columns), 'column')}"

@@ -18,18 +18,19 @@ from tenfold.runtime.options import option
 from tenfold.runtime.threads import using_threads
 from tenfold.tables.names import as_name, as_names
 from tenfold.tables.writing import write_rows
+from tenfold.workflows.data.roles import Roles
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.regression import diagnosis, sentences
+from tenfold.workflows.regression.entities import notice_entity
 from tenfold.workflows.regression.estimation import estimate_terms, regress
-from tenfold.workflows.regression.opening import ColumnChoices, open_inputs
+from tenfold.workflows.regression.opening import open_inputs
 from tenfold.workflows.regression.sample import (
     WEIGHT_MEANINGS,
     RegressionRoles,
     complete_rows,
     leave_out_unusable,
     meaning_of_weights,
-    notice_entity,
     read_response,
 )
 from tenfold.workflows.regression.terms import find_interactions, make_terms
@@ -173,9 +174,10 @@ def effects(
     names = {role: [] if name is None else [as_name(name)] for role, name in given.items()}
     names["group"] = as_names(group)
     _check_options(family, errors, level, weights_are, names)
-    choices = ColumnChoices(names, *map(as_names, (drop, include, only, copy)))
+    chosen = Roles.of(drop=drop, include=include, only=only, copy=copy)
     with using_threads(jobs):
-        source, insisted = open_inputs(data, choices, reading, progress)
+        source = open_inputs(data, chosen, names, reading, progress)
+        insisted = source.roles.insisted & set(source.used)
         roles = RegressionRoles.of(source, target, weights, exposure, names["group"])
         roles = replace(roles, weights_are=meaning_of_weights(source, roles, weights_are, errors))
         interactions = find_interactions(source, interaction)
@@ -192,7 +194,8 @@ def effects(
         regression = regress(source, regressors, response, roles, rows)
         uncertainty = choose_errors(source, regression, roles, rows, errors)
         terms, tests = estimate_terms(regression, uncertainty.covariance, rows.groups, level)
-        fit, curves = regression.fit, diagnosis.find_curves(regression, rows, uncertainty)
+        fit = regression.fit
+        curves = diagnosis.find_curves(regression, rows, uncertainty)
         source.log.add(diagnosis.fit_findings(regression, roles, rows, uncertainty))
         source.log.add(diagnosis.curve_findings(curves))
         diagnostics = diagnosis.row_diagnostics(source, fit, rows, uncertainty)

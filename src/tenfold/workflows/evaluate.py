@@ -26,8 +26,9 @@ from tenfold.tables.writing import write_rows
 from tenfold.workflows.data.checks import class_findings
 from tenfold.workflows.data.copies import copies_findings, with_units
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.data.groups import find_group, group_title
-from tenfold.workflows.data.roles import check_not_target, hiding_cells, weighted
+from tenfold.workflows.data.groups import group_title
+from tenfold.workflows.data.preparing import hiding_cells, weighted
+from tenfold.workflows.data.roles import Names, Roles
 from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.selection.objective import Objective, read_costs
@@ -36,7 +37,6 @@ from tenfold.workflows.verdict.assess import assess, predict_rows
 from tenfold.workflows.verdict.failures import Display, with_failures
 from tenfold.workflows.verdict.rows import prediction_table
 from tenfold.workflows.verdict.sentences import assessment_findings, verdict
-from tenfold.workflows.verdict.subgroups import groupings
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,7 +59,7 @@ class Evaluation(Judgement):
         }
 
     def report(self) -> str:
-        from tenfold.report.evaluate import evaluation_report  # Only a report needs Jinja.
+        from tenfold.report.fit import evaluation_report  # Only a report needs Jinja.
 
         return evaluation_report(self.result)
 
@@ -70,14 +70,14 @@ class Evaluation(Judgement):
 
 def evaluate(
     model: Study | Model | str | os.PathLike[str],
-    data: Any,
+    data: object,
     *,
-    group: str | Sequence[str] | None = None,
+    group: Names = None,
     weights: str | None = None,
     cost: str | Mapping[str, float] | None = None,
-    copy: str | Sequence[str] = (),
-    by: str | Sequence[str] = (),
-    allow_blank: str | Sequence[str] = (),
+    copy: Names = (),
+    by: Names = (),
+    allow_blank: Names = (),
     drop: Sequence[str] = (),
     include: Sequence[str] = (),
     seed: int = 0,
@@ -120,7 +120,8 @@ def evaluate(
 
     with using_threads(jobs):
         log.progress.stage("Reading")
-        extra = [*as_names(group), *as_names(weights), *as_names(copy), *as_names(by)]
+        roles = Roles.of(predictor.target.name, weights=weights, group=group, copy=copy)
+        extra = [*roles.group, *as_names(weights), *roles.copy, *as_names(by)]
         options = ReadOptions.of(reading)
         table = conform(
             data,
@@ -130,10 +131,8 @@ def evaluate(
             extra=extra,
             allow_blank=as_names(allow_blank),
         )
-        check_not_target(table, predictor.target.name, {"group": group, "weights": weights})
-        dataset = _labelled_rows(table, model, find_group(table, group), weights, seed, log)
-        copied = list(dict.fromkeys(map(table.find, as_names(copy))))
-        display = Display(copied, groupings(dataset.table, by, options))
+        dataset = _labelled_rows(table, model, roles.found_in(table), seed, log)
+        display = Display.of(dataset, by, options)
         display.check(dataset)
         log.progress.stage("Scoring")
         predicted = predict_rows(model, dataset)
@@ -150,33 +149,27 @@ def evaluate(
         findings=[*assessment_findings(assessment), *log.findings],
         provenance=origin,
     )
-    return Evaluation(
-        result, table.rows_read, prediction_table(predictor, {"test": predicted}, copied)
-    )
+    predictions = prediction_table(predictor, {"test": predicted}, display.copy)
+    return Evaluation(result, table.rows_read, predictions)
 
 
-def _labelled_rows(
-    table: Table,
-    model: Model,
-    group: tuple[str, ...],
-    weights: str | None,
-    seed: int,
-    log: FindingLog,
-) -> Dataset:
-    target, findings = model.supervised.target, list(table.findings)
+def _labelled_rows(table: Table, model: Model, roles: Roles, seed: int, log: FindingLog) -> Dataset:
+    target = model.supervised.target
+    findings = list(table.findings)
     if table.frame.height < 2:
         raise InputError(
             f"A score needs at least 2 rows with a readable {quoted(target.name)}. Add more."
         )
-    if not group:
+    if not roles.group:
         kept_together = model.supervised.groups
         try:
-            group = find_group(table, kept_together)
+            roles = replace(roles, group=tuple(map(table.find, kept_together)))
         except InputError:
             message = f"There is no {group_title(kept_together)}, so each row counts on its own."
             findings.append(Finding("missing_group", message, kept_together))
-    dataset = Dataset.of(table, model.columns, target, group=group, seed=seed)
-    dataset = dataset if weights is None else weighted(dataset, table.find(weights), findings)
+    dataset = Dataset.of(table, model.columns, target, roles, seed)
+    if roles.weights:
+        dataset = weighted(dataset, roles.weights, findings)
     (dataset,) = with_units(dataset)
     findings += copies_findings(dataset.copies, "The intervals count each set of copies once.")
     log.add([*hiding_cells(findings, dataset), *class_findings(dataset.y, target)])

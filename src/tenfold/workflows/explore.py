@@ -20,6 +20,7 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.threads import thread_map, using_threads
 from tenfold.runtime.wording import counted, quoted
+from tenfold.workflows.data.roles import Roles
 from tenfold.workflows.input_table import (
     InputTable,
     as_numbers,
@@ -83,7 +84,8 @@ def _checked_quantiles(given: Any) -> list[float]:
 
 def _summarise(source: InputTable, quantiles: list[float]) -> dict[str, ColumnSummary]:
     def summarise(name: str) -> ColumnSummary | None:
-        cells, column = source.table.frame[name], source.table.columns[name]
+        cells = source.table.frame[name]
+        column = source.table.columns[name]
         source.log.progress.advance()
         return column.summarise(cells, quantiles, ENGLISH_STOP_WORDS)
 
@@ -126,9 +128,10 @@ def _repetition_findings(
 def _sample(source: InputTable, numbers: list[str], seed: int) -> dict[str, Floats]:
     """Return some rows' numbers, and their positions among the classes that occur."""
     frame = source.table.frame
-    rows, columns = draw_rows(frame.height, _SCATTER_ROWS, seed), [frame[name] for name in numbers]
-    if source.target and frame[source.target].dtype == pl.Enum:
-        columns.append(frame[source.target].to_physical().rank("dense") - 1)
+    rows = draw_rows(frame.height, _SCATTER_ROWS, seed)
+    columns = [frame[name] for name in numbers]
+    if source.roles.target and frame[source.roles.target].dtype == pl.Enum:
+        columns.append(frame[source.roles.target].to_physical().rank("dense") - 1)
     return {column.name: as_numbers(column.gather(rows)) for column in columns}
 
 
@@ -168,8 +171,11 @@ def explore(
     origin = provenance("explore", data, changed_options(explore, locals()), seed)
     shares = [0.05, 0.95] if quantiles is None else _checked_quantiles(quantiles)
     with using_threads(jobs), config_context(transform_output="default"):
-        source = open_table(data, drop, include, only, copy, reading, progress, target=target)
-        table, frame, columns = source.table, source.table.frame, source.columns
+        roles = Roles.of(target, drop=drop, include=include, only=only, copy=copy)
+        source = open_table(data, roles, reading, progress)
+        table = source.table
+        frame = source.table.frame
+        columns = source.columns
         if not source.shown:
             source.inputs()  # Says why nothing is left.
         summaries = _summarise(source, shares)
@@ -185,10 +191,10 @@ def explore(
         pairs = relations.strongest_pairs(list(numbers), correlations, counts)
         twins = relations.near_duplicates(frame, distinct, pairs)
         repeats = relations.repeated_rows(source, list(distinct))
-        view = _view_target(source, source.target, seed) if source.target else None
+        view = _view_target(source, source.roles.target, seed) if source.roles.target else None
         source.log.add(_repetition_findings(source, twins, repeats))
 
-    kept = list(dict.fromkeys([*source.copied, *source.shown]))
+    kept = list(dict.fromkeys([*source.roles.copy, *source.shown]))
     first_rows = spelled_rows(table, np.arange(min(5, frame.height)), kept)
     return Exploration(
         rows=frame.height,

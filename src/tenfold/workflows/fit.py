@@ -1,6 +1,6 @@
 """From a table and a target to a tuned model and a verdict."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,30 +13,30 @@ from tenfold.runtime.warning_log import held_warnings
 from tenfold.search.executors import connect
 from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
-from tenfold.tables.roles import find_only
 from tenfold.workflows.compiling import compile_for
 from tenfold.workflows.conclusion import conclude
 from tenfold.workflows.data.checks import split_findings
-from tenfold.workflows.data.leaks import find_leaks
-from tenfold.workflows.data.roles import prepare, read_roles, read_test_rows
+from tenfold.workflows.data.leaks import find_leaks, without_recodes
+from tenfold.workflows.data.preparing import prepare, read_test_rows
+from tenfold.workflows.data.roles import Names, Roles, read_with_roles
 from tenfold.workflows.data.split import SplitRule, split_rows
 from tenfold.workflows.explain.insights import gather_insights
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.selection.candidate import Candidate
 from tenfold.workflows.selection.objective import Objective
-from tenfold.workflows.selection.plan import Plan
+from tenfold.workflows.selection.plan import Contest, Plan
 from tenfold.workflows.study import Study
 from tenfold.workflows.verdict.failures import Display
-from tenfold.workflows.verdict.subgroups import groupings
-from tenfold.workflows.verdict.trial import choose_and_test
+from tenfold.workflows.verdict.judging import judge
+from tenfold.workflows.verdict.trial import choose_and_test, retest_without
 
 
 def fit(
-    data: Any,
+    data: object,
     target: str,
     *,
     task: str | None = None,
-    metric: Any = None,
+    metric: str | Callable[..., float] | None = None,
     positive: object = None,
     cost: str | Mapping[str, float] | None = None,
     models: str | Sequence[str | Candidate] = (),
@@ -44,17 +44,17 @@ def fit(
     prefer: str = "best",
     shareable: bool = False,
     split: str = "auto",
-    group: str | Sequence[str] | None = None,
+    group: Names = None,
     time_column: str | None = None,
     weights: str | None = None,
-    test: Any = None,
+    test: object = None,
     test_size: float | None = None,
     folds: int | None = None,
-    drop: str | Sequence[str] = (),
-    include: str | Sequence[str] = (),
-    only: str | Sequence[str] | None = None,
-    copy: str | Sequence[str] = (),
-    by: str | Sequence[str] = (),
+    drop: Names = (),
+    include: Names = (),
+    only: Names = None,
+    copy: Names = (),
+    by: Names = (),
     scheduler: str | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -125,47 +125,37 @@ def fit(
     True
     """
     origin = provenance("fit", data, {"target": target, **changed_options(fit, locals())}, seed)
-    plan, rule = Plan.of(models, effort, prefer, shareable), SplitRule(split, test_size, folds)
-    log, options = FindingLog(progress or Progress()), ReadOptions.of(reading)
+    roles = Roles.of(
+        target, time_column, weights, group=group, drop=drop, include=include, only=only, copy=copy
+    )
+    options = ReadOptions.of(reading)
+    rule = SplitRule(split, test_size, folds)
+    plan = Plan.of(models, effort, prefer, hides_rows=shareable)
+    log = FindingLog(progress or Progress())
 
     with connect(scheduler) as executor, using_threads(jobs), _own_settings():
         log.progress.stage("Reading")
-        named = {"time_column": time_column, "weights": weights}
-        table, roles = read_roles(data, options, task, target, drop, include, group, named)
-        dataset, uses = prepare(table, roles, seed, log, only=only)
-        named_inputs = roles.included | find_only(table, only)
-        copied = list(dict.fromkeys(map(table.find, as_names(copy))))
-        given = None
-        if test is not None:
-            shown = [*copied, *as_names(by)]
-            given = read_test_rows(test, dataset, roles, shown, options, log)
-        time = None if roles.time_column in roles.dropped else dataset.time
-        display = Display(copied, groupings((given or dataset).table, by, options), time, shareable)
+        table, roles = read_with_roles(data, roles, options, task)
+        dataset = without_recodes(prepare(table, roles, seed, log), log)
+        given = None if test is None else read_test_rows(test, dataset, as_names(by), options, log)
+        display = Display.of(given or dataset, by, options, shows_rows=not shareable)
         objective = Objective.choose(dataset, metric, positive, cost)
 
         log.progress.stage("Splitting and checking")
         compile_for(plan)
-        rows = split_rows(dataset, given, rule, named_inputs)
-        leaks = find_leaks(rows.train, named_inputs)
-        if leaks.recodes:
-            dataset = dataset.without(leaks.recodes)
-            rows = split_rows(dataset, given, rule, named_inputs)
+        rows = split_rows(dataset, given, rule)
         display.check(rows.test if rows.test and given else rows.final)
+        leaks = find_leaks(rows.train)
         log.add([*split_findings(rows, objective.metric), *leaks.findings])
 
-        trial = choose_and_test(rows, objective, plan, executor, log.progress)
-        retested = None
-        # The time and the groups that were noticed stay, so that the two scores compare.
-        unsuspected = (dataset if given else rows.final).without(leaks.suspects)
-        if leaks.suspects and unsuspected.columns:
-            log.progress.stage("Starting again without the suspect columns")
-            again = split_rows(unsuspected, given, rule, named_inputs)
-            second = choose_and_test(again, objective, plan, executor, log.progress, keep=False)
-            retested = second.assessment
+        contest = Contest(objective, plan, executor, log.progress)
+        trial = choose_and_test(rows, contest)
+        retest = retest_without(leaks.suspects, rows, contest)
 
         log.progress.stage("Explaining the winner")
-        insights = gather_insights(trial.selection, rows, trial.tested, leaks.strengths)
-        return conclude(trial, insights, leaks.suspects, retested, uses, display, log, origin)
+        insights = gather_insights(trial, leaks.strengths)
+        verdict = judge(trial, retest, insights, display)
+        return conclude(trial, verdict, insights, log, origin)
 
 
 @contextmanager

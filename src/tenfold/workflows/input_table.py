@@ -18,31 +18,28 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.streams import stream
 from tenfold.runtime.wording import counted, listed, quoted
-from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.reading import read
-from tenfold.tables.roles import choose_columns
 from tenfold.tables.table import Table
-
-FEWEST_ENTITIES = 12
+from tenfold.workflows.data.identifiers import FEWEST_ENTITIES
+from tenfold.workflows.data.inputs import choose_columns, left_out
+from tenfold.workflows.data.roles import Roles, read_with_roles
 
 
 @dataclass(frozen=True)
 class InputTable:
-    """`used` names the inputs, and `copied` the columns that name rows in the outputs.
+    """A table to describe, with what becomes of each column.
 
-    Only the cells of `shown` columns may reach a report or a summary: never those of identifiers
-    or dropped columns. The user gave the levels of the columns in `spelled_out`.
+    `used` names the inputs. Only the cells of `shown` columns may reach a report or a summary:
+    never those of identifiers or dropped columns.
     """
 
     table: Table
-    target: str | None
+    roles: Roles
     columns: list[ColumnUse]
     used: list[str]
     shown: list[str]
-    copied: list[str]
     log: FindingLog
-    spelled_out: frozenset[str] = frozenset()
 
     def leave_out(self, name: str, code: str, reason: str, remedy: str) -> None:
         self.log.add([Finding(code, f"Left out {quoted(name)}, which {reason}. {remedy}", (name,))])
@@ -61,15 +58,15 @@ class InputTable:
             remedy = f"Check the file and {option('header_row')}."
             raise InputError(f"The table needs at least 2 rows. {remedy}")
         if not self.used:
-            left_out = listed(use.name for use in self.columns if not use.used)
-            why = f"Left out: {left_out}. Use one with {option('include')}, or drop fewer."
-            raise InputError(f"No column is usable. {why if left_out else 'Add one to the file.'}")
+            unused = listed(use.name for use in self.columns if not use.used)
+            why = f"Left out: {unused}. Use one with {option('include')}, or drop fewer."
+            raise InputError(f"No column is usable. {why if unused else 'Add one to the file.'}")
         rows = pl.DataFrame([self.table.frame[name] for name in self.used])
         return rows, [self.table.columns[name] for name in self.used]
 
     def row_names(self, rows: Ints) -> list[str]:
         """Name the rows at these positions by their numbers and their copied cells."""
-        cells = spelled_rows(self.table, rows, self.copied) or [[]] * len(rows)
+        cells = spelled_rows(self.table, rows, self.roles.copy) or [[]] * len(rows)
         return [
             f"{number} ({', '.join(names)})" if names else str(number)
             for number, names in zip(self.table.row_numbers[rows], cells, strict=True)
@@ -117,66 +114,50 @@ def _with_unit(use: ColumnUse, column: Column) -> ColumnUse:
 
 
 def open_table(
-    data: Any,
-    drop: Any,
-    include: Any,
-    only: Any,
-    copy: Any,
+    data: object,
+    roles: Roles,
     reading: Mapping[str, Any],
     progress: Progress | None,
-    *,
-    target: str | None = None,
     reserved: Mapping[str, str] | None = None,
 ) -> InputTable:
     """`reserved` maps the columns that are wanted, though not as inputs, to what they are for."""
-    progress = progress or Progress()
-    progress.stage("Reading")
-    table = read(data, ReadOptions.of(reading), target=target)
-    roles = {table.find(name): role for name, role in (reserved or {}).items()}
-    if target is not None:
-        target = table.find(target)
-        roles[target] = "the target"
+    log = FindingLog(progress or Progress())
+    log.progress.stage("Reading")
+    options = ReadOptions.of(reading)
+    table, roles = read_with_roles(data, roles, options)
+    purposes = {table.find(name): purpose for name, purpose in (reserved or {}).items()}
+    if roles.target is not None:
+        purposes[roles.target] = "the target"
         if table.frame.height < table.rows_read:
-            table = _with_unlabelled_rows(table, read(data, ReadOptions.of(reading)), target)
-    inputs, findings = choose_columns(
-        table, drop=drop, include=include, only=only, target=target, reserved=roles
-    )
+            table = _with_unlabelled_rows(table, read(data, options), roles.target)
+
+    inputs, findings = choose_columns(table, roles, purposes)
     uses = {use.name: use for use in inputs}
-    named = {table.find(name) for name in as_names(include)}
-    # An identifier that repeats can tell a model something, but describes no row.
-    for use in () if only else inputs:
-        is_code = (
-            not table.columns[use.name].is_time
-            and use.distinct >= FEWEST_ENTITIES
-            and is_id_name(use.name)
-        )
-        if use.used and is_code and use.name not in named:
+    for use in inputs:
+        if use.name not in roles.insisted and _is_repeated_code(use, table.columns[use.name]):
             note = "is named like an identifier"
             uses[use.name] = replace(use, kind="identifier", used=False, note=note)
-            message = (
-                f"Left out {quoted(use.name)}, which {note}. To use it, pass {option('include')}."
-            )
-            findings.append(Finding("id_column", message, (use.name,)))
-    for name, role in roles.items():
-        values, kind = table.frame[name], table.columns[name].kind
-        distinct = values.drop_nulls().n_unique()
-        uses[name] = ColumnUse(name, kind, True, values.null_count(), distinct, role)
+            findings.append(left_out(use.name, "id_column", note))
+    for name, purpose in purposes.items():
+        values = table.frame[name]
+        n_distinct = values.drop_nulls().n_unique()
+        kind = table.columns[name].kind
+        uses[name] = ColumnUse(name, kind, True, values.null_count(), n_distinct, purpose)
+
     columns = [_with_unit(uses[name], column) for name, column in table.columns.items()]
     hidden = {use.name for use in columns if not use.used and use.kind != "constant"}
-    source = InputTable(
-        table=table,
-        target=target,
-        columns=columns,
-        used=[use.name for use in columns if use.used and use.name not in roles],
-        shown=[name for name in table.columns if name not in hidden],
-        copied=list(dict.fromkeys(map(table.find, as_names(copy)))),
-        log=FindingLog(progress),
-        spelled_out=frozenset(map(table.find, reading.get("order") or ())),
-    )
     # What reading noticed in a column quotes its cells.
     public = [finding for finding in table.findings if hidden.isdisjoint(finding.columns)]
-    source.log.add([*map(_without_task_option, public), *findings])
-    return source
+    log.add([*map(_without_task_option, public), *findings])
+    used = [use.name for use in columns if use.used and use.name not in purposes]
+    shown = [name for name in table.columns if name not in hidden]
+    return InputTable(table, roles, columns, used, shown, log)
+
+
+def _is_repeated_code(use: ColumnUse, column: Column) -> bool:
+    """An identifier that repeats can tell a model something, but describes no row."""
+    is_varied = use.distinct >= FEWEST_ENTITIES
+    return use.used and is_varied and is_id_name(use.name) and not column.is_time
 
 
 def draw_rows(n_rows: int, limit: int, seed: int) -> Ints:

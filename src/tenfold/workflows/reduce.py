@@ -27,6 +27,7 @@ from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.writing import MODEL_FILE, write_rows
+from tenfold.workflows.data.roles import Roles
 from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
@@ -147,7 +148,8 @@ def _independent_rotation(whitened: Floats, source: InputTable, seed: int) -> Fl
         source.log.add([Finding("sampled", message)])
     rotation = polar(stream("ica", seed).normal(size=(width, width)))[0]
     for _ in range(_ICA_ROUNDS):
-        bent, before = np.tanh(sample @ rotation.T), rotation
+        bent = np.tanh(sample @ rotation.T)
+        before = rotation
         slopes = 1 - np.einsum("ij,ij->j", bent, bent) / len(sample)
         rotation = polar(bent.T @ sample / len(sample) - slopes[:, None] * rotation)[0]
         if np.abs((rotation * before).sum(axis=1)).min() > 1 - 1e-4:
@@ -173,10 +175,10 @@ def _unmix(pca: PCA, scores: Floats, source: InputTable, seed: int) -> tuple[Flo
 
 def _row_map(source: InputTable, scores: Floats, shares: Floats, seed: int) -> RowMap:
     rows = draw_rows(len(scores), _MAP_ROWS, seed)
-    if source.target is None:
+    if source.roles.target is None:
         return RowMap.of(scores[rows], shares, len(scores))
-    values = as_numbers(source.table.frame[source.target].gather(rows))
-    levels = source.table.columns[source.target].levels
+    values = as_numbers(source.table.frame[source.roles.target].gather(rows))
+    levels = source.table.columns[source.roles.target].levels
     return RowMap.of(scores[rows], shares, len(scores), values, levels)
 
 
@@ -195,7 +197,8 @@ def _headline(method: str, shares: Floats, n_columns: int, n_features: int) -> l
 
 def _curve_reading(curve: ScoreCurve, target: str) -> str:
     place = curve.counts.index(curve.enough)
-    score, error = curve.scores[place], curve.std_errors[place]
+    score = curve.scores[place]
+    error = curve.std_errors[place]
     if score - 2 * error <= curve.baseline:
         return f"A linear model on them predicts {quoted(target)} no better than guessing."
     how = "does best with" if curve.enough == curve.counts[-1] else "gains little beyond"
@@ -251,35 +254,42 @@ def reduce(
     if method not in ("pca", "ica"):
         raise InputError(f"{option('method')} must be pca or ica, got {method!r}.")
     with using_threads(jobs), config_context(transform_output="default"):
-        source = open_table(data, drop, include, only, copy, reading, progress, target=target)
+        roles = Roles.of(target, drop=drop, include=include, only=only, copy=copy)
+        source = open_table(data, roles, reading, progress)
         rows, columns, people = shared_inputs(source, seed)
         source.log.progress.stage("Finding the components")
         space = RowSpace.fit(rows, columns, scale, _MOST_WORDS, people)
         points = space.points(rows)
         pca = PCA().fit(points)
-        spectrum, variances = pca.explained_variance_ratio_, pca.explained_variance_
+        spectrum = pca.explained_variance_ratio_
+        variances = pca.explained_variance_
         kept = _count_to_keep(request, spectrum, points.shape, ica=method == "ica")
         kept = _limit_default(kept, source) if components is None else kept
-        rank, loadings = int(np.count_nonzero(spectrum)), pca.components_[:kept]
+        rank = int(np.count_nonzero(spectrum))
+        loadings = pca.components_[:kept]
         predictor = Components(space.coordinates, Projection(pca.mean_, loadings))
-        scores, explained = predictor.projection.apply(points), variances[:kept]
+        scores = predictor.projection.apply(points)
+        explained = variances[:kept]
         if method == "ica":
             unmixing, loadings = _unmix(pca, scores, source, seed)
             predictor = Components(space.coordinates, Projection(pca.mean_, unmixing))
-            scores, explained = predictor.projection.apply(points), (loadings**2).sum(axis=1)
+            scores = predictor.projection.apply(points)
+            explained = (loadings**2).sum(axis=1)
 
         shares = explained / variances.sum()
-        verdict, curve = _headline(method, shares, rows.width, points.shape[1]), None
-        if source.target is not None:
+        verdict = _headline(method, shares, rows.width, points.shape[1])
+        curve = None
+        if source.roles.target is not None:
             from tenfold.workflows.unsupervised.score_curve import score_curve
 
             fit_space = partial(RowSpace.fit, columns=columns, scale=scale, max_words=_MOST_WORDS)
-            curve = score_curve(source, source.target, fit_space, kept, rank, seed)
-            verdict += [_curve_reading(curve, source.target)] if curve else []
+            curve = score_curve(source, source.roles.target, fit_space, kept, rank, seed)
+            verdict += [_curve_reading(curve, source.roles.target)] if curve else []
 
     by_feature = variances[:, None] * pca.components_**2
-    lost, whole = by_feature[kept:].sum(axis=0), by_feature.sum(axis=0)
-    carried = [n for n in source.table.source.columns if n not in rows or n in source.copied]
+    lost = by_feature[kept:].sum(axis=0)
+    whole = by_feature.sum(axis=0)
+    carried = [n for n in source.table.source.columns if n not in rows or n in source.roles.copy]
     frame = source.beside(carried, predictor.outputs(scores))
     model = Model(space.layout.columns, predictor)
     return Reduction(
@@ -294,7 +304,7 @@ def reduce(
         reconstruction_error=float(np.sqrt(lost.mean() * (1 - 1 / rows.height))),
         feature_errors=np.divide(lost, whole, out=np.zeros_like(lost), where=whole > 0),
         row_map=_row_map(source, scores, shares, seed),
-        target=source.target,
+        target=source.roles.target,
         score_curve=curve,
         preparation=space.method(scale),
         columns=source.columns,

@@ -29,7 +29,6 @@ class Study(Judgement):
     model: Model
     tested_model: Model
     predictions: pl.DataFrame
-    is_shareable: bool = False
 
     @property
     def best(self) -> str:
@@ -84,7 +83,7 @@ class Study(Judgement):
 
     def _write(self, folder: Path) -> None:
         super()._write(folder)
-        if not self.is_shareable:
+        if self.assessment.shows_rows:
             write_rows([self.predictions], folder / PREDICTIONS_FILE)
         if foreign := foreign_part(self.model.supervised.ensemble):
             warn(f"Saved everything but the model. {foreign.refusal}")

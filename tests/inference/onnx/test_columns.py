@@ -13,8 +13,8 @@ from tenfold.inference.ensemble import Ensemble, Member, TargetScale
 from tenfold.inference.linear import Linear
 from tenfold.inference.predictors import Supervised
 from tests.columns.strategies import columns
-from tests.export.running import answers, session_of
-from tests.reasons.models import INTERVALS
+from tests.inference.models import INTERVALS
+from tests.inference.onnx.running import answers, session_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

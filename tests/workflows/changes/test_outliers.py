@@ -6,7 +6,7 @@ import pytest
 
 import tenfold
 from tenfold.workflows.changes.chance import chance_of_outliers
-from tests.reasons.models import encoded, model_of
+from tests.inference.models import encoded, model_of
 
 
 def source(n_rows, seed):

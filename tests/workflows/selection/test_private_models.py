@@ -16,8 +16,8 @@ from tenfold.tables.reading import read
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.plan import Plan
 from tenfold.workflows.selection.refit import fit_pipeline
-from tests.export.running import assert_agrees
-from tests.fit.tables import mixed, numbers
+from tests.inference.onnx.running import assert_agrees
+from tests.workflows.tables import mixed, numbers
 
 
 def shells(target, n_rows=300, seed=0):

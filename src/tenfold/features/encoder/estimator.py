@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from tenfold.base.fitting import all_or_nothing
+from tenfold.base.fitting import all_or_nothing, keep_parameters
 from tenfold.base.inputs import as_sparse_output, check_choice, check_integer, check_number
 from tenfold.features.encoder.categories import fit_categories, fit_target_means
 from tenfold.features.encoder.frames import Kinds, Ordered
@@ -120,24 +120,7 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         target_means: int | None = None,
         clip: float | None = None,
     ) -> None:
-        self.scale = scale
-        self.categories = categories
-        self.missing = missing
-        self.text = text
-        self.max_words = max_words
-        self.max_categories = max_categories
-        self.min_frequency = min_frequency
-        self.sparse = sparse
-        self.kinds = kinds
-        self.ordered = ordered
-        self.analyzer = analyzer
-        self.ngram_range = ngram_range
-        self.char_ngram_range = char_ngram_range
-        self.stemmer = stemmer
-        self.min_df = min_df
-        self.join_text = join_text
-        self.target_means = target_means
-        self.clip = clip
+        keep_parameters(locals())
 
     @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array, metadata_routing
 from sklearn.utils.validation import check_is_fitted
 
-from tenfold.base.fitting import all_or_nothing
+from tenfold.base.fitting import all_or_nothing, keep_parameters
 from tenfold.base.inputs import as_sparse_output, check_choice, check_integer
 from tenfold.base.sweep import CannotShare, Setting
 from tenfold.features.text.documents import WHOLE_WORDS, ReadsDocuments
@@ -93,25 +93,7 @@ class CountVectorizer(ReadsDocuments, BaseEstimator):
         stemmer: str | None = None,
         min_count: int = 1,
     ) -> None:
-        self.input = input
-        self.encoding = encoding
-        self.decode_error = decode_error
-        self.strip_accents = strip_accents
-        self.lowercase = lowercase
-        self.preprocessor = preprocessor
-        self.tokenizer = tokenizer
-        self.stop_words = stop_words
-        self.token_pattern = token_pattern
-        self.ngram_range = ngram_range
-        self.analyzer = analyzer
-        self.max_df = max_df
-        self.min_df = min_df
-        self.max_features = max_features
-        self.vocabulary = vocabulary
-        self.binary = binary
-        self.dtype = dtype
-        self.stemmer = stemmer
-        self.min_count = min_count
+        keep_parameters(locals())
 
     def fit(self, raw_documents: Iterable[Any], y: Any = None) -> Self:
         self._fit(raw_documents)
@@ -290,31 +272,7 @@ class TfidfVectorizer(CountVectorizer):
         stemmer: str | None = None,
         min_count: int = 1,
     ) -> None:
-        super().__init__(
-            input=input,
-            encoding=encoding,
-            decode_error=decode_error,
-            strip_accents=strip_accents,
-            lowercase=lowercase,
-            preprocessor=preprocessor,
-            tokenizer=tokenizer,
-            analyzer=analyzer,
-            stop_words=stop_words,
-            token_pattern=token_pattern,
-            ngram_range=ngram_range,
-            max_df=max_df,
-            min_df=min_df,
-            max_features=max_features,
-            vocabulary=vocabulary,
-            binary=binary,
-            dtype=dtype,
-            stemmer=stemmer,
-            min_count=min_count,
-        )
-        self.norm = norm
-        self.use_idf = use_idf
-        self.smooth_idf = smooth_idf
-        self.sublinear_tf = sublinear_tf
+        keep_parameters(locals())
 
     @property
     def idf_(self) -> Floats:

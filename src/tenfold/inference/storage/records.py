@@ -96,24 +96,16 @@ def describe(value: Any) -> Any:
 
 def restore(kind: Any, value: Any, name: str = "the model") -> Any:
     """Return `value` as the type `kind`, or raise `ModelFileError`."""
-    origin, arguments, wrong = get_origin(kind), get_args(kind), f"{name} has the wrong type"
+    origin = get_origin(kind)
+    arguments = get_args(kind)
+    wrong = f"{name} has the wrong type"
     if origin in (Union, UnionType):
-        if value is None and NoneType in arguments:
-            return None
-        kinds = [own for own in arguments if own is not NoneType]
-        if not kinds[1:]:
-            return restore(kinds[0], value, name)
-        restored = restore(Form, value, name) if isinstance(value, dict) else value
-        require(isinstance(restored, tuple(kinds)), wrong)
-        return restored
+        return _restore_one_of(arguments, value, name)
     if kind is Matrix:
         matrix = restore(Floats if isinstance(value, np.ndarray) else _SparseRows, value, name)
         return matrix.unpacked() if isinstance(matrix, _SparseRows) else matrix
     if kind in _ARRAYS:
-        require(isinstance(value, np.ndarray) and value.dtype.kind in _ARRAYS[kind][0], wrong)
-        require(kind != Floats or np.isfinite(value).all(), f"{name} is not finite")
-        value = value.view(np.uint8) if kind == Bools else value
-        return np.ascontiguousarray(value, dtype=_ARRAYS[kind][1])
+        return _restore_array(kind, value, name)
     if origin is Literal:
         require(isinstance(value, str) and value in arguments, f"{name} has an unknown value")
         return value
@@ -127,6 +119,25 @@ def restore(kind: Any, value: Any, name: str = "the model") -> Any:
         return kind(value)
     require(isinstance(value, dict), wrong)
     return _restore_record(kind, value, name)
+
+
+def _restore_one_of(kinds: tuple[Any, ...], value: Any, name: str) -> Any:
+    if value is None and NoneType in kinds:
+        return None
+    kinds = tuple(own for own in kinds if own is not NoneType)
+    if len(kinds) == 1:
+        return restore(kinds[0], value, name)
+    restored = restore(Form, value, name) if isinstance(value, dict) else value
+    require(isinstance(restored, kinds), f"{name} has the wrong type")
+    return restored
+
+
+def _restore_array(kind: Any, value: Any, name: str) -> Any:
+    stored_as, dtype = _ARRAYS[kind]
+    is_array = isinstance(value, np.ndarray) and value.dtype.kind in stored_as
+    require(is_array, f"{name} has the wrong type")
+    require(kind != Floats or np.isfinite(value).all(), f"{name} is not finite")
+    return np.ascontiguousarray(value.view(np.uint8) if kind == Bools else value, dtype=dtype)
 
 
 def _restore_record(kind: Any, values: dict[str, Any], name: str) -> Any:

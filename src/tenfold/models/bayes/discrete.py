@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from tenfold.base.fitting import keep_parameters
 from tenfold.base.inputs import check_choice, check_number
 from tenfold.base.validation import check_array
 from tenfold.inference.bayes import count_likelihood, one_hot, refuse_infinity, sum_of_logs
@@ -98,10 +99,7 @@ class MultinomialNB(_Counting):
         fit_prior: bool = True,
         class_prior: Any = None,
     ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
+        keep_parameters(locals())
 
     def _checked(self, X: Matrix) -> Matrix:
         X, values = _numbers(X)
@@ -170,11 +168,7 @@ class BernoulliNB(_Counting):
         fit_prior: bool = True,
         class_prior: Any = None,
     ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.binarize = binarize
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
+        keep_parameters(locals())
 
     def _checked(self, X: Matrix) -> _Presence:
         X, values = _numbers(X)
@@ -247,10 +241,7 @@ class CategoricalNB(_Counting):
         class_prior: Any = None,
         min_categories: Any = None,
     ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
+        keep_parameters(locals())
         self.min_categories = min_categories
 
     def _checked(self, X: Matrix) -> Ints:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tenfold.base.fitting import keep_parameters
 from tenfold.base.inputs import check_integer, check_number
 from tenfold.features.encoder.frames import Kinds, Ordered, infer_columns
 from tenfold.features.encoder.reading import ReadsTables, named_frame, rows_like
@@ -105,12 +106,7 @@ class MixedNB(ReadsTables, NormalColumns):
         kinds: Kinds = None,
         ordered: Ordered = None,
     ) -> None:
-        self.alpha = alpha
-        self.var_smoothing = var_smoothing
-        self.priors = priors
-        self.min_df = min_df
-        self.kinds = kinds
-        self.ordered = ordered
+        keep_parameters(locals())
 
     def sweepable(self) -> frozenset[str]:
         return frozenset({"alpha", "var_smoothing", "priors"})

@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from tenfold.base.fitting import all_or_nothing
+from tenfold.base.fitting import all_or_nothing, keep_parameters
 from tenfold.base.inputs import check_choice, check_integer, check_number, check_weights, is_dask
 from tenfold.base.streaming import in_row_blocks, lazily
 from tenfold.base.validation import check_array, check_is_fitted, validate_data
@@ -93,16 +93,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         algorithm: str = "lloyd",
         n_jobs: int | None = None,
     ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.verbose = verbose
-        self.random_state = random_state
-        self.copy_x = copy_x
-        self.algorithm = algorithm
-        self.n_jobs = n_jobs
+        keep_parameters(locals())
 
     @all_or_nothing
     def fit(self, X: Matrix, y: Any = None, sample_weight: Any = None) -> Self:

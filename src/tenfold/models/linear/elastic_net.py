@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.base.centring import CentredRows
+from tenfold.base.fitting import keep_parameters
 from tenfold.base.inputs import check_choice, check_integer, check_number
 from tenfold.base.moments import Moments
 from tenfold.base.sweep import Setting, values_of
@@ -61,17 +62,7 @@ class ElasticNet(SquaredErrorRegressor):
         random_state: Any = None,
         selection: str = "cyclic",
     ) -> None:
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.fit_intercept = fit_intercept
-        self.precompute = precompute
-        self.max_iter = max_iter
-        self.copy_X = copy_X
-        self.tol = tol
-        self.warm_start = warm_start
-        self.positive = positive
-        self.random_state = random_state
-        self.selection = selection
+        keep_parameters(locals())
 
     def sweepable(self) -> frozenset[str]:
         return frozenset({"alpha", "l1_ratio"})
@@ -187,19 +178,8 @@ class Lasso(ElasticNet):
         random_state: Any = None,
         selection: str = "cyclic",
     ) -> None:
-        super().__init__(
-            alpha,
-            l1_ratio=1.0,
-            fit_intercept=fit_intercept,
-            precompute=precompute,
-            max_iter=max_iter,
-            copy_X=copy_X,
-            tol=tol,
-            warm_start=warm_start,
-            positive=positive,
-            random_state=random_state,
-            selection=selection,
-        )
+        keep_parameters(locals())
+        self.l1_ratio = 1.0
 
     def sweepable(self) -> frozenset[str]:
         return frozenset({"alpha"})

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from tenfold.base.centring import CentredRows, require_finite
-from tenfold.base.fitting import all_or_nothing
+from tenfold.base.fitting import all_or_nothing, keep_parameters
 from tenfold.base.inputs import check_choice, check_integer, check_number, refuse_dask
 from tenfold.base.validation import check_is_fitted, validate_data
 from tenfold.models.scoring import Regressor
@@ -96,14 +96,7 @@ class GradientDescentRegressor(Regressor, BaseEstimator):
         shuffle: bool = True,
         random_state: Any = None,
     ) -> None:
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.max_iter = max_iter
-        self.tol = tol
-        self.scale = scale
-        self.fit_intercept = fit_intercept
-        self.shuffle = shuffle
-        self.random_state = random_state
+        keep_parameters(locals())
 
     @all_or_nothing
     def fit(self, X: Matrix, y: Array) -> Self:

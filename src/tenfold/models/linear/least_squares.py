@@ -7,6 +7,7 @@ from scipy import optimize, sparse
 from sklearn.utils import Tags
 
 from tenfold.base.centring import CentredRows
+from tenfold.base.fitting import keep_parameters
 from tenfold.base.inputs import check_choice, check_number
 from tenfold.base.moments import Factor, Moments
 from tenfold.base.sweep import Setting
@@ -63,11 +64,7 @@ class LinearRegression(SquaredErrorRegressor):
         n_jobs: int | None = None,
         positive: bool = False,
     ) -> None:
-        self.fit_intercept = fit_intercept
-        self.copy_X = copy_X
-        self.tol = tol
-        self.n_jobs = n_jobs
-        self.positive = positive
+        keep_parameters(locals())
 
     def sweepable(self) -> frozenset[str]:
         return frozenset()

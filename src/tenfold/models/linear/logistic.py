@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_class_weight
 
-from tenfold.base.fitting import all_or_nothing
+from tenfold.base.fitting import all_or_nothing, keep_parameters
 from tenfold.base.inputs import (
     check_choice,
     check_integer,
@@ -96,21 +96,7 @@ class LogisticRegression(ClassifierMixin, LinearModel):
         warm_start: bool = False,
         n_jobs: int | None = None,
     ) -> None:
-        self.penalty = penalty
-        self.C = C
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.dual = dual
-        self.tol = tol
-        self.fit_intercept = fit_intercept
-        self.intercept_scaling = intercept_scaling
-        self.class_weight = class_weight
-        self.random_state = random_state
-        self.solver = solver
-        self.max_iter = max_iter
-        self.verbose = verbose
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
+        keep_parameters(locals())
 
     @all_or_nothing
     def fit(self, X: Matrix, y: Array, sample_weight: Floats | None = None) -> Self:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from tenfold.base.centring import CentredRows
+from tenfold.base.fitting import keep_parameters
 from tenfold.base.inputs import check_choice, check_integer, check_number
 from tenfold.base.moments import Factor, IllConditioned, Moments, cholesky, triangle_of
 from tenfold.base.streaming import summarise_blocks
@@ -98,14 +99,7 @@ class Ridge(SquaredErrorRegressor):
         positive: bool = False,
         random_state: Any = None,
     ) -> None:
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
-        self.copy_X = copy_X
-        self.max_iter = max_iter
-        self.tol = tol
-        self.solver = solver
-        self.positive = positive
-        self.random_state = random_state
+        keep_parameters(locals())
 
     def sweepable(self) -> frozenset[str]:
         return frozenset({"alpha"})

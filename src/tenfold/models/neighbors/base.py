@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.utils.validation import check_non_negative
 
-from tenfold.base.fitting import all_or_nothing
+from tenfold.base.fitting import all_or_nothing, keep_parameters
 from tenfold.base.inputs import (
     as_sparse_output,
     check_choice,
@@ -48,15 +48,7 @@ class KNeighbors(MultiOutputMixin, BaseEstimator):
         n_jobs: int | None = None,
         feature_weights: Any = None,
     ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.algorithm = algorithm
-        self.leaf_size = leaf_size
-        self.p = p
-        self.metric = metric
-        self.metric_params = metric_params
-        self.n_jobs = n_jobs
-        self.feature_weights = feature_weights
+        keep_parameters(locals())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

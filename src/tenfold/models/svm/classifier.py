@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
-from tenfold.base.fitting import all_or_nothing
+from tenfold.base.fitting import all_or_nothing, keep_parameters
 from tenfold.base.inputs import check_choice, encode_classes
 from tenfold.base.sweep import CannotShare, Method, Predictions, Setting
 from tenfold.base.validation import check_is_fitted
@@ -103,21 +103,7 @@ class SVC(ClassifierMixin, KernelMachine):
         break_ties: bool = False,
         random_state: Any = None,
     ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.shrinking = shrinking
-        self.probability = probability
-        self.tol = tol
-        self.cache_size = cache_size
-        self.class_weight = class_weight
-        self.verbose = verbose
-        self.max_iter = max_iter
-        self.decision_function_shape = decision_function_shape
-        self.break_ties = break_ties
-        self.random_state = random_state
+        keep_parameters(locals())
 
     @all_or_nothing
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:

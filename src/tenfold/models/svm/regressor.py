@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tenfold.base.fitting import all_or_nothing
+from tenfold.base.fitting import all_or_nothing, keep_parameters
 from tenfold.base.inputs import check_number
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.base.validation import check_is_fitted
@@ -53,17 +53,7 @@ class SVR(Regressor, KernelMachine):
         verbose: bool = False,
         max_iter: int = -1,
     ) -> None:
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.tol = tol
-        self.C = C
-        self.epsilon = epsilon
-        self.shrinking = shrinking
-        self.cache_size = cache_size
-        self.verbose = verbose
-        self.max_iter = max_iter
+        keep_parameters(locals())
 
     @all_or_nothing
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> Self:

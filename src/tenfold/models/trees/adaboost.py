@@ -12,7 +12,7 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import column_or_1d, has_fit_parameter
 
-from tenfold.base.fitting import all_or_nothing
+from tenfold.base.fitting import all_or_nothing, keep_parameters
 from tenfold.base.inputs import check_integer, check_number, check_weights, encode_classes
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.base.validation import check_is_fitted
@@ -67,7 +67,7 @@ class AdaBoostClassifier(Members, ClassifierMixin, TreeModel):
         learning_rate: float = 1.0,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(locals())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

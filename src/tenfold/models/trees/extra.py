@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from tenfold.base.fitting import keep_parameters
 from tenfold.models.trees.forest import RandomForestClassifier, RandomForestRegressor
 
 
@@ -56,7 +57,7 @@ class ExtraTreesClassifier(RandomForestClassifier):
         monotonic_cst: Any = None,
         categorical_features: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(locals())
 
 
 class ExtraTreesRegressor(RandomForestRegressor):
@@ -102,4 +103,4 @@ class ExtraTreesRegressor(RandomForestRegressor):
         monotonic_cst: Any = None,
         categorical_features: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(locals())

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from tenfold.base.fitting import all_or_nothing
+from tenfold.base.fitting import all_or_nothing, keep_parameters
 from tenfold.base.inputs import check_integer
 from tenfold.base.sweep import Method, Predictions, Setting, values_of
 from tenfold.base.validation import check_is_fitted
@@ -271,7 +271,7 @@ class RandomForestClassifier(ExactClassifier, RandomForest):
         splitter: str = "best",
         categorical_features: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(locals())
 
     def _set_classes(self, classes: list[Array]) -> None:
         super()._set_classes(classes)
@@ -348,7 +348,7 @@ class RandomForestRegressor(ExactRegressor, RandomForest):
         splitter: str = "best",
         categorical_features: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(locals())
 
     def _score_out_of_bag(self, values: Floats, targets: Floats) -> None:
         self.oob_prediction_ = values[:, 0] if self.n_outputs_ == 1 else values

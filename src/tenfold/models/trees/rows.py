@@ -73,12 +73,6 @@ class TreeModel(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_trees")
 
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store a constructor's arguments under their own names."""
-        self.__dict__.update(
-            (name, value) for name, value in arguments.items() if value is not self
-        )
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True

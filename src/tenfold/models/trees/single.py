@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import UNUSED
 
-from tenfold.base.fitting import all_or_nothing
+from tenfold.base.fitting import all_or_nothing, keep_parameters
 from tenfold.base.sweep import Method, Predictions, Setting
 from tenfold.base.validation import check_is_fitted
 from tenfold.inference.trees.nodes import Trees
@@ -192,7 +192,7 @@ class DecisionTreeClassifier(ExactClassifier, DecisionTree):
         monotonic_cst: Any = None,
         categorical_features: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(locals())
 
     def predict(self, X: Matrix, check_input: bool = True) -> Array:
         """Return the commonest class of each row's leaf; in a tie, the first in sorted order."""
@@ -249,7 +249,7 @@ class DecisionTreeRegressor(ExactRegressor, DecisionTree):
         monotonic_cst: Any = None,
         categorical_features: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(locals())
 
     def predict(self, X: Matrix, check_input: bool = True) -> Floats:
         """Return the value of each row's leaf, shape (n_rows,) or (n_rows, n_outputs)."""

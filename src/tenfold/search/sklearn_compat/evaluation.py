@@ -120,20 +120,12 @@ class CrossValidation:
         flat = [(fold, answer) for fold, some in enumerate(answers) for answer in some]
         _report_failures([answer for _, answer in flat], error_score, needs_a_fit)
 
-        scorer, names = scorers.by_name, list(scorers.by_name)
-        if UNNAMED in names:  # A lone scorer may turn out to give several scores.
-            keys = (key for _, answer in flat for key in answer.values if isinstance(key, tuple))
-            scorer, names = scorers.together, list(dict.fromkeys(key[1] for key in keys)) or names
+        scorer, names = _scorer_and_names(scorers, (answer for _, answer in flat))
         shape = len(candidates), len(answers)
         missing = np.nan if error_score == "raise" else float(error_score)
-        parts = ["test", "train"][: 1 + with_train]
+        parts = ["test", "train"] if with_train else ["test"]
         scores = {(part, name): np.full(shape, missing) for name in names for part in parts}
-        fit_time, score_time = np.zeros(shape), np.zeros(shape)
-        for fold, answer in flat:
-            cells = answer.candidates, fold
-            fit_time[cells], score_time[cells] = answer.fit_seconds, answer.score_seconds
-            for key in scores.keys() & answer.values.keys():
-                scores[key][cells] = answer.values[key]
+        fit_time, score_time = _fill(scores, flat, shape)
         found = FoldScores(
             job, answers, ways, streamed, scorer, names, scores, fit_time, score_time
         )
@@ -178,6 +170,31 @@ class CrossValidation:
         else:
             plan = make_plan(self.estimator, candidates, self.routed.fit, sweeping=False)
         return Job(plan, target, self.folds, reader, raises), scorers
+
+
+def _scorer_and_names(scorers: Scorers, answers: Iterable[Answer]) -> tuple[Any, list[str]]:
+    """A lone scorer may turn out to give several scores, which only its answers show."""
+    if UNNAMED not in scorers.by_name:
+        return scorers.by_name, list(scorers.by_name)
+    keys = (key for answer in answers for key in answer.values if isinstance(key, tuple))
+    return scorers.together, list(dict.fromkeys(key[1] for key in keys)) or list(scorers.by_name)
+
+
+def _fill(
+    scores: dict[tuple[str, str], Array],
+    answers: Iterable[tuple[int, Answer]],
+    shape: tuple[int, int],
+) -> tuple[Array, Array]:
+    """Enter each fold's answers in `scores`, and return the seconds of fitting and of scoring."""
+    fit_time = np.zeros(shape)
+    score_time = np.zeros(shape)
+    for fold, answer in answers:
+        cells = answer.candidates, fold
+        fit_time[cells] = answer.fit_seconds
+        score_time[cells] = answer.score_seconds
+        for key in scores.keys() & answer.values.keys():
+            scores[key][cells] = answer.values[key]
+    return fit_time, score_time
 
 
 def gather(job: Job, answers: Sequence[Sequence[Answer]], key: str, candidate: int) -> Array | None:

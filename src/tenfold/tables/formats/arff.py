@@ -20,7 +20,7 @@ from tenfold.tables.formats.frames import cells_of
 from tenfold.tables.formats.opened import Opened
 from tenfold.tables.limits import TEXT_GROWTH, check_memory, check_sparse, check_width
 from tenfold.tables.options import ReadRequest
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _WORD = re.compile(rf"{_QUOTED}|[^\s,{{}}](?:[^,{{}}\t]*[^\s,{{}}])?")
@@ -49,7 +49,7 @@ class _Attribute:
     date_pattern: str | None = None
 
 
-def read_arff(file: Opened, request: ReadRequest) -> Iterator[Cells]:
+def read_arff(file: Opened, request: ReadRequest) -> Iterator[RawTable]:
     findings: list[Finding] = []
     lines = _lines(file, request.options.encoding, findings)
     attributes = []

@@ -23,7 +23,7 @@ from tenfold.tables.formats.frames import from_polars, plain_column
 from tenfold.tables.formats.opened import Opened
 from tenfold.tables.limits import BYTES_PER_CELL, check_memory, check_width
 from tenfold.tables.options import ReadRequest
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 BATCH_CELLS = 2_000_000
 Source = Path | bytes
@@ -35,7 +35,7 @@ _SCHEMA_BYTES = 16 * 2**20
 _ENDINGS = (b"PAR1", b"ARROW1", b"\xff\xff\xff\xff\0\0\0\0")
 
 
-def read_parquet(file: Opened, request: ReadRequest) -> Iterator[Cells]:
+def read_parquet(file: Opened, request: ReadRequest) -> Iterator[RawTable]:
     return _slices(file, request, "parquet", _scan_parquet)
 
 
@@ -52,7 +52,7 @@ def _scan_parquet(source: Source) -> pl.LazyFrame:
     return scan(schema={**schema, **coarser}, cast_options=downcast)
 
 
-def read_arrow(file: Opened, request: ReadRequest) -> Iterator[Cells]:
+def read_arrow(file: Opened, request: ReadRequest) -> Iterator[RawTable]:
     return _slices(file, request, "file", _scan_arrow)
 
 
@@ -71,14 +71,14 @@ def _scan_arrow(source: Source) -> pl.LazyFrame:
     return scan
 
 
-def read_arrow_stream(file: Opened, request: ReadRequest) -> Iterator[Cells]:
+def read_arrow_stream(file: Opened, request: ReadRequest) -> Iterator[RawTable]:
     whole = replace(file, path=None)
     return _slices(whole, request, "stream", lambda source: pl.read_ipc_stream(source).lazy())
 
 
 def _slices(
     file: Opened, request: ReadRequest, form: str, scanner: Callable[[Source], pl.LazyFrame]
-) -> Iterator[Cells]:
+) -> Iterator[RawTable]:
     # Polars panics at an offset such as +05:30 unless told this.
     os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     # The path is absolute, so that polars cannot take it for an address.

@@ -17,21 +17,23 @@ from tenfold.tables.layout.grid import Grid
 from tenfold.tables.layout.start import HEAD_ROWS, find_layout
 from tenfold.tables.limits import MAX_EMPTY_LINES
 from tenfold.tables.options import ReadRequest
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 _HEAD_BYTES = 2**20
 _EXCEL_HINT = re.compile(rb'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
 
 
-def read_delimited(file: Opened, request: ReadRequest) -> Iterator[Cells]:
+def read_delimited(file: Opened, request: ReadRequest) -> Iterator[RawTable]:
     """Yield the table's rows in batches."""
     options = request.options
     findings: list[Finding] = []
     blocks = line_blocks(file.stream, options.encoding, findings)
     text = next(blocks, b"")
-    separator, first_line = options.separator, 1
+    separator = options.separator
+    first_line = 1
     if hint := _EXCEL_HINT.match(text):
-        separator, first_line = separator or hint[1].decode(), 2
+        separator = separator or hint[1].decode()
+        first_line = 2
         text = text[hint.end() :]
     # A header and a few rows are needed, however long they are.
     while _line_offset(text, 10) == len(text) < 8 * _HEAD_BYTES and (more := next(blocks, b"")):
@@ -93,7 +95,8 @@ def _grids(
             continue
         lines = unfinished + _lines(block)
         split = split_any(lines, dialect, line, final=False, width=width)
-        unfinished, mended = split.unfinished, (mended + split.mended)[:10]
+        unfinished = split.unfinished
+        mended = (mended + split.mended)[:10]
         line += len(lines) - len(unfinished)
         yield Grid.of_records(split.records, width)
     if unfinished:

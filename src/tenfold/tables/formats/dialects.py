@@ -16,6 +16,8 @@ _SAMPLE_CHARACTERS = 20_000
 _QUOTED_CELL = re.compile(r'(?<![^,;\t| \n])"(?:[^"]|"")*+"(?![^,;\t| \n])')
 # In the order in which they are less often found inside cells.
 _MARKS = "\t;|,"
+# A true separator gives at least this share of the rows one width, titles and notes aside.
+_REGULAR = 0.8
 _APOSTROPHE = re.compile(r"(?<=\w)'(?=\w)")
 _PROSE_COMMA = re.compile(r",(?= )|(?<=\d),(?=\d{3}\b)")
 
@@ -134,11 +136,11 @@ def is_one_column(head: Sequence[Record], dialect: Dialect) -> bool:
     lone_name = len(rows[0].fields) == 1
     if dialect.separator not in ", ":
         widths = [len(row.fields) for row in rows[1:]]
-        return lone_name and _regularity(rows[1:]) < 0.8 and widths[0] < max(widths)
+        return lone_name and _regularity(rows[1:]) < _REGULAR and widths[0] < max(widths)
     joined = [dialect.separator.join(row.fields) for row in rows[1:]]
     if dialect.separator == ",":
         amounts = all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in joined)
         mostly_whole = 2 * sum(len(row.fields) == 1 for row in rows[-20:]) > len(rows[-20:])
         return lone_name and (amounts or (mostly_whole and len(rows[-1].fields) == 1))
     numeric = sum(bool(re.search(r"(^| )[+\-]?[\d.,]+( |$)", line)) for line in joined)
-    return 2 * numeric < len(joined) and (lone_name or _regularity(rows) < 0.8)
+    return 2 * numeric < len(joined) and (lone_name or _regularity(rows) < _REGULAR)

@@ -24,7 +24,7 @@ from tenfold.tables.layout.start import HEAD_ROWS, NoTableError, Placement, find
 from tenfold.tables.limits import MAX_SPARSE_CELLS, check_memory, check_sparse
 from tenfold.tables.names import name_key, suggestion
 from tenfold.tables.options import ReadRequest
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 # A sheet with fewer full rows is a cover or a key, if the workbook has a larger table.
 _TABLE_ROWS = 5
@@ -102,7 +102,7 @@ def _column(letters: bytes) -> int:
     return sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters)))
 
 
-def read_workbook(file: Opened, request: ReadRequest) -> Iterator[Cells]:
+def read_workbook(file: Opened, request: ReadRequest) -> Iterator[RawTable]:
     """Read the sheet that the options name, or else the first that holds a table."""
     try:
         book = _Workbook(file.whole())
@@ -137,10 +137,11 @@ def _find_sheet(wanted: str, names: list[str]) -> str:
     )
 
 
-def _first_table(book: _Workbook, request: ReadRequest) -> tuple[str, Cells]:
+def _first_table(book: _Workbook, request: ReadRequest) -> tuple[str, RawTable]:
     """Prefer a sheet that shows, has the columns asked for, and is more than a few notes."""
     wanted = set(map(name_key, request.columns))
-    best, refusal = None, None
+    best = None
+    refusal = None
     for sheet in book.reader.sheets_metadata:
         name = sheet.name
         try:
@@ -164,7 +165,7 @@ def _first_table(book: _Workbook, request: ReadRequest) -> tuple[str, Cells]:
     return best[1:]
 
 
-def _read_sheet(book: _Workbook, name: str, request: ReadRequest) -> Cells:
+def _read_sheet(book: _Workbook, name: str, request: ReadRequest) -> RawTable:
     rows, merges = book.sheet(name)
     fill_down(rows, merges)
     layout = _find_layout(rows, request)

@@ -16,12 +16,12 @@ from tenfold.runtime.wording import listed
 from tenfold.tables.formats.periods import spell_periods
 from tenfold.tables.limits import check_width
 from tenfold.tables.names import as_names, distinct_names, repeated_names, tidy
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 _ZONE_NAME = r"UTC|\w+/[\w/+\-]+"
 
 
-def from_polars(frame: pl.DataFrame) -> Cells:
+def from_polars(frame: pl.DataFrame) -> RawTable:
     """An Enum's levels are in order, unless that is only the order that sorting gives."""
     orders = {
         position: dtype.categories.to_list()
@@ -72,7 +72,7 @@ def _spell_with_offset(moments: pl.Series, dtype: pl.Datetime) -> pl.Series:
     return local.dt.to_string("%Y-%m-%d %H:%M:%S%.f") + offset
 
 
-def from_pandas(frame: Any) -> Cells:
+def from_pandas(frame: Any) -> RawTable:
     """Convert column by column, which needs no pyarrow. A named index becomes a column."""
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(named) if named else frame
@@ -127,7 +127,7 @@ def cells_of(
     columns: Sequence[pl.Series],
     orders: Mapping[int, Sequence[str]] | None = None,
     types: Sequence[type] = (),
-) -> Cells:
+) -> RawTable:
     """Name typed columns. `orders` are by position, and `types` are those of their values."""
     check_width(len(header))
     if not columns or not len(columns[0]):
@@ -142,7 +142,7 @@ def cells_of(
         message = f"Skipped {listed(nested)}: lists, bytes and objects cannot be learned from."
         findings.append(Finding("skipped_columns", message, tuple(nested)))
     held = types or [column.dtype.to_python() for column in named]
-    return Cells(
+    return RawTable(
         pl.DataFrame([column for column in named if column.name not in nested]),
         np.arange(1, len(columns[0]) + 1),
         unnamed=frozenset(name for name, cell in zip(names, header, strict=True) if not tidy(cell)),

@@ -20,7 +20,7 @@ from tenfold.tables.formats.opened import Opened
 from tenfold.tables.limits import TEXT_GROWTH, check_sparse, check_width
 from tenfold.tables.names import name_key
 from tenfold.tables.options import ReadRequest
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 Value: TypeAlias = "dict[str, Value] | list[Value] | str | float | None"
 Record: TypeAlias = dict[str, Value]
@@ -31,7 +31,7 @@ _NAMED_AS_LINES = re.compile(r"\.(jsonl|ndjson|jsonlines)\b", re.IGNORECASE)
 _ROW_LABEL = re.compile(r"(?!(?:19|20)\d\d$)-?\d+|\d{4}-\d\d-\d\dT.*")
 
 
-def read_json(file: Opened, request: ReadRequest) -> Iterator[Cells]:
+def read_json(file: Opened, request: ReadRequest) -> Iterator[RawTable]:
     findings: list[Finding] = []
     text = b"".join(utf8_chunks(file.whole(TEXT_GROWTH), request.options.encoding, findings))
     try:
@@ -68,7 +68,7 @@ def _documents(text: str) -> Iterator[Value]:
         yield document
 
 
-def _from_rows(rows: Sequence[Value], request: ReadRequest, findings: list[Finding]) -> Cells:
+def _from_rows(rows: Sequence[Value], request: ReadRequest, findings: list[Finding]) -> RawTable:
     if not rows or not isinstance(rows[0], list):
         return _from_records(rows)
     if line := request.options.header_row:
@@ -81,7 +81,7 @@ def _from_rows(rows: Sequence[Value], request: ReadRequest, findings: list[Findi
     return replace(_from_lists([""] * len(rows[0]), rows), has_header=False)
 
 
-def _from_object(document: Record, request: ReadRequest, findings: list[Finding]) -> Cells:
+def _from_object(document: Record, request: ReadRequest, findings: list[Finding]) -> RawTable:
     """Find the table in one object, which may also be a single record."""
     wanted = set(map(name_key, request.columns))
     match document:
@@ -122,7 +122,7 @@ def _plain_fields(record: Record, prefix: str = "") -> Iterator[str]:
             yield prefix + name
 
 
-def _from_keyed(outer: dict[str, Record], wanted: set[str], findings: list[Finding]) -> Cells:
+def _from_keyed(outer: dict[str, Record], wanted: set[str], findings: list[Finding]) -> RawTable:
     """Read an object of objects, which pandas writes both by column (its default) and by row."""
     inner: dict[str, Record] = {}
     for outer_key, values in outer.items():
@@ -140,7 +140,8 @@ def _from_keyed(outer: dict[str, Record], wanted: set[str], findings: list[Findi
             2 * mixed < len(side),
         )
 
-    by_column, by_row = signs_of_columns(outer), signs_of_columns(inner)
+    by_column = signs_of_columns(outer)
+    by_row = signs_of_columns(inner)
     if by_column != by_row:
         rows = inner if by_column > by_row else outer
     else:
@@ -158,7 +159,7 @@ def _mixes_types(values: Record) -> bool:
     return len(types - {NoneType}) > 1
 
 
-def _from_table_schema(fields: list[Value], rows: list[Value]) -> Cells:
+def _from_table_schema(fields: list[Value], rows: list[Value]) -> RawTable:
     """Read pandas' orient="table", which keeps the order of a category's levels."""
     cells = _from_records(rows)
     orders = {}
@@ -172,7 +173,7 @@ def _from_table_schema(fields: list[Value], rows: list[Value]) -> Cells:
     return replace(cells, frame=frame, orders={n: orders[n] for n in orders if n in frame})
 
 
-def _from_lists(names: Value, rows: Sequence[Value]) -> Cells:
+def _from_lists(names: Value, rows: Sequence[Value]) -> RawTable:
     if not isinstance(names, list):
         raise InputError(f"{option('header_row')} must be the number of a list of names.")
     lists = [row for row in rows if isinstance(row, list) and len(row) == len(names)]
@@ -185,7 +186,7 @@ def _from_lists(names: Value, rows: Sequence[Value]) -> Cells:
     return cells_of(header, [_column([row[i] for row in lists]) for i in range(len(names))])
 
 
-def _from_records(rows: Sequence[Value]) -> Cells:
+def _from_records(rows: Sequence[Value]) -> RawTable:
     records = []
     for number, row in enumerate(rows, 1):
         if not isinstance(row, dict | None):

@@ -23,10 +23,12 @@ from tenfold.tables.formats.opened import Opened
 from tenfold.tables.limits import BYTES_PER_CELL, check_cell_lengths, check_memory
 from tenfold.tables.names import suggestion
 from tenfold.tables.options import ReadRequest
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 # Enough to see past a file's opening comments.
 _START_BYTES = 2**20
+# A workbook in a zip that was gzipped is packed three times. More is a file that unpacks forever.
+_MOST_PACKINGS = 3
 _TEXT = rb"(?:\xef\xbb\xbf)?\s*+"
 # How a form starts, and the module and function that read it. Anything else is delimited text.
 _READERS = {
@@ -76,7 +78,7 @@ _DOCUMENTATION = re.compile(
 )
 
 
-def cell_batches(source: Any, request: ReadRequest) -> Iterator[Cells]:
+def cell_batches(source: Any, request: ReadRequest) -> Iterator[RawTable]:
     """Yield the rows in batches, the last of which has all the findings."""
     require_polars()
     if isinstance(source, str | os.PathLike):
@@ -93,9 +95,10 @@ def cell_batches(source: Any, request: ReadRequest) -> Iterator[Cells]:
         )
 
 
-def all_cells(source: Any, request: ReadRequest) -> Cells:
+def all_cells(source: Any, request: ReadRequest) -> RawTable:
     """Return all the rows, or refuse as soon as those read show that the rest will not fit."""
-    batches, size = [], 0.0
+    batches = []
+    size = 0.0
     for cells in cell_batches(source, request):
         batches.append(cells)
         size += cells.frame.estimated_size() + BYTES_PER_CELL * np.prod(cells.frame.shape)
@@ -108,7 +111,7 @@ def all_cells(source: Any, request: ReadRequest) -> Cells:
     )
 
 
-def _file_batches(path: Path, request: ReadRequest) -> Iterator[Cells]:
+def _file_batches(path: Path, request: ReadRequest) -> Iterator[RawTable]:
     try:
         _check_exists(path)
         with path.open("rb") as file:
@@ -129,7 +132,7 @@ def _file_batches(path: Path, request: ReadRequest) -> Iterator[Cells]:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
-def _batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cells]:
+def _batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[RawTable]:
     """Read a file by what it starts with, whatever its name."""
     start = file.stream.read(_START_BYTES)
     file.stream.seek(0)
@@ -140,14 +143,14 @@ def _batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cells]:
         return next((v for k, v in table.items() if re.match(k, start, re.DOTALL)), None)
 
     reader = look_up(_READERS)
-    if depth < 3 and (compression := look_up(_COMPRESSIONS)):
+    if depth < _MOST_PACKINGS and (compression := look_up(_COMPRESSIONS)):
         module = import_module(compression)
         try:
             inner = replace(file, stream=module.open(file.stream), path=None)
             yield from _batches(inner, request, depth + 1)
         except getattr(module, "LZMAError", EOFError) as error:
             raise EOFError(error) from None
-    elif depth < 3 and start.startswith(b"PK\x03\x04"):
+    elif depth < _MOST_PACKINGS and start.startswith(b"PK\x03\x04"):
         yield from _zip_batches(file, request, depth)
     elif other := look_up(_OTHER_FORMS):
         raise InputError(
@@ -161,14 +164,14 @@ def _batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cells]:
         yield from read_delimited(file, request)
 
 
-def _read(reader: str, file: Opened, request: ReadRequest) -> Iterator[Cells]:
+def _read(reader: str, file: Opened, request: ReadRequest) -> Iterator[RawTable]:
     """Import a reader only when a file needs it."""
     module, function = reader.split(".")
     request.options.check_unused(file.name, _TAKEN.get(module, ()))
     return getattr(import_module(f"{__package__}.{module}"), function)(file, request)
 
 
-def _zip_batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[Cells]:
+def _zip_batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[RawTable]:
     import zipfile
 
     try:

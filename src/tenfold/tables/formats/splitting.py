@@ -73,7 +73,8 @@ def _well_quoted(block: bytes, dialect: Dialect) -> bool:
     is_edge = np.zeros(256, dtype=bool)
     is_edge[[quote, ord(dialect.separator), _LINE_FEED]] = True
     # The block ends in a line feed, which also serves as what precedes its first byte.
-    opens, closes = is_edge[codes[marks[::2] - 1]], is_edge[codes[marks[1::2] + 1]]
+    opens = is_edge[codes[marks[::2] - 1]]
+    closes = is_edge[codes[marks[1::2] + 1]]
     return len(marks) % 2 == 0 and bool(opens.all() and closes.all())
 
 
@@ -92,7 +93,9 @@ def split_any(
     """Split any lines. A stray quote mark affects its own line only, and never swallows others."""
     if csv.field_size_limit() < MAX_CELL_LENGTH:
         csv.field_size_limit(MAX_CELL_LENGTH)
-    records, mended, position = [], [], 0
+    records = []
+    mended = []
+    position = 0
 
     def feed(index: int) -> str:
         return (lines[index].strip() if dialect.aligned else lines[index]) + "\n"
@@ -158,7 +161,8 @@ def _mend(line: str, dialect: Dialect, width: int | None) -> list[str]:
     >>> _mend('"a, b" ,"say "no" now","open', Dialect(","), None)
     ['a, b', 'say "no" now', '"open']
     """
-    mark, quote = re.escape(dialect.separator), dialect.quote or '"'
+    mark = re.escape(dialect.separator)
+    quote = dialect.quote or '"'
     literal = line.split(dialect.separator)
     if len(line) > MAX_CELL_LENGTH:
         return literal

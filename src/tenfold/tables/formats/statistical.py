@@ -18,7 +18,7 @@ from tenfold.tables.formats.opened import Opened
 from tenfold.tables.limits import BYTES_PER_CELL, check_memory, check_width
 from tenfold.tables.names import as_name, name_key
 from tenfold.tables.options import ReadRequest
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 # What a number means, by the pattern of the display format that its variable has.
 Formats: TypeAlias = Mapping[str, Callable[[pl.Series], pl.Series]]
@@ -76,7 +76,7 @@ _SAS: Formats = {
 
 def _read(
     function: str, program: str, formats: Formats, file: Opened, request: ReadRequest
-) -> Iterator[Cells]:
+) -> Iterator[RawTable]:
     pyreadstat = import_extra("pyreadstat", f"Reading {program} file")
     content = file.whole()
     # The library's own conversion knows few display formats, and wraps durations at 24 hours.

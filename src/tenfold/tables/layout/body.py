@@ -16,7 +16,7 @@ from tenfold.tables.layout.ending import TAIL_ROWS, is_second_header, table_end
 from tenfold.tables.layout.grid import Grid
 from tenfold.tables.layout.shapes import Shape, shapes_of
 from tenfold.tables.layout.start import NoTableError, Placement
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 # Of so many doubtful rows in a batch, the first few show what they all are.
 _LOOKED_AT = 200
@@ -25,7 +25,7 @@ _EXAMPLES = 6
 
 def table_rows(
     grids: Iterable[Grid], layout: Placement, findings: list[Finding]
-) -> Iterator[Cells]:
+) -> Iterator[RawTable]:
     """Yield batches of rows. The last carries the findings, which the reader may still add to."""
     cleaner = _Cleaner(layout)
     pending = None
@@ -53,14 +53,16 @@ class _Cleaner:
 
     def __init__(self, layout: Placement) -> None:
         self.layout = layout
-        self.kept, self.records = 0, layout.records_above
+        self.kept = 0
+        self.records = layout.records_above
         self.after_gap = False
         self.counts: Counter[str] = Counter()
         self.examples: defaultdict[str, list[int]] = defaultdict(list)
 
-    def clean(self, grid: Grid, findings: Sequence[Finding] | None = None) -> Cells:
+    def clean(self, grid: Grid, findings: Sequence[Finding] | None = None) -> RawTable:
         """Return the rows to keep. `findings` come with the last of them."""
-        layout, width = self.layout, len(self.layout.names)
+        layout = self.layout
+        width = len(self.layout.names)
         misfit = (grid.widths < layout.least_width) | (grid.widths > width)
         blank = _equal_rows(grid.frame, [""] * width) & (grid.widths <= width)
         # A line with nothing on it is a record only where there is one column, and so no comma.
@@ -86,7 +88,7 @@ class _Cleaner:
         frame = grid.frame.clone() if keep.all() else grid.frame.filter(keep)
         frame.columns = layout.names
         header = layout.header or [""] * width
-        return Cells(
+        return RawTable(
             frame,
             numbers,
             has_header=layout.header is not None,
@@ -115,7 +117,8 @@ class _Cleaner:
         """A short row has left off its last fields, unless its cells have moved out of place."""
         if not len(misfits):
             return
-        width, usual = grid.frame.width, self.layout.shapes
+        width = grid.frame.width
+        usual = self.layout.shapes
         is_long = grid.widths[misfits] > width
         short = misfits[~is_long][: 10 * _LOOKED_AT]
         shapes = shapes_of(grid[short].records(), range(len(usual)))
@@ -126,7 +129,8 @@ class _Cleaner:
         is_wrong = np.where(is_lone, is_text & (not self.layout.new_rows), moved.any(axis=1))
         if not len(wrong := np.union1d(misfits[is_long], short[is_wrong])):
             return
-        (row,), found = grid[wrong[:1]].records(), grid.widths[wrong[0]]
+        (row,) = grid[wrong[:1]].records()
+        found = grid.widths[wrong[0]]
         later = grid.numbers[wrong[1:]].tolist()
         others = f" Other such lines: {listed(later)}." if later else ""
         remedy = "Put quotes around a cell that holds the separator"

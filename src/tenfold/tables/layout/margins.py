@@ -10,14 +10,17 @@ from tenfold.columns.cells import as_text, without
 from tenfold.results.finding import Finding
 from tenfold.runtime.wording import counted
 from tenfold.tables.names import position_of
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 _PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__")
+# Row numbers that start again after a join still count up in this share of the rows.
+_MOSTLY_COUNTING = 0.9
 
 
-def without_margins(cells: Cells, asked: set[str]) -> Cells:
+def without_margins(cells: RawTable, asked: set[str]) -> RawTable:
     """Drop the empty columns that have no name, and an index that R or pandas added."""
-    frame, findings = cells.frame, list(cells.findings)
+    frame = cells.frame
+    findings = list(cells.findings)
     empty = [
         name
         for name in frame.columns
@@ -54,4 +57,4 @@ def _are_row_numbers(cells: pl.Series) -> bool:
     numbers = as_text(cells).str.strip_chars().cast(pl.UInt64, strict=False)
     if numbers.has_nulls():
         return False
-    return numbers.is_unique().all() or np.mean(np.diff(numbers.to_numpy()) == 1) > 0.9
+    return numbers.is_unique().all() or np.mean(np.diff(numbers.to_numpy()) == 1) > _MOSTLY_COUNTING

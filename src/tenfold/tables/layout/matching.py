@@ -9,10 +9,10 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.names import name_key, position_of, positional_name, suggestion
-from tenfold.tables.table import Cells
+from tenfold.tables.table import RawTable
 
 
-def by_position(cells: Cells, columns: Sequence[Column]) -> tuple[list[str], list[Finding]]:
+def by_position(cells: RawTable, columns: Sequence[Column]) -> tuple[list[str], list[Finding]]:
     """Name the columns of a file with no header as those of the training file were named.
 
     Positions mean the same only if the file has all the columns, or all but the target.
@@ -21,7 +21,8 @@ def by_position(cells: Cells, columns: Sequence[Column]) -> tuple[list[str], lis
     trained = next((column for column in columns if column.table_width is not None), None)
     if cells.has_header or trained is None or trained.table_width is None:
         return names, []
-    width, target = trained.table_width, trained.target_position
+    width = trained.table_width
+    target = trained.target_position
     found = len(names)
     while found > width and not cells.frame[:, found - 1].str.strip_chars().str.len_bytes().sum():
         found -= 1
@@ -65,7 +66,8 @@ def by_name(
     by_key = defaultdict(list)
     for name in spare:
         by_key[name_key(name)].append(name)
-    found, lacking = {}, []
+    found = {}
+    lacking = []
     for name in (column.name for column in columns):
         if name in present:
             found[name] = name

@@ -15,6 +15,8 @@ from tenfold.runtime.arrays import Ints
 from tenfold.tables.layout.grid import Record
 
 _BLANK = frozenset(NO_VALUE)
+# A column has the shape of this share of its cells, which leaves room for a header and strays.
+_MOST = 0.6
 
 
 class Shape(IntEnum):
@@ -49,5 +51,5 @@ def usual_shapes(shapes: Ints) -> Ints:
     """Return each column's shape: that of most of its cells, and words if it is mixed."""
     filled = (shapes != Shape.BLANK).sum(axis=0)
     typed = [Shape.NUMBER, Shape.DATE, Shape.MEASURE]
-    most = [(shapes == shape).sum(axis=0) > 0.6 * filled for shape in typed]
+    most = [(shapes == shape).sum(axis=0) > _MOST * filled for shape in typed]
     return np.select([filled == 0, *most], [Shape.BLANK, *typed], Shape.WORD)

@@ -237,7 +237,8 @@ def _first_sparse_row(rows: Sequence[Record], start: int, record_width: int | No
 
 def _best_header(evidence: FirstRows) -> int:
     """Of the rows of words above the first numbers, take the fullest, or one set off by a gap."""
-    rows, count = evidence.rows, 1
+    rows = evidence.rows
+    count = 1
     while count < len(rows) - 1:
         votes = evidence.by_shape(count)
         under_comment = rows[count - 1].fields[0].startswith("# ")
@@ -260,7 +261,8 @@ def _is_header(
     evidence: FirstRows, row: int, expected: Collection[str], findings: list[Finding], unit: str
 ) -> bool:
     record = evidence.rows[row]
-    shape, content = evidence.by_shape(row), evidence.by_content(row)
+    shape = evidence.by_shape(row)
+    content = evidence.by_content(row)
     found = {name_key(field) for field in record.fields} & set(map(name_key, expected))
     if 2 * len(found) > len(expected) and not (len(found) == 1 and content.value):
         return True
@@ -306,7 +308,8 @@ def _rows_of_labels(
     evidence = FirstRows(rows[:SHAPE_ROWS], width)
     end = sure_end = 1
     for i in range(1, min(1 + _LABEL_ROWS, len(rows) - 2)):
-        words, cells = evidence.words_among_values(i), rows[i].filled
+        words = evidence.words_among_values(i)
+        cells = rows[i].filled
         is_sure = any(map(_UNIT.fullmatch, words)) or not "".join(cells).strip("-:")
         # One word throughout, such as "unknown", is a row of data, unless its first cell is empty.
         is_likely = len(words) > 1 or (words and len(cells) > 1 and not rows[i].fields[0].strip())
@@ -331,7 +334,8 @@ def _is_survey_row(row: Record, below: Sequence[Record]) -> bool:
 def _with_answers(header: list[str], labels: Record) -> list[str]:
     """Name each column of a question with several answers by the question and its answer."""
     answers = [*map(tidy, labels.fields), *[""] * len(header)]
-    names, question = [], ""
+    names = []
+    question = ""
     for position, cell in enumerate(header):
         question = cell or question
         is_shared = not cell or header[position + 1 : position + 2] == [""]

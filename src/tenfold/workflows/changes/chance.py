@@ -11,7 +11,14 @@ from tenfold.runtime.arrays import Array, Bools, Floats
 # The chance of any false alarm in one run, over all columns.
 FALSE_ALARMS = 0.002
 # A change matters from Cohen's "small" h, which for a normal curve is a quarter of a deviation.
-_SMALL_EFFECT, _FEWEST_MOVED = 0.2, 0.03
+_SMALL_EFFECT = 0.2
+# Near 0 or 1 a tiny share is already that large an effect, so this many of the rows must move too.
+_FEWEST_MOVED = 0.03
+# Pearson's test needs five expected rows in a level. Up to five levels are each looked at alone.
+_FEWEST_EXPECTED = 5
+_FEW_LEVELS = 5
+# Many levels together matter from Cohen's "medium" w, which is the root of this.
+_MEDIUM_DISTANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -75,8 +82,9 @@ def spread_thinly(
 ) -> bool:
     """Say whether many levels together have changed, by Pearson's test on those common enough."""
     pooled = (training * n_training + new * n_new) / (n_training + n_new)
-    common = pooled * min(n_training, n_new) >= 5
+    common = pooled * min(n_training, n_new) >= _FEWEST_EXPECTED
     distance = ((new - training)[common] ** 2 / pooled[common]).sum()
     noise = 1 / n_training + 1 / n_new
-    matters = distance - common.sum() * noise > 0.1
-    return bool(common.sum() > 5 and matters and chdtrc(common.sum(), distance / noise) < alpha)
+    matters = distance - common.sum() * noise > _MEDIUM_DISTANCE
+    is_clear = chdtrc(common.sum(), distance / noise) < alpha
+    return bool(common.sum() > _FEW_LEVELS and matters and is_clear)

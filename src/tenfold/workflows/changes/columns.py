@@ -21,7 +21,8 @@ from tenfold.workflows.changes.chance import (
 from tenfold.workflows.changes.tallies import OUTLIER_DISTANCES, Tally
 from tenfold.workflows.changes.wording import share, span
 
-_SHOWN, _RANGES_SHOWN = 8, 5
+_SHOWN = 8
+_RANGES_SHOWN = 5
 # Overlapping ranges amount to fewer tests than there are ranges.
 _MOST_RANGE_TESTS = 200
 # Each column is looked at in at most this many ways, which share its chance of a false alarm.
@@ -48,14 +49,16 @@ def column_change(tally: Tally, inflation: float, alpha: float) -> Change:
         signs += [look.words()] if tally.words.size else []
         signs += [look.outliers()] if tally.outliers.any() else []
     found = sorted((sign for sign in signs if sign.drifted), key=lambda sign: -sign.size)
-    name, size = quoted(tally.column.name), max(sign.size for sign in found or signs)
+    name = quoted(tally.column.name)
+    size = max(sign.size for sign in found or signs)
     said = [f"{'It' if n else name} {sign.words}." for n, sign in enumerate(found)]
     description = " ".join(said) or f"{name} shows no clear change."
     return Change(tally.column.name, bool(found), float(size), description, look.shown())
 
 
 def _against(comparison: Comparison, position: int, what: str, noun: str = "rows") -> str:
-    new, training = comparison.new[position], comparison.training[position]
+    new = comparison.new[position]
+    training = comparison.training[position]
     return f"{share(new)} of {noun} {what}, against {share(training)} in training"
 
 
@@ -67,7 +70,9 @@ class _Look:
     """Shares are among the rows that have a value."""
 
     def __init__(self, tally: Tally, inflation: float, alpha: float) -> None:
-        self._tally, self._inflation, self._alpha = tally, inflation, alpha
+        self._tally = tally
+        self._inflation = inflation
+        self._alpha = alpha
         self._column = tally.column
         training, new = tally.training[:-1], tally.new[:-1]
         self._training, self._new = training / max(training.sum(), 1), new / max(new.sum(), 1)
@@ -100,7 +105,8 @@ class _Look:
             is_drifted |= is_tail & runs.matters
         # A tail is the easier to grasp, so it is named unless a middle range is much clearer.
         best = int((runs.sizes * np.where(is_tail, 1.3, 1.0) + 2 * is_drifted).argmax())
-        first, stop = firsts[best], stops[best]
+        first = firsts[best]
+        stop = stops[best]
         if is_tail[best] and runs.new[best] < runs.training[best]:
             first, stop = (stop, len(self._new)) if first == 0 else (0, first)
         best = int(np.flatnonzero((firsts == first) & (stops == stop))[0])
@@ -119,7 +125,8 @@ class _Look:
 
     def outliers(self) -> _Sign:
         """Look for a few values in another unit or scale, which move no bin's share by much."""
-        column, counts = self._column, self._tally.outliers / self._inflation
+        column = self._column
+        counts = self._tally.outliers / self._inflation
         assert isinstance(column, Amount)
         assert column.low is not None
         assert column.high is not None
@@ -141,7 +148,9 @@ class _Look:
         return f", and its mean went from {before} to {after}"
 
     def levels(self) -> Iterator[_Sign]:
-        tally, training, new = self._tally, self._training[:-1], self._new[:-1]
+        tally = self._tally
+        training = self._training[:-1]
+        new = self._new[:-1]
         if len(training):
             levels = self._compare(training, new)
             # Levels that training did not have were as free to stand out by chance.
@@ -166,13 +175,15 @@ class _Look:
         yield _Sign(bool(rise and unknown.drifted(self._alpha)[0]), rise, words)
 
     def _words(self) -> Comparison:
-        common, n_new = self._tally.common, max(self._tally.new[:-1].sum(), 1)
+        common = self._tally.common
+        n_new = max(self._tally.new[:-1].sum(), 1)
         assert common
         shares = common.counts / common.n_texts, self._tally.words / n_new
         return Comparison.of(shares[0], common.n_texts / self._inflation, shares[1], self.n_new)
 
     def words(self) -> _Sign:
-        words, common = self._words(), self._tally.common
+        words = self._words()
+        common = self._tally.common
         assert common
         assert isinstance(self._column, Words)
         # Each new text may bring words of its own.

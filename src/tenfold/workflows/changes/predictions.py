@@ -18,8 +18,10 @@ from tenfold.workflows.changes.wording import share
 
 # A move matters from this many standard deviations, and this part of the answers' possible range.
 # For a rare class, a quarter of its share is enough.
-_SMALL_EFFECT, _SMALL_PART = 0.2, 0.02
-_FEWEST_ROWS, _SHOWN = 10, 8
+_SMALL_EFFECT = 0.2
+_SMALL_PART = 0.02
+_FEWEST_ROWS = 10
+_SHOWN = 8
 
 
 def prediction_change(

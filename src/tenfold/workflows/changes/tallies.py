@@ -23,7 +23,9 @@ class Spreads:
     """The mean and standard deviation of each column of some batches, in units of `scale`."""
 
     def __init__(self, centre: Floats, scale: Floats) -> None:
-        self.count, self._centre, self._scale = 0, centre, np.where(scale > 0, scale, 1.0)
+        self.count = 0
+        self._centre = centre
+        self._scale = np.where(scale > 0, scale, 1.0)
         self._sums = np.zeros((2, len(centre)))
 
     def add(self, values: Floats) -> None:
@@ -50,8 +52,10 @@ class Tally:
     """
 
     def __init__(self, column: Column, bins: Histogram, common: WordCounts | None) -> None:
-        self.column, self.common = column, common
-        self.uppers, self.training = bins.uppers, bins.counts
+        self.column = column
+        self.common = common
+        self.uppers = bins.uppers
+        self.training = bins.counts
         shares = bins.counts[:-1] / max(bins.counts[:-1].sum(), 1)
         self.training_mean = float(np.nan_to_num(bins.values[:-1]) @ shares)
         self._farthest = np.inf
@@ -66,7 +70,8 @@ class Tally:
                 mean = self.training_mean
                 self._farthest = max(column.high - mean, mean - column.low) + slack
         self.outliers = np.zeros(len(OUTLIER_DISTANCES), np.int64)
-        self.new, self._total = np.zeros_like(self.training), 0.0
+        self.new = np.zeros_like(self.training)
+        self._total = 0.0
         self.words = np.zeros(len(common.words) if common else 0, np.int64)
         self.unknown: Counter[str] = Counter()
 
@@ -75,7 +80,8 @@ class Tally:
         return self._total / max(int(self.new[:-1].sum()), 1)
 
     def add(self, table: Table) -> None:
-        column, cells = self.column, table.frame[self.column.name]
+        column = self.column
+        cells = table.frame[self.column.name]
         values = column.numbers(cells)
         self.new += np.bincount(bins_of(values, self.uppers), minlength=len(self.new))
         self._total += float(np.nansum(values))

@@ -21,7 +21,8 @@ def share(value: float) -> str:
 
 def span(tally: Tally, first: int, stop: int) -> str:
     """Name the values in some bins, such as "from 3 to 8"."""
-    column, cuts = tally.column, tally.uppers[:-2]
+    column = tally.column
+    cuts = tally.uppers[:-2]
 
     def cut(position: int, is_start: bool = False) -> str:
         if not isinstance(column, Amount):
@@ -36,5 +37,6 @@ def span(tally: Tally, first: int, stop: int) -> str:
         return f"{over} {cut(first - 1)}{unit}" if first else "any value"
     if first == 0:
         return f"{'up to' if tally.training[:stop].any() else under} {cut(stop - 1)}{unit}"
-    start, end = cut(first - 1, is_start=True), cut(stop - 1)
+    start = cut(first - 1, is_start=True)
+    end = cut(stop - 1)
     return f"{end}{unit}" if start == end else f"from {start} to {end}{unit}"

@@ -8,6 +8,7 @@ from tenfold.columns.kind import Column
 from tenfold.columns.names import is_id_name
 from tenfold.metrics.metric import Metric
 from tenfold.results.finding import Finding
+from tenfold.results.progress import FindingLog, Progress
 from tenfold.runtime.arrays import Array
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
@@ -15,19 +16,29 @@ from tenfold.runtime.wording import quoted
 from tenfold.tables.table import Table
 from tenfold.workflows.data.copies import copies_findings, with_units
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.data.leaks import find_leaks
+from tenfold.workflows.data.identifiers import FEWEST_ENTITIES
+from tenfold.workflows.data.leaks import find_leaks, without_recodes
 from tenfold.workflows.data.split import Split
-from tenfold.workflows.input_table import FEWEST_ENTITIES
 
+# With fewer rows of a class, its test rows number only a few.
 _RARE_ROWS = 20
+_RARE_CLASSES_NAMED = 5
+# Classes are uneven if the largest has this many times the rows of the smallest, and also this many
+# times an even share. Of two classes that would be 90%, so they count as two and a half: 72%.
+_UNEVEN_RATIO = 4
+_DOMINANT = 1.8
+_FEWEST_SHARES = 2.5
+# An identifier repeats if it has no more than this many values for each row.
+_REPEATING = 0.8
 
 
 def class_findings(y: Array, target: Column) -> list[Finding]:
     if not target.levels:
         return []
-    counts, findings = np.bincount(y, minlength=len(target.levels)), []
-    is_dominant = counts.max() > 1.8 * len(y) / max(len(counts), 2.5)
-    if is_dominant and counts.max() >= 4 * counts[counts > 0].min():
+    counts = np.bincount(y, minlength=len(target.levels))
+    findings = []
+    is_dominant = counts.max() > _DOMINANT * len(y) / max(len(counts), _FEWEST_SHARES)
+    if is_dominant and counts.max() >= _UNEVEN_RATIO * counts[counts > 0].min():
         message = (
             f"The classes are uneven: always answering {quoted(target.levels[counts.argmax()])} is "
             f"right for {np.floor(1000 * counts.max() / len(y)) / 10:g}% of rows, so accuracy "
@@ -36,8 +47,9 @@ def class_findings(y: Array, target: Column) -> list[Finding]:
         findings.append(Finding("class_imbalance", message, (target.name,)))
     rare = [i for i in np.argsort(counts, kind="stable") if 0 < counts[i] < _RARE_ROWS]
     if rare:
-        shown = ", ".join(f"{quoted(target.levels[i])} ({counts[i]})" for i in rare[:5])
-        more = f" and {len(rare) - 5} more" if len(rare) > 5 else ""
+        named = rare[:_RARE_CLASSES_NAMED]
+        shown = ", ".join(f"{quoted(target.levels[i])} ({counts[i]})" for i in named)
+        more = f" and {len(rare) - len(named)} more" if rare != named else ""
         message = f"Few rows to learn and test these classes: {shown}{more}."
         findings.append(Finding("rare_class", message, (target.name,), serious=len(counts) == 2))
     return findings
@@ -57,16 +69,18 @@ def group_findings(table: Table, n_units: int, unless: Collection[str | None]) -
         if name not in unless
         and is_id_name(name)
         and (distinct := table.frame[name].n_unique()) >= FEWEST_ENTITIES
-        and distinct < 0.8 * min(n_units, table.frame[name].count())
+        and distinct < _REPEATING * min(n_units, table.frame[name].count())
     ]
 
 
 def data_findings(table: Table, used: Sequence[str], target: str, seed: int = 0) -> list[Finding]:
     """Return the findings of `fit` for a table that is not going to be split."""
-    rows = Dataset.of(table, (table.columns[n] for n in used), table.columns[target], seed=seed)
-    (rows,) = with_units(rows)
-    findings = class_findings(rows.y, rows.target)
-    return [*copies_findings(rows.copies, ""), *findings, *find_leaks(rows).findings]
+    inputs = (table.columns[name] for name in used)
+    (rows,) = with_units(Dataset.of(table, inputs, table.columns[target], seed=seed))
+    log = FindingLog(Progress())
+    log.add([*copies_findings(rows.copies, ""), *class_findings(rows.y, rows.target)])
+    log.add(find_leaks(without_recodes(rows, log)).findings)
+    return log.findings
 
 
 def split_findings(split: Split, metric: Metric) -> list[Finding]:

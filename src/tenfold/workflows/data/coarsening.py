@@ -10,22 +10,27 @@ from tenfold.columns.moment import Moment
 from tenfold.runtime.arrays import Floats
 from tenfold.workflows.data.dataset import Dataset
 
+# Values with so many rows each are codes or small counts, and name no row.
+_ROWS_TO_A_CODE = 20
+# Rounding by at most this share of a value's distance from the middle costs a model next to nothing.
+_FINEST_STEP = 0.05
+
 
 def _rounded(values: Floats) -> Floats:
     """Keep two or three digits of each value's distance from the middle, or of the usual one."""
     known = values[np.isfinite(values)]
-    # A few values are codes or small counts, which many rows share.
-    if len(np.unique(known)) <= len(known) / 20:
+    if len(np.unique(known)) <= len(known) / _ROWS_TO_A_CODE:
         return values
     middle = np.median(known)
     usual = np.median(np.abs(known[known != middle] - middle))
     middle = np.round(middle, 1 - math.floor(math.log10(usual)))
-    steps = 10 ** np.floor(np.log10(np.maximum(np.abs(values - middle), usual) / 20))
+    steps = 10 ** np.floor(np.log10(np.maximum(np.abs(values - middle), usual) * _FINEST_STEP))
     return np.round(values / steps) * steps
 
 
 def coarsened(dataset: Dataset) -> Dataset:
-    frame, columns = dataset.table.frame, {}
+    frame = dataset.table.frame
+    columns = {}
     for column in (*dataset.columns, dataset.target):
         if isinstance(column, Amount) and frame[column.name].count():
             values = _rounded(column.values(frame[column.name]))

@@ -4,26 +4,38 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from tenfold.metrics.information import information_gain
 from tenfold.results.finding import Finding
-from tenfold.runtime.arrays import Bools, Ints
+from tenfold.runtime.arrays import Bools, Floats, Ints
 from tenfold.runtime.streams import stream
 from tenfold.workflows.data.dataset import Dataset, renumber
 from tenfold.workflows.data.groups import group_numbers
 
+# Shuffling within a column's levels breaks up copies only if a level has about this many rows.
 _ROWS_IN_A_LEVEL = 8
+# So many rows show which columns go together.
 _SAMPLE_ROWS = 5_000
+# Rows of more columns hardly ever repeat by chance, however related the columns are.
 _MOST_RELATED_COLUMNS = 20
+# If more of the rows disagree with their twins on the target, the twins are replicates.
+_MOST_DISSENTERS = 0.1
+# A row with this share of the table, and this many times the usual count, is a kind of row.
+_COMMON_SHARE = 0.1
+_COMMON_RATIO = 20
+# With more of the rows being copies, the table is much smaller than it looks.
+_SERIOUS_SHARE = 0.25
 
 
 def _patterns(rows: pl.DataFrame) -> Ints:
+    """Number the rows so that equal ones share a number."""
     hashes = rows.hash_rows()
-    return (
-        np.arange(rows.height) if hashes.n_unique() == rows.height else renumber(hashes.to_numpy())
-    )
+    if hashes.n_unique() == rows.height:
+        return np.arange(rows.height)
+    return renumber(hashes.to_numpy())
 
 
 def _n_distinct(*codes: Ints) -> int:
@@ -45,7 +57,8 @@ def _chance_repeats(features: pl.DataFrame, rng: np.random.Generator) -> int:
     column is shuffled within the levels of the coarse column that says most about it.
     """
     codes = sorted((renumber(c.hash().to_numpy()) for c in features), key=lambda c: -int(c.max()))
-    n_rows, sample = features.height, slice(None, None, features.height // _SAMPLE_ROWS + 1)
+    n_rows = features.height
+    sample = slice(None, None, features.height // _SAMPLE_ROWS + 1)
     shuffled: list[Ints] = []
     for position, column in enumerate(codes):
         coarse = [i for i in range(position) if codes[i].max() < n_rows / _ROWS_IN_A_LEVEL]
@@ -62,6 +75,11 @@ def _chance_repeats(features: pl.DataFrame, rng: np.random.Generator) -> int:
     return int(is_blank.sum()) - _n_distinct(*(column[is_blank] for column in shuffled))
 
 
+def _clearly_more(expected: ArrayLike, variance: ArrayLike) -> Floats:
+    """Return twice a count that chance would give, and three standard errors more."""
+    return np.asarray(2 * np.asarray(expected) + 3 * np.sqrt(variance))
+
+
 def _pasted_sets(patterns: Ints, target: pl.Series) -> Ints:
     """Find rows that were repeated m times in a table that also repeats by chance.
 
@@ -71,10 +89,10 @@ def _pasted_sets(patterns: Ints, target: pl.Series) -> Ints:
     counts = np.bincount(keys)
     coming = np.bincount(counts, minlength=counts.max() + 3)
     expected = np.sqrt((coming[1:-2] + 1.0) * (coming[3:] + 1.0))
-    surplus = coming[2:-1] - 2 * expected - 3 * np.sqrt(coming[2:-1])
+    surplus = coming[2:-1] - _clearly_more(expected, coming[2:-1])
     # The replicates of an experiment also come m times, but their targets often differ.
     dissenters = np.mean((counts[keys] == 1) & (np.bincount(patterns)[patterns] > 1))
-    if surplus.max() <= 0 or dissenters > 0.1:
+    if surplus.max() <= 0 or dissenters > _MOST_DISSENTERS:
         return np.arange(len(keys))
     order = np.argsort(keys, kind="stable")
     place = np.empty_like(keys)
@@ -92,17 +110,18 @@ def copy_sets(features: pl.DataFrame, target: pl.Series, seed: int) -> Ints:
     features = features.with_columns(
         pl.selectors.string().str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
     )
-    patterns, n_rows = _patterns(features), features.height
+    patterns = _patterns(features)
+    n_rows = features.height
     repeats = n_rows - patterns.max() - 1
     if repeats == 0:
         return patterns
     by_chance = _chance_repeats(features, stream("copies", seed))
-    if repeats <= 2 * by_chance + 3 * np.sqrt(by_chance):
+    if repeats <= _clearly_more(by_chance, by_chance):
         pasted = n_rows + _pasted_sets(patterns, target)
         return renumber(np.where(_has_text(features), patterns, pasted))
     # One row that is far commoner than all others, such as a blank form, is a kind of row.
     counts = np.bincount(patterns)
-    is_common = (counts > n_rows / 10) & (counts > 20 * np.median(counts))
+    is_common = (counts > _COMMON_SHARE * n_rows) & (counts > _COMMON_RATIO * np.median(counts))
     return renumber(np.where(is_common[patterns], -1 - np.arange(n_rows), patterns))
 
 
@@ -120,7 +139,7 @@ def copies_findings(sets: Ints, consequence: str) -> list[Finding]:
         return []
     subject = "1 row is a copy" if extra == 1 else f"{extra:,} rows are copies"
     message = f"{subject} of another in the columns used. {consequence}".strip()
-    return [Finding("duplicate_rows", message, serious=extra > len(sets) / 4)]
+    return [Finding("duplicate_rows", message, serious=extra > _SERIOUS_SHARE * len(sets))]
 
 
 def with_units(*datasets: Dataset) -> list[Dataset]:

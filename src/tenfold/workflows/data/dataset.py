@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,22 +11,34 @@ from tenfold.columns.kind import Column
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.people import with_shared_levels
+from tenfold.results.columns import ColumnUse
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.streams import stream
 from tenfold.tables.table import Table
+from tenfold.workflows.data.roles import Roles
 
-# A sample keeps at least this many rows of each class.
+# A sample keeps a handful of each class, or with very many classes the fewest that can be split.
 _HANDFUL = 20
+_FEWEST_OF_A_CLASS = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`columns` are the inputs, and `y` holds numbers or positions among the target's labels.
+    """Labelled rows, with all that splitting and learning need to know about them.
 
-    Rows with one number in `copies` are copies of each other. Those with one number in `units`
-    stay on one side of every split: they are copies, or agree in the columns of `group`.
-    With a column `time`, the rows are in its order. The user gave the levels of the columns in
-    `spelled_out`, so they reveal no row.
+    Attributes
+    ----------
+    columns, y
+        The inputs; and the target's numbers, or positions among its labels.
+    copies
+        Rows with one number here are copies of each other.
+    units
+        Rows with one number here stay on one side of every split. They are copies, or agree in the
+        columns of `group`.
+    group, time
+        As the user named them, or as they were noticed. With a `time`, the rows are in its order.
+    roles, uses
+        What the user said of the table's columns, and what became of each.
     """
 
     table: Table
@@ -36,20 +47,28 @@ class Dataset:
     y: Array
     units: Ints
     copies: Ints
-    weights: Floats | None = None
-    group: tuple[str, ...] = ()
+    roles: Roles
+    seed: int
+    group: tuple[str, ...]
     time: str | None = None
-    seed: int = 0
-    spelled_out: frozenset[str] = frozenset()
+    weights: Floats | None = None
+    uses: tuple[ColumnUse, ...] = ()
 
     @classmethod
     def of(
-        cls, table: Table, columns: Iterable[Column], target: Column, **fields: Any
+        cls,
+        table: Table,
+        columns: Iterable[Column],
+        target: Column,
+        roles: Roles | None = None,
+        seed: int = 0,
     ) -> "Dataset":
         """Return the table's rows, each a unit of its own."""
-        cells, alone = table.frame[target.name], np.arange(table.frame.height)
-        y = cells.to_physical().cast(pl.Int64 if target.levels else pl.Float64)
-        return cls(table, tuple(columns), target, y.to_numpy(writable=True), alone, alone, **fields)
+        roles = roles or Roles()
+        cells = table.frame[target.name].to_physical()
+        y = cells.cast(pl.Int64 if target.levels else pl.Float64).to_numpy(writable=True)
+        alone = np.arange(len(y))
+        return cls(table, tuple(columns), target, y, alone, alone, roles, seed, roles.group)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -87,7 +106,7 @@ class Dataset:
         return self.copies if name in self.group else self.units
 
     def _with_shared_levels(self, column: Column) -> Column:
-        if column.name in self.spelled_out:
+        if column.name in self.roles.ordered:
             return column
         return with_shared_levels(column, self.table.frame[column.name], self.people(column.name))
 
@@ -107,6 +126,10 @@ class Dataset:
             weights=self.weights_of(rows),
         )
 
+    def in_time_order(self, name: str) -> "Dataset":
+        timed = replace(self, time=name)
+        return timed.take(np.argsort(timed.times, kind="stable"))
+
     def sample(self, limit: int | None, rows: Ints | None = None) -> Ints:
         """Return about `limit` of the rows, in order. A larger sample holds every smaller one."""
         rows = np.arange(len(self)) if rows is None else rows
@@ -114,13 +137,19 @@ class Dataset:
             return rows
         share: Array | float = limit / len(rows)
         if self.n_classes:
-            handful = np.clip(limit // self.n_classes, 3, _HANDFUL)
+            handful = np.clip(limit // self.n_classes, _FEWEST_OF_A_CLASS, _HANDFUL)
             share = np.maximum(share, handful / np.bincount(self.y[rows])[self.y[rows]])
         return rows[self._lots[rows] < share]
 
     @cached_property
     def _lots(self) -> Floats:
         return stream("sample", self.seed).random(len(self))
+
+
+def sort_keys(cells: pl.Series) -> Floats:
+    """Return numbers that order any kind of cells and are equal where they are; NaN for a gap."""
+    cells = cells.rank("dense") if cells.dtype == pl.String else cells.to_physical()
+    return cells.cast(pl.Float64).to_numpy()
 
 
 def renumber(keys: Array) -> Ints:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from tenfold.columns.category import Category
 from tenfold.columns.kind import Column
@@ -15,6 +14,7 @@ from tenfold.columns.text import Text, Words
 from tenfold.runtime.arrays import Array, Ints
 from tenfold.runtime.streams import stream
 from tenfold.tables.table import Table
+from tenfold.workflows.data.dataset import sort_keys
 
 _FEWEST = 12
 # With fewer values than this and no other sign, a column is an ordinary category.
@@ -39,32 +39,33 @@ class Entity:
 
 @dataclass(frozen=True)
 class _Pairs:
-    """Rows that have a `mate` with the same value, and a `stranger` with another.
+    """Rows that are each paired with a row of the `same_value`, and with one of an `other_value`.
 
-    For a number the stranger has the next value, so that a smooth relation shows no likeness.
+    For a number the other value is the next one, so that a smooth relation shows no likeness.
     """
 
     rows: Ints
-    mates: Ints
-    strangers: Ints
+    same_value: Ints
+    other_value: Ints
 
     @classmethod
     def of(cls, codes: Ints, rng: np.random.Generator) -> Self:
         sizes = np.bincount(codes)
-        starts, order = np.cumsum(sizes) - sizes, np.lexsort((rng.random(len(codes)), codes))
+        starts = np.cumsum(sizes) - sizes
+        order = np.lexsort((rng.random(len(codes)), codes))
         (places,) = (np.diff(codes[order]) == 0).nonzero()
         places = places[:: len(places) // _MOST_ROWS + 1]
         own = codes[order[places]]
         other = np.where(own + 1 < len(sizes), own + 1, own - 1)
-        strangers = order[starts[other] + rng.integers(sizes[other])]
-        return cls(order[places], order[places + 1], strangers)
+        other_value = order[starts[other] + rng.integers(sizes[other])]
+        return cls(order[places], order[places + 1], other_value)
 
     def likeness(self, values: Array, is_nominal: bool) -> float:
-        """Return 1 if mates are equal, and 0 if they differ as much as strangers do."""
+        """Return 1 if rows of one value are equal, and 0 if they differ as much as others do."""
         own = values[self.rows]
         near, far = (
             np.nan_to_num(own != values[rows] if is_nominal else (own - values[rows]) ** 2) * 1.0
-            for rows in (self.mates, self.strangers)
+            for rows in (self.same_value, self.other_value)
         )
         gaps = far - near
         is_clear = gaps.mean() > 4 * gaps.std() / np.sqrt(len(gaps))
@@ -81,7 +82,7 @@ def find_entity(
     """
     others = [column for column in inputs if not isinstance(column, Words)][:_MOST_INPUTS]
     compared = (*others, table.columns[target])
-    values = {own.name: _values(table.frame[own.name]) for own in compared}
+    values = {own.name: sort_keys(table.frame[own.name]) for own in compared}
     nominal = {own.name for own in compared if isinstance(own, Category)}
     found = [
         entity
@@ -110,12 +111,14 @@ def _examine(
     nominal: set[str],
     seed: int,
 ) -> Entity | None:
-    cells, is_named = table.frame[column.name], is_id_name(column.name)
+    cells = table.frame[column.name]
+    is_named = is_id_name(column.name)
     if not _FEWEST <= cells.n_unique() <= 0.8 * cells.count() or 2 * cells.count() < len(cells):
         return None
-    known, rng = np.flatnonzero(cells.is_not_null()), stream("entities", seed)
+    known = np.flatnonzero(cells.is_not_null())
+    rng = stream("entities", seed)
     distinct, codes, sizes = np.unique(
-        _values(cells)[known], return_inverse=True, return_counts=True
+        sort_keys(cells)[known], return_inverse=True, return_counts=True
     )
     # Repeats that pile up on one value, such as a ceiling or 0, are no sign of entities.
     if sizes.max() - 1 > (len(known) - len(sizes)) / 4:
@@ -127,7 +130,8 @@ def _examine(
     pairs = _Pairs.of(rng.permutation(len(sizes))[codes], rng)
     if (of_target := likeness(pairs, target)) < _SOME_LIKENESS:
         return None
-    is_amount, is_whole = isinstance(column, Number) and not is_named, np.all(distinct % 1 == 0)
+    is_amount = isinstance(column, Number) and not is_named
+    is_whole = np.all(distinct % 1 == 0)
     # Issued numbers run on without gaps, each about as common.
     is_issued = (
         is_whole and np.ptp(distinct) < 1.2 * len(sizes) and sizes.std() < 0.6 * sizes.mean()
@@ -141,7 +145,7 @@ def _examine(
     others = [name for name in values if name not in (column.name, target)]
     # Rows that the other inputs can tell for one entity's give it away even without the column.
     is_recognisable = sum(likeness(pairs, name) > 0.8 for name in others) >= max(2, len(others) / 4)
-    # Numbers may have been issued class by class, so that neighbours are no strangers.
+    # Numbers may have been issued class by class, so that the next value is alike too.
     of_target = of_target if is_issued and is_recognisable else beside_neighbours
     for_classes, for_numbers = (0.75, 0.95) if is_recognisable else (0.9, 0.99)
     is_label = bool(not is_amount or is_issued)
@@ -154,11 +158,6 @@ def _examine(
         codes, [values[name][known] for name in others], is_recognisable
     )
     return Entity(column.name, len(sizes), False, is_label) if is_panel else None
-
-
-def _values(cells: pl.Series) -> Array:
-    cells = cells.rank("dense") if cells.dtype == pl.String else cells.to_physical()
-    return cells.cast(pl.Float64).to_numpy()
 
 
 def _is_panel(codes: Ints, others: Sequence[Array], is_recognisable: bool) -> bool:

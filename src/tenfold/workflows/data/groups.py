@@ -7,14 +7,8 @@ import polars as pl
 
 from tenfold.runtime.arrays import Ints
 from tenfold.runtime.wording import quoted
-from tenfold.tables.names import as_names
 from tenfold.tables.table import Table
 from tenfold.workflows.data.dataset import renumber
-
-
-def find_group(table: Table, names: str | Sequence[str] | None) -> tuple[str, ...]:
-    """Return the table's own names for the columns that the option `group` gives."""
-    return tuple(dict.fromkeys(map(table.find, as_names(names))))
 
 
 def group_title(names: Sequence[str]) -> str:

@@ -1,7 +1,8 @@
-"""Columns that give the target away. Only training rows may be passed in."""
+"""Columns that give the target away: those that restate it, and those that are suspected to."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -11,30 +12,47 @@ from tenfold.features.encoder.estimator import tree_encoder
 from tenfold.features.relevance import relevance
 from tenfold.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from tenfold.results.finding import Finding
+from tenfold.results.progress import FindingLog
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.options import option
 from tenfold.runtime.streams import stream
 from tenfold.runtime.wording import listed, quoted
-from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.dataset import Dataset, sort_keys
+from tenfold.workflows.data.inputs import left_out
 from tenfold.workflows.data.sums import MAX_TERMS, summands
 
-_MAX_ROWS = 4_000
-_MIN_ROWS = 20
+# A leak is so strong that a sample of this size shows it.
+_MOST_ROWS = 4_000
+# In fewer rows, an honest column predicts perfectly by chance too often.
+_FEWEST_ROWS = 20
+# Even an exact match says nothing in under three rows for each of three values.
+_FEWEST_RECODED = 9
 # The share of the target that one column must explain, and of classes that it may miss.
 _ALMOST_PERFECT = 0.98
 _MOST_ERRORS = 0.035
+# So that a dominant class cannot hide the errors, each class must be found this often on average.
+_LEAST_RECALL = 0.95
+# The same amount in other units leaves only rounding unexplained.
+_EXACT = 1 - 1e-6
+# A line through fewer of the rows says nothing about the column as a whole.
+_LEAST_FILLED = 0.9
+# Bands of a target touch: the usual gap between them is under this share of its range.
+_WIDEST_GAP = 0.05
+# A column that is filled in for one class may have this share of other rows, as slips of entry.
+_MOST_SLIPS = 0.07
+# Wide tables have many columns with gaps, so one must be this unlikely to be lopsided by chance.
+_BY_CHANCE = 1e-6
 # In a wide table, a quick look at every column picks this many for a close one.
 _EXAMINED = 30
 
 
 @dataclass(frozen=True)
 class Leaks:
-    """`recodes` are left out. `suspects` may be honest, so the score is also given without them.
+    """Columns that may give the target away, or may be honest.
 
-    `strengths` ranks the columns by how much each says about the target alone.
+    `strengths` ranks all the columns by how much each says about the target alone.
     """
 
-    recodes: list[str]
     suspects: list[str]
     findings: list[Finding]
     strengths: dict[str, float]
@@ -42,7 +60,7 @@ class Leaks:
 
 def _r_squared(x: Floats, y: Floats) -> float:
     known = np.isfinite(x) & np.isfinite(y)
-    if known.mean() < 0.9 or np.ptp(x[known]) == 0 or np.ptp(y[known]) == 0:
+    if known.mean() < _LEAST_FILLED or np.ptp(x[known]) == 0 or np.ptp(y[known]) == 0:
         return 0.0
     x, y = (values[known] / np.abs(values[known]).max() for values in (x, y))
     return float(np.corrcoef(x, y)[0, 1] ** 2)
@@ -54,20 +72,23 @@ def _gives_bands(pairs: pl.DataFrame) -> bool:
     bands = pairs.group_by("value").agg(low=target.min(), high=target.max()).sort("low")
     low, high = bands["low"].to_numpy(), bands["high"].to_numpy()
     gaps = low[1:] - high[:-1]
-    enough = bands.height > 1 and pairs.height >= max(10 * bands.height, 2 * _MIN_ROWS)
-    return enough and bool(gaps.min() > 0 and np.median(gaps) < 0.05 * (high[-1] - low[0]))
+    enough = bands.height > 1 and pairs.height >= max(10 * bands.height, 2 * _FEWEST_ROWS)
+    return enough and bool(gaps.min() > 0 and np.median(gaps) < _WIDEST_GAP * (high[-1] - low[0]))
 
 
-def _recodes(values: pl.Series, y: Array, is_classes: bool) -> bool:
-    """Say whether the values rename or band the target, or give it in other units or as logs."""
+def _restates_target(name: str, rows: Dataset) -> bool:
+    """Say whether a column renames or bands the target, or gives it in other units or as logs."""
+    values = rows.table.frame[name]
+    y = rows.y
+    is_classes = rows.n_classes > 0
     pairs = pl.DataFrame({"value": values, "target": y}).drop_nulls("value")
-    if pairs.height < max(len(y) / 2, 9):
+    if pairs.height < max(len(y) / 2, _FEWEST_RECODED):
         return False
     if not is_classes and values.dtype == pl.Float64:
         x, y = pairs.to_numpy().T
         with np.errstate(all="ignore"):
             forms = [(x, y), (np.log(x), y), (np.log1p(x), y), (x, np.log(y)), (x, np.log1p(y))]
-        if any(_r_squared(*form) > 1 - 1e-6 for form in forms):
+        if any(_r_squared(*form) > _EXACT for form in forms):
             return True
     n_values = pairs["value"].n_unique()
     if pairs.n_unique() == n_values == pairs["target"].n_unique() > 1:
@@ -75,8 +96,9 @@ def _recodes(values: pl.Series, y: Array, is_classes: bool) -> bool:
     return not is_classes and _gives_bands(pairs)
 
 
-def _is_almost_perfect(X: Floats, is_nominal: bool, rows: Dataset, is_classes: bool) -> bool:
+def _is_almost_perfect(X: Floats, is_nominal: bool, rows: Dataset) -> bool:
     """Say whether a small tree on one column, grown on half the rows, predicts the other half."""
+    is_classes = rows.n_classes > 0
     y = rows.y if is_classes else rows.y / np.abs(rows.y).max()
     tree = (DecisionTreeClassifier if is_classes else DecisionTreeRegressor)(
         max_leaf_nodes=int(y.max()) + 2 if is_classes else 64,
@@ -94,11 +116,14 @@ def _is_almost_perfect(X: Floats, is_nominal: bool, rows: Dataset, is_classes: b
     recalls = [right[y == label].mean() for label in np.flatnonzero(np.bincount(y) > 3)]
     # A small table gets lucky, so it is allowed fewer errors than its share.
     allowed = max(_MOST_ERRORS * len(y) - 3, 0)
-    return bool(len(recalls) > 1 and np.mean(recalls) >= 0.95 and np.sum(~right) <= allowed)
+    return bool(
+        len(recalls) > 1 and np.mean(recalls) >= _LEAST_RECALL and np.sum(~right) <= allowed
+    )
 
 
 def _summands(rows: Dataset) -> list[str]:
-    target, frame = rows.target, rows.table.frame
+    target = rows.target
+    frame = rows.table.frame
     numbers = [column.name for column in rows.columns if frame[column.name].dtype == pl.Float64]
     if len(numbers) < 2:
         return []
@@ -123,77 +148,92 @@ def _best_by_column(sources: Array, scores: Floats) -> dict[str, float]:
     return best
 
 
-def _leak_findings(
-    target: str, recodes: list[str], alone: list[str], filled: dict[str, str], together: list[str]
-) -> list[Finding]:
-    name = quoted(target)
-    advice = f"If that is known only after the outcome, it is a leak: use {option('drop')}."
-    include = option("include")
-    messages = [
-        *(
-            ([c], f"Left out {quoted(c)}, which only restates {name}. To use it, pass {include}.")
-            for c in recodes
-        ),
-        *(([c], f"{quoted(c)} alone predicts {name} almost perfectly. {advice}") for c in alone),
-        *(
-            ([c], f"{quoted(c)} is filled in almost only where {name} is {quoted(label)}. {advice}")
-            for c, label in filled.items()
-        ),
-    ]
-    if together:
-        terms = listed(together, MAX_TERMS)
-        messages.append(
-            (together, f"{name} follows exactly from a weighted sum of {terms}. {advice}")
-        )
-    return [Finding("target_leak", text, tuple(names), serious=True) for names, text in messages]
-
-
 def _filled_for_one_class(cells: pl.Series, rows: Dataset) -> str | None:
     """Return the label that nearly all rows with a value have, if that cannot be chance."""
     if not (rows.n_classes and 0 < cells.null_count() < len(rows)):
         return None
     # The rows of one unit are one piece of evidence.
     first = np.unique(rows.units, return_index=True)[1]
-    y, is_filled = rows.y[first], cells.is_not_null().to_numpy()[first]
+    y = rows.y[first]
+    is_filled = cells.is_not_null().to_numpy()[first]
     counts, totals = (np.bincount(own, minlength=rows.n_classes) for own in (y[is_filled], y))
-    top, n_filled, share = counts.argmax(), counts.sum(), totals[counts.argmax()] / len(y)
-    is_lopsided = n_filled - counts[top] <= n_filled * min(0.07, (1 - share) / 5)
-    is_clear = special.bdtrc(counts[top] - 1, n_filled, share) < 1e-6
+    top = counts.argmax()
+    n_filled = counts.sum()
+    share = totals[top] / len(y)
+    is_lopsided = n_filled - counts[top] <= n_filled * min(_MOST_SLIPS, (1 - share) / 5)
+    is_clear = special.bdtrc(counts[top] - 1, n_filled, share) < _BY_CHANCE
     is_common = counts[top] > totals[top] / 10
     return rows.target.levels[top] if is_lopsided and is_clear and is_common else None
 
 
-def find_leaks(dataset: Dataset, included: Collection[str] = ()) -> Leaks:
-    """A recode that the user `included` is only a suspect, as is one that would leave no column.
+def _worth_examining(rows: Dataset, ranked: Sequence[str]) -> list[str]:
+    """Return the first of the ranked columns, less any time, with which a target may just rise."""
+    first = set(ranked[:_EXAMINED]) - {rows.time}
+    return [own.name for own in rows.columns if own.name in first and not own.is_time]
 
-    A table of one column is expected to predict well, so only a recode is remarked on there. So is
-    the time, with which a target may simply rise.
+
+def find_recodes(dataset: Dataset) -> list[str]:
+    """Return the columns that only restate the target, unless the user insists or no other is left.
+
+    This may see the test rows, since leaving such a column out cannot flatter a score.
     """
-    rows, is_classes = dataset.take(dataset.sample(_MAX_ROWS)), dataset.n_classes > 0
-    if rows.n_units < 2 or np.ptp(rows.y) == 0:
-        return Leaks([], [], [], {})
-    frame, encoder = rows.table.frame, tree_encoder(max_words=100)
-    X = encoder.fit_transform(rows.features)
-    sources, roles = np.asarray(encoder.sources_), np.asarray(encoder.roles_)
-    strengths = _best_by_column(sources, relevance(np.nan_to_num(X), rows.y))
+    rows = dataset.take(dataset.sample(_MOST_ROWS))
+    if len(rows) < _FEWEST_RECODED:
+        return []
+    ranked = rows.names
+    if len(ranked) > _EXAMINED:
+        frame = rows.table.frame
+        X = np.column_stack([sort_keys(frame[name]) for name in ranked])
+        agreement = _neighbour_agreement(X, rows.y, rows.n_classes > 0)
+        ranked = list(_best_by_column(np.array(ranked, dtype=object), agreement))
+    insisted = rows.roles.insisted
+    examined = [name for name in _worth_examining(rows, ranked) if name not in insisted]
+    recodes = [name for name in examined if _restates_target(name, rows)]
+    return recodes if len(recodes) < len(rows.columns) else []
 
-    ranked = list(_best_by_column(sources, _neighbour_agreement(X, rows.y, is_classes)))
-    times = {rows.time, *(column.name for column in rows.columns if column.is_time)}
-    examined = [name for name in rows.names if name in ranked[:_EXAMINED] and name not in times]
-    recodes = [n for n in examined if n not in included and _recodes(frame[n], rows.y, is_classes)]
-    alone: list[str] = []
-    filled, together = {}, []
-    if len(recodes) == len(rows.columns):
-        alone, recodes = recodes, []
-    elif len(rows.columns) > 1 and len(rows) >= _MIN_ROWS:
-        for name in rows.without(recodes).names:
-            own = np.flatnonzero(sources == name) if name in examined else np.empty(0, int)
-            if len(own) and _is_almost_perfect(
-                X[:, own], roles[own[0]] == "code", rows, is_classes
-            ):
-                alone.append(name)
-            elif label := _filled_for_one_class(frame[name], rows):
-                filled[name] = label
-        together = _summands(rows.without(recodes + alone))
-    findings = _leak_findings(rows.target.name, recodes, alone, filled, together)
-    return Leaks(recodes, [*alone, *filled, *together], findings, strengths)
+
+def without_recodes(dataset: Dataset, log: FindingLog) -> Dataset:
+    recodes = find_recodes(dataset)
+    reason = f"only restates {quoted(dataset.target.name)}"
+    log.add(left_out(name, "target_leak", reason, serious=True) for name in recodes)
+    return dataset.without(recodes)
+
+
+def find_leaks(train: Dataset) -> Leaks:
+    """Look in the training rows for columns that predict the target too well."""
+    rows = train.take(train.sample(_MOST_ROWS))
+    if rows.n_units < 2 or np.ptp(rows.y) == 0:
+        return Leaks([], [], {})
+    encoder = tree_encoder(max_words=100)
+    X = encoder.fit_transform(rows.features)
+    sources = np.asarray(encoder.sources_)
+    is_code = np.asarray(encoder.roles_) == "code"
+    strengths = _best_by_column(sources, relevance(np.nan_to_num(X), rows.y))
+    agreement = _best_by_column(sources, _neighbour_agreement(X, rows.y, rows.n_classes > 0))
+
+    # A table of one column is expected to predict well, so only a recode is remarked on there.
+    may_judge = len(rows.columns) > 1 and len(rows) >= _FEWEST_ROWS
+    target = quoted(rows.target.name)
+    claims: dict[tuple[str, ...], str] = {}
+    for name in _worth_examining(rows, list(agreement)):
+        own = sources == name
+        if _restates_target(name, rows) or (
+            may_judge and _is_almost_perfect(X[:, own], is_code[own][0], rows)
+        ):
+            claims[name,] = f"{quoted(name)} alone predicts {target} almost perfectly."
+    if may_judge:
+        others = rows.without([name for (name,) in claims])
+        for name in others.names:
+            if label := _filled_for_one_class(rows.table.frame[name], rows):
+                where = f"{target} is {quoted(label)}"
+                claims[name,] = f"{quoted(name)} is filled in almost only where {where}."
+        if terms := tuple(_summands(others)):
+            total = f"a weighted sum of {listed(terms, MAX_TERMS)}"
+            claims[terms] = f"{target} follows exactly from {total}."
+
+    advice = f"If that is known only after the outcome, it is a leak: use {option('drop')}."
+    findings = [
+        Finding("target_leak", f"{claim} {advice}", names, serious=True)
+        for names, claim in claims.items()
+    ]
+    return Leaks(list(dict.fromkeys(chain(*claims))), findings, strengths)

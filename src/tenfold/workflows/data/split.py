@@ -1,6 +1,6 @@
 """Which rows train and which test, and what the user should know about it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from numbers import Integral
 
@@ -27,10 +27,19 @@ from tenfold.workflows.data.splitting import (
 )
 from tenfold.workflows.data.structure import Structure, notice_structure
 
+# Fewer units leave no fold enough to learn from and to validate on.
 MIN_UNITS = 12
+_FEWEST_TRAINING_UNITS = 4
 TEST_SHARE = 0.25
 # Below both of these, a quarter of the rows is too few to give a steady score.
-_SMALL_UNITS, _SMALL_ROWS = 1_000, 5_000
+_SMALL_UNITS = 1_000
+_SMALL_ROWS = 5_000
+# Squares of a target with a range beyond this, or below its inverse, leave the range of floats.
+_WIDEST_RANGE = 1e100
+# If a smaller share of the training rows has no held-out copy, the rows recur by design.
+_LEAST_UNCOPIED = 0.2
+# Losing a larger share of the training rows to the test rows changes the model noticeably.
+_SERIOUS_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -52,100 +61,112 @@ class SplitRule:
 
 @dataclass(frozen=True)
 class Split:
-    """`final` is what the saved model learns from: every row, unless a test file was given.
+    """The rows that train, cut into folds, and the rows that test.
 
     Without `test` rows, the table is small, and every row is tested in one of the `folds`.
+    `final` is what the saved model learns from: every row, unless a test file was given.
     """
 
     train: Dataset
     folds: list[Fold]
     test: Dataset | None
     final: Dataset
+    has_test_file: bool
     structure: Structure
     findings: list[Finding]
 
     @property
     def refits_with_test(self) -> bool:
         """Whether the test rows were set aside from the table, and so join the saved model."""
-        return self.final is not self.train
+        return self.test is not None and not self.has_test_file
 
-    @property
-    def has_test_file(self) -> bool:
-        return self.test is not None and not self.refits_with_test
+    def without(self, names: Collection[str]) -> "Split":
+        """Return the same rows without some inputs."""
+        test = self.test.without(names) if self.test else None
+        return replace(
+            self, train=self.train.without(names), test=test, final=self.final.without(names)
+        )
 
     def counts(self) -> RowCounts:
-        train, test, n_folds = self.train, self.test or self.train, len(self.folds)
+        train = self.train
+        test = self.test or train
+        by_class: dict[str, tuple[int, ...]] = {
+            label: (int(np.sum(train.y == code)), int(np.sum(test.y == code)))
+            for code, label in enumerate(train.target.levels)
+        }
+        method = " ".join(self._method())
+        n_read = train.table.rows_read
+        return RowCounts(
+            n_read, len(train), len(test), len(self.folds), method, by_class, self.test is None
+        )
+
+    def _method(self) -> Iterator[str]:
+        train = self.train
+        n_folds = len(self.folds)
         if self.test is None:
-            method = [
+            yield (
                 f"The table is small, so every row was tested once, in one of {n_folds} folds, by "
                 "a model that was chosen and fitted on the others."
-            ]
+            )
         elif self.has_test_file:
-            method = [
-                "The test rows come from their own file, and the saved model never sees them."
-            ]
+            yield "The test rows come from their own file, and the saved model never sees them."
         elif train.time:
-            method = [f"The test rows are the latest by {quoted(train.time)}."]
+            yield f"The test rows are the latest by {quoted(train.time)}."
         else:
             balance = "each class" if train.n_classes else "low and high targets"
-            method = [f"The test rows were drawn at random, with {balance} in proportion."]
+            yield f"The test rows were drawn at random, with {balance} in proportion."
         if train.time:
-            method += [
-                f"Each of {n_folds} folds learns from earlier rows and validates on later ones."
-            ]
+            yield f"Each of {n_folds} folds learns from earlier rows and validates on later ones."
         elif self.test:
-            method += [
-                f"Settings were chosen by {n_folds}-fold cross-validation on the other rows."
-            ]
+            yield f"Settings were chosen by {n_folds}-fold cross-validation on the other rows."
         if train.group:
-            cut = "split" if test.group else "fold"
-            group = group_title(train.group)
-            method += [f"Rows with the same {group} stay on one side of every {cut}."]
+            cut = "split" if (self.test or train).group else "fold"
+            yield f"Rows with the same {group_title(train.group)} stay on one side of every {cut}."
         if not self.has_test_file:
-            method += ["The saved model was then fitted on all rows."]
-        sizes = (
-            np.bincount(own.y, minlength=own.n_classes) for own in (train, test) if own.n_classes
-        )
-        by_class = dict(
-            zip(train.target.levels, zip(*(x.tolist() for x in sizes), strict=True), strict=True)
-        )
-        read, text = train.table.rows_read, " ".join(method)
-        return RowCounts(read, len(train), len(test), n_folds, text, by_class, self.test is None)
+            yield "The saved model was then fitted on all rows."
 
 
-def split_rows(
-    dataset: Dataset, given: Dataset | None, rule: SplitRule, included: Collection[str] = ()
-) -> Split:
+def split_rows(dataset: Dataset, given: Dataset | None, rule: SplitRule) -> Split:
     """Split the rows, or set them beside the `given` test rows."""
-    if rule.split == "auto" and len(dataset) >= MIN_UNITS:
-        structure = notice_structure(dataset, included)
-    else:
-        structure = Structure(with_units(dataset)[0])
-    final = train = structure.dataset
-    _require_enough(final, MIN_UNITS)
-    consequence = "" if final.time else "Copies stay on one side of every split."
-    limit = "" if given is None else " This holds for the folds only, and not for the test file."
-    findings = [replace(own, message=own.message + limit) for own in structure.findings]
-    findings += copies_findings(final.copies, consequence)
     if given is not None and rule.test_size:
         raise InputError(
             f"{option('test')} supplies the test rows, so none are set aside. Leave out "
             f"{option('test_size')}."
         )
-    is_small = final.n_units < _SMALL_UNITS and len(final) < _SMALL_ROWS
+    if rule.split == "auto" and len(dataset) >= MIN_UNITS:
+        structure = notice_structure(dataset)
+    else:
+        structure = Structure(with_units(dataset)[0])
+    rows = structure.dataset
+    _require_variety(rows, MIN_UNITS, "row")
+    _require_two_classes(rows)
+    findings = _structure_findings(structure, given is not None)
+
+    train = rows
     test = None
+    is_small = rows.n_units < _SMALL_UNITS and len(rows) < _SMALL_ROWS
     if given is not None:
-        final, test = _beside_given(final, given, dataset.group, findings)
-        train, structure = final, Structure(final)
-    elif final.time or rule.test_size or not is_small:
-        hold_out = latest_split if final.time else random_split
-        train, test = _divided(final, hold_out(final, rule.test_size or TEST_SHARE), findings)
-    if test is not None and (len(test) < 2 or len(train) < 4):
+        train, test = _beside_given(rows, given, dataset.group, findings)
+        rows = train
+        structure = Structure(train)
+    elif rows.time or rule.test_size or not is_small:
+        hold_out = latest_split if rows.time else random_split
+        train, test = _divided(rows, hold_out(rows, rule.test_size or TEST_SHARE), findings)
+    if test is not None and (len(test) < 2 or len(train) < _FEWEST_TRAINING_UNITS):
         raise InputError(
             f"The split leaves too few rows on one side. Try another {option('test_size')}."
         )
-    _require_enough(train, 4)
-    return Split(train, _folds(train, rule.folds), test, final, structure, findings)
+    _require_variety(train, _FEWEST_TRAINING_UNITS, "training row")
+    folds = _folds(train, rule.folds)
+    return Split(train, folds, test, rows, given is not None, structure, findings)
+
+
+def _structure_findings(structure: Structure, has_test_file: bool) -> list[Finding]:
+    rows = structure.dataset
+    limit = " This holds for the folds only, and not for the test file." if has_test_file else ""
+    findings = [replace(own, message=own.message + limit) for own in structure.findings]
+    consequence = "" if rows.time else "Copies stay on one side of every split."
+    return [*findings, *copies_findings(rows.copies, consequence)]
 
 
 def _folds(train: Dataset, n_folds: int | None) -> list[Fold]:
@@ -166,32 +187,38 @@ def _folds(train: Dataset, n_folds: int | None) -> list[Fold]:
     return [(_without_copies(train.copies, *fold), fold[1]) for fold in folds]
 
 
-def _require_enough(rows: Dataset, minimum: int) -> None:
-    name, labels = quoted(rows.target.name), rows.target.levels
-    if rows.n_units < minimum:
-        noun = "group" if rows.group else "row" if rows.n_units == len(rows) else "distinct row"
+def _require_variety(rows: Dataset, fewest_units: int, noun: str) -> None:
+    """Refuse too few rows, or a target that does not vary in them."""
+    name = quoted(rows.target.name)
+    labels = rows.target.levels
+    if rows.n_units < fewest_units:
+        unit = "row" if rows.n_units == len(rows) else "distinct row"
+        count = counted(rows.n_units, "group" if rows.group else unit)
         raise InputError(
-            f"There is too little to learn from: {counted(rows.n_units, noun)}, where training and "
-            f"testing need at least {MIN_UNITS}. Collect more, or try {command('explore')}."
+            f"There is too little to learn from: {count}, where training and testing need at "
+            f"least {MIN_UNITS}. Collect more, or try {command('explore')}."
         )
     if rows.y.min() == rows.y.max():
-        where = "row" if minimum == MIN_UNITS else "training row"
         raise InputError(
-            f"{name} is {quoted(labels[rows.y[0]] if labels else rows.y[0])} in every {where}, so "
+            f"{name} is {quoted(labels[rows.y[0]] if labels else rows.y[0])} in every {noun}, so "
             f"there is nothing to predict. Choose another {option('target')}, or add rows with "
             "other values."
         )
-    if not (labels or 1e-100 < np.ptp(rows.y) < 1e100):
+    if not (labels or 1 / _WIDEST_RANGE < np.ptp(rows.y) < _WIDEST_RANGE):
         raise InputError(f"{name} is too large or too small to square. Give it in other units.")
-    if labels and minimum == MIN_UNITS:
-        sizes = np.bincount(np.unique(rows.units * len(labels) + rows.y) % len(labels))
-        if np.sum(sizes >= MIN_UNITS_TO_TEST) < 2:
-            second = labels[int(np.argsort(-sizes, kind="stable")[1])]
-            raise InputError(
-                f"{name} needs two classes with at least {MIN_UNITS_TO_TEST} separate "
-                f"{'groups' if rows.group else 'rows'} each, and {quoted(second)} has fewer. "
-                "Collect more rows of it."
-            )
+
+
+def _require_two_classes(rows: Dataset) -> None:
+    if not (labels := rows.target.levels):
+        return
+    units_by_class = np.bincount(np.unique(rows.units * len(labels) + rows.y) % len(labels))
+    if np.sum(units_by_class >= MIN_UNITS_TO_TEST) < 2:
+        second = labels[int(np.argsort(-units_by_class, kind="stable")[1])]
+        raise InputError(
+            f"{quoted(rows.target.name)} needs two classes with at least {MIN_UNITS_TO_TEST} "
+            f"separate {'groups' if rows.group else 'rows'} each, and {quoted(second)} has fewer. "
+            "Collect more rows of it."
+        )
 
 
 def _without_copies(copies: Ints, train: Ints, held_out: Ints) -> Ints:
@@ -200,12 +227,13 @@ def _without_copies(copies: Ints, train: Ints, held_out: Ints) -> Ints:
     If hardly any would be left, the same rows recur by design, and all are kept.
     """
     kept = train[~np.isin(copies[train], copies[held_out])]
-    return kept if len(kept) >= len(train) / 5 else train
+    return kept if len(kept) >= _LEAST_UNCOPIED * len(train) else train
 
 
 def _overlap_findings(n_shared: int, n_rows: int, tie: str) -> list[Finding]:
     message = f"Left out {counted(n_shared, 'training row')} with {tie} among the test rows."
-    return [Finding("test_overlap", message, serious=n_shared > n_rows / 4)] if n_shared else []
+    is_serious = n_shared > _SERIOUS_SHARE * n_rows
+    return [Finding("test_overlap", message, serious=is_serious)] if n_shared else []
 
 
 def _divided(rows: Dataset, fold: Fold, findings: list[Finding]) -> tuple[Dataset, Dataset]:

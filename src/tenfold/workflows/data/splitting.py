@@ -13,18 +13,33 @@ Fold: TypeAlias = tuple[Ints, Ints]
 
 # A class needs a unit to test on, and two for folds that can both learn and validate it.
 MIN_UNITS_TO_TEST = 3
+# A numeric target is balanced over up to ten bands, each of enough units to fill every fold.
+_MOST_BANDS = 10
+_UNITS_IN_A_BAND = 40
+# The folds for up to so many rows. Few rows need many folds, so that each fit sees nearly all.
+_FOLDS_BY_ROWS = {300: 10, 5_000: 5, 200_000: 3, math.inf: 2}
+# A table of more cells is slow to fit however few its rows are.
+_MANY_CELLS = 500_000
+_FOLDS_IF_WIDE = 5
+# Each forward fold validates on the last quarter of the rows so far. A fourth would learn from
+# under a third of them.
+_FORWARD_FOLDS = 3
+_EARLY_SHARE = 0.75
 
 
 def _strata(dataset: Dataset) -> Ints:
     """Return each unit's stratum: its rarest class, or the quantile band of its mean target."""
-    y, units, n_units = dataset.y, dataset.units, dataset.n_units
+    y = dataset.y
+    units = dataset.units
+    n_units = dataset.n_units
     if dataset.n_classes:
         by_rarity = np.argsort(np.bincount(y), kind="stable")
         rarest = np.full(n_units, len(by_rarity))
         np.minimum.at(rarest, units, np.argsort(by_rarity)[y])
         return by_rarity[rarest]
     means = np.bincount(units, y) / np.bincount(units)
-    edges = np.quantile(y, np.linspace(0, 1, np.clip(n_units // 40, 1, 10) + 1)[1:-1])
+    n_bands = np.clip(n_units // _UNITS_IN_A_BAND, 1, _MOST_BANDS)
+    edges = np.quantile(y, np.linspace(0, 1, n_bands + 1)[1:-1])
     return np.searchsorted(edges, means)
 
 
@@ -66,11 +81,10 @@ def most_parts(dataset: Dataset) -> int:
 
 
 def default_fold_count(dataset: Dataset) -> int:
-    """Few rows need many folds, so that each fit sees nearly all of them."""
-    n_rows = len(dataset)
-    wanted = 10 if n_rows <= 300 else 5 if n_rows <= 5_000 else 3 if n_rows <= 200_000 else 2
-    wanted = min(wanted, 5) if n_rows * len(dataset.columns) > 500_000 else wanted
-    return min(wanted, 3 if dataset.time else most_parts(dataset))
+    wanted = next(n_folds for most, n_folds in _FOLDS_BY_ROWS.items() if len(dataset) <= most)
+    if len(dataset) * len(dataset.columns) > _MANY_CELLS:
+        wanted = min(wanted, _FOLDS_IF_WIDE)
+    return min(wanted, _FORWARD_FOLDS if dataset.time else most_parts(dataset))
 
 
 def shuffled_folds(dataset: Dataset, n_folds: int) -> list[Fold]:
@@ -94,7 +108,8 @@ def forward_folds(dataset: Dataset, n_folds: int) -> list[Fold]:
     test does. Shorter stretches would flatter a model that cannot follow a trend.
     """
     times = dataset.times
-    cuts = np.quantile(times, 0.75 ** np.linspace(3, 0, n_folds + 1)[:-1], method="higher")
+    shares = _EARLY_SHARE ** np.linspace(_FORWARD_FOLDS, 0, n_folds + 1)[:-1]
+    cuts = np.quantile(times, shares, method="higher")
     cuts = np.unique(np.maximum(cuts, np.unique(times)[:2][-1]))
     stretch = np.searchsorted(cuts, times, side="right")
     folds = range(len(cuts), 0, -1)
@@ -109,5 +124,6 @@ def _across_time(dataset: Dataset, is_early: Bools, is_late: Bools, purpose: str
         order = np.lexsort((_lots(dataset, purpose), -share))
         is_held = share > 0.5
         is_held[order] |= np.cumsum(late[order]) - late[order] < late.sum() / 3
-        is_early, is_late = is_early & ~is_held[dataset.units], is_late & is_held[dataset.units]
+        is_early = is_early & ~is_held[dataset.units]
+        is_late = is_late & is_held[dataset.units]
     return np.flatnonzero(is_early), np.flatnonzero(is_late)

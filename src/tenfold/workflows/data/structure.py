@@ -1,6 +1,5 @@
 """Making a split follow the time order and the entities that a table turns out to have."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -15,7 +14,6 @@ from tenfold.runtime.wording import quoted
 from tenfold.workflows.data.copies import with_units
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.entities import Entity, find_entity
-from tenfold.workflows.data.roles import in_time_order
 from tenfold.workflows.data.time_order import ends_in_one_class, find_time_order
 
 
@@ -24,25 +22,29 @@ class Structure:
     """The dataset with its units and time, and what else new rows may be, without being sure to.
 
     They may come later by the column `later`, or have new values of the column `new_groups`.
-    The score along a column in `hunches` is worth telling only if it is clearly worse.
+    The score along a column in `suspected` is worth telling only if it is clearly worse.
     """
 
     dataset: Dataset
     later: str | None = None
     new_groups: str | None = None
     findings: tuple[Finding, ...] = ()
-    hunches: tuple[str, ...] = ()
+    suspected: tuple[str, ...] = ()
 
 
-def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
-    """Fill in the group and the time where the user named none. `included` inputs stay."""
+def notice_structure(dataset: Dataset) -> Structure:
+    """Fill in the group and the time where the user named none."""
     (dataset,) = with_units(dataset)
-    findings, hunches, later, new_groups = [], [], None, None
+    findings = []
+    suspected = []
+    later = None
+    new_groups = None
     advice = f"For a plain random split, pass {option('split', 'random')}."
     if not dataset.group and (entity := _entity(dataset)):
-        name, column = entity.column, dataset.table.columns[entity.column]
+        name = entity.column
+        column = dataset.table.columns[entity.column]
         if entity.fixes_target:
-            if entity.is_label and name not in included and dataset.names != [name]:
+            if entity.is_label and name not in dataset.roles.insisted and dataset.names != [name]:
                 dataset = dataset.without([name])
             (dataset,) = with_units(replace(dataset, group=(name,)))
             message = (
@@ -53,7 +55,7 @@ def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
         else:
             new_groups = name
             if not entity.is_label:
-                hunches.append(name)
+                suspected.append(name)
             elif isinstance(column, Number) and name in dataset.names:
                 dataset = _as_category(dataset, name)
     if dataset.time is None and (order := find_time_order(dataset)):
@@ -65,7 +67,7 @@ def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
             )
             findings.append(Finding("time_order", message, (order.column,), serious=True))
         elif order.is_series and order.is_clear:
-            (dataset,) = with_units(in_time_order(dataset, order.column))
+            (dataset,) = with_units(dataset.in_time_order(order.column))
             message = (
                 f"The rows follow {quoted(order.column)}, and later ones are clearly harder to "
                 f"predict than shuffled ones, so the test rows are the latest. {advice}"
@@ -73,8 +75,8 @@ def notice_structure(dataset: Dataset, included: Collection[str]) -> Structure:
             findings.append(Finding("time_order", message, (order.column,)))
         else:
             later = order.column
-            hunches += [] if order.is_clear else [later]
-    return Structure(dataset, later, new_groups, tuple(findings), tuple(hunches))
+            suspected += [] if order.is_clear else [later]
+    return Structure(dataset, later, new_groups, tuple(findings), tuple(suspected))
 
 
 def _entity(dataset: Dataset) -> Entity | None:

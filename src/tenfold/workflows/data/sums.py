@@ -8,17 +8,23 @@ from tenfold.models.linear import LogisticRegression
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.warning_log import held_warnings
 
+# A total that someone computed has a few terms, and a rule that decides a class has fewer.
 MAX_TERMS = 6
 _MAX_DECIDING_TERMS = 3
+# Forward selection may need this many steps to come upon them all, and the first few for a rule.
+_MOST_STEPS = 30
+_MOST_DECIDING_STEPS = 8
+# Fewer rows are fitted exactly by chance.
 _MIN_ROWS = 20
 # The share of the target's variance that a sum may miss, for rounding.
 _INEXACT = 1e-4
 
 
 def _forward_selection(X: Floats, y: Floats, steps: int) -> list[int]:
-    """Add the column that explains most of what is left. `sizes` are the columns' parts that the
-    chosen ones do not span."""
-    residual, sizes = y.copy(), np.einsum("ij,ij->j", X, X)
+    """Add the column that explains most of what is left, again and again."""
+    residual = y.copy()
+    # The squared length of each column's part that the chosen ones do not span.
+    sizes = np.einsum("ij,ij->j", X, X)
     chosen: list[int] = []
     basis = np.empty((0, len(y)))
     for _ in range(steps):
@@ -58,8 +64,9 @@ def summands(X: Floats, y: Floats) -> list[int]:
         table = table - np.nansum(table, axis=0) / counts
         table /= np.sqrt(np.nansum(table**2, axis=0) / counts)
         table = np.nan_to_num(table, posinf=0, neginf=0)
-        X, y = table[:, :-1], table[:, -1]
-        chosen = _forward_selection(X, y, min(X.shape[1], len(y) // 4, 30))
+        X = table[:, :-1]
+        y = table[:, -1]
+        chosen = _forward_selection(X, y, min(X.shape[1], len(y) // 4, _MOST_STEPS))
 
         def give_target(columns: list[int]) -> bool:
             residual = y - X[:, columns] @ np.linalg.lstsq(X[:, columns], y)[0]
@@ -73,4 +80,4 @@ def summands(X: Floats, y: Floats) -> list[int]:
         # A few rows of a class can always be cut off by some plane.
         if found or len(np.unique(y)) != 2 or min(np.sum(y > 0), np.sum(y < 0)) < 2 * _MIN_ROWS:
             return found
-        return _fewest(chosen[:8], decide_class, _MAX_DECIDING_TERMS)
+        return _fewest(chosen[:_MOST_DECIDING_STEPS], decide_class, _MAX_DECIDING_TERMS)

@@ -11,12 +11,12 @@ from tenfold.runtime.arrays import Ints
 from tenfold.runtime.streams import stream
 from tenfold.search.engine import predict_folds
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.data.roles import in_time_order
 from tenfold.workflows.data.splitting import latest_split
 
 _FEWEST_ROWS = 60
 _MOST_ROWS = 3_000
-_MOST_DATES, _FEWEST_DATES = 3, 40
+_MOST_DATES = 3
+_FEWEST_DATES = 40
 _LATE_SHARE = 0.4
 # Forward in time, the squared error must be so many times as large, by so many standard errors.
 _CLEARLY_WORSE = ((1.2, 3.0), (1.6, 2.0))
@@ -68,7 +68,7 @@ def _sample(dataset: Dataset, name: str) -> Dataset:
         lots = stream("dates", dataset.seed).random(codes.max() + 1)
         rows = np.flatnonzero(lots[codes] < share)
         dataset = dataset.take(dataset.sample(_MOST_ROWS, rows))
-    return in_time_order(dataset, name)
+    return dataset.in_time_order(name)
 
 
 def _is_series(times: Ints) -> bool:
@@ -85,7 +85,8 @@ def _is_worse_forward(dataset: Dataset) -> bool:
     """Predict the latest rows from the earlier ones, and again with half of them to learn from."""
     early, late = latest_split(replace(dataset, group=()), _LATE_SHARE)
     is_first = stream("halves", dataset.seed).random(dataset.n_units)[dataset.units[late]] < 0.5
-    first, second = late[is_first], late[~is_first]
+    first = late[is_first]
+    second = late[~is_first]
     if min(len(first), len(second)) < 3 or np.ptp(dataset.y[early]) == 0:
         return False
     # Every fit gets as many rows, so that only their time differs.
@@ -106,7 +107,8 @@ def _is_worse_forward(dataset: Dataset) -> bool:
         for result, (_, rows) in zip(results, folds, strict=True)
     )
     excess = forward - np.concatenate(shuffled)
-    error, shuffled_error = excess.std() / np.sqrt(len(excess)), (forward - excess).mean()
+    error = excess.std() / np.sqrt(len(excess))
+    shuffled_error = (forward - excess).mean()
     return any(
         forward.mean() > times * shuffled_error and excess.mean() > errors * error
         for times, errors in _CLEARLY_WORSE

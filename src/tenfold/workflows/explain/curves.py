@@ -30,18 +30,22 @@ def _is_clearly_better(losses: Floats, rival: Floats, weights: Floats | None) ->
 
 def setting_curve(tuned: Tuned, objective: Objective) -> Curve | None:
     """Follow a screened candidate along its main parameter, with the others at their best."""
-    result, candidate, axis = tuned.result, tuned.candidate, tuned.candidate.axis
+    result = tuned.result
+    candidate = tuned.candidate
+    axis = tuned.candidate.axis
     if axis is None or result.seen is None:
         return None
     along = [candidate.settings.index(own) for own in candidate.along_axis(tuned.setting)]
     valid, seen = (replace(own, raw=own.raw[along]) for own in (result, result.seen))
-    scores, train = _scores(valid, objective), _scores(seen, objective)
+    scores = _scores(valid, objective)
+    train = _scores(seen, objective)
     usable = np.flatnonzero(np.isfinite(scores) & np.isfinite(train))
     if len(usable) < 2:
         return None
     values = [float(candidate.settings[along[i]][axis]) for i in usable]
     losses = objective.losses(valid.y, valid.rough_answers())
-    name, chosen = axis.split("__")[-1], float(tuned.setting[axis])
+    name = axis.split("__")[-1]
+    chosen = float(tuned.setting[axis])
     best = along.index(tuned.position)
     faults = [
         f"{fault} at {values[end]:g}"

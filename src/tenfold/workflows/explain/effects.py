@@ -26,12 +26,15 @@ from tenfold.workflows.data.dataset import Dataset
 _MOST_COLUMNS = 6
 _MOST_LEVELS = 10
 _MOST_OUTCOMES = 3
-_POINTS, _BINS = 16, 24
+_POINTS = 16
+_BINS = 24
 _BACKGROUND_ROWS = 40
 _MOST_CELLS = 3_000_000
 _ROWS_READ = 20_000
 
-_HOUR, _DAY, _WEEK = 3_600, 86_400, 604_800
+_HOUR = 3_600
+_DAY = 86_400
+_WEEK = 604_800
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # Each part of a date: its ticks, the seconds in one step of it, and in what a date may be moved.
 # A month is reached by whole weeks, so that the weekday stays.
@@ -185,7 +188,8 @@ def _date_scans(
     def part_of(name: str, seconds: Floats) -> Floats:
         return np.floor(CALENDAR[name]((seconds * 1e6).astype("M8[us]")))
 
-    low, high = trend.points[0], trend.points[-1]
+    low = trend.points[0]
+    high = trend.points[-1]
     cycles = {"hour": _DAY, "weekday": _WEEK, "month": 52 * _WEEK}
     cycles = {name: length for name, length in cycles.items() if name in column.parts}
     cycles = {name: length for name, length in cycles.items() if 4 * length <= high - low}
@@ -195,7 +199,8 @@ def _date_scans(
     trend = replace(trend, labels=labels, points=points.tolist(), ticks=column.ticks(low, high))
     yield moved(trend, points[:, None] - own, unit)
     for name in cycles:
-        (ticks, step, unit), parts = _CYCLES[name], part_of(name, known)
+        (ticks, step, unit) = _CYCLES[name]
+        parts = part_of(name, known)
         if len(points := np.unique(parts)) > 1:
             edges = np.arange(points[0] - 0.5, points[-1] + 1)
             density = np.histogram(parts, edges, weights=shares)[0].tolist()
@@ -207,7 +212,8 @@ def _date_scans(
 
 def _answered(model: Model, effect: Effect, means: Floats) -> Effect:
     """Of many classes, keep those whose probability moves most."""
-    target, positive = model.supervised.target, model.supervised.positive
+    target = model.supervised.target
+    positive = model.supervised.positive
     moving = np.argsort(-np.ptp(means, axis=0), kind="stable")[:_MOST_OUTCOMES].tolist()
     names = target.levels or (target.name,)
     outcomes = moving if positive is None else [positive]

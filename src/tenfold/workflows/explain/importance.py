@@ -25,14 +25,17 @@ _PARTS = 20
 
 def _with_cells_of(rows: TableRows, donors: Mapping[str, Ints]) -> TableRows:
     """Return a copy of the rows for each column in turn, in which it has the donors' cells."""
-    layout, n_rows = rows.layout, len(rows)
+    layout = rows.layout
+    n_rows = len(rows)
     places = np.tile(rows.rows, len(donors))
-    numbers, slots = rows.numbers.take(places, axis=1), rows.slots[places]
+    numbers = rows.numbers.take(places, axis=1)
+    slots = rows.slots[places]
     sources = np.array([measure.column.name for measure in layout.measures], dtype=object)
     texts = {name: places.copy() for name in layout.texts}
     categories = {column.name: position for position, column in enumerate(layout.categories)}
     for turn, (name, chosen) in enumerate(donors.items()):
-        own, given = slice(turn * n_rows, (turn + 1) * n_rows), rows.rows[chosen]
+        own = slice(turn * n_rows, (turn + 1) * n_rows)
+        given = rows.rows[chosen]
         numbers[sources == name, own] = rows.numbers[sources == name][:, given]
         if name in categories:
             slots[own, categories[name]] = rows.slots[given, categories[name]]
@@ -62,7 +65,8 @@ def permutation_importance(
     losses: list[Floats] = []
     by_part: list[Floats] = []
     for (model, _), rows in zip(held_out, samples, strict=True):
-        answers, threshold = _shuffled_answers(model, rows, names), model.supervised.threshold
+        answers = _shuffled_answers(model, rows, names)
+        threshold = model.supervised.threshold
         part = deal(rows, n_parts, "parts")
         for found, is_own in [
             (losses, part >= 0),
@@ -88,7 +92,8 @@ def permutation_importance(
 
 def _shuffled_answers(model: Model, dataset: Dataset, names: Sequence[str]) -> Floats:
     """Return the answers to the rows as they are, and then with each column shuffled."""
-    rows, rng = TableRows.of(dataset.table.frame, model.layout), stream("shuffles", dataset.seed)
+    rows = TableRows.of(dataset.table.frame, model.layout)
+    rng = stream("shuffles", dataset.seed)
     donors = [(name, rng.permutation(len(rows))) for name in names]
     size = int(np.clip(_CELLS_AT_ONCE // (len(rows) * len(model.columns)), 1, len(names) // 2 + 1))
     batches = [dict(donors[batch]) for batch in row_blocks(len(donors), size)]

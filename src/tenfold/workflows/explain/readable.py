@@ -44,28 +44,36 @@ def _largest(merit: Floats, count: int) -> list[int]:
 
 def linear_terms(tuned: Tuned, objective: Objective) -> tuple[Coefficients | None, TellingWords]:
     """Return the terms that move a linear model's answers most, and its most telling words."""
-    dataset, candidate = tuned.result.dataset, tuned.candidate
+    dataset = tuned.result.dataset
+    candidate = tuned.candidate
     # Whole words are what a reader can make sense of, so the title says if the model had others.
     setting = {k: v for k, v in tuned.setting.items() if "encode" not in k or "scale" in k}
     shown = ", ".join(f"{name.split('__')[-1]}={value}" for name, value in setting.items())
     title = f"{candidate.title} ({shown})" + ("" if setting == tuned.setting else " on whole words")
     fitted = fit_pipeline(replace(candidate, max_rows=2 * _ROWS_READ), setting, dataset)
-    encoder, model = fitted[0], fitted[-1]
-    names, sources, roles = encoder.get_feature_names_out(), encoder.sources_, encoder.roles_
-    weights, labels = np.atleast_2d(model.coef_), dataset.target.levels
+    encoder = fitted[0]
+    model = fitted[-1]
+    names = encoder.get_feature_names_out()
+    sources = encoder.sources_
+    roles = encoder.roles_
+    weights = np.atleast_2d(model.coef_)
+    labels = dataset.target.levels
     if not labels:
-        weights, outcomes = weights * target_scale(candidate, dataset).scale, [dataset.target.name]
+        weights = weights * target_scale(candidate, dataset).scale
+        outcomes = [dataset.target.name]
         subject = "logarithm of the prediction" if candidate.target == "log" else "prediction"
         sides = {"higher": weights[0], "lower": -weights[0]}
     else:
         seen = [labels[i] for i in model.classes_]
         both = [-weights[0], weights[0]] if len(seen) == 2 else weights
-        sides, subject = dict(zip(seen, both, strict=True)), "log odds of the class"
+        sides = dict(zip(seen, both, strict=True))
+        subject = "log odds of the class"
         outcomes = seen if objective.positive is None else [labels[objective.positive]]
         weights = np.array([sides[outcome] for outcome in outcomes])
 
     sample = dataset.features[dataset.sample(_ROWS_READ)]
-    influence, is_word = _influence(encoder.transform(sample)), roles == "word"
+    influence = _influence(encoder.transform(sample))
+    is_word = roles == "word"
     # The two sides of a yes-or-no column mirror each other, so one is shown against the other.
     for source in set(sources[roles == "category"]):
         pair = np.flatnonzero((sources == source) & (roles == "category"))
@@ -93,7 +101,8 @@ def linear_terms(tuned: Tuned, objective: Objective) -> tuple[Coefficients | Non
 
 def small_tree(dataset: Dataset) -> Branch | None:
     """Grow a tree of three questions on the training rows, to be read rather than used."""
-    labels, rows = dataset.target.levels, dataset.sample(_ROWS_READ)
+    labels = dataset.target.levels
+    rows = dataset.sample(_ROWS_READ)
     encoder = tree_encoder(max_words=200, categories="onehot", min_df=2, max_categories=30)
     X = encoder.fit_transform(dataset.features[rows])
     learner = DecisionTreeClassifier if labels else DecisionTreeRegressor
@@ -101,11 +110,14 @@ def small_tree(dataset: Dataset) -> Branch | None:
         max_depth=_TREE_DEPTH, min_samples_leaf=max(len(rows) // 100, 5), random_state=0
     )
     nodes = model.fit(X, dataset.y[rows], dataset.weights_of(rows)).tree_
-    names, sources, roles = encoder.get_feature_names_out(), encoder.sources_, encoder.roles_
+    names = encoder.get_feature_names_out()
+    sources = encoder.sources_
+    roles = encoder.roles_
     columns = {column.name: column for column in dataset.features.layout.columns}
 
     def branch(node: int) -> Branch:
-        value, size = nodes.value[node, 0], int(nodes.n_node_samples[node])
+        value = nodes.value[node, 0]
+        size = int(nodes.n_node_samples[node])
         share = float(value.max() / value.sum()) if labels else None
         answer = (
             labels[model.classes_[value.argmax()]]
@@ -117,8 +129,10 @@ def small_tree(dataset: Dataset) -> Branch | None:
         low, high = branch(nodes.children_left[node]), branch(nodes.children_right[node])
         if labels and not (low.question or high.question) and low.prediction == high.prediction:
             return Branch(answer, size, share)
-        feature, cut = nodes.feature[node], nodes.threshold[node]
-        name, values = names[feature], X[:, feature]
+        feature = nodes.feature[node]
+        cut = nodes.threshold[node]
+        name = names[feature]
+        values = X[:, feature]
         if not cut < np.nanmax(values):
             return Branch(answer, size, share, f"{name} is missing", high, low)
         if roles[feature] == "word":

@@ -26,13 +26,17 @@ _MOST_NAMED = 5
 _FEW_GROUPS = 15
 _FEW_A_TERM = 5
 _MOST_INFLATION = 100
+# The chance that any of the straight relations is called curved.
+_FALSE_CURVES = 0.005
 
 
 def fit_findings(
     regression: Regression, roles: RegressionRoles, rows: CompleteRows, errors: Uncertainty
 ) -> Iterator[Finding]:
-    fit, terms = regression.fit, regression.terms
-    family, y = fit.data.family, fit.data.y
+    fit = regression.fit
+    terms = regression.terms
+    family = fit.data.family
+    y = fit.data.y
     if fit.is_firth:
         columns = columns_of([terms[place] for place in fit.separating])
         message = (
@@ -57,9 +61,11 @@ def fit_findings(
         )
         yield Finding("nearly_dependent_columns", message, columns)
     counts = np.broadcast_to(errors.counts, y.shape)
-    support, what = counts.sum(), "rows"
+    support = counts.sum()
+    what = "rows"
     if family is BINOMIAL:
-        support, what = min(counts @ y, counts @ (1 - y)), "rows of the rarer class"
+        support = min(counts @ y, counts @ (1 - y))
+        what = "rows of the rarer class"
     if support < _FEW_A_TERM * (fit.rank - 1):
         message = (
             f"{support:,.0f} {what} are few for {counted(fit.rank - 1, 'term')}, so the estimates "
@@ -93,16 +99,20 @@ def find_curves(
     regression: Regression, rows: CompleteRows, errors: Uncertainty
 ) -> list[CurvedRelation]:
     """Return the numbers and dates whose relation clearly bends, the clearest first."""
-    fit, terms, checked = regression.fit, regression.terms, regression.checked
+    fit = regression.fit
+    terms = regression.terms
+    checked = regression.checked
     places = [i for i, term in enumerate(terms) if term.per and str(term.column) in rows.frame]
     if not places or is_exact(fit):
         return []
     p_values = checks.curvature_p(fit, places, checked, errors.blocks)
     weights = fit.solve.weights[checked]
     curves = []
-    for order in np.argsort(p_values)[: np.count_nonzero(p_values * len(places) < 0.005)]:
+    n_curved = np.count_nonzero(p_values * len(places) < _FALSE_CURVES)
+    for order in np.argsort(p_values)[:n_curved]:
         place = places[order]
-        cells, x = rows.frame[str(terms[place].column)], fit.data.X[checked, place]
+        cells = rows.frame[str(terms[place].column)]
+        x = fit.data.X[checked, place]
         line = fit.coef[1 + place] * (x - fit.solve.centre[place])
         parts = as_numbers(cells)[checked], line, line + fit.scores[checked] / weights
         _, across, line, observed = _range_means(x, 12, weights, *parts)
@@ -123,8 +133,10 @@ def curve_findings(curves: Sequence[CurvedRelation]) -> Iterator[Finding]:
 
 
 def residual_ranges(regression: Regression, errors: Uncertainty) -> ResidualRanges:
-    fit, checked = regression.fit, regression.checked
-    fitted, weights = fit.mean[checked], fit.data.weights[checked]
+    fit = regression.fit
+    checked = regression.checked
+    fitted = fit.mean[checked]
+    weights = fit.data.weights[checked]
     variances = fit.data.family.variance(fitted) * (errors.dispersion or 1.0)
     count = int(np.clip(np.sqrt(len(checked)), 2, 30))
     parts = fitted, fit.data.y[checked] - fitted, variances

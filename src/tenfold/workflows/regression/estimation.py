@@ -82,7 +82,9 @@ def estimate_terms(
     regression: Regression, covariance: Covariance, groups: Ints | None, level: float
 ) -> tuple[list[EffectTerm], list[JointTest]]:
     """Return every term, the intercept first, and a joint test for each column of levels."""
-    fit, regressors, dependence = regression.fit, regression.regressors, regression.dependence
+    fit = regression.fit
+    regressors = regression.regressors
+    dependence = regression.dependence
     table = coefficient_table(fit.coef, covariance.errors, covariance.df, level)
     untested = [] if groups is None else group_intercepts(fit, groups)
     profile = Profile(fit, covariance)

@@ -1,30 +1,26 @@
 """Which columns and rows a regression can use, and its outcome as numbers."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import polars as pl
 
-from tenfold.columns.names import is_id_name
 from tenfold.columns.tags import Tags
 from tenfold.models.glm.families import BINOMIAL, GAUSSIAN, GLM_FAMILIES, POISSON, GlmFamily
-from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import command, option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.workflows.data.dataset import renumber
-from tenfold.workflows.data.entities import find_entity
-from tenfold.workflows.data.groups import find_group, group_numbers, group_title
-from tenfold.workflows.data.roles import read_weights
-from tenfold.workflows.input_table import FEWEST_ENTITIES, InputTable, as_numbers
+from tenfold.workflows.data.groups import group_numbers, group_title
+from tenfold.workflows.data.preparing import read_weights
+from tenfold.workflows.input_table import InputTable, as_numbers
 from tenfold.workflows.selection.objective import choose_positive
 
 WEIGHT_MEANINGS = ("counts", "survey", "precision")
-_MOST_ROWS_AN_ENTITY = 500
 _FEW_LEVELS = 20
 _FEWEST_ROWS_A_LEVEL = 5
 _MOST_LEVELS = 200
@@ -54,7 +50,7 @@ class RegressionRoles:
             target=find(target),
             weights=None if weights is None else find(weights),
             exposure=None if exposure is None else find(exposure),
-            group=find_group(source.table, group),
+            group=tuple(dict.fromkeys(map(find, group))),
         )
         given = {"weights": [roles.weights], "exposure": [roles.exposure], "group": roles.group}
         for keyword, names in given.items():
@@ -94,7 +90,8 @@ def meaning_of_weights(
     """Return what the weights are. None leaves fractions to be read by the family."""
     if roles.weights is None:
         return None
-    weights, name = read_weights(source.table, roles.weights), quoted(roles.weights)
+    weights = read_weights(source.table, roles.weights)
+    name = quoted(roles.weights)
     are_whole = np.all(weights % 1 == 0)
     if asked == "counts" and not are_whole:
         raise InputError(
@@ -119,59 +116,10 @@ def meaning_of_weights(
     return None
 
 
-def notice_entity(
-    source: InputTable, roles: RegressionRoles, insisted: Collection[str]
-) -> tuple[str, ...]:
-    """Return the column that names repeated entities, if any does, and take it from the inputs."""
-    table, spared = source.table, {*insisted, roles.target, roles.weights, roles.exposure}
-    repeating = [
-        use.name
-        for use in source.columns
-        if use.name not in spared and _may_name_entities(use, table.frame[use.name])
-    ]
-    if not repeating or (len(source.used) == 1 and source.used[0] in repeating):
-        return ()
-    among = replace(table, columns={n: table.columns[n] for n in (*repeating, roles.target)})
-    # Leaving the column out does not make its rows independent, so it is judged as an input.
-    inputs = [table.columns[name] for name in dict.fromkeys([*source.used, *repeating])]
-    labelled = table.frame[roles.target].is_not_null().to_numpy()
-    found = find_entity(among if labelled.all() else among.take(labelled), inputs, roles.target)
-    # A likeness too faint to flatter a score can still shrink a standard error by half.
-    name = found.column if found else next(filter(is_id_name, repeating), None)
-    if name is None or (not is_id_name(name) and _is_a_trend(table.frame, name, roles.target)):
-        return ()
-    source.set_aside(name, "the group", used=True)
-    message = (
-        f"Rows that share a {quoted(name)} look like those of one entity, so it was taken as the "
-        f"group and not as an input. To give each its own term too, pass "
-        f"{option('group', name)} and {option('include', name)}."
-    )
-    source.log.add([Finding("repeated_entities", message, (name,))])
-    return (name,)
-
-
-def _may_name_entities(use: ColumnUse, values: pl.Series) -> bool:
-    filled = values.count()
-    if use.kind in ("date", "period") or not FEWEST_ENTITIES <= use.distinct <= 0.8 * filled:
-        return False
-    # A column that the user left out is still heeded, unless most of its values occur once.
-    if not use.used and use.kind != "identifier" and filled < 2 * use.distinct:
-        return False
-    if is_id_name(use.name) or not values.dtype.is_float():
-        return 2 * filled >= len(values)
-    return bool(filled < _MOST_ROWS_AN_ENTITY * use.distinct and (values % 1 == 0).all())
-
-
-def _is_a_trend(frame: pl.DataFrame, name: str, target: str) -> bool:
-    """Say whether a number fixes the target only as a precise dose does."""
-    if not (frame[name].dtype.is_float() and frame[target].dtype.is_float()):
-        return False
-    return bool(abs(pl.select(pl.corr(frame[name], frame[target])).item()) > 0.9)
-
-
 def leave_out_unusable(source: InputTable, insisted: Collection[str]) -> None:
     """Set aside the inputs that would swamp the rows with terms, or cost most of the rows."""
-    n_rows, anyway = source.table.frame.height, f"To use it anyway, pass {option('include')}."
+    n_rows = source.table.frame.height
+    anyway = f"To use it anyway, pass {option('include')}."
     for use in [use for use in source.columns if use.name in source.used]:
         most_levels = np.clip(n_rows // _FEWEST_ROWS_A_LEVEL, _FEW_LEVELS, _MOST_LEVELS)
         if isinstance(source.table.columns[use.name], Tags):
@@ -227,7 +175,8 @@ def complete_rows(source: InputTable, roles: RegressionRoles) -> CompleteRows:
             f"leave out columns with empty cells{f' ({listed(missing)})' if missing else ''} "
             f"with {option('drop')}."
         )
-    positions, frame = np.flatnonzero(kept), pl.DataFrame([whole[name] for name in names])
+    positions = np.flatnonzero(kept)
+    frame = pl.DataFrame([whole[name] for name in names])
     return CompleteRows(
         positions=positions,
         frame=frame if kept.all() else frame.filter(kept),
@@ -269,8 +218,10 @@ def _group_numbers(source: InputTable, names: Sequence[str], positions: Ints) ->
 def read_response(
     rows: CompleteRows, roles: RegressionRoles, asked: str | None, positive: object
 ) -> Response:
-    values, name = rows.frame[roles.target], quoted(roles.target)
-    distinct, is_number = values.n_unique(), values.dtype.is_float()
+    values = rows.frame[roles.target]
+    name = quoted(roles.target)
+    distinct = values.n_unique()
+    is_number = values.dtype.is_float()
     if distinct < 2:
         raise InputError(f"The target {name} is the same in every row in use. Choose another.")
     if not is_number and distinct > 2:

@@ -21,7 +21,8 @@ _WEIGHTS = {
 def method(
     fit: GlmFit, roles: RegressionRoles, errors: Uncertainty, terms: Sequence[EffectTerm]
 ) -> list[str]:
-    title, penalty = fit.data.family.title, ", with Firth's penalty" if fit.is_firth else ""
+    title = fit.data.family.title
+    penalty = ", with Firth's penalty" if fit.is_firth else ""
     sentences = [f"{title[0].upper()}{title[1:]} on {counted(len(fit.linear), 'row')}{penalty}."]
     if roles.exposure:
         sentences.append(f"Rates are for one unit of {quoted(roles.exposure)}.")
@@ -79,7 +80,8 @@ def _sentence(
     interactions: Sequence[tuple[str, str]],
     response: Response,
 ) -> str:
-    outcome, ratio = response.name, response.family.ratio
+    outcome = response.name
+    ratio = response.family.ratio
     size, interval = with_interval(term, term.step)
     if ratio:
         effect = f"{size} times the {ratio} of {outcome} {interval}"

@@ -36,7 +36,8 @@ class PendingTerm:
 
 def find_interactions(source: InputTable, asked: Any) -> list[tuple[str, str]]:
     """Read "A:B", or a pair of names. A name may hold a colon itself."""
-    pairs, keys = {}, {name_key(name) for name in source.table.columns}
+    pairs = {}
+    keys = {name_key(name) for name in source.table.columns}
     for given in [asked] if isinstance(asked, str) else asked or ():
         names = list(given) if isinstance(given, list | tuple) else str(given).split(":")
         if isinstance(given, str):
@@ -179,7 +180,10 @@ def _levels(codes: Ints, column: Category, asked: object) -> list[PendingTerm]:
 
 def _products(firsts: list[PendingTerm], seconds: list[PendingTerm]) -> list[PendingTerm]:
     def multiply(first: PendingTerm, second: PendingTerm) -> PendingTerm:
-        a, b, left, right = first.term, second.term, first.values, second.values
+        a = first.term
+        b = second.term
+        left = first.values
+        right = second.values
         assert left and right
         level = ":".join(level for level in (a.level, b.level) if level is not None) or None
         per = " × ".join(filter(None, (a.per, b.per)))

@@ -79,7 +79,8 @@ def _numbers_rows(cells: pl.Series) -> bool:
 def _is_sorted(values: Floats) -> bool:
     """Say whether values nearly always step the same way, or come in a few blocks."""
     steps = np.diff(values)
-    rises, falls = np.sum(steps > 0), np.sum(steps < 0)
+    rises = np.sum(steps > 0)
+    falls = np.sum(steps < 0)
     is_blocked = rises + falls < min(_PIECES, len(values) / _ROWS_A_PIECE)
     return bool(is_blocked or max(rises, falls) >= _SORTED_SHARE * (rises + falls))
 

@@ -54,7 +54,8 @@ def choose_errors(
     rows: CompleteRows,
     asked: str,
 ) -> Uncertainty:
-    fit, family = regression.fit, regression.fit.data.family
+    fit = regression.fit
+    family = regression.fit.data.family
     are_counts = roles.weights_are == "counts"
     counts = rows.weights if are_counts else 1.0
     df = float(np.broadcast_to(counts, rows.weights.shape).sum()) - fit.rank

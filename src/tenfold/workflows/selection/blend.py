@@ -17,10 +17,15 @@ from tenfold.workflows.selection.objective import Objective, mean_and_error
 from tenfold.workflows.selection.out_of_fold import OutOfFold, answer_limits, target_scale
 from tenfold.workflows.selection.residuals import fit_intervals
 
+# More rows would not change weights that come in so few steps.
 _MAX_ROWS = 30_000
-_MAX_MEMBERS = 5
 _STEPS = 20
+# Each member makes the model larger and slower, and a sixth hardly makes it better.
+_MAX_MEMBERS = 5
+# The pull towards equal weights, in standard errors of the best member's total error.
 _SHRINKAGE = 1.8
+# Amounts above this quantile count by their relative errors.
+_USUAL_AMOUNTS = 0.75
 # A member that holds training rows, or centres in their place, must lower the error by this many
 # standard errors.
 _BEYOND_NOISE = 1.5
@@ -52,7 +57,9 @@ class Tuned:
 
 
 def tune(result: OutOfFold, objective: Objective) -> Tuned:
-    position, y, weights = result.best_setting(objective), result.y, result.weights
+    position = result.best_setting(objective)
+    y = result.y
+    weights = result.weights
     raw = result.raw[position]
     if objective.n_classes:
         return Tuned(result, position, fit_calibration(raw, y, weights, result.gives_probabilities))
@@ -80,7 +87,7 @@ class Blend:
 
     @property
     def held_out(self) -> OutOfFold:
-        """Has the rows that `answers` are for."""
+        """The first member's output, which names the rows that `answers` are for."""
         return self.members[0].result
 
     @cached_property
@@ -120,7 +127,8 @@ class Blend:
 
     def score_of(self, places: Array | slice) -> float:
         rows = self.held_out.rows[places]
-        y, weights = self.held_out.dataset.y[rows], self.held_out.dataset.weights_of(rows)
+        y = self.held_out.dataset.y[rows]
+        weights = self.held_out.dataset.weights_of(rows)
         return float(
             self.objective.scores(y, self.answers[None, places], weights, self.threshold)[0]
         )
@@ -170,7 +178,7 @@ def _steadied(answers: Floats) -> Floats:
     answers and not the truth, so the best answer is still the mean.
     """
     levels = np.median(answers, axis=0)
-    usual = np.quantile(levels, 0.75)
+    usual = np.quantile(levels, _USUAL_AMOUNTS)
     return (usual / np.maximum(levels, usual)) ** 2 if usual > 0 else np.ones(len(levels))
 
 
@@ -188,7 +196,8 @@ def blend_weights(answers: Floats, y: Array, weights: Floats | None = None) -> F
     errors = (answers - truth).reshape(len(answers), len(y), -1)
     errors = errors if weights is None else errors * np.sqrt(weights)[:, None]
     flat = errors.reshape(len(answers), -1)
-    products, counts = flat @ flat.T, np.zeros(len(answers))
+    products = flat @ flat.T
+    counts = np.zeros(len(answers))
     of_best = np.square(errors[products.diagonal().argmin()]).sum(axis=1)
     products += np.eye(len(answers)) * _SHRINKAGE * of_best.std() * np.sqrt(len(y))
     for _ in range(_STEPS):

@@ -37,11 +37,13 @@ def fit_calibration(
     terms = (terms - terms.mean(axis=1, keepdims=True)).reshape(2, -1)
     spread = terms.std(axis=1) + 1e-3
     terms /= spread[:, None]
-    doubt, is_own = 1 / (counts[y] + 2), np.arange(n_classes)[:, None] == y
+    doubt = 1 / (counts[y] + 2)
+    is_own = np.arange(n_classes)[:, None] == y
     targets = weights * np.where(is_own, 1 - doubt, doubt / (n_classes - 1))
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
-        slopes, biases = parameters[:2], parameters[2:]
+        slopes = parameters[:2]
+        biases = parameters[2:]
         logits = (slopes @ terms).reshape(n_classes, -1) + biases[:, None]
         logits -= logits.max(axis=0)
         odds = np.exp(logits)

@@ -12,6 +12,7 @@ from tenfold.base.sweep import Method, Setting
 
 Step: TypeAlias = tuple[str, Any]
 Grid: TypeAlias = Mapping[str, Any]
+TargetForm: TypeAlias = Literal["plain", "standard", "log", "rate"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ class Candidate:
     family: str = ""
     steps: Sequence[Step] = ()
     axis: str | None = None
-    target: Literal["plain", "standard", "log", "rate"] = "standard"
+    target: TargetForm = "standard"
     max_rows: int | None = None
     pilot_rows: int | None = None
     refine: Callable[[Setting], "Candidate"] | None = None

@@ -14,7 +14,9 @@ _PER_CENT = re.compile(r"%|per[ _]?cent|(?<![a-z])pct", re.IGNORECASE)
 _LONG_TAIL = 3.0
 # Values thin out towards an end that they merely happen to have, and stay dense up to a limit.
 # Dense is half of what an even spread would put in the nearest twentieth of the range.
-_NEAR, _DENSE_SHARE, _DENSE_ROWS = 0.05, 0.025, 4
+_NEAR = 0.05
+_DENSE_SHARE = 0.025
+_DENSE_ROWS = 4
 
 
 @dataclass(frozen=True)

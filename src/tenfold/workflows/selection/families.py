@@ -19,7 +19,7 @@ from tenfold.models import bayes, linear, neighbors, svm, trees
 from tenfold.models.svm.nystroem import Nystroem
 from tenfold.models.svm.squares import LeastSquaresMachine
 from tenfold.models.trees.boosting.sloped import SlopedBoosting
-from tenfold.workflows.selection.candidate import Candidate
+from tenfold.workflows.selection.candidate import Candidate, TargetForm
 from tenfold.workflows.selection.profile import TableProfile
 
 KERNEL = "kernel"
@@ -36,15 +36,16 @@ def _powers(first: float, last: float, count: int) -> list[float]:
 def _linear(table: TableProfile) -> Iterator[Candidate]:
     encode = table.encoder("z" if table.n_classes <= 10 else "robust")
     if table.n_classes:
-        name, axis, model = (
-            "logistic regression",
-            "C",
-            linear.LogisticRegression(max_iter=300, tol=1e-3),
-        )
+        name = "logistic regression"
+        axis = "C"
+        model = linear.LogisticRegression(max_iter=300, tol=1e-3)
         count = table.by_effort(4, 6, 11) if table.n_classes > 10 else table.by_effort(6, 11, 16)
         values = _powers(-0.5, 2, count // 2 + 1) if table.n_text else _powers(-3, 2, count)
     else:
-        name, axis, model, values = "ridge regression", "alpha", linear.Ridge(), _powers(4, -3, 15)
+        name = "ridge regression"
+        axis = "alpha"
+        model = linear.Ridge()
+        values = _powers(4, -3, 15)
     plain = partial(Candidate, axis=axis, is_likelihood=True, pilot_rows=2 * table.pilot_rows)
     # Taming long tails usually helps, but it bends a relation that is truly straight.
     has_forms = table.n_numbers and not table.n_text and table.n_classes <= 10
@@ -165,7 +166,7 @@ def _svm(table: TableProfile) -> Iterator[Candidate]:
         if table.n_text == table.n_columns:
             return
     costs = table.by_effort([1, 10], [0.3, 1, 3, 10, 30], [0.1, 0.3, 1, 3, 10, 30, 100])
-    if table.n_classes > 4 and table.effort == "normal":
+    if table.has_many_classes and table.effort == "normal":
         # Every pair of classes is a problem of its own, and many classes are seldom noisy ones.
         costs = [2, 20]
     yield Candidate(
@@ -184,7 +185,7 @@ def _svm(table: TableProfile) -> Iterator[Candidate]:
 
 def _gammas(table: TableProfile) -> list[float]:
     """Each column adds about 1 to the squared distance between two rows, whatever its width."""
-    usual = [0.3, 1, 3] if table.n_classes > 4 else [0.1, 0.3, 1, 3]
+    usual = [0.3, 1, 3] if table.has_many_classes else [0.1, 0.3, 1, 3]
     widths = table.by_effort([0.3, 2], usual, [0.03, 0.1, 0.3, 1, 2, 4, 8])
     return [float(f"{width / table.n_columns:.2g}") for width in widths]
 
@@ -269,23 +270,33 @@ def _boosting(table: TableProfile) -> Iterator[Candidate]:
         yield _boosted(table, "gradient boosting", "standard")
     if table.is_count:
         yield _boosted(table, "gradient boosting for counts", "rate", loss="poisson")
-    for target in ["standard"] * has_plane + ["log"] * takes_logs:
-        yield _boosted(table, "ridge plus boosting", target, is_sloped=True)
+    if has_plane:
+        yield _boosted(table, "ridge plus boosting", "standard", is_sloped=True)
+    if takes_logs:
+        yield _boosted(table, "ridge plus boosting", "log", is_sloped=True)
 
 
 def _boosted(
-    table: TableProfile, name: str, target: Any, *, is_sloped: bool = False, **parameters: Any
+    table: TableProfile,
+    name: str,
+    target: TargetForm,
+    *,
+    is_sloped: bool = False,
+    **parameters: Any,
 ) -> Candidate:
-    """Long steps find the size of the trees and how far to go; short ones then go that far."""
+    """Tune the leaves and rounds at a high learning rate, then refit at a low one."""
     is_classes = table.n_classes > 0
     learner = (
         trees.HistGradientBoostingClassifier if is_classes else trees.HistGradientBoostingRegressor
     )
-    # Each round grows a tree for every class, so many classes or rows get fewer, longer steps.
-    haste = 2.0 if table.n_classes > 4 else float(np.clip((table.n_rows / 30_000) ** 0.4, 1, 2))
-    slow, fast = haste * table.by_effort(0.15, 0.05, 0.025), min(haste * 0.15, 0.3)
+    # Each round grows a tree for every class, so many classes or rows get a higher rate.
+    rate_factor = float(np.clip((table.n_rows / 30_000) ** 0.4, 1, 2))
+    if table.has_many_classes:
+        rate_factor = 2.0
+    low_rate = rate_factor * table.by_effort(0.15, 0.05, 0.025)
+    high_rate = rate_factor * 0.15
 
-    pilot_rows = table.pilot_rows * (1 if table.n_classes > 4 else 3)
+    pilot_rows = table.pilot_rows * (1 if table.has_many_classes else 3)
 
     def candidate(rate: float, most: float, leaves: Sequence[int], **fields: Any) -> Candidate:
         model = table.tree_learner(
@@ -294,7 +305,7 @@ def _boosted(
             early_stopping=False,
             max_features=0.5 if table.width < 30 else min(0.25, max(8 / table.width**0.5, 0.02)),
             min_samples_leaf=int(np.clip(table.n_rows // 60, max(table.min_leaf, 2), 20)),
-            l2_regularization=1.0 if table.is_small or table.n_classes > 4 else 5.0,
+            l2_regularization=1.0 if table.is_small or table.has_many_classes else 5.0,
             **parameters,
         )
         rounds = sorted({max(round(most * 0.7**step), 1) for step in range(8)})
@@ -320,22 +331,23 @@ def _boosted(
     def refine(best: Setting) -> Candidate:
         growth = max(table.n_rows / pilot_rows, 1)
         leaves = round(best["max_leaf_nodes"] * min(growth**0.3, 2))
-        most = 1.4 * best["max_iter"] * max(fast / slow, 1) * min(growth**0.3, 2)
-        return candidate(slow, min(most, table.by_effort(200, 1_500, 4_000) / haste**2), [leaves])
+        most = 1.4 * best["max_iter"] * max(high_rate / low_rate, 1) * min(growth**0.3, 2)
+        most = min(most, table.by_effort(200, 1_500, 4_000) / rate_factor**2)
+        return candidate(low_rate, most, [leaves])
 
-    is_single = table.effort == "quick" or table.n_classes > 4 or table.n_text
+    is_single = table.effort == "quick" or table.has_many_classes or table.n_text
     if table.is_small:
-        return candidate(slow, 14 / slow / haste, [8] if is_single else [4, 14])
+        return candidate(low_rate, 14 / low_rate / rate_factor, [8] if is_single else [4, 14])
     leaves = [4, 10, 24] if table.n_rows < 3_000 else [6, 16, 40]
-    most = (30 if table.n_classes <= 4 else 8) / fast
+    most = (8 if table.has_many_classes else 30) / high_rate
     return candidate(
-        fast, most, leaves[1:2] if is_single else leaves, pilot_rows=pilot_rows, refine=refine
+        high_rate, most, leaves[1:2] if is_single else leaves, pilot_rows=pilot_rows, refine=refine
     )
 
 
 @dataclass(frozen=True)
 class Family:
-    """Beyond any of these sizes, at normal effort, it runs only if the user names it."""
+    """A group of related models, and the largest table on which it is tried by default."""
 
     candidates: Callable[[TableProfile], Iterator[Candidate]]
     most_rows: float = math.inf

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
 from tenfold.metrics.metric import Metric
-from tenfold.results.progress import Progress
 from tenfold.results.study import Entry
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
@@ -21,10 +19,23 @@ from tenfold.workflows.selection.blend import Blend, Tuned, alone, blend, tune
 from tenfold.workflows.selection.families import BLEND, FAMILIES, KERNEL
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.out_of_fold import OutOfFold
-from tenfold.workflows.selection.plan import Plan
+from tenfold.workflows.selection.plan import Contest, Plan
 from tenfold.workflows.selection.race import Race, race
 
-_PARTS = 10
+# The validated rows are cut into up to ten parts of ten rows or more, and at least three.
+_MOST_PARTS = 10
+_FEWEST_PARTS = 3
+_ROWS_IN_A_PART = 10
+# A row is wild if it makes this share of the error, and this many times an ordinary row's.
+_WILD_SHARE = 0.1
+_WILD_RATIO = 15
+# Where one row is wild, a lead over the blend counts from this many standard errors.
+_CLEAR_LEAD = 1.5
+# A gap matters from this share of an error. For a score out of 1, it is a share of what is
+# missing, and a floor for the scores that are nearly perfect.
+_GAP_IN_ERROR = 0.1
+_GAP_IN_SHORTFALL = 0.15
+_LEAST_GAP = 0.015
 _LUCK = "its lead over the blend is within chance"
 
 
@@ -36,18 +47,11 @@ class Selection:
     plan: Plan
 
 
-def select(
-    train: Dataset,
-    folds: Sequence[Fold],
-    is_tested: bool,
-    objective: Objective,
-    plan: Plan,
-    executor: Any,
-    progress: Progress,
-) -> Selection:
+def select(train: Dataset, folds: Sequence[Fold], is_tested: bool, contest: Contest) -> Selection:
     """Race the candidates on the training rows, blend the best, and choose."""
+    plan = contest.plan
     candidates, notes = plan.candidates(train)
-    outcome = race(candidates, train, folds, is_tested, objective, plan, executor, progress)
+    outcome = race(candidates, train, folds, is_tested, contest)
     if plan.is_open and all(tuned.candidate.family != KERNEL for tuned in outcome.screened):
         notes[KERNEL] = "skipped: tried only where kNN or the exact SVM does well"
     for candidate, reason in outcome.failures.items():
@@ -55,8 +59,8 @@ def select(
     if not outcome.finishers:
         reasons = "; ".join(f"{family}: {note}" for family, note in notes.items())
         raise InputError(f"No model could be fitted ({reasons}). Try other {option('models')}.")
-    progress.stage("Choosing")
-    finalists = contenders(outcome.finishers, objective, plan)
+    contest.progress.stage("Choosing")
+    finalists = contenders(outcome.finishers, contest.objective, plan)
     if plan.blends and finalists[-1].family != BLEND:
         notes[BLEND] = "skipped: one model took all the weight"
     entries = _entries(finalists, outcome, notes, plan, len(folds))
@@ -98,7 +102,8 @@ def choose(finalists: Sequence[Blend], plan: Plan) -> Blend:
 
 def _best(finalists: Sequence[Blend]) -> Blend:
     """Return the top scorer, unless its lead over the blend looks like luck."""
-    top, mix = max(finalists, key=_merit), finalists[-1]
+    top = max(finalists, key=_merit)
+    mix = finalists[-1]
     if top is mix or mix.family != BLEND:
         return top
     lead, error = top.lead_over(mix)
@@ -106,15 +111,17 @@ def _best(finalists: Sequence[Blend]) -> Blend:
         # The error of probabilities is steadier than a count of right answers or a ranking.
         is_luck = lead < -error and _is_tied(top, mix, _parts(top.held_out))
     else:
-        has_wild_row = mix.losses.max() > max(0.1, 15 / len(mix.losses)) * mix.losses.sum()
-        is_luck = lead < 1.5 * error and has_wild_row
+        wild = max(_WILD_SHARE * mix.losses.sum(), _WILD_RATIO * mix.losses.mean())
+        is_luck = lead < _CLEAR_LEAD * error and mix.losses.max() > wild
     return mix if is_luck else top
 
 
 def _parts(result: OutOfFold) -> list[Ints]:
     """Cut the validated rows into parts that are alike, whose scores show how much chance does."""
     rows = result.dataset
-    count = min(_PARTS, most_parts(rows), max(len(result.rows) // 10, 3))
+    count = min(
+        _MOST_PARTS, most_parts(rows), max(len(result.rows) // _ROWS_IN_A_PART, _FEWEST_PARTS)
+    )
     part = deal(rows, count, "parts")[result.rows]
     places = (np.flatnonzero(part == number) for number in np.unique(part))
     return [own for own in places if np.ptp(result.y[own]) > 0]
@@ -130,8 +137,9 @@ def _standard_error(scores: Floats) -> float:
 
 def is_close(metric: Metric, top: float, other: float) -> bool:
     """Say whether a score is too near a better one for the gap to matter."""
-    is_out_of_one = metric.sign > 0 and 0 <= top <= 1
-    return abs(top - other) <= (0.15 * (1 - top) + 0.015 if is_out_of_one else 0.1 * abs(top))
+    if metric.sign > 0 and 0 <= top <= 1:
+        return abs(top - other) <= _GAP_IN_SHORTFALL * (1 - top) + _LEAST_GAP
+    return abs(top - other) <= _GAP_IN_ERROR * abs(top)
 
 
 def _is_tied(top: Blend, other: Blend, parts: Sequence[Ints]) -> bool:
@@ -156,54 +164,52 @@ def is_within_chance(gaps: Floats) -> bool:
 def _entries(
     finalists: Sequence[Blend], outcome: Race, notes: Mapping[str, str], plan: Plan, n_folds: int
 ) -> list[Entry]:
+    """Return the winner's line, the others' by their scores, and then the skipped families'."""
     top = _best(finalists)
-    objective, parts = top.objective, _parts(top.held_out)
+    parts = _parts(top.held_out)
+    entries = []
+    for own in sorted(finalists, key=_merit, reverse=True):
+        note = _LUCK if _merit(own) > _merit(top) else ""
+        entry = _entry(own, parts, outcome, [note, notes.get(own.family, "")])
+        entries.append(replace(entry, tied=own is top or _is_tied(top, own, parts)))
 
-    def entry(model: Blend, parts: Sequence[Ints], note: str, **fields: Any) -> Entry:
-        tried = [t.result for t in outcome.screened if t.candidate.family == model.family]
-        done = [r for r in outcome.finishers if r.candidate.family == model.family]
-        params = {name.split("__")[-1]: value for name, value in model.members[0].setting.items()}
-        if model.members[1:]:
-            params = {
-                m.candidate.title: w for m, w in zip(model.members, model.weights, strict=True)
-            }
-        else:
-            note = "; ".join(filter(None, [note, model.held_out.note, notes.get(model.family)]))
-        return Entry(
-            model.family,
-            model.title,
-            params,
-            cv_std_error=_standard_error(_part_scores(model, parts)),
-            seconds=round(sum(result.seconds for result in tried + done), 3),
-            settings_tried=sum(len(result.raw) for result in tried),
-            note=note,
-            **fields,
-        )
-
-    entries = [
-        entry(
-            own,
-            parts,
-            _LUCK if _merit(own) > _merit(top) else "",
-            cv_score=own.score,
-            tied=own is top or _is_tied(top, own, parts),
-        )
-        for own in sorted(finalists, key=_merit, reverse=True)
-    ]
-    early = _leaders(outcome.screened, objective)
+    early = _leaders(outcome.screened, top.objective)
     finished = {own.family: own for own in finalists}
     # The early folds may be easier or harder than the rest, as the best finisher shows.
     anchor = max((own for own in early if own.family in finished), key=_merit)
-    shift, parts = finished[anchor.family].score - anchor.score, _parts(anchor.held_out)
+    shift = finished[anchor.family].score - anchor.score
+    early_parts = _parts(anchor.held_out)
     for own in sorted(early, key=_merit, reverse=True):
         if own.family not in finished:
             note = f"dropped after {outcome.n_screening_folds} of {counted(n_folds, 'fold')}"
             if not plan.may_choose(own.members[0].candidate):
                 note = f"holds training rows, so it is chosen only if named in {option('models')}"
-            entries.append(entry(own, parts, note, cv_score=own.score + shift, dropped=True))
-    sign = objective.metric.sign
+            entry = _entry(own, early_parts, outcome, [note, notes.get(own.family, "")])
+            entries.append(replace(entry, cv_score=own.score + shift, dropped=True))
+
+    sign = top.objective.metric.sign
     entries.sort(key=lambda e: (e.model != top.family, -sign * float(f"{e.cv_score:.12g}")))
     listed = {own.model for own in entries}
-    return entries + [
-        Entry(name, name, note=note) for name, note in notes.items() if name not in listed
-    ]
+    skipped = [Entry(name, name, note=note) for name, note in notes.items() if name not in listed]
+    return entries + skipped
+
+
+def _entry(model: Blend, parts: Sequence[Ints], outcome: Race, notes: list[str]) -> Entry:
+    tried = [own.result for own in outcome.screened if own.candidate.family == model.family]
+    finished = [own for own in outcome.finishers if own.candidate.family == model.family]
+    if len(model.members) > 1:
+        titles = (member.candidate.title for member in model.members)
+        params = dict(zip(titles, model.weights, strict=True))
+    else:
+        params = {name.split("__")[-1]: value for name, value in model.members[0].setting.items()}
+        notes = [notes[0], model.held_out.note, *notes[1:]]
+    return Entry(
+        model.family,
+        model.title,
+        params,
+        cv_score=model.score,
+        cv_std_error=_standard_error(_part_scores(model, parts)),
+        seconds=round(sum(result.seconds for result in tried + finished), 3),
+        settings_tried=sum(len(result.raw) for result in tried),
+        note="; ".join(filter(None, notes)),
+    )

@@ -4,9 +4,9 @@ An *answer* is a row of class probabilities, or a number.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,11 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import listed
 from tenfold.workflows.data.dataset import Dataset
+
+Cost: TypeAlias = str | Mapping[str, float] | None
+
+# The best of many cuts saves something by luck, so it must save this many standard errors.
+_CLEAR_SAVING = 2.5
 
 
 def choose_positive(labels: tuple[str, ...], y: Ints, asked: object) -> int | None:
@@ -44,7 +49,7 @@ def choose_positive(labels: tuple[str, ...], y: Ints, asked: object) -> int | No
     return positive_class(labels, [np.count_nonzero(y == label) for label in (0, 1)])
 
 
-def read_costs(cost: Any, n_classes: int) -> Costs | None:
+def read_costs(cost: Cost, n_classes: int) -> Costs | None:
     """Take {"miss": 500, "false_alarm": 50}, or the same as "miss=500,false_alarm=50"."""
     if cost is None:
         return None
@@ -55,7 +60,7 @@ def read_costs(cost: Any, n_classes: int) -> Costs | None:
             f"{option('cost')} needs two classes, and the target {held}. Leave it out."
         )
     try:
-        pairs = [pair.split("=") for pair in cost.split(",")] if isinstance(cost, str) else cost
+        pairs: Any = [own.split("=") for own in cost.split(",")] if isinstance(cost, str) else cost
         if len(dict(pairs)) < len(pairs):
             raise ValueError("a cost is repeated")
         costs = Costs(**{k.strip().replace("-", "_"): float(v) for k, v in dict(pairs).items()})
@@ -74,8 +79,9 @@ class Objective:
     costs: Costs | None = None
 
     @classmethod
-    def choose(cls, dataset: Dataset, metric: Any, positive: object, cost: Any = None) -> Self:
-        target, is_weighted = dataset.target, dataset.weights is not None
+    def choose(cls, dataset: Dataset, metric: object, positive: object, cost: Cost = None) -> Self:
+        target = dataset.target
+        is_weighted = dataset.weights is not None
         return cls(
             choose_metric(metric, target.name, target.labels().tolist(), weighted=is_weighted),
             dataset.n_classes,
@@ -169,7 +175,7 @@ def _cheapest(
     usual = costs.of(is_case, chances >= pays)
     best = min(cuts, key=lambda cut: np.average(costs.of(is_case, chances >= cut), weights=weights))
     saving, error = mean_and_error(usual - costs.of(is_case, chances >= best), weights)
-    return float(best) if saving > 2.5 * error else pays
+    return float(best) if saving > _CLEAR_SAVING * error else pays
 
 
 def mean_and_error(

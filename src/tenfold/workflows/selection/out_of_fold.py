@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from tenfold.inference.links import softmax
 from tenfold.metrics.table import METRICS
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.search.engine import predict_folds
+from tenfold.search.job import Executor
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.splitting import Fold
 from tenfold.workflows.selection.candidate import Candidate
@@ -71,8 +71,11 @@ class OutOfFold:
         no calibration stretches reliably. So the Brier score counts as well as the metric."""
         if len(self.raw) == 1:
             return 0
-        y, weights, answers = self.y, self.weights, self.rough_answers()
-        objective, is_likelihood = objective.before_thresholds(), self.candidate.is_likelihood
+        y = self.y
+        weights = self.weights
+        answers = self.rough_answers()
+        objective = objective.before_thresholds()
+        is_likelihood = self.candidate.is_likelihood
         if objective.metric.name == "log_loss" and not is_likelihood:
             objective = replace(objective, metric=METRICS["roc_auc"])
         merits = objective.metric.sign * objective.scores(y, answers, weights)
@@ -103,7 +106,8 @@ def scaled_target(candidate: Candidate, dataset: Dataset) -> Array:
     """Return the target as the learner sees it."""
     if dataset.n_classes:
         return dataset.y
-    scale, y = target_scale(candidate, dataset), dataset.y
+    scale = target_scale(candidate, dataset)
+    y = dataset.y
     # Rows that came after the choice of this candidate may be out of its domain.
     if candidate.target == "log":
         y = np.log(np.maximum(y, y[y > 0].min()))
@@ -123,7 +127,7 @@ def cross_validate(
     dataset: Dataset,
     folds: Sequence[Fold],
     max_rows: int | None = None,
-    executor: Any = None,
+    executor: Executor | None = None,
     *,
     with_seen: bool = False,
 ) -> OutOfFold:
@@ -154,7 +158,8 @@ def cross_validate(
         raw = per_class(raw, classes, dataset.n_classes, method != "decision_function")
     raw[list(errors)] = np.nan
 
-    size, is_sample = len(trained[0]), len(trained[0]) < len(folds[0][0])
+    size = len(trained[0])
+    is_sample = len(trained[0]) < len(folds[0][0])
     note = f"fitted on a sample of about {float(f'{size:.2g}'):,.0f} rows" if is_sample else ""
     seconds = sum(result.seconds for result in results)
     whole = OutOfFold(candidate, dataset, np.concatenate(asked), raw, seconds, note)

@@ -2,32 +2,41 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
+from tenfold.results.assessment import FEWEST_SHARED
+from tenfold.results.progress import Progress
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
+from tenfold.search.job import Executor
+from tenfold.workflows.data.coarsening import coarsened
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.candidate import Candidate
 from tenfold.workflows.selection.families import BLEND, FAMILIES, KERNEL, Family, Skipped
+from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.profile import EFFORTS, TableProfile
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`models` are names of families, or the user's own candidates. It is empty unless given."""
+    """Which models to try, how hard, and how to choose among them.
+
+    `models` are names of families, or the user's own candidates. It is empty unless given. A model
+    that `hides_rows` stores no number that could be a single row's.
+    """
 
     models: tuple[str | Candidate, ...] = ()
     effort: str = "normal"
     prefer: str = "best"
-    shareable: bool = False
+    hides_rows: bool = False
 
     @classmethod
-    def of(cls, models: Any, effort: str, prefer: str, shareable: bool) -> Self:
+    def of(cls, models: Any, effort: str, prefer: str, *, hides_rows: bool) -> Self:
         if isinstance(models, str):
             models = [name.strip() for name in models.split(",")]
         if hasattr(models, "fit") or not isinstance(models, Iterable):
@@ -47,7 +56,7 @@ class Plan:
         own = [model.name for model in models if isinstance(model, Candidate)]
         if len({*own, *FAMILIES, BLEND}) < len(own) + len(FAMILIES) + 1:
             raise InputError("Give each Candidate a name of its own, which no family has.")
-        return cls(tuple(models), effort, prefer, shareable)
+        return cls(tuple(models), effort, prefer, hides_rows)
 
     @property
     def blends(self) -> bool:
@@ -62,11 +71,16 @@ class Plan:
         """People pass models on, so one that holds training rows must have been named."""
         return not (candidate.holds_rows and self.is_open)
 
+    def rows_to_store(self, rows: Dataset) -> Dataset:
+        """Return the rows as a model that will be saved may see them."""
+        return coarsened(rows) if self.hides_rows else rows
+
     def candidates(self, train: Dataset) -> tuple[list[Candidate], dict[str, str]]:
         """Return those that enter, and why a family has none."""
-        table = TableProfile.of(train, effort=self.effort, shareable=self.shareable)
+        table = TableProfile.of(train, self.effort, FEWEST_SHARED if self.hides_rows else 1)
         own = [_completed(model, table) for model in self.models if isinstance(model, Candidate)]
-        candidates, notes = [], {}
+        candidates = []
+        notes = {}
         for name, family in FAMILIES.items():
             # Unless it is named, the kernel model enters later, as the exact SVM's stand-in.
             if name in self.models or (self.is_open and name != KERNEL):
@@ -95,7 +109,7 @@ class Plan:
         return family.candidates(table)
 
     def _usable(self, candidates: list[Candidate], train: Dataset) -> list[Candidate]:
-        if self.shareable and not self.is_open:
+        if self.hides_rows and not self.is_open:
             candidates = [c for c in candidates if not c.holds_rows]
             if not candidates:
                 raise Skipped("would hold training rows")
@@ -106,9 +120,20 @@ class Plan:
         return candidates
 
 
+@dataclass(frozen=True)
+class Contest:
+    """What the candidates compete for and on which plan, where they run, and who hears of it."""
+
+    objective: Objective
+    plan: Plan
+    executor: Executor | None = None
+    progress: Progress = field(default_factory=Progress)
+
+
 def _completed(candidate: Candidate, table: TableProfile) -> Candidate:
     """Check a user's candidate, and give it the table as a matrix."""
-    estimator, name = candidate.estimator, quoted(candidate.name)
+    estimator = candidate.estimator
+    name = quoted(candidate.name)
     suits = is_classifier if table.n_classes else is_regressor
     if not (hasattr(estimator, "__sklearn_tags__") and suits(estimator)):
         kind = "classifier" if table.n_classes else "regressor"

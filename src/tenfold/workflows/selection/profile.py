@@ -20,13 +20,27 @@ EFFORTS = ("quick", "normal", "thorough")
 _FEW_LEVELS = 24
 # With fewer rows than this to test on, every setting meets every fold.
 _SMALL_ROWS = 1_000
+# Up to this many classes cost little more than two.
+_FEW_CLASSES = 4
+# Trees see only this many columns of a table that is far wider than it is long.
 _TREE_COLUMNS = 1_000
+# From this skewness, a positive target is tried as its logarithm, and whole numbers as counts.
+_SKEW_OF_AMOUNTS = 1.2
+_SKEW_OF_COUNTS = 0.5
+# The most columns that a category is spread over, and the number that a date is.
+_MOST_ONE_HOT = 50
+_DATE_PARTS = 7
+# Pieces of words catch the spelling and codes of messages this short, and swamp longer texts.
+_SHORT_TEXT = 150
+# A dense matrix of words may have this many cells: 160 MB.
+_DENSE_CELLS = 2e7
 
 
 @dataclass(frozen=True)
 class TableProfile:
-    """`width` is the number of columns once categories are spread out, words aside.
+    """The size and the make-up of the training rows, and how hard to try on them.
 
+    `width` is the number of columns once categories are spread out, words aside.
     `characters` counts all the text. A target that `is_skewed` is also tried as its logarithm.
     """
 
@@ -47,14 +61,17 @@ class TableProfile:
     min_leaf: int
 
     @classmethod
-    def of(cls, train: Dataset, *, effort: str, shareable: bool = False) -> Self:
-        layout, y, is_numbers = train.features.layout, train.y, not train.n_classes
+    def of(cls, train: Dataset, effort: str, min_leaf: int) -> Self:
+        layout = train.features.layout
+        y = train.y
+        is_numbers = not train.n_classes
         nominal = [column for column in layout.categories if not column.is_ordered]
         n_tags = sum(
             len(column.levels) - 1 for column in layout.columns if isinstance(column, Tags)
         )
         n_dates = sum(isinstance(column, Moment) for column in layout.columns)
-        spread = sum(min(len(column.levels), 50) - 1 for column in nominal) + 6 * n_dates
+        spread = sum(min(len(column.levels), _MOST_ONE_HOT) - 1 for column in nominal)
+        spread += (_DATE_PARTS - 1) * n_dates
         skew = np.mean(((y - y.mean()) / y.std()) ** 3)
         return cls(
             n_rows=len(y),
@@ -65,13 +82,15 @@ class TableProfile:
             n_text=len(layout.texts),
             width=max(len(layout.columns) - len(layout.texts) + spread + n_tags, 0),
             characters=sum(int(train.table.frame[n].str.len_chars().sum()) for n in layout.texts),
-            is_skewed=bool(is_numbers and y.min() > 0 and skew > 1.2),
-            is_count=bool(is_numbers and y.min() == 0 and skew > 0.5 and np.all(y % 1 == 0)),
+            is_skewed=bool(is_numbers and y.min() > 0 and skew > _SKEW_OF_AMOUNTS),
+            is_count=bool(
+                is_numbers and y.min() == 0 and skew > _SKEW_OF_COUNTS and np.all(y % 1 == 0)
+            ),
             is_positive=bool(y.min() > 0),
             is_series=train.time in train.names,
             seed=train.seed,
             effort=effort,
-            min_leaf=5 if shareable else 1,
+            min_leaf=min_leaf,
         )
 
     def by_effort(self, quick: Choice, normal: Choice, thorough: Choice) -> Choice:
@@ -89,6 +108,11 @@ class TableProfile:
     @property
     def is_small(self) -> bool:
         return self.n_rows < _SMALL_ROWS
+
+    @property
+    def has_many_classes(self) -> bool:
+        """Boosting grows a tree for each class and an SVM solves each pair, so their grids shrink."""
+        return self.n_classes > _FEW_CLASSES
 
     @property
     def is_wide(self) -> bool:
@@ -110,8 +134,7 @@ class TableProfile:
         if self.n_text and self.effort != "quick":
             joined = {"encode__join_text": [True]} if self.n_text > 1 else {}
             forms.append({"encode__stemmer": ["english"], **joined})
-            # Pieces of words catch the spelling and codes of short messages, and swamp long ones.
-            if self.characters <= self.n_rows * 150 and self.characters <= self.rows(1_000_000):
+            if self.characters <= min(self.n_rows * _SHORT_TEXT, self.rows(1_000_000)):
                 forms.append({"encode__analyzer": ["both"]})
         return [{**form, **grid} for form in forms]
 
@@ -123,7 +146,7 @@ class TableProfile:
     @property
     def dense_words(self) -> int:
         """A dense matrix has room for only the commonest words."""
-        return int(np.clip(2e7 / self.n_rows / max(self.n_text, 1), 20, self.rows(300)))
+        return int(np.clip(_DENSE_CELLS / self.n_rows / max(self.n_text, 1), 20, self.rows(300)))
 
     def tree_encoder(self, **options: Any) -> list[Step]:
         # Splits on more levels than this find patterns in noise.

@@ -1,32 +1,41 @@
 """Screening every candidate on a few folds, and finishing only those that could still matter."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from tenfold.base.sweep import Setting
-from tenfold.results.progress import Progress
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.wording import counted
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.splitting import Fold
-from tenfold.workflows.selection.blend import Tuned, alone, tune, weigh
+from tenfold.workflows.selection.blend import Blend, Tuned, alone, tune, weigh
 from tenfold.workflows.selection.candidate import Candidate
 from tenfold.workflows.selection.families import FAMILIES
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.out_of_fold import FitFailed, OutOfFold, cross_validate
-from tenfold.workflows.selection.plan import Plan
+from tenfold.workflows.selection.plan import Contest
+
+Entrant = TypeVar("Entrant", Candidate, Tuned)
+Result = TypeVar("Result")
 
 # Screening takes folds until they hold about this many rows, but no more than this share of them.
-_SCREENING_ROWS, _SCREENING_SHARE = 800, 0.4
-Result = TypeVar("Result")
+_SCREENING_ROWS = 800
+_SCREENING_SHARE = 0.4
+# More rows of one fold would hardly change the order of the candidates.
 _MOST_SCREENING_ROWS = 5_000
+# A row of a rare class is as much evidence as this many rows of even classes.
+_WORTH_OF_A_RARE_ROW = 10
+# Among candidates that tie, a fourth adds time and hardly ever wins.
 _MOST_RIVALS = 3
+# A lighter member changes the blend too little to be worth the remaining folds.
 _LEAST_WEIGHT = 0.1
+# The second stage of a candidate that has one lowers its error by about this share.
+_GAIN_FROM_REFINING = 0.02
 # A slow candidate, which has a limit on its rows or a slower second stage, must lower the blend's
 # error by this share.
 _WORTH_THE_TIME = 0.003
@@ -49,13 +58,11 @@ def race(
     train: Dataset,
     folds: Sequence[Fold],
     is_tested: bool,
-    objective: Objective,
-    plan: Plan,
-    executor: Any,
-    progress: Progress,
+    contest: Contest,
 ) -> Race:
-    """Every choice comes from the data and none from the clock, so that a seed repeats a run.
+    """Screen the candidates on the first folds, and take the promising ones through the rest.
 
+    Every choice comes from the data and none from the clock, so that a seed repeats a run.
     Where every row `is_tested`, the folds that screened are test rows too. There a candidate keeps
     all its settings, and is dropped only if it is clearly behind.
 
@@ -66,62 +73,95 @@ def race(
     ----------
     Kuhn (2014), Futility analysis in the cross-validation of machine learning models.
     """
-    count = _screening_folds(train, len(folds))
-    first = [(rows, train.sample(_MOST_SCREENING_ROWS, valid)) for rows, valid in folds[:count]]
-    failures = {}
+    track = _Track(train, folds, is_tested, contest)
+    screened = track.run("Screening", track.screen, candidates)
+    going_on = _going_on(screened, contest, is_tested)
+    if not all(contest.plan.may_choose(tuned.candidate) for tuned in going_on):
+        offers = (t.candidate.stand_ins(t.setting) for t in screened if t.candidate.stand_ins)
+        if stand_ins := list(chain.from_iterable(offers)):
+            screened += track.run("Screening", track.screen, stand_ins)
+            # Only Tenfold's own families are here, and ties go to the first of them.
+            screened.sort(key=lambda tuned: list(FAMILIES).index(tuned.candidate.family))
+        allowed = [tuned for tuned in screened if contest.plan.may_choose(tuned.candidate)]
+        going_on = _going_on(allowed, contest, is_tested)
+    finishers = track.run("Cross-validating", track.finish, going_on)
+    return Race(finishers, screened, track.failures, track.n_screening_folds)
 
-    def screen(candidate: Candidate) -> Tuned:
-        limit = candidate.max_rows if is_tested else candidate.pilot_rows or candidate.max_rows
-        return tune(
-            cross_validate(candidate, train, first, limit, executor, with_seen=True), objective
-        )
 
-    def finish(tuned: Tuned) -> OutOfFold:
-        pilot, candidate = tuned.result, tuned.candidate
-        is_whole = len(pilot.rows) == sum(len(valid) for _, valid in folds[:count])
-        is_reused = is_whole and not pilot.note and (is_tested or candidate.refine is None)
-        if not is_tested:
+class _Track:
+    """Runs candidates over the folds, and keeps the reasons of those that fail."""
+
+    def __init__(
+        self, train: Dataset, folds: Sequence[Fold], is_tested: bool, contest: Contest
+    ) -> None:
+        self._train = train
+        self._folds = folds
+        self._is_tested = is_tested
+        self._contest = contest
+        self.n_screening_folds = _screening_folds(train, len(folds))
+        self.failures: dict[Candidate, str] = {}
+
+    def screen(self, candidate: Candidate) -> Tuned:
+        folds = [
+            (rows, self._train.sample(_MOST_SCREENING_ROWS, valid))
+            for rows, valid in self._folds[: self.n_screening_folds]
+        ]
+        limit = candidate.max_rows
+        if candidate.pilot_rows and not self._is_tested:
+            limit = candidate.pilot_rows
+        executor = self._contest.executor
+        result = cross_validate(candidate, self._train, folds, limit, executor, with_seen=True)
+        return tune(result, self._contest.objective)
+
+    def finish(self, tuned: Tuned) -> OutOfFold:
+        pilot = tuned.result
+        candidate = tuned.candidate
+        if not self._is_tested:
             candidate = replace(candidate.narrowed(tuned.setting), family=candidate.family)
         parts = []
-        if is_reused:
+        folds = self._folds
+        if self._still_counts(pilot):
             kept = [_place(pilot.candidate.settings, own) for own in candidate.settings]
             parts.append(replace(pilot, raw=pilot.raw[kept], seconds=0.0))
-        if rest := folds[count:] if is_reused else folds:
-            parts.append(cross_validate(candidate, train, rest, candidate.max_rows, executor))
+            folds = folds[self.n_screening_folds :]
+        if folds:
+            executor = self._contest.executor
+            parts.append(
+                cross_validate(candidate, self._train, folds, candidate.max_rows, executor)
+            )
         rows = np.concatenate([part.rows for part in parts])
         raw = np.concatenate([part.raw for part in parts], axis=1)
         if np.isnan(raw).any(axis=(1, 2)).all():
             raise FitFailed("no setting could be fitted in every fold")
-        return OutOfFold(
-            candidate, train, rows, raw, parts[-1].seconds, parts[-1].note, pilot=pilot
-        )
+        last = parts[-1]
+        return OutOfFold(candidate, self._train, rows, raw, last.seconds, last.note, pilot=pilot)
 
-    def run(title: str, step: Callable[[Any], Result], entrants: Sequence[Any]) -> list[Result]:
-        def attempt(entrant: Any) -> list[Result]:
+    def _still_counts(self, pilot: OutOfFold) -> bool:
+        """Say whether screening used whole folds and the same learner, so need not be repeated."""
+        n_rows = sum(len(valid) for _, valid in self._folds[: self.n_screening_folds])
+        is_whole = len(pilot.rows) == n_rows and not pilot.note
+        return is_whole and (self._is_tested or pilot.candidate.refine is None)
+
+    def run(
+        self, title: str, step: Callable[[Entrant], Result], entrants: Sequence[Entrant]
+    ) -> list[Result]:
+        progress = self._contest.progress
+
+        def attempt(entrant: Entrant) -> Result | None:
             try:
-                return [step(entrant)]
+                return step(entrant)
             except FitFailed as reason:
-                failures[getattr(entrant, "candidate", entrant)] = str(reason)
-                return []
+                candidate = entrant.candidate if isinstance(entrant, Tuned) else entrant
+                self.failures[candidate] = str(reason)
+                return None
             finally:
                 progress.advance()
 
         progress.stage(f"{title} {counted(len(entrants), 'model')}", len(entrants))
         # The slowest families come last, and should start first. A cluster has its own workers.
-        done = thread_map(attempt, entrants[::-1], None if executor is None else 1)
-        return list(chain.from_iterable(done[::-1]))
-
-    screened = run("Screening", screen, candidates)
-    going_on = _going_on(screened, objective, plan, is_tested)
-    if not all(plan.may_choose(tuned.candidate) for tuned in going_on):
-        offers = (t.candidate.stand_ins(t.setting) for t in screened if t.candidate.stand_ins)
-        if stand_ins := list(chain.from_iterable(offers)):
-            screened += run("Screening", screen, stand_ins)
-            # Only Tenfold's own families are here, and ties go to the first of them.
-            screened.sort(key=lambda tuned: list(FAMILIES).index(tuned.candidate.family))
-        allowed = [tuned for tuned in screened if plan.may_choose(tuned.candidate)]
-        going_on = _going_on(allowed, objective, plan, is_tested)
-    return Race(run("Cross-validating", finish, going_on), screened, failures, count)
+        n_jobs = None if self._contest.executor is None else 1
+        results = thread_map(attempt, entrants[::-1], n_jobs)
+        return [result for result in results[::-1] if result is not None]
 
 
 def _place(settings: Sequence[Setting], wanted: Setting) -> int:
@@ -134,45 +174,56 @@ def _place(settings: Sequence[Setting], wanted: Setting) -> int:
 
 
 def _screening_folds(train: Dataset, n_folds: int) -> int:
-    # Evidence about a rare class comes from its rows, however many the others are.
-    evidence = (
-        min(len(train), 10 * np.bincount(train.y).min()) if train.n_classes == 2 else len(train)
-    )
-    evidence = max(evidence / (2 if train.time else 1), 1)
-    return math.ceil(n_folds * min(_SCREENING_ROWS / evidence, _SCREENING_SHARE))
+    evidence: float = len(train)
+    if train.n_classes == 2:
+        evidence = min(evidence, _WORTH_OF_A_RARE_ROW * np.bincount(train.y).min())
+    if train.time:
+        # Forward folds validate on only about half of the rows.
+        evidence /= 2
+    return math.ceil(n_folds * min(_SCREENING_ROWS / max(evidence, 1), _SCREENING_SHARE))
 
 
-def _going_on(
-    screened: list[Tuned], objective: Objective, plan: Plan, is_tested: bool
-) -> list[Tuned]:
+def _going_on(screened: list[Tuned], contest: Contest, is_tested: bool) -> list[Tuned]:
     """Keep those that could win or help the blend, and the best of each family asked for."""
     if not screened:
         return []
+    objective = contest.objective
+    plan = contest.plan
     singles = [alone(tuned, objective) for tuned in screened]
-    leader = min(
-        singles, key=lambda single: np.average(single.losses, weights=single.held_out.weights)
-    )
-    behind = {}
-    for single in singles:
-        lead, error = leader.lead_over(single)
-        # A pilot that is going to be refined will gain a little.
-        headroom = 0.02 * leader.losses.mean() if single.members[0].candidate.refine else 0.0
-        behind[single.members[0]] = (lead - headroom, error)
-    ranked = sorted(behind, key=lambda tuned: behind[tuned][0])
-    rivals = [t for t in ranked if behind[t][0] <= (2 if is_tested else 1) * behind[t][1]]
-    # Variants of one slow learner are close by nature, and go on together only if the blend gains.
-    twins = [tuned for tuned in rivals if tuned.candidate.refine][1:]
-    kept = set(rivals if is_tested else [t for t in rivals if t not in twins][:_MOST_RIVALS])
+    deficits = _deficits(singles)
+    kept = set(_rivals(deficits, is_tested))
     # The metric has the last word, and need not agree with the error.
-    sign = objective.metric.sign
-    kept.add(
-        max(singles, key=lambda single: np.nan_to_num(sign * single.score, nan=-np.inf)).members[0]
-    )
+    merits = np.array([objective.metric.sign * single.score for single in singles])
+    kept.add(screened[np.nan_to_num(merits, nan=-np.inf).argmax()])
     if plan.blends:
         kept |= _helpers(screened, objective, is_tested)
     if not plan.is_open or plan.prefer == "simple" or plan.effort == "thorough":
-        kept |= set({tuned.candidate.family: tuned for tuned in ranked[::-1]}.values())
+        best_of_family = {tuned.candidate.family: tuned for tuned in reversed(deficits)}
+        kept.update(best_of_family.values())
     return [tuned for tuned in screened if tuned in kept]
+
+
+def _deficits(singles: Sequence[Blend]) -> dict[Tuned, tuple[float, float]]:
+    """Return how far each one's error is behind the least, with a standard error; best first."""
+    leader = min(singles, key=lambda own: np.average(own.losses, weights=own.held_out.weights))
+    deficits = {}
+    for single in singles:
+        (tuned,) = single.members
+        deficit, error = leader.lead_over(single)
+        if tuned.candidate.refine:
+            deficit -= _GAIN_FROM_REFINING * leader.losses.mean()
+        deficits[tuned] = (deficit, error)
+    return dict(sorted(deficits.items(), key=lambda pair: pair[1][0]))
+
+
+def _rivals(deficits: Mapping[Tuned, tuple[float, float]], is_tested: bool) -> list[Tuned]:
+    """Return those within a standard error of the leader, or two where every row is tested."""
+    if is_tested:
+        return [tuned for tuned, (deficit, error) in deficits.items() if deficit <= 2 * error]
+    rivals = [tuned for tuned, (deficit, error) in deficits.items() if deficit <= error]
+    # Variants of one slow learner are close by nature, and go on together only if the blend gains.
+    twins = [tuned for tuned in rivals if tuned.candidate.refine][1:]
+    return [tuned for tuned in rivals if tuned not in twins][:_MOST_RIVALS]
 
 
 def _helpers(screened: list[Tuned], objective: Objective, is_tested: bool) -> set[Tuned]:
@@ -180,11 +231,19 @@ def _helpers(screened: list[Tuned], objective: Objective, is_tested: bool) -> se
     mix = weigh(screened, objective)
     for member in mix.members[:0:-1]:
         candidate = member.candidate
-        if (candidate.max_rows or candidate.refine) and member in mix.members and mix.members[1:]:
-            without = weigh([own for own in mix.members if own is not member], objective)
-            has_twin = candidate.refine and any(own.candidate.refine for own in without.members)
-            least = 0.0 if is_tested else _WORTH_A_TWIN if has_twin else _WORTH_THE_TIME
-            mix = mix if mix.lead_over(without)[0] > least * mix.losses.mean() else without
+        is_slow = candidate.max_rows or candidate.refine
+        if not (is_slow and member in mix.members and len(mix.members) > 1):
+            continue
+        without = weigh([own for own in mix.members if own is not member], objective)
+        if is_tested:
+            least_gain = 0.0
+        elif candidate.refine and any(own.candidate.refine for own in without.members):
+            least_gain = _WORTH_A_TWIN
+        else:
+            least_gain = _WORTH_THE_TIME
+        gain, _ = mix.lead_over(without)
+        if not gain > least_gain * mix.losses.mean():
+            mix = without
     return {
         own for own, share in zip(mix.members, mix.weights, strict=True) if share >= _LEAST_WEIGHT
     }

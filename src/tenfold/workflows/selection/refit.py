@@ -37,7 +37,8 @@ def refit(chosen: Blend, dataset: Dataset, *, is_final: bool = False) -> Model:
 
     A model that `is_final` is tested or saved, and gets its candidates' `final` parameters.
     """
-    features, objective = dataset.features, chosen.objective
+    features = dataset.features
+    objective = chosen.objective
     pairs = zip(chosen.members, chosen.weights, strict=True)
     members = thread_map(lambda pair: _member(*pair, dataset, is_final), pairs)
     predictor = Supervised(
@@ -55,7 +56,8 @@ def refit(chosen: Blend, dataset: Dataset, *, is_final: bool = False) -> Model:
 
 
 def _member(tuned: Tuned, weight: float, dataset: Dataset, is_final: bool) -> Member:
-    candidate, finish = tuned.candidate, tuned.finish
+    candidate = tuned.candidate
+    finish = tuned.finish
     fitted = fit_pipeline(
         candidate, {**tuned.setting, **(candidate.final if is_final else {})}, dataset
     )
@@ -78,7 +80,8 @@ def _member(tuned: Tuned, weight: float, dataset: Dataset, is_final: bool) -> Me
 def _form_of(foreign: Foreign, rows: Floats) -> Form:
     """A user's candidate may be one of our estimators, and can then be saved like any other."""
     with suppress(AttributeError, TypeError):
-        form, expected = foreign.estimator.fitted_form(), foreign.apply(rows)
+        form = foreign.estimator.fitted_form()
+        expected = foreign.apply(rows)
         if form.apply(rows).shape == expected.shape and np.allclose(form.apply(rows), expected):
             return form
     return foreign

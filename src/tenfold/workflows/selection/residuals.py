@@ -9,7 +9,8 @@ from tenfold.inference.intervals import USUAL_LEVEL, Intervals
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.workflows.selection.domain import Domain
 
-_ROWS_PER_BAND, _BEYOND = 100, 3.0
+_ROWS_PER_BAND = 100
+_BEYOND = 3.0
 _TAIL = np.array([0.0005, 0.001, 0.0025, 0.005])
 _SHARES = np.r_[_TAIL, np.linspace(0.01, 0.99, 197), 1 - _TAIL[::-1]]
 
@@ -35,14 +36,16 @@ def fit_intervals(
     Lei, G'Sell, Rinaldo, Tibshirani and Wasserman (2018), Distribution-free predictive inference
     for regression, 5.2.
     """
-    residuals, weights = y - predictions, np.ones(len(y)) if weights is None else weights
+    residuals = y - predictions
+    weights = np.ones(len(y)) if weights is None else weights
     totals = weights if copies is None else np.bincount(copies, weights)
     # Kish's effective number of rows, which unequal weights make smaller.
     n_rows = float(totals.sum() ** 2 / np.square(totals).sum())
     n_bands = int(np.clip(len(y) // _ROWS_PER_BAND, 1, 12))
     if is_series:
         residuals = np.r_[residuals, -residuals]
-        predictions, weights = np.tile(predictions, 2), np.tile(weights, 2)
+        predictions = np.tile(predictions, 2)
+        weights = np.tile(weights, 2)
     edges = np.quantile(predictions, np.linspace(0, 1, n_bands + 1)[1:-1])
     band = np.unique(np.searchsorted(edges, predictions), return_inverse=True)[1]
     centres, below, above = (
@@ -50,13 +53,15 @@ def fit_intervals(
         for values in (predictions, np.maximum(-residuals, 0), np.maximum(residuals, 0))
     )
     least = 0.02 * (below + above) + 1e-3 * np.abs(residuals).mean() + 1e-300
-    below, above = np.maximum(below, least), np.maximum(above, least)
+    below = np.maximum(below, least)
+    above = np.maximum(above, least)
     if len(centres) > 2 and centres[0] > 0:
         # Errors that grow with the prediction go on growing beyond the last band.
         slope = np.polyfit(np.log(centres / centres[0]), np.log(below + above), 1)[0]
         growth = _BEYOND ** np.clip(slope, 0, 1)
         centres = np.r_[centres, _BEYOND * centres[-1]]
-        below, above = np.r_[below, growth * below[-1]], np.r_[above, growth * above[-1]]
+        below = np.r_[below, growth * below[-1]]
+        above = np.r_[above, growth * above[-1]]
     sizes = np.where(residuals < 0, *(np.interp(predictions, centres, x) for x in (below, above)))
     order = np.argsort(residuals / sizes)
     # These ranks leave room for the new row itself, as conformal prediction does.

@@ -17,6 +17,10 @@ from tenfold.workflows.unsupervised.space import RowSpace
 
 _STARTS = 3
 _ROUNDS_TO_JUDGE = 2
+# Chance varies more among fewer rows than this, and they are quick, so they get twice the tables.
+_FEW_ROWS = 500
+# Clusters of texts are real if they explain this many times what they do by chance.
+_MORE_EXPLAINED = 1.2
 _SHAPES: tuple[Outline, ...] = ("box", "box", "blob", "blob", "blob")
 
 
@@ -36,7 +40,8 @@ def silhouettes(distances: Floats, labels: Ints) -> Floats:
     analysis.
     """
     _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-    totals, rows = np.eye(len(sizes))[labels].T @ distances, np.arange(len(labels))
+    totals = np.eye(len(sizes))[labels].T @ distances
+    rows = np.arange(len(labels))
     with np.errstate(invalid="ignore", divide="ignore"):
         own = totals[labels, rows] / (sizes[labels] - 1)
         totals[labels, rows] = np.inf
@@ -53,7 +58,8 @@ def _best_start(points: Matrix, k: int, seed: int) -> KMeans:
 
 def _try(points: Matrix, counts: Sequence[int], seed: int) -> Floats:
     """Return the share of the spread left, and the mean silhouette, for each number of clusters."""
-    distances, spread = distances_between(points), total_spread(points) or 1.0
+    distances = distances_between(points)
+    spread = total_spread(points) or 1.0
     models = [_best_start(points, k, seed) for k in counts]
     widths = [silhouettes(distances, model.labels_).mean() for model in models]
     return np.array([[model.inertia_ / spread for model in models], widths])
@@ -71,8 +77,7 @@ def try_counts(
 ) -> list[CountTrial]:
     """Cluster the rows, and tables like them that have no clusters, for each count."""
     n_rows = points.shape[0]
-    # Chance varies more among few rows, and few rows are quick.
-    shapes = _SHAPES * (2 if n_rows < 500 else 1)
+    shapes = _SHAPES * (2 if n_rows < _FEW_ROWS else 1)
     progress.stage("Trying numbers of clusters", 1 + len(shapes))
     references = References(points, space)
 
@@ -84,8 +89,10 @@ def try_counts(
         return results
 
     own, *others = thread_map(run, range(1 + len(shapes)))
-    (left, widths), (left_drawn, drawn) = own, np.swapaxes(others, 0, 1)
-    by_chance, left_by_chance = drawn.max(axis=0), left_drawn.min(axis=0)
+    (left, widths) = own
+    (left_drawn, drawn) = np.swapaxes(others, 0, 1)
+    by_chance = drawn.max(axis=0)
+    left_by_chance = left_drawn.min(axis=0)
     scatter = np.median(drawn[np.array(shapes) == "blob"].std(axis=0, ddof=1))
     # The best of a few references is itself uncertain, and many counts get a try at beating it.
     room = np.minimum(np.abs(by_chance), 1 - by_chance)
@@ -93,7 +100,7 @@ def try_counts(
     real = (widths > by_chance + margins) & (left < left_by_chance)
     if space.n_words:
         # Most texts share no word, so silhouettes are near 0 even where the topics are plain.
-        real |= (widths > by_chance) & (1 - left > 1.2 * (1 - left_by_chance))
+        real |= (widths > by_chance) & (1 - left > _MORE_EXPLAINED * (1 - left_by_chance))
     columns = (left, widths, by_chance, real)
     return [CountTrial(*row) for row in zip(counts, *(c.tolist() for c in columns), strict=True)]
 

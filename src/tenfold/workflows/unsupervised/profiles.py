@@ -45,9 +45,11 @@ def _number_traits(
 ) -> Iterator[Trait | None]:
     values = column.values(cells)
     present = np.isfinite(values)
-    values, labels = values[present], labels[present]
+    values = values[present]
+    labels = labels[present]
     mean = values.mean() if len(values) else 0.0
-    gaps, sizes = values - mean, np.bincount(labels, minlength=k)
+    gaps = values - mean
+    sizes = np.bincount(labels, minlength=k)
     unit = np.abs(gaps).max(initial=0) or 1.0
     spread = unit * np.sqrt(((gaps / unit) ** 2).sum() / max(len(gaps), 1))
     for size, total in zip(sizes, np.bincount(labels, gaps, k), strict=True):
@@ -84,7 +86,8 @@ def _commoner_level(
     if not (shares > overall).any():
         return None
     best = int(np.argmax(shares - overall))
-    here, usual = float(shares[best]), float(overall[best])
+    here = float(shares[best])
+    usual = float(overall[best])
     return Trait(
         name, levels[best], here, usual, (here - usual) / (usual * (1 - usual)) ** 0.5, used
     )
@@ -120,7 +123,8 @@ def words_by_cluster(
     space: RowSpace, centres: Floats, sizes: Ints, limit: int = 10
 ) -> list[list[str]]:
     """Return the words whose weight in each cluster most exceeds their weight overall."""
-    words, weights = space.words, centres[:, space.first_word :]
+    words = space.words
+    weights = centres[:, space.first_word :]
     excess = weights - sizes @ weights / sizes.sum()
     return [
         [words[place] for place in np.argsort(-row, kind="stable")[:limit] if row[place] > 0.002]
@@ -137,7 +141,7 @@ def typical_rows(
     telling = [trait.column for trait in traits if trait.used]
     chosen = set(list(dict.fromkeys([*texts[:2], *telling, *source.used]))[:7])
     names = [name for name in source.used if name in chosen]
-    shown = list(dict.fromkeys([*source.copied, *names]))
+    shown = list(dict.fromkeys([*source.roles.copy, *names]))
     nearest = members[np.argsort(distances, kind="stable")[:100]]
     different: dict[tuple[str, ...], int] = {}
     for row, cells in zip(nearest, spelled_rows(table, nearest, names), strict=True):
@@ -158,11 +162,13 @@ def check_breakdown(column: pl.Series) -> None:
 
 
 def breakdown(source: InputTable, name: str, labels: Ints, k: int) -> Breakdown:
-    column, described = source.table.frame[name], source.table.columns[name]
+    column = source.table.frame[name]
+    described = source.table.columns[name]
     summaries: list[dict[str, float | str]]
     if has_levels := column.dtype == pl.Enum:
         levels, codes, table = _level_counts(column, labels, k)
-        totals, explained = table.sum(axis=0), uncertainty_removed(labels, codes)
+        totals = table.sum(axis=0)
+        explained = uncertainty_removed(labels, codes)
         summaries = [
             {levels[i]: float(counts[i] / counts.sum()) for i in np.flatnonzero(totals)}
             for counts in (*table, totals)
@@ -170,7 +176,8 @@ def breakdown(source: InputTable, name: str, labels: Ints, k: int) -> Breakdown:
     else:
         assert isinstance(described, Amount)
         present = column.is_not_null().to_numpy()
-        values, labels = described.numbers(column)[present], labels[present]
+        values = described.numbers(column)[present]
+        labels = labels[present]
         explained = variance_removed(labels, values)
         summaries = [
             {

@@ -51,7 +51,8 @@ def dealt_folds(classes: Ints, count: int, seed: int) -> list[tuple[Ints, Ints]]
 def _guesses(texts: pl.Series, classes: Ints, seed: int) -> Ints:
     """Return the class that each text suggests to a model of the other rows' words."""
     # Folds of equal class shares keep a guess from revealing what its fold lacks.
-    guesses, folds = np.zeros_like(classes), dealt_folds(classes, 5, seed)
+    guesses = np.zeros_like(classes)
+    folds = dealt_folds(classes, 5, seed)
     try:
         counts = CountVectorizer().fit_transform(texts.fill_null("").to_list())
         answers = predict_folds(MultinomialNB(), [{}], counts, classes, folds, ["predict"])
@@ -75,7 +76,8 @@ def uncertainty_removed(groups: Ints, classes: Ints) -> float:
     0.0
     """
     table = _table(groups, classes) / len(groups)
-    by_group, by_class = table.sum(axis=1), table.sum(axis=0)
+    by_group = table.sum(axis=1)
+    by_class = table.sum(axis=0)
     entropy = entr(by_class).sum()
     shared = entropy + entr(by_group).sum() - entr(table).sum()
     freedom = (np.count_nonzero(by_group) - 1) * (np.count_nonzero(by_class) - 1)
@@ -87,7 +89,8 @@ def uncertainty_removed(groups: Ints, classes: Ints) -> float:
 
 def variance_removed(groups: Ints, values: Floats) -> float:
     """Return the adjusted R² of predicting each value by the mean of its group."""
-    gaps, sizes = values - values.mean(), np.bincount(groups)
+    gaps = values - values.mean()
+    sizes = np.bincount(groups)
     n_groups = np.count_nonzero(sizes)
     if values.min() == values.max() or n_groups == len(values):
         return 0.0
@@ -117,7 +120,8 @@ def _rows_of(column: pl.Series, limit: int) -> dict[str, Ints]:
 
 class _Ranker:
     def __init__(self, target: pl.Series, seed: int) -> None:
-        self._values, self._seed = as_numbers(target), seed
+        self._values = as_numbers(target)
+        self._seed = seed
         self._is_number = target.dtype.is_float()
         self._classes = _ranges(self._values, 5) if self._is_number else self._values.astype(int)
         self._labels = {} if self._is_number else _commonest_levels(target, _MOST_GROUPS)
@@ -154,7 +158,8 @@ class _Ranker:
         return shares
 
     def _category(self, column: pl.Series) -> TargetRelation:
-        strength, rows_of = self._strength(_levels(column)), _rows_of(column, _MOST_SHOWN)
+        strength = self._strength(_levels(column))
+        rows_of = _rows_of(column, _MOST_SHOWN)
         if not self._is_number:
             return TargetRelation(column.name, strength, {}, self._shares(column, rows_of), {})
         rows_of["(missing)"] = column.is_null().arg_true().to_numpy()

@@ -57,7 +57,8 @@ def _spread(values: Floats) -> Floats:
 class References:
     def __init__(self, points: Matrix, space: RowSpace) -> None:
         plain = dense(points[:, : space.first_word])
-        numbers, self._count = plain[:, : space.n_numbers], len(plain)
+        numbers = plain[:, : space.n_numbers]
+        self._count = len(plain)
         sources = space.sources[space.n_numbers : space.first_word]
         starts = 1 + np.flatnonzero(sources[1:] != sources[:-1])
         self._categories = np.hsplit(plain[:, space.n_numbers :], starts)

@@ -1,6 +1,7 @@
 """How columns go together, and which columns and rows repeat others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,15 @@ MOST_PAIRS = 200
 _BLOCK_CELLS = 2**22
 # With fewer rows in common, a strong correlation is too easily chance.
 _FEWEST_SHARED = 10
+# Columns with more levels, or fewer rows in each, determine each other by chance.
 _MOST_LEVELS = 300
+_ROWS_IN_A_LEVEL = 5
+# A pair is compared in all rows only if it matches this often in a sample.
+_SAMPLE_ROWS = 3_000
+_LIKELY = 0.9
+# These keep the pairs of a wide table from growing with the square of its columns.
+_NEIGHBOURS = 11
+_MOST_VARIED = 100
 
 
 def correlate(frame: pl.DataFrame, summaries: Mapping[str, NumberSummary]) -> tuple[Floats, Floats]:
@@ -32,7 +41,8 @@ def correlate(frame: pl.DataFrame, summaries: Mapping[str, NumberSummary]) -> tu
         scores /= spreads[:, None]
         absent = ~np.isfinite(scores[gappy])
         scores[gappy] = np.where(absent, 0, scores[gappy])
-        gaps, squares = absent.astype(float).T, scores * scores
+        gaps = absent.astype(float).T
+        squares = scores * scores
         lost = [scores @ gaps, squares @ gaps, gaps.T @ gaps]
         return [scores @ scores.T, squares.sum(axis=1), *lost]
 
@@ -50,7 +60,8 @@ def correlate(frame: pl.DataFrame, summaries: Mapping[str, NumberSummary]) -> tu
     present = np.array([summary.count for summary in summaries.values()], dtype=float)
     counts = present[:, None] + present - frame.height
     counts[np.ix_(gappy, gappy)] += both_absent
-    sums, variation = np.zeros((width, width)), np.repeat(squares[:, None], width, axis=1)
+    sums = np.zeros((width, width))
+    variation = np.repeat(squares[:, None], width, axis=1)
     with np.errstate(all="ignore"):
         sums[:, gappy] = -sums_lost
         variation[:, gappy] -= squares_lost + sums_lost**2 / counts[:, gappy]
@@ -93,32 +104,35 @@ def _mutual_match(first: Ints, second: Ints) -> float:
 
 def _matching_columns(frame: pl.DataFrame, distinct: Mapping[str, int]) -> list[NearDuplicate]:
     """Find categories, texts and dates that repeat another column, perhaps under other names."""
-    most = min(_MOST_LEVELS, frame.height // 5)
-    rows = draw_rows(frame.height, 3000, seed=0)
-    sample = {name: frame[name].gather(rows) for name in distinct}
-    codes = {name: _codes(sample[name]) for name in distinct if distinct[name] <= most}
+    sample = frame[draw_rows(frame.height, _SAMPLE_ROWS, seed=0)]
+    most = min(_MOST_LEVELS, frame.height // _ROWS_IN_A_LEVEL)
+    coarse = [name for name in distinct if distinct[name] <= most]
+    varied = [n for n in distinct if distinct[n] > most and not frame[n].dtype.is_float()]
+    return [*_renamed(frame, sample, coarse), *_equal(frame, sample, varied[:_MOST_VARIED])]
+
+
+def _renamed(
+    frame: pl.DataFrame, sample: pl.DataFrame, names: list[str]
+) -> Iterator[NearDuplicate]:
+    codes = {name: _codes(sample[name]) for name in names}
     # Twins are alike in how common their commonest value is, so only neighbours are compared.
-    names = sorted(codes, key=lambda name: np.bincount(codes[name]).max())
-    twins = []
-    for place, first in enumerate(names):
-        for second in names[place + 1 : place + 12]:
-            a, b = frame[first], frame[second]
-            if (a.dtype.is_float() and b.dtype.is_float()) or (
-                _mutual_match(codes[first], codes[second]) < 0.9
-            ):
+    names = sorted(names, key=lambda name: np.bincount(codes[name]).max())
+    for place, first in enumerate(names, 1):
+        for second in names[place : place + _NEIGHBOURS]:
+            are_numbers = frame[first].dtype.is_float() and frame[second].dtype.is_float()
+            if are_numbers or _mutual_match(codes[first], codes[second]) < _LIKELY:
                 continue
-            if (match := _mutual_match(_codes(a), _codes(b))) >= NEARLY:
+            if (match := _mutual_match(_codes(frame[first]), _codes(frame[second]))) >= NEARLY:
                 how = f"each {'' if match == 1 else 'nearly '}determines the other"
                 left, right = sorted([first, second], key=frame.columns.index)
-                twins.append(NearDuplicate(left, right, how))
-    varied = [name for name in distinct if name not in codes and not sample[name].dtype.is_float()]
-    for place, first in enumerate(varied[:100]):
-        for second in varied[place + 1 : 100]:
-            if _equal_share(sample[first], sample[second]) > 0.9 and (
-                (share := _equal_share(frame[first], frame[second])) >= NEARLY
-            ):
-                twins.append(NearDuplicate(first, second, f"equal in {share:.1%} of rows"))
-    return twins
+                yield NearDuplicate(left, right, how)
+
+
+def _equal(frame: pl.DataFrame, sample: pl.DataFrame, names: list[str]) -> Iterator[NearDuplicate]:
+    for first, second in combinations(names, 2):
+        is_likely = _equal_share(sample[first], sample[second]) > _LIKELY
+        if is_likely and (share := _equal_share(frame[first], frame[second])) >= NEARLY:
+            yield NearDuplicate(first, second, f"equal in {share:.1%} of rows")
 
 
 def _equal_share(first: pl.Series, second: pl.Series) -> float:

@@ -35,7 +35,8 @@ class _Components(BaseEstimator):
     """All components get one unit, so that a penalty does not depend on the columns' own."""
 
     def __init__(self, fit_space: Callable[[pl.DataFrame], RowSpace], count: int) -> None:
-        self.fit_space, self.count = fit_space, count
+        self.fit_space = fit_space
+        self.count = count
 
     def fit(self, rows: pl.DataFrame, y: Any = None) -> Self:
         self.space_ = self.fit_space(rows)
@@ -64,7 +65,8 @@ def score_curve(
     y: Array = as_numbers(column.gather(chosen))
     if not is_number:
         y = np.unique(y, return_inverse=True)[1]
-    counts, found = _counts(min(available, max(kept, 50), len(y) * 3 // 4), kept), []
+    counts = _counts(min(available, max(kept, 50), len(y) * 3 // 4), kept)
+    found = []
     if len(y) >= FEWEST_ROWS and y.min() < y.max():
         source.log.progress.stage("Scoring the components", 1)
         learner, score = (
@@ -91,7 +93,8 @@ def score_curve(
         )
         source.log.add([Finding("no_score_curve", message, (target,))])
         return None
-    means, errors = scores.mean(axis=0), scores.std(axis=0, ddof=1) / np.sqrt(len(scores))
+    means = scores.mean(axis=0)
+    errors = scores.std(axis=0, ddof=1) / np.sqrt(len(scores))
     return ScoreCurve(
         metric="r2" if is_number else "accuracy",
         counts=counts,

@@ -42,7 +42,7 @@ def shared_inputs(source: InputTable, seed: int) -> tuple[pl.DataFrame, list[Col
     rows, columns = source.inputs()
     people = copy_sets(rows, pl.zeros(rows.height, eager=True), seed)
     for place, column in enumerate(columns):
-        if column.name not in source.spelled_out:
+        if column.name not in source.roles.ordered:
             columns[place] = with_shared_levels(column, rows[column.name], people)
     return rows, columns, people
 

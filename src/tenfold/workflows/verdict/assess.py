@@ -23,7 +23,8 @@ from tenfold.workflows.selection.objective import Objective
 
 # Folds share their training rows, so their errors vary together and an interval must be wider.
 # They vary most where two classes are barely told apart, since every fold finds the same accident.
-_SHARED_FOLDS, _SHARED_ACCIDENTS = 1.2, 1.6
+_SHARED_FOLDS = 1.2
+_SHARED_ACCIDENTS = 1.6
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,9 @@ def predict_by_folds(selection: Selection, folds: Sequence[Fold]) -> Predicted:
     Tsamardinos, Greasidou and Borboudakis (2018), Bootstrapping the out-of-sample predictions for
     efficient and accurate cross-validation, which resamples the choice where this leaves folds out.
     """
-    results, objective, plan = selection.race.finishers, selection.winner.objective, selection.plan
+    results = selection.race.finishers
+    objective = selection.winner.objective
+    plan = selection.plan
 
     def answer(fold: Fold) -> Predicted:
         is_own = np.isin(results[0].rows, fold[1])
@@ -94,7 +97,8 @@ def predict_by_folds(selection: Selection, folds: Sequence[Fold]) -> Predicted:
 def estimates_of(
     predicted: Predicted, objective: Objective, metrics: Iterable[Metric]
 ) -> dict[str, Estimate]:
-    dataset, rows = predicted.dataset, predicted.rows
+    dataset = predicted.dataset
+    rows = predicted.rows
     estimate = partial(
         estimate_scores,
         dataset.y[rows],
@@ -114,8 +118,12 @@ def estimates_of(
 
 
 def assess(predicted: Predicted, objective: Objective, threshold: float | None) -> Assessment:
-    dataset, rows, metric = predicted.dataset, predicted.rows, objective.metric
-    truth, weights, units = dataset.y[rows], dataset.weights_of(rows), dataset.units[rows]
+    dataset = predicted.dataset
+    rows = predicted.rows
+    metric = objective.metric
+    truth = dataset.y[rows]
+    weights = dataset.weights_of(rows)
+    units = dataset.units[rows]
     probabilities = predicted.answers if dataset.n_classes else None
     estimates = estimates_of(predicted, objective, [*reported_metrics(dataset.n_classes), metric])
     name = metric.name
@@ -126,7 +134,8 @@ def assess(predicted: Predicted, objective: Objective, threshold: float | None) 
         low, high = predicted.bounds.T
         coverage = float(np.average((low <= truth) & (truth <= high), weights=weights))
     if costs := objective.costs:
-        is_case, acts = truth == objective.positive, predicted.predictions == objective.positive
+        is_case = truth == objective.positive
+        acts = predicted.predictions == objective.positive
         by_rule = (
             np.average(costs.of(is_case, rule), weights=weights) for rule in (acts, True, False)
         )

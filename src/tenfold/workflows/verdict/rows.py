@@ -12,17 +12,21 @@ from tenfold.workflows.verdict.assess import Predicted
 
 _MISTAKES_SHOWN = 10
 _DOUBTS_SHOWN = 50
-_SURE, _DOUBTFUL_ODDS = 0.9, 10
+_SURE = 0.9
+_DOUBTFUL_ODDS = 10
 
 
 def prediction_table(
     predictor: Supervised, parts: Mapping[str, Predicted], copy: Sequence[str]
 ) -> pl.DataFrame:
     """Return `row`, the copied columns, `part`, `actual`, and then the columns of `predict`."""
-    frames, labels = [], pl.Series(predictor.target.levels)
+    frames = []
+    labels = pl.Series(predictor.target.levels)
     for part, predicted in parts.items():
-        table, rows = predicted.dataset.table, predicted.rows
-        actual, outputs = pl.Series(predicted.dataset.y[rows]), predictor.outputs(predicted.answers)
+        table = predicted.dataset.table
+        rows = predicted.rows
+        actual = pl.Series(predicted.dataset.y[rows])
+        outputs = predictor.outputs(predicted.answers)
         if predicted.bounds is None:
             actual = labels.gather(actual)
             outputs = outputs.with_columns(prediction=labels.gather(predicted.predictions))
@@ -44,8 +48,10 @@ def prediction_table(
 
 def worst_mistakes(predicted: Predicted, copy: Sequence[str]) -> list[Mistake]:
     """Return the most confident wrong labels, or the largest errors."""
-    truth, guesses = predicted.dataset.y[predicted.rows], predicted.predictions
-    is_classes, wrong = predicted.bounds is None, np.flatnonzero(truth != guesses)
+    truth = predicted.dataset.y[predicted.rows]
+    guesses = predicted.predictions
+    is_classes = predicted.bounds is None
+    wrong = np.flatnonzero(truth != guesses)
     badness = (
         predicted.answers[wrong, guesses[wrong]] if is_classes else abs(guesses - truth)[wrong]
     )
@@ -60,10 +66,13 @@ def doubtful_labels(parts: Sequence[Predicted], copy: Sequence[str]) -> tuple[li
     """
     found: list[tuple[float, int, int, int]] = []
     for number, part in enumerate(parts if parts[0].dataset.n_classes else ()):
-        dataset, places = part.dataset, np.arange(len(part.rows))
-        truth, best = dataset.y[part.rows], part.answers.argmax(axis=1)
+        dataset = part.dataset
+        places = np.arange(len(part.rows))
+        truth = dataset.y[part.rows]
+        best = part.answers.argmax(axis=1)
         sizes = np.bincount(truth, dataset.weights_of(part.rows), dataset.n_classes)
-        own, other = part.answers[places, truth], part.answers[places, best]
+        own = part.answers[places, truth]
+        other = part.answers[places, best]
         is_doubtful = _DOUBTFUL_ODDS * own * sizes[best] < other * sizes[truth]
         is_doubtful &= (other >= _SURE) & (best != truth)
         found += [(own[at], number, at, best[at]) for at in np.flatnonzero(is_doubtful).tolist()]
@@ -72,16 +81,21 @@ def doubtful_labels(parts: Sequence[Predicted], copy: Sequence[str]) -> tuple[li
 
 
 def _mistake(predicted: Predicted, place: int, guess: Any, copy: Sequence[str]) -> Mistake:
-    dataset, row = predicted.dataset, int(predicted.rows[place])
-    table, target, labels = dataset.table, dataset.target, dataset.target.levels
+    dataset = predicted.dataset
+    row = int(predicted.rows[place])
+    table = dataset.table
+    target = dataset.target
+    labels = dataset.target.levels
 
     def as_typed(name: str) -> str:
         return table.cells(table.find(name))[row : row + 1].cast(pl.String).fill_null("")[0]
 
     cells = {name: as_typed(name) for name in copy}
-    number, truth = int(table.row_numbers[row]), dataset.y[row]
+    number = int(table.row_numbers[row])
+    truth = dataset.y[row]
     if labels:
         confidence = float(predicted.answers[place, guess])
         return Mistake(number, labels[truth], labels[guess], confidence, cells)
-    actual, rounded = target.spell(float(truth)), target.spell(float(f"{guess:.4g}"))
+    actual = target.spell(float(truth))
+    rounded = target.spell(float(f"{guess:.4g}"))
     return Mistake(number, actual, rounded, None, cells)

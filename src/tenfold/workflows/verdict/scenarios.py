@@ -9,7 +9,6 @@ from tenfold.results.assessment import Assessment, Scenario
 from tenfold.runtime.threads import thread_map
 from tenfold.workflows.data.copies import with_units
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.data.roles import in_time_order
 from tenfold.workflows.data.split import TEST_SHARE, Split
 from tenfold.workflows.data.splitting import Fold, latest_split, shuffled_folds
 from tenfold.workflows.selection.blend import Blend
@@ -25,10 +24,11 @@ def second_scores(
     winner: Blend, split: Split, first: Assessment
 ) -> tuple[Scenario | None, Scenario | None]:
     """Return the scores on later rows and on new groups, where those are worth telling."""
-    sign, value = winner.objective.metric.sign, first.scores[first.metric].value
+    sign = winner.objective.metric.sign
+    value = first.scores[first.metric].value
 
     def told(scenario: Scenario | None) -> Scenario | None:
-        if scenario is None or scenario.column not in split.structure.hunches:
+        if scenario is None or scenario.column not in split.structure.suspected:
             return scenario
         score = scenario.assessment.scores[first.metric]
         at_best = max(sign * score.low, sign * score.high)
@@ -43,7 +43,7 @@ def second_scores(
 def _on_later_rows(winner: Blend, split: Split) -> Scenario | None:
     if (name := split.structure.later) is None:
         return None
-    dataset = in_time_order(split.final, name)
+    dataset = split.final.in_time_order(name)
     return _scenario(name, winner, dataset, [latest_split(dataset, TEST_SHARE)])
 
 

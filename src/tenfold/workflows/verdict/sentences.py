@@ -11,10 +11,25 @@ from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.workflows.selection.blend import Blend
 
+# With fewer units than this for each row, the count of rows would overstate the evidence.
+_MOSTLY_SEPARATE = 0.8
+# 90% intervals that hold fewer rows than this, and fewer than chance explains, mislead.
+_POOR_COVERAGE = 0.8
+# In fewer rows, one makes a third of the squared error by chance.
+_FEWEST_ROWS = 30
+# A class is as good as never predicted if under this share of at least so many cases are found.
+_RARELY_FOUND = 0.2
+_FEWEST_CASES = 3
+
 
 def _baseline_message(assessment: Assessment) -> str:
-    n_rows, n_units = len(assessment.truth), assessment.n_units
-    sets = f" in {n_units:,} separate sets" if n_units and 1 < n_units < 0.8 * n_rows else ""
+    n_rows = len(assessment.truth)
+    n_units = assessment.n_units
+    sets = (
+        f" in {n_units:,} separate sets"
+        if n_units and 1 < n_units < _MOSTLY_SEPARATE * n_rows
+        else ""
+    )
     return (
         f"The model does not beat the baseline: on {counted(n_rows, 'test row')}{sets} it cannot "
         "be shown to do better than giving every row the same answer."
@@ -23,7 +38,8 @@ def _baseline_message(assessment: Assessment) -> str:
 
 def assessment_findings(assessment: Assessment) -> list[Finding]:
     n_rows = len(assessment.truth)
-    n_units, messages = assessment.n_units or n_rows, {}
+    n_units = assessment.n_units or n_rows
+    messages = {}
     if not assessment.beats_baseline:
         messages["no_better_than_baseline"] = _baseline_message(assessment)
     if n_units < min(FEWEST_UNITS, n_rows):
@@ -32,7 +48,8 @@ def assessment_findings(assessment: Assessment) -> list[Finding]:
             "rows of the same and say nothing of other groups."
         )
     coverage = assessment.coverage
-    if coverage is not None and coverage < min(0.8, 0.9 - 3 * np.sqrt(0.9 * 0.1 / n_units)):
+    by_chance = 0.9 - 3 * np.sqrt(0.9 * 0.1 / n_units)
+    if coverage is not None and coverage < min(_POOR_COVERAGE, by_chance):
         messages["poor_coverage"] = (
             "The prediction intervals are too narrow for these rows, which differ from the "
             "training rows. Do not rely on low_90 and high_90."
@@ -59,13 +76,14 @@ def _subgroup_findings(assessment: Assessment) -> Iterator[Finding]:
 
 
 def _dominant_error(assessment: Assessment) -> list[str]:
-    if assessment.labels or len(assessment.truth) < 30 or assessment.metric == "mae":
+    if assessment.labels or len(assessment.truth) < _FEWEST_ROWS or assessment.metric == "mae":
         return []
     weights = assessment.row_weights
     squares = weights * (assessment.predicted - assessment.truth) ** 2
     if not squares.max() > squares.sum() / 3:
         return []
-    worst, rmse = int(squares.argmax()), assessment.scores["rmse"]
+    worst = int(squares.argmax())
+    rmse = assessment.scores["rmse"]
     share = squares[worst] / squares.sum()
     rest = np.sqrt(np.delete(squares, worst).sum() / np.delete(weights, worst).sum())
     return [
@@ -82,7 +100,8 @@ def verdict(
     *,
     rows: str = "new rows",
 ) -> list[str]:
-    score, metric = assessment.scores[assessment.metric], metric_named(assessment.metric).title
+    score = assessment.scores[assessment.metric]
+    metric = metric_named(assessment.metric).title
     sentences = [] if assessment.beats_baseline else [_baseline_message(assessment)]
     sentences.append(
         f"On {rows}, expect {metric} {score}, against {score.rounded(score.baseline)} for "
@@ -129,7 +148,8 @@ def scenario_sentences(later: Scenario | None, new_groups: Scenario | None) -> l
         (new_groups, "whose {} has been seen", "for those with a new one"),
     ):
         if scenario is not None:
-            assessment, name = scenario.assessment, quoted(scenario.column)
+            assessment = scenario.assessment
+            name = quoted(scenario.column)
             score = (
                 f"{metric_named(assessment.metric).title} {assessment.scores[assessment.metric]}"
             )
@@ -142,14 +162,17 @@ def scenario_sentences(later: Scenario | None, new_groups: Scenario | None) -> l
 
 def unpredicted_class(assessment: Assessment, winner: Blend) -> list[Finding]:
     """Point out a class that is ranked well but hardly ever named, and what a cut would buy."""
-    chances, held_out = assessment.probabilities, winner.held_out
+    chances = assessment.probabilities
+    held_out = winner.held_out
     if chances is None or assessment.threshold is not None:
         return []
-    truth, weights = assessment.truth, assessment.weights
+    truth = assessment.truth
+    weights = assessment.weights
     by_rarity = np.argsort(np.bincount(truth, minlength=chances.shape[1]), kind="stable")
     for label in by_rarity[:-1].tolist():
         is_case = truth == label
-        if is_case.sum() < 3 or np.mean(assessment.predicted[is_case] == label) >= 0.2:
+        n_found = np.sum(assessment.predicted[is_case] == label)
+        if is_case.sum() < _FEWEST_CASES or n_found >= _RARELY_FOUND * is_case.sum():
             continue
         known = winner.answers[held_out.y == label, label]
         cut = float(f"{np.median(known):.2g}") if len(known) else 1.0

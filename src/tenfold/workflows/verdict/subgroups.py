@@ -1,9 +1,9 @@
 """Scores for each level, range or period of a column, and which of them are clearly worse."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -21,21 +21,25 @@ from tenfold.results.assessment import FEWEST_SHARED, FEWEST_UNITS, Subgroup
 from tenfold.runtime.arrays import Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
-from tenfold.tables.identifiers import identifier_reason
-from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
-from tenfold.tables.table import Cells, Table
+from tenfold.tables.table import RawTable, Table
 from tenfold.tables.typed import typed_table
 from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.identifiers import identifier_reason
 from tenfold.workflows.selection.leaderboard import is_close
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.verdict.assess import Predicted, estimates_of
 
+# A table of more levels than this is too long to read.
 _MOST_LEVELS = 200
+# Up to this many different amounts, such as months or ratings, are each a level.
 _FEW_VALUES = 12
+# With fewer rows, a subgroup's interval is too rough to test by.
 _FEWEST_COMPARED = 10
+# The chance that any of equally good subgroups is called clearly worse.
 _FALSE_ALARMS = 0.05
-_MISSING, _RARE = "(missing)", "(rare values)"
+_MISSING = "(missing)"
+_RARE = "(rare values)"
 
 
 @dataclass(frozen=True)
@@ -53,11 +57,12 @@ class Grouping:
         values = table.frame.get_column(name, default=None)
         if values is None or (values.dtype == pl.Enum and UNSEEN in values):
             # New rows come with only the model's columns and levels read.
-            alone = Cells(table.cells(name).to_frame(), table.row_numbers)
+            alone = RawTable(table.cells(name).to_frame(), table.row_numbers)
             kind = {n: how for n, how in (options.kind or {}).items() if table.find(n) == name}
             order = {n: how for n, how in (options.order or {}).items() if table.find(n) == name}
             table = typed_table(alone, replace(options, kind=kind, order=order))
-        column, values = table.columns[name], table.frame[name]
+        column = table.columns[name]
+        values = table.frame[name]
         distinct = values.drop_nulls().n_unique()
         is_amount = isinstance(column, Amount) and distinct > _FEW_VALUES
         is_binned = is_amount and not (
@@ -96,63 +101,77 @@ class Grouping:
             total.update(dict(zip(levels, counts.tolist(), strict=True)))
         return {level for level, count in total.items() if count >= FEWEST_PEOPLE}
 
+    def places(
+        self,
+        predicted: Predicted,
+        training: Sequence[Dataset],
+        copied: Sequence[str],
+        fewest_rows: int,
+    ) -> dict[str, Ints]:
+        """Return the places among the predicted rows of each level that may be named.
 
-def groupings(table: Table, names: Any, options: ReadOptions) -> list[Grouping]:
-    return [Grouping.of(table, name, options) for name in as_names(names)]
+        The others are pooled: those of too few rows, and unless the column is `copied`, those that
+        only one person holds, counting the `training` rows too.
+        """
+        dataset = predicted.dataset
+        levels, codes = self.levels_of(dataset.table.row_numbers[predicted.rows])
+        pooled = len(levels)
+        if not (self.is_binned or self.column.name in copied):
+            shared = self.shared_levels([dataset, *training])
+            is_personal = np.array([level not in shared for level in levels])
+            codes[is_personal[codes]] = pooled
+        codes[np.bincount(codes)[codes] < fewest_rows] = pooled
+        labels = [*levels, _RARE]
+        return {labels[code]: np.flatnonzero(codes == code) for code in np.unique(codes)}
 
 
 def score_subgroups(
     predicted: Predicted,
     objective: Objective,
     metric: Metric,
-    by: Sequence[Grouping],
-    is_shareable: bool,
-    training: Sequence[Dataset] = (),
-    copied: Sequence[str] = (),
+    places: Mapping[str, Mapping[str, Ints]],
 ) -> dict[str, list[Subgroup]]:
-    """Score by `metric` and the plainest others.
-
-    Unless its column is `copied`, no level is named that only one person holds, counting the
-    table's `training` rows too. Nor, in a shared report, is any level of a few rows.
-    """
-    dataset, n_classes = predicted.dataset, objective.n_classes
-    names = ("accuracy", "recall", "precision", "roc_auc") if n_classes else ("rmse", "mae", "r2")
-    others = (METRICS[name] for name in (names[:1] if n_classes > 2 else names))
-    metrics = [metric, *others]
-
-    def scored(level: str, places: Ints) -> Subgroup:
-        own, scores = predicted.take(places), {}
-        if len(places) >= FEWEST_SHARED:
-            truth = dataset.y[own.rows]
-            # Recall needs only the rows of one class.
-            usable = [m for m in metrics if m.is_defined_on(truth) or m.name == "recall"]
-            scores = {name: e.score for name, e in estimates_of(own, objective, usable).items()}
-        n_units = len(np.unique(dataset.units[own.rows]))
-        n_units = n_units if n_units >= FEWEST_UNITS else len(places)
-        weights = dataset.weights_of(own.rows)
-        weight = len(places) if weights is None else weights.sum()
-        n_units = min(n_units, TIME_BLOCKS) if dataset.time else n_units
-        return Subgroup(level, len(places), float(weight), n_units, scores)
-
-    found = {}
-    for grouping in by:
-        levels, codes = grouping.levels_of(dataset.table.row_numbers[predicted.rows])
-        if not (grouping.is_binned or grouping.column.name in copied):
-            shared = grouping.shared_levels([dataset, *training])
-            is_personal = np.array([level not in shared for level in levels])
-            codes[is_personal[codes]] = len(levels)
-        if is_shareable:
-            codes[np.bincount(codes)[codes] < FEWEST_SHARED] = len(levels)
-        found[grouping.column.name] = [
-            scored([*levels, _RARE][code], np.flatnonzero(codes == code))
-            for code in np.unique(codes)
+    """Score the rows of each column's levels by `metric` and the plainest others."""
+    if not objective.n_classes:
+        plainest = ["rmse", "mae", "r2"]
+    elif objective.n_classes == 2:
+        plainest = ["accuracy", "recall", "precision", "roc_auc"]
+    else:
+        plainest = ["accuracy"]
+    metrics = [metric, *(METRICS[name] for name in plainest)]
+    found = {
+        name: [
+            _scored(level, predicted.take(own), objective, metrics) for level, own in levels.items()
         ]
+        for name, levels in places.items()
+    }
     compared = {name: _comparable(groups, metric) for name, groups in found.items()}
     chance = _FALSE_ALARMS / max(sum(map(len, compared.values())), 1)
     return {
         name: [_judged(group, compared[name], metric, chance) for group in groups]
         for name, groups in found.items()
     }
+
+
+def _scored(
+    level: str, predicted: Predicted, objective: Objective, metrics: Sequence[Metric]
+) -> Subgroup:
+    dataset = predicted.dataset
+    rows = predicted.rows
+    scores = {}
+    if len(rows) >= FEWEST_SHARED:
+        # Recall needs only the rows of one class.
+        usable = [m for m in metrics if m.is_defined_on(dataset.y[rows]) or m.name == "recall"]
+        estimates = estimates_of(predicted, objective, usable)
+        scores = {name: estimate.score for name, estimate in estimates.items()}
+    n_units = len(np.unique(dataset.units[rows]))
+    if n_units < FEWEST_UNITS:
+        n_units = len(rows)
+    if dataset.time:
+        n_units = min(n_units, TIME_BLOCKS)
+    weights = dataset.weights_of(rows)
+    weight = len(rows) if weights is None else weights.sum()
+    return Subgroup(level, len(rows), float(weight), n_units, scores)
 
 
 def _comparable(groups: list[Subgroup], metric: Metric) -> list[Subgroup]:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_sample_weight
 
+from tenfold.base.fitting import keep_parameters
 from tenfold.base.inputs import check_choice, check_number, check_weights, encode_classes
 from tenfold.base.sweep import Method
 from tenfold.models.scoring import Regressor
@@ -87,7 +88,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
         random_state: Any = None,
         class_weight: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(locals())
 
     def _read_targets(self, y: Array, weights: Floats | None) -> tuple[Array, Floats | None]:
         check_choice("loss", self.loss, ["log_loss"])
@@ -178,7 +179,7 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
         verbose: int = 0,
         random_state: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        keep_parameters(locals())
 
     def _read_targets(self, y: Array, weights: Floats | None) -> tuple[Array, Floats | None]:
         losses = {

@@ -1,0 +1,58 @@
+"""What a trial shows: the verdict in sentences, and where the model fails."""
+
+from dataclasses import dataclass
+
+from tenfold.results.assessment import Assessment, Scenario
+from tenfold.results.finding import Finding
+from tenfold.results.study import Insights
+from tenfold.workflows.data.groups import group_title
+from tenfold.workflows.data.split import Split
+from tenfold.workflows.verdict.failures import Display, with_failures
+from tenfold.workflows.verdict.scenarios import second_scores
+from tenfold.workflows.verdict.sentences import (
+    assessment_findings,
+    scenario_sentences,
+    unpredicted_class,
+    verdict,
+)
+from tenfold.workflows.verdict.trial import Retest, Trial
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The sentences about a model, and the scores behind them."""
+
+    sentences: list[str]
+    findings: list[Finding]
+    assessment: Assessment
+    without_suspects: Assessment | None
+    later: Scenario | None
+    new_groups: Scenario | None
+
+
+def judge(trial: Trial, retest: Retest, insights: Insights, display: Display) -> Verdict:
+    split = trial.split
+    winner = trial.selection.winner
+    inputs = {column.name: column for column in split.final.columns}
+    important = [inputs[importance.column] for importance in insights.importances]
+    # Test rows from a file of their own share their numbers with training rows.
+    validated = [trial.validated] if split.refits_with_test else []
+    assessment = with_failures(
+        trial.assessment, trial.predicted, winner.objective, important, display, validated
+    )
+    later, new_groups = second_scores(winner, split, assessment)
+    advice = unpredicted_class(assessment, winner)
+    sentences = [
+        *verdict(assessment, winner.title, retest.suspects, retest.assessment, rows=_rows(split)),
+        *scenario_sentences(later, new_groups),
+        *(finding.message for finding in advice),
+    ]
+    findings = [*assessment_findings(assessment), *advice]
+    return Verdict(sentences, findings, assessment, retest.assessment, later, new_groups)
+
+
+def _rows(split: Split) -> str:
+    """Name the kind of rows that the score holds for."""
+    test = split.test or split.train
+    rows = "later rows" if test.time else "new rows"
+    return f"{rows} with a new {group_title(test.group)}" if test.group else rows
