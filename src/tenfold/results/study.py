@@ -1,5 +1,6 @@
 """What `fit` found: the split, the leaderboard, the winner and what it learned."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -52,9 +53,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Importance:
-    """How much worse the metric gets on held-out rows when one column is shuffled.
+    """How much worse the metric gets on held-out rows when `columns` are shuffled as one.
 
-    `std_error` and the 95% interval are over rows, so they tell a column from noise.
+    They are `column` and any that are closely related to it, the most telling first. `std_error`
+    and the 95% interval are over rows, so they tell a column from noise.
     """
 
     column: str
@@ -62,15 +64,39 @@ class Importance:
     std_error: float
     low: float
     high: float
+    columns: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not self.columns:
+            self.columns.append(self.column)
+
+    @property
+    def title(self) -> str:
+        return group_title(self.columns)
+
+
+def group_title(columns: Sequence[str]) -> str:
+    """Name closely related columns in a few words.
+
+    >>> group_title(["age", "experience"]), group_title(["a", "b", "c", "d"])
+    ('age and experience', 'a and 3 related columns')
+    """
+    if len(columns) <= 2:
+        return " and ".join(columns)
+    return f"{columns[0]} and {len(columns) - 1:,} related columns"
 
 
 @dataclass(frozen=True)
 class Effect:
-    """The model's mean answer when a column, or a `part` of a date, is set to each of `labels`.
+    """The model's mean answer as a column, or a `part` of a date, goes through `labels`.
 
-    `answers` has them for the target, or as probabilities of some classes. Levels have `shares`
-    of the rows. Amounts lie at `points` (a date in seconds), after which may come a last label for
-    missing values; their `shares` are of the bins between `edges`.
+    `answers` has them for the target, or as probabilities of some classes. `observed` has the
+    means of the rows that really lie there, under the same keys. Levels have `shares` of the rows.
+    Amounts lie at `points` (a date in seconds), after which may come a last label for missing
+    values; their `shares` are of the bins between `edges`.
+
+    The closely related columns in `moves_with` change along with the column. Those in `tied_to` go
+    with it more loosely and are held still, so they can part `observed` from `answers`.
     """
 
     column: str
@@ -82,6 +108,13 @@ class Effect:
     part: str = ""
     is_ordered: bool = True
     answers: dict[str, list[float]] = field(default_factory=dict)
+    observed: dict[str, list[float]] = field(default_factory=dict)
+    moves_with: list[str] = field(default_factory=list)
+    tied_to: list[str] = field(default_factory=list)
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column, *self.moves_with]
 
     @property
     def size(self) -> float:
