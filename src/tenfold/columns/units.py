@@ -138,7 +138,7 @@ def read_affixes(outline: str) -> Affixes | None:
 
 
 def _word_and_power(found: re.Match[str], symbol: str) -> tuple[str, str]:
-    """Without a currency, the m of 5m may be metres, and is kept as a unit for the column to judge."""
+    """Without a currency, the m of 5m may be metres, so it stays a unit for now."""
     word = found["unit"] or ""
     power = found["power"] or ""
     if power in LOOSE_MAGNITUDES and not (symbol or word) and (power == "m" or found["gap"]):

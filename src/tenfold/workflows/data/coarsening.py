@@ -12,7 +12,7 @@ from tenfold.workflows.data.dataset import Dataset
 
 # Values with so many rows each are codes or small counts, and name no row.
 _ROWS_TO_A_CODE = 20
-# Rounding by at most this share of a value's distance from the middle costs a model next to nothing.
+# Rounding by this share of a value's distance from the middle costs a model next to nothing.
 _FINEST_STEP = 0.05
 
 

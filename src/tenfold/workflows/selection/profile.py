@@ -111,7 +111,7 @@ class TableProfile:
 
     @property
     def has_many_classes(self) -> bool:
-        """Boosting grows a tree for each class and an SVM solves each pair, so their grids shrink."""
+        """Boosting grows a tree for each class and an SVM solves each pair, so both slow down."""
         return self.n_classes > _FEW_CLASSES
 
     @property
