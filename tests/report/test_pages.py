@@ -267,3 +267,9 @@ def test_bands_change_at_the_textbooks_limits():
     areas = [band("roc_auc", value) for value in (0.59, 0.6, 0.7, 0.89, 0.9)]
     assert kappas == ["poor", "fair", "moderate", "good", "excellent"]
     assert areas == ["no discrimination", "poor", "acceptable", "excellent", "outstanding"]
+
+
+def test_a_model_with_its_own_threshold_is_not_routed_by_the_likeliest_class():
+    rows = classified()
+    assert "Routing" in evaluation_report(evaluation_result(rows))
+    assert "Routing" not in evaluation_report(evaluation_result(replace(rows, threshold=0.09)))

@@ -126,7 +126,10 @@ class Routing:
 
 
 def routes(assessment: Assessment) -> list[Routing]:
-    if assessment.probabilities is None:
+    """A model with a threshold of its own has none: it flags rows that it is sure are no cases."""
+    if assessment.probabilities is None or assessment.threshold is not None:
+        return []
+    if not assessment.beats_baseline:
         return []
     sureness = assessment.probabilities.max(axis=1)
     weights = assessment.row_weights

@@ -5,15 +5,23 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy import special
 
 from tenfold.inference.predictors import Supervised
 from tenfold.results.assessment import Mistake
+from tenfold.runtime.arrays import Bools
 from tenfold.workflows.verdict.assess import Predicted
 
 _MISTAKES_SHOWN = 10
 _DOUBTS_SHOWN = 50
 _SURE = 0.9
 _DOUBTFUL_ODDS = 10
+# Rows are counted whose own label got no more than each of these probabilities.
+_SURPRISES = (0.1, 0.03, 0.01, 0.003, 0.001)
+# With twice the rows that the model predicts, a listed label is more likely wrong than not.
+_EXCESS = 2
+# The chance that true probabilities lead to a list all the same.
+_FALSE_ALARMS = 0.01
 
 
 def prediction_table(
@@ -62,22 +70,40 @@ def worst_mistakes(predicted: Predicted, copy: Sequence[str]) -> list[Mistake]:
 def doubtful_labels(parts: Sequence[Predicted], copy: Sequence[str]) -> tuple[list[Mistake], int]:
     """Return the first of the rows whose inputs speak clearly for another class, and their count.
 
+    Of rows that are 95% sure, one in twenty has another label and nothing wrong with it. So rows
+    are doubted only at a level of surprise that far more of them reach than the model predicts.
+    """
+    if not parts[0].dataset.n_classes:
+        return [], 0
+    found: list[tuple[float, int, int]] = []
+    expected = np.zeros(len(_SURPRISES))
+    for number, part in enumerate(parts):
+        would_doubt = _would_doubt(part)
+        chances = part.answers[would_doubt]
+        expected += [chances[chances <= level].sum() for level in _SURPRISES]
+        truth = part.dataset.y[part.rows]
+        places = np.flatnonzero(would_doubt[np.arange(len(truth)), truth])
+        found += [(part.answers[at, truth[at]], number, at) for at in places.tolist()]
+    found.sort()
+    counts = np.searchsorted([chance for chance, _, _ in found], _SURPRISES, side="right")
+    by_luck = special.pdtrc(np.maximum(counts - 1, 0), expected)
+    is_excess = (counts >= _EXCESS * expected) & (by_luck < _FALSE_ALARMS / len(_SURPRISES))
+    count = int(counts[is_excess].max(initial=0))
+    first = [(parts[number], at) for _, number, at in found[: min(count, _DOUBTS_SHOWN)]]
+    return [_mistake(part, at, part.answers[at].argmax(), copy) for part, at in first], count
+
+
+def _would_doubt(part: Predicted) -> Bools:
+    """Mark the labels that each row's inputs speak clearly against, shape (n_rows, n_classes).
+
     The odds are set against the classes' shares: a weak model doubts every row of a rare class.
     """
-    found: list[tuple[float, int, int, int]] = []
-    for number, part in enumerate(parts if parts[0].dataset.n_classes else ()):
-        dataset = part.dataset
-        places = np.arange(len(part.rows))
-        truth = dataset.y[part.rows]
-        best = part.answers.argmax(axis=1)
-        sizes = np.bincount(truth, dataset.weights_of(part.rows), dataset.n_classes)
-        own = part.answers[places, truth]
-        other = part.answers[places, best]
-        is_doubtful = _DOUBTFUL_ODDS * own * sizes[best] < other * sizes[truth]
-        is_doubtful &= (other >= _SURE) & (best != truth)
-        found += [(own[at], number, at, best[at]) for at in np.flatnonzero(is_doubtful).tolist()]
-    first = sorted(found)[:_DOUBTS_SHOWN]
-    return [_mistake(parts[n], at, best, copy) for _, n, at, best in first], len(found)
+    dataset = part.dataset
+    sizes = np.bincount(dataset.y[part.rows], dataset.weights_of(part.rows), dataset.n_classes)
+    best = part.answers.argmax(axis=1, keepdims=True)
+    sureness = part.answers.max(axis=1, keepdims=True)
+    is_against = _DOUBTFUL_ODDS * part.answers * sizes[best] < sureness * sizes
+    return is_against & (sureness >= _SURE)
 
 
 def _mistake(predicted: Predicted, place: int, guess: Any, copy: Sequence[str]) -> Mistake:

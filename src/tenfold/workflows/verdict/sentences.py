@@ -1,4 +1,4 @@
-"""The result in a few plain sentences."""
+"""The result in the statistician's terms, and the findings that follow from its scores."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +10,7 @@ from tenfold.results.finding import Finding
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.workflows.selection.blend import Blend
+from tenfold.workflows.verdict.evidence import growth_needed
 
 # With fewer units than this for each row, the count of rows would overstate the evidence.
 _MOSTLY_SEPARATE = 0.8
@@ -22,7 +23,7 @@ _RARELY_FOUND = 0.2
 _FEWEST_CASES = 3
 
 
-def _baseline_message(assessment: Assessment) -> str:
+def baseline_message(assessment: Assessment) -> str:
     n_rows = len(assessment.truth)
     n_units = assessment.n_units
     sets = (
@@ -30,9 +31,18 @@ def _baseline_message(assessment: Assessment) -> str:
         if n_units and 1 < n_units < _MOSTLY_SEPARATE * n_rows
         else ""
     )
+    tested = f"on {counted(n_rows, 'test row')}{sets}"
+    if growth_needed(assessment) is None:
+        return (
+            f"The model does not beat the baseline: {tested} it cannot be shown to do better than "
+            "giving every row the same answer."
+        )
+    if assessment.positive is not None:
+        n_cases = np.count_nonzero(assessment.truth == assessment.positive)
+        tested += f", {n_cases:,} of them {quoted(assessment.labels[assessment.positive])},"
     return (
-        f"The model does not beat the baseline: on {counted(n_rows, 'test row')}{sets} it cannot "
-        "be shown to do better than giving every row the same answer."
+        f"There are too few rows to tell whether the model works: {tested} it could be good, or "
+        "no better than the baseline of giving every row the same answer."
     )
 
 
@@ -41,7 +51,7 @@ def assessment_findings(assessment: Assessment) -> list[Finding]:
     n_units = assessment.n_units or n_rows
     messages = {}
     if not assessment.beats_baseline:
-        messages["no_better_than_baseline"] = _baseline_message(assessment)
+        messages["no_better_than_baseline"] = baseline_message(assessment)
     if n_units < min(FEWEST_UNITS, n_rows):
         messages["few_groups"] = (
             f"The test rows form only {counted(n_units, 'group')}, so the intervals hold for more "
@@ -102,7 +112,7 @@ def verdict(
 ) -> list[str]:
     score = assessment.scores[assessment.metric]
     metric = metric_named(assessment.metric).title
-    sentences = [] if assessment.beats_baseline else [_baseline_message(assessment)]
+    sentences = [] if assessment.beats_baseline else [baseline_message(assessment)]
     sentences.append(
         f"On {rows}, expect {metric} {score}, against {score.rounded(score.baseline)} for "
         f"the best constant guess. The model: {model_title}."
