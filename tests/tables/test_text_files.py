@@ -221,7 +221,7 @@ def test_python_hears_the_notices_as_warnings(save):
         (b'[{"a": 1}', "JSON"),
         (gzip.compress(b"a,b\n1,2\n" * 99)[:-9], "cut short"),
         (b"PK\x03\x04 and no more", "damaged"),
-        (b"SQLite format 3\0" + bytes(99), "is a SQLite database"),
+        (b"\0\x01\0\0Standard ACE DB" + bytes(99), "is an Access database"),
         (gzip.compress(b"X\n\0\0\0\3"), "is an R data file"),
         (b"<!DOCTYPE html><table>", "HTML"),
         (b"PAR1\0\0\0", "damaged"),

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from tenfold.runtime.errors import InputError
+from tenfold.runtime.urls import is_url
 
 
 def _reading(help_text: str, metavar: str | None = None) -> Any:
@@ -19,8 +20,20 @@ def _running(help_text: str, *names: str, **options: Any) -> Any:
     return Option(*names, help=help_text, rich_help_panel="Running", **options)
 
 
+def path_or_url(text: str) -> Path | str:
+    """Leave a URL as text, since a path would merge its slashes."""
+    return text if is_url(text) else Path(text)
+
+
+# Typer takes no union of types, so a command must allow for a URL's being text.
 Data = Annotated[
-    Path, Argument(metavar="DATA", help="CSV, Excel, Parquet, JSON or another table, also zipped.")
+    Path,
+    Argument(
+        metavar="DATA",
+        parser=path_or_url,
+        help="CSV, Excel, Parquet, JSON or another table, also zipped; a SQLite or DuckDB file; "
+        "or a database's URL.",
+    ),
 ]
 SavedModel = Annotated[
     Path, Argument(metavar="MODEL", help="A model.tenfold, or the folder that holds it.")
@@ -34,6 +47,8 @@ Copy = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Name the rows in the outputs by this column.")
 ]
 
+Table = Annotated[str | None, _reading("The table or view of a database.", "NAME")]
+Query = Annotated[str | None, _reading("A SELECT that gives the rows of a database.", "SQL")]
 Sheet = Annotated[
     str | None, _reading("Sheet, or file in a zip; by default the first table.", "NAME")
 ]
@@ -81,6 +96,8 @@ def _reading_options(
     include: Include = None,
     kind: Kind = None,
     order: Order = None,
+    table: Table = None,
+    query: Query = None,
     sheet: Sheet = None,
     separator: Separator = None,
     encoding: Encoding = None,
@@ -94,6 +111,8 @@ def _reading_options(
         "include": include or [],
         "kind": assignments("--kind", "zip=category", kind),
         "order": {name: [v.strip() for v in levels.split(",")] for name, levels in orders.items()},
+        "table": table,
+        "query": query,
         "sheet": sheet,
         "separator": separator,
         "encoding": encoding,

@@ -1,5 +1,6 @@
 """The command that applies a saved model to new rows."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ from typer import Option
 from tenfold.cli import console
 from tenfold.cli.options import AllowBlank, Data, Force, Jobs, Quiet, SavedModel, reads_data
 from tenfold.cli.running import importing
+from tenfold.runtime.urls import without_secrets
 
 _SMALL_BYTES = 2**20
 
@@ -22,7 +24,14 @@ def predict(
     data: Data,
     *,
     out: Annotated[
-        Path | None, Option(help="A .csv or .parquet file; by default printed.", metavar="FILE")
+        str | None,
+        Option(
+            help="A .csv, .jsonl, .parquet or .xlsx file, or a database; by default printed.",
+            metavar="FILE",
+        ),
+    ] = None,
+    into: Annotated[
+        str | None, Option(help="The new table, if --out is a database.", metavar="TABLE")
     ] = None,
     copy: Annotated[
         list[str] | None, _answers("Carry a column, such as an ID, over.", "COLUMN")
@@ -49,36 +58,41 @@ def predict(
     with importing():
         from tenfold.inference.model import load
         from tenfold.runtime.threads import using_threads
-        from tenfold.tables.writing import write_rows
+        from tenfold.tables.writing import check_file
 
         loaded = load(model)
+    if out is not None and os.path.realpath(out) == os.path.realpath(model):
+        check_file(out, force, inputs=[model])
     # A bar would be drawn over rows that are printed to the same terminal.
     with_bar = out is not None or not console.out.is_terminal
-    if not reasons and data.is_file() and data.stat().st_size <= _SMALL_BYTES:
+    is_small = isinstance(data, Path) and data.is_file() and data.stat().st_size <= _SMALL_BYTES
+    if is_small and not reasons:
         # Drawing one, or counting the cores, takes longer than a small file does.
         with_bar = False
         jobs = jobs or 1
     with console.showing_progress(quiet, with_bar) as progress, using_threads(jobs):
         if with_bar:
             progress.stage("Predicting", 1)
-        batches = loaded.predict_batches(
-            data,
-            copy=copy or (),
-            threshold=threshold,
-            reasons=reasons,
-            sort=sort,
-            top=top,
-            unsure_below=unsure_below,
-            level=level,
-            allow_blank=allow_blank or (),
-            progress=progress,
-            **reading,
-        )
         try:
             with console.noticing(progress):
-                remedy = "give --out a .parquet file"
-                write_rows(batches, out, force, inputs=[data, model], remedy=remedy)
+                loaded.predict_to(
+                    data,
+                    out,
+                    into=into,
+                    force=force,
+                    copy=copy or (),
+                    threshold=threshold,
+                    reasons=reasons,
+                    sort=sort,
+                    top=top,
+                    unsure_below=unsure_below,
+                    level=level,
+                    allow_blank=allow_blank or (),
+                    progress=progress,
+                    **reading,
+                )
         except BrokenPipeError:
             console.discard_output()  # The reader has all that it wants.
     if out is not None and not quiet:
-        console.say(f"Saved in {out}.", console=console.err)
+        table = "" if into is None else f"the table {into!r} of "
+        console.say(f"Saved in {table}{without_secrets(out)}.", console=console.err)

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from itertools import count
+from itertools import accumulate, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,19 +29,22 @@ from tenfold.runtime.errors import InputError, ModelFileError
 from tenfold.runtime.extras import import_extra
 from tenfold.runtime.forks import require_polars
 from tenfold.runtime.options import command, option
+from tenfold.runtime.urls import is_url, without_secrets
 from tenfold.runtime.warning_log import warn
 from tenfold.runtime.wording import quoted
 from tenfold.tables.conform import conform_batches
+from tenfold.tables.formats.sheets import check_height
 from tenfold.tables.names import as_names, find_name
 from tenfold.tables.options import ReadOptions
 from tenfold.tables.table import Table
 from tenfold.tables.writing import MODEL_FILE as MODEL_FILE
-from tenfold.tables.writing import atomic_file
+from tenfold.tables.writing import atomic_file, write_rows, write_table
 
 if TYPE_CHECKING:
     from tenfold.inference.reasons.explainer import Explainer
 
 _BATCH_CELLS = 2**20
+_DATA_ENDINGS = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".parquet", ".db", ".sqlite", ".duckdb")
 
 
 class _Warns(Progress):
@@ -53,8 +56,9 @@ class _Warns(Progress):
 class Model:
     """Predicts for new rows, matching their columns by name. Any thread may call it.
 
-    In every method, `data` is a path, a pandas or polars frame, a record (a dict with a value for
-    each column) or a list of records. `reading` holds options as for `tenfold.read_table`.
+    In every method, `data` is a path, a database's URL, a pandas or polars frame, a record (a dict
+    with a value for each column) or a list of records. `reading` holds options as for
+    `tenfold.read_table`.
     """
 
     columns: tuple[Column, ...]
@@ -167,26 +171,94 @@ class Model:
         level
             The share of outcomes that a number's interval should hold, by default 0.9.
         """
-        require_polars()
         request = Request(threshold, reasons, bool(sort), top, unsure_below, level)
-        predictor, copy = request.checked(self.predictor), as_names(copy)
-        explainer = self._explainer if reasons else None
+        tables = self.read_batches(data, extra=as_names(copy), **reading)
+        return self._outputs(tables, request, as_names(copy), reading.get("progress") or _Warns())
+
+    def predict_to(
+        self,
+        data: Any,
+        out: str | os.PathLike[str] | None,
+        *,
+        into: str | None = None,
+        force: bool = False,
+        copy: Sequence[str] = (),
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> None:
+        """Write that table, whole or not at all. `copy` and `options` are `predict_batches`'s.
+
+        Parameters
+        ----------
+        out
+            A .csv, .jsonl, .parquet or .xlsx file, or None for CSV on standard output.
+        into
+            The name of a new table. `out` is then a SQLite or DuckDB file, or a SQLAlchemy URL.
+        force
+            Replace that file or table if it exists, unless it is the input.
+        """
+        asked = {own.name: options.pop(own.name) for own in fields(Request) if own.name in options}
+        progress = progress or _Warns()
+        copy = as_names(copy)
+
+        def tables() -> Iterator[Table]:
+            if Path(out or "").suffix.lower() == ".xlsx" and not into:
+                self._check_sheet_holds(data, options)
+            read = self.read_batches(data, extra=copy, progress=progress, **options)
+            for number, table in enumerate(read):
+                if number == 0 and not copy:
+                    self._suggest_copy(table, progress)
+                yield table
+
+        frames = self._outputs(tables(), Request(**asked), copy, progress)
+        if into is None:
+            remedy = f"give {option('out')} a .parquet or .xlsx file"
+            write_rows(frames, out, force, inputs=[data], remedy=remedy)
+        else:
+            chosen = ReadOptions(table=options.get("table"), query=options.get("query"))
+            write_table(frames, out, into, force, data, chosen)
+
+    def _check_sheet_holds(self, data: Any, reading: dict[str, Any]) -> None:
+        """Count the rows before any is predicted. Those of a pipe can be read only once."""
+        is_path = isinstance(data, str | os.PathLike) and not is_url(data)
+        if is_path and not os.path.isfile(os.path.expanduser(data)):  # noqa: PTH111, PTH113
+            return
+        tables = self.read_batches(data, progress=Progress(), **reading)
+        for n_rows in accumulate(table.frame.height for table in tables):
+            check_height(n_rows)
+
+    def _suggest_copy(self, table: Table, progress: Progress) -> None:
+        target = [self.predictor.target.name] if isinstance(self.predictor, Supervised) else []
+        if name := table.identifier(besides=target):
+            message = (
+                f"The answers do not say whose they are. To carry {quoted(name)} over, add "
+                f"{option('copy', name)}."
+            )
+            progress.notice(Finding("identifier_not_copied", message, (name,)))
+
+    def _outputs(
+        self, tables: Iterable[Table], request: Request, copy: Sequence[str], progress: Progress
+    ) -> Iterator[pl.DataFrame]:
+        """Check the request at once, and answer the tables as they are asked for."""
+        require_polars()
+        predictor = request.checked(self.predictor)
+        explainer = self._explainer if request.reasons else None
 
         def batches() -> Iterator[tuple[pl.DataFrame, Floats]]:
             at_limits = np.zeros(2, np.int64)
-            for table in self.read_batches(data, extra=copy, **reading):
+            for table in tables:
                 answers = self.answers(table.frame)
                 at_limits += predictor.count_at_limits(answers[~table.blank])
                 outputs = predictor.outputs(answers, **request.output_options)
-                if explainer and reasons:
-                    outputs = outputs.hstack(explainer.reasons(table, answers, reasons))
-                outputs = _beside_copies(_without_blanks(outputs, table), table, copy, sort)
-                ranks = self.supervised.priorities(answers) if sort else 0.0
+                if explainer and request.reasons:
+                    outputs = outputs.hstack(explainer.reasons(table, answers, request.reasons))
+                outputs = _beside_copies(_without_blanks(outputs, table), table, copy, request.sort)
+                ranks = self.supervised.priorities(answers) if request.sort else 0.0
                 yield outputs, np.where(table.blank, -np.inf, ranks)
             for finding in predictor.limit_findings(at_limits):
-                (reading.get("progress") or _Warns()).notice(finding)
+                progress.notice(finding)
 
-        return _highest_first(batches()) if sort else (outputs for outputs, _ in batches())
+        return _highest_first(batches()) if request.sort else (frame for frame, _ in batches())
 
     def explain(self, data: Any, *, label: Any = None, **reading: Any) -> pl.DataFrame:
         """Return each column's part in each row's answer, and `base`, the average answer.
@@ -353,7 +425,9 @@ def load(path: str | os.PathLike[str]) -> Model:
     file = Path(path).expanduser()
     file = file / MODEL_FILE if file.is_dir() else file
     if not file.is_file():
-        raise InputError(f"There is no model at {file}. Give the folder that `fit` wrote.")
+        raise InputError(
+            f"There is no model at {without_secrets(file)}. Give the folder that `fit` wrote."
+        )
     try:
         return restore(Model, migrated(*read_archive(file)))
     except PermissionError as error:
@@ -361,6 +435,6 @@ def load(path: str | os.PathLike[str]) -> Model:
     except Exception as error:  # Steps that do not fit together fail in ways of their own.
         cause = error if isinstance(error, ModelFileError) else "its parts do not fit together"
         remedy = "Get a fresh copy of the model, or fit it again."
-        if file.suffix.lower() in (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".parquet"):
+        if file.suffix.lower() in _DATA_ENDINGS:
             remedy = "Name the model first, and then the data."
         raise ModelFileError(f"Cannot use {file}: {cause}. {remedy}") from error

@@ -33,7 +33,8 @@ class ReadOptions:
 
     `sheet` is a name or a number from 1. `header_row` is a line or sheet row from 1, or 0 for no
     header. `decimal` is "." or ",", and `date_order` "day-first" or "month-first". `kind` maps
-    column names to kinds, and `order` maps them to their levels from low to high.
+    column names to kinds, and `order` maps them to their levels from low to high. Of a
+    database, `table` names a table or a view, or `query` is a SELECT statement.
     """
 
     sheet: str | int | None = None
@@ -44,6 +45,8 @@ class ReadOptions:
     order: Mapping[str, Sequence[str]] | None = field(default_factory=dict)
     decimal: str | None = None
     date_order: str | None = None
+    table: str | None = None
+    query: str | None = None
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -58,7 +61,7 @@ class ReadOptions:
 
     def check_unused(self, source: str, taken: Collection[str] = ()) -> None:
         """Refuse an option for finding the table, unless it is `taken` by this source's reader."""
-        for name in ("sheet", "separator", "encoding", "header_row"):
+        for name in ("sheet", "separator", "encoding", "header_row", "table", "query"):
             if getattr(self, name) is not None and name not in taken:
                 raise InputError(
                     f"{source} has no {name.replace('_', ' ')} to choose. Omit {option(name)}."
@@ -84,6 +87,15 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for name in ("separator", "decimal"):
             object.__setattr__(self, name, _SPOKEN.get(getattr(self, name), getattr(self, name)))
+        self._check_text_options()
+        if self.table is not None and self.query is not None:
+            raise InputError(f"Give {option('table')} or {option('query')}, not both.")
+        _check_choice(option("decimal"), self.decimal, Number.styles)
+        _check_choice(option("date_order"), self.date_order, Date.styles)
+        for name, kind in (self.kind or {}).items():
+            _check_choice(f"{option('kind')} of {name!r}", kind, KIND_NAMES)
+
+    def _check_text_options(self) -> None:
         mark = self.separator
         if mark is not None and (len(mark.encode(errors="replace")) != 1 or mark in '"\r\n\0'):
             raise InputError(
@@ -103,10 +115,6 @@ class ReadOptions:
                     f"{option('encoding', self.encoding)} is not known. "
                     "Try utf-8, cp1250 or shift-jis."
                 ) from None
-        _check_choice(option("decimal"), self.decimal, Number.styles)
-        _check_choice(option("date_order"), self.date_order, Date.styles)
-        for name, kind in (self.kind or {}).items():
-            _check_choice(f"{option('kind')} of {name!r}", kind, KIND_NAMES)
 
 
 class BorrowedOptions(ReadOptions):

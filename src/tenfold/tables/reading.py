@@ -35,10 +35,11 @@ def read_table(source: Any, **options: Any) -> pl.DataFrame:
 
     Parameters
     ----------
-    source : path, or pandas or polars frame
+    source : path, URL of a database, or pandas or polars frame
     **options
         `sheet`, `separator`, `encoding`, `header_row` (from 1, or 0 for none), `decimal`,
         `date_order`, `kind` (column to kind) and `order` (column to its levels, low to high).
+        For a SQLite or DuckDB file or a SQLAlchemy URL, `table` or `query`.
 
     Examples
     --------

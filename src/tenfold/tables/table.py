@@ -9,9 +9,15 @@ import polars as pl
 
 from tenfold.columns.cells import MISSING, as_text
 from tenfold.columns.kind import Column
+from tenfold.columns.names import is_id_name
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Bools, Ints
 from tenfold.tables.names import find_name, name_key
+
+# In fewer rows than this, an ordinary column may well have no value twice.
+_ROWS_TO_SHOW_A_CODE = 20
+# Sentences and measurements seldom repeat either, but they name no row.
+_NOT_A_CODE = r"\s|^[+\-]?\d*[.,]\d+$"
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,24 @@ class Table:
         blank = np.zeros(self.frame.height, dtype=bool)
         blank[rows] = True
         return blank
+
+    def identifier(self, besides: Sequence[str] = ()) -> str | None:
+        """Return a column that tells these new rows apart, to judge by its name or its cells."""
+        excluded = set(map(name_key, besides))
+        inputs = set(map(name_key, self.columns))
+        names = [name for name in self.source.columns if name_key(name) not in excluded]
+        for name in sorted(names, key=lambda name: not is_id_name(name)):
+            is_input = name_key(name) in inputs
+            if is_input and not is_id_name(name):
+                continue
+            cells = as_text(self.cells(name)).drop_nulls()
+            is_unique = 0 < len(cells) == cells.n_unique()
+            if is_id_name(name) and (is_unique or (len(cells) and not is_input)):
+                return name
+            is_long = len(cells) >= _ROWS_TO_SHOW_A_CODE
+            if is_unique and is_long and not cells.str.contains(_NOT_A_CODE).any():
+                return name
+        return None
 
     def find(self, name: str) -> str:
         """Return the column that a user means by `name`."""

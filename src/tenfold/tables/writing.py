@@ -7,16 +7,25 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import polars as pl
 
+from tenfold.columns.cells import as_text
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
+from tenfold.runtime.urls import is_url, without_secrets
 from tenfold.runtime.warning_log import warn
 from tenfold.runtime.wording import CONTROLS, counted, listed
+from tenfold.tables.formats.sheets import write_sheet
+from tenfold.tables.formats.sources import database_of
+from tenfold.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from tenfold.tables.formats.databases.connections import Database
 
 StrPath = str | os.PathLike[str]
 MODEL_FILE = "model.tenfold"
@@ -32,6 +41,16 @@ _OWN_FILES = {
 }
 # The key by which a summary shows that the model beside it is not from `fit`.
 _MODEL_KEYS = {"cluster": "silhouette", "reduce": "loadings"}
+_ROW_ENDINGS = (".csv", ".jsonl", ".parquet", ".xlsx")
+# What a new database file will be. One that exists is known by its content.
+_DATABASE_ENDINGS = {
+    ".sqlite": "sqlite",
+    ".sqlite3": "sqlite",
+    ".db": "sqlite",
+    ".duckdb": "duckdb",
+    ".ddb": "duckdb",
+}
+_WRITTEN_AS_TEXT = (pl.String, pl.Enum, pl.Categorical, pl.Duration)
 # A sign starts a formula unless a plain amount, or nothing that could be run, follows it.
 _FORMULA = r"^(?:[\t\r]|\s*[=@+\-])"
 _HARMLESS = r"^ *(?:[=@+\-]+|[+\-][\p{Sc} ]*[\d.,][\d., ]*(?:[eE][+\-]?\d+)?[%\p{Sc}]?|[+\-]ve) *$"
@@ -80,6 +99,7 @@ def _check_folder(
     folder: Path, names: Collection[str], maker: str, force: bool, inputs: Iterable[object]
 ) -> None:
     """A run replaces only the files that it writes, and may leave none that belie its report."""
+    _refuse_url(folder)
     with _explaining(folder):
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is a file. Name a folder with {option('out')}.")
@@ -95,6 +115,12 @@ def _check_folder(
             check_file(folder / name, force, inputs=inputs)
 
 
+def _refuse_url(path: StrPath) -> None:
+    """As a path, a URL would put its password into the name of a folder."""
+    if (shown := without_secrets(path)) != os.fspath(path):
+        raise InputError(f"{shown} is a URL. Give {option('out')} a path on this computer.")
+
+
 def _model_maker(folder: Path) -> str:
     """Return the command that wrote a folder's model, if it has one."""
     summary = (folder / _SUMMARY).read_bytes() if (folder / _SUMMARY).is_file() else b""
@@ -104,10 +130,12 @@ def _model_maker(folder: Path) -> str:
 
 def check_file(path: StrPath, force: bool = False, *, inputs: Iterable[object] = ()) -> Path:
     """Check, before any work, that a file can be written and would replace nothing unasked."""
+    _refuse_url(path)
     file = Path(path).expanduser()
     with _explaining(file):
         if file.exists():
-            sources = [Path(s).expanduser() for s in inputs if isinstance(s, str | os.PathLike)]
+            paths = (own for own in inputs if isinstance(own, str | os.PathLike))
+            sources = [Path(own).expanduser() for own in paths if not is_url(own)]
             elsewhere = f"Use another {option('out')}"
             if any(source.exists() and file.samefile(source) for source in sources):
                 raise InputError(f"{file} is an input, and is never replaced. {elsewhere}.")
@@ -223,7 +251,7 @@ def write_rows(
     inputs: Iterable[object] = (),
     remedy: str = "take the frame in Python",
 ) -> None:
-    """Write frames one after another, as CSV or Parquet by `path`'s ending, a few at a time.
+    """Write frames one after another, in the form that `path`'s ending names, a few at a time.
 
     Without a path, CSV goes to standard output in UTF-8, and a closed pipe raises BrokenPipeError.
     `remedy` tells the user how to get cells exact that CSV must change.
@@ -234,13 +262,66 @@ def write_rows(
         _write_csv(frames, sys.stdout.buffer, remedy, sys.stdout.isatty())
         return
     suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".parquet"):
-        raise InputError(f"Cannot tell how to write {path}. End the name in .csv or .parquet.")
+    if is_url(path) or suffix in _DATABASE_ENDINGS:
+        raise InputError(
+            f"{without_secrets(path)} is a database. Name its new table with {option('into')}."
+        )
+    if suffix not in _ROW_ENDINGS:
+        raise InputError(
+            f"Cannot tell how to write {without_secrets(path)}. End the name in .csv, .jsonl, "
+            ".parquet or .xlsx."
+        )
     with atomic_file(path, force, inputs=inputs) as draft, draft.open("wb") as stream:
-        if suffix == ".csv":
-            _write_csv(frames, stream, remedy)
-        else:
-            _write_parquet(frames, stream, draft.parent)
+        match suffix:
+            case ".csv":
+                _write_csv(frames, stream, remedy)
+            case ".jsonl":
+                stream.writelines(frame.write_ndjson().encode() for frame in frames)
+            case ".parquet":
+                _write_parquet(frames, stream, draft.parent)
+            case ".xlsx":
+                write_sheet(frames, stream, draft.parent)
+
+
+def write_table(
+    frames: Iterable[pl.DataFrame],
+    out: StrPath | None,
+    name: str,
+    force: bool,
+    source: object,
+    options: ReadOptions,
+) -> None:
+    """Write frames as a new table in a database file or at a URL, in one transaction.
+
+    No table is replaced that is read from `source` with these `options`.
+    """
+    from tenfold.tables.formats.databases.writing import NewTable
+
+    with _output_database(out) as database:
+        table = NewTable(database, name, force)
+        table.check(database_of(source), options)
+        table.write(frames)
+
+
+@contextmanager
+def _output_database(out: StrPath | None) -> Iterator["Database"]:
+    """A new file appears only if the block ends well."""
+    from tenfold.tables.formats.databases.connections import Database
+
+    database = database_of(out)
+    path = Path(out or "").expanduser()
+    if database is None and (system := _DATABASE_ENDINGS.get(path.suffix.lower())):
+        database = Database.in_file(path, system)
+    if database is None:
+        raise InputError(
+            f"{option('into')} names a table in a database. Give {option('out')} a .sqlite or "
+            ".duckdb file, or a URL."
+        )
+    if database.path is None or database.path.exists():
+        yield database
+    else:
+        with atomic_file(database.path) as draft:
+            yield replace(Database.in_file(draft, database.system), name=database.name)
 
 
 def _write_csv(
@@ -249,7 +330,7 @@ def _write_csv(
     changed: Counter[str] = Counter()
 
     def safe(column: pl.Series) -> pl.Series:
-        text = column.cast(pl.String)
+        text = as_text(column)
         defused = _defused(text)
         changed[column.name] += int((defused != text).sum())
         return defused.str.replace_many(CONTROLS) if is_terminal else defused
@@ -258,7 +339,7 @@ def _write_csv(
         if number == 0:
             names = safe(pl.Series("the header", frame.columns)).to_frame().transpose()
             stream.write(names.write_csv(include_header=False).encode())
-        texts = (column for column in frame if column.dtype in (pl.String, pl.Enum, pl.Categorical))
+        texts = (column for column in frame if column.dtype in _WRITTEN_AS_TEXT)
         # Other programs skip an empty line, which would move the later answers up.
         blank = '""' if frame.width == 1 else ""
         rows = frame.with_columns(map(safe, texts)).write_csv(

@@ -6,12 +6,12 @@ import platform
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 from tenfold.results.columns import Provenance
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import call, option
+from tenfold.runtime.urls import source_name, without_secrets
 from tenfold.runtime.version import __version__
 
 _NOT_GIVEN = ("None", "()", "[]", "{}")
@@ -29,8 +29,8 @@ class _Given:
 
 
 def _plain(value: Any, name: str = "frame") -> Any:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
+    if isinstance(value, str | os.PathLike):
+        return without_secrets(value)
     if hasattr(value, "columns") or hasattr(value, "to_frame"):
         return _Given(name)
     return value.tolist() if hasattr(value, "tolist") else value
@@ -48,7 +48,7 @@ def provenance(
         given["seed"] = seed
     inputs = [_plain(data)] if model is None else [_plain(model, "model"), _plain(data)]
     return Provenance(
-        source=Path(inputs[-1]).name if isinstance(inputs[-1], str) else "a data frame",
+        source=_source(data, options.get("table")),
         call=call(command, inputs, given),
         seed=seed,
         versions={
@@ -57,6 +57,12 @@ def provenance(
             **{name: version(name) for name in _LIBRARIES},
         },
     )
+
+
+def _source(data: object, table: str | None) -> str:
+    if not isinstance(data, str | os.PathLike):
+        return "a data frame"
+    return source_name(data) if table is None else f"{table} in {source_name(data)}"
 
 
 def changed_options(workflow: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,10 +5,11 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ import polars as pl
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.forks import require_polars
 from tenfold.runtime.options import option
+from tenfold.runtime.urls import is_url, without_secrets
 from tenfold.runtime.wording import counted, listed
 from tenfold.tables.formats.delimited import read_delimited
 from tenfold.tables.formats.frames import from_pandas, from_polars
@@ -24,6 +26,9 @@ from tenfold.tables.limits import BYTES_PER_CELL, check_cell_lengths, check_memo
 from tenfold.tables.names import suggestion
 from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import RawTable
+
+if TYPE_CHECKING:
+    from tenfold.tables.formats.databases.connections import Database
 
 # Enough to see past a file's opening comments.
 _START_BYTES = 2**20
@@ -54,9 +59,8 @@ _TAKEN = {
 }
 # The standard library's modules for these.
 _COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"BZh[1-9]1AY&": "bz2", rb"\xfd7zXZ": "lzma"}
+_DATABASES = {rb"SQLite format 3\0": "sqlite", rb".{8}DUCK.{4}\0": "duckdb"}
 _OTHER_FORMS = {
-    rb"SQLite format 3\0": "a SQLite database",
-    rb".{8}DUCK": "a DuckDB database",
     rb"\0\x01\0\0Standard (?:Jet|ACE)": "an Access database",
     rb"(?:RD[XA][23]\n)?X\n\0\0\0": "an R data file",
     rb"\x80[\x02-\x05]": "a Python pickle",
@@ -81,7 +85,11 @@ _DOCUMENTATION = re.compile(
 def cell_batches(source: Any, request: ReadRequest) -> Iterator[RawTable]:
     """Yield the rows in batches, the last of which has all the findings."""
     require_polars()
-    if isinstance(source, str | os.PathLike):
+    if database := database_of(source):
+        from tenfold.tables.formats.databases.reading import read_database
+
+        yield from read_database(database, request)
+    elif isinstance(source, str | os.PathLike):
         yield from _file_batches(Path(os.path.expanduser(source)), request)  # noqa: PTH111
     elif isinstance(source, pl.DataFrame | pl.LazyFrame):
         request.options.check_unused("A frame")
@@ -91,8 +99,27 @@ def cell_batches(source: Any, request: ReadRequest) -> Iterator[RawTable]:
         yield from_pandas(source)
     else:
         raise InputError(
-            f"The data must be a path or a pandas or polars frame, got {type(source).__name__}."
+            "The data must be a path, a database's URL as text, or a pandas or polars frame, "
+            f"got {type(source).__name__}."
         )
+
+
+def database_of(source: object) -> "Database | None":
+    """Return the database that a URL or a file is, if it is one."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    path = Path(os.path.expanduser(source))  # noqa: PTH111
+    system = None
+    # The reader of files explains one that cannot be opened. A pipe must not lose its start.
+    with suppress(OSError):
+        if not is_url(source) and path.is_file():
+            with path.open("rb") as file:
+                system = _look_up(_DATABASES, file.read(32))
+    if not (system or is_url(source)):
+        return None
+    from tenfold.tables.formats.databases.connections import Database
+
+    return Database.in_file(path, system) if system else Database.at(str(source))
 
 
 def all_cells(source: Any, request: ReadRequest) -> RawTable:
@@ -138,21 +165,14 @@ def _batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[RawTabl
     file.stream.seek(0)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         start = start.decode("utf-16", "ignore").encode()
-
-    def look_up(table: dict[bytes, str]) -> str | None:
-        return next((v for k, v in table.items() if re.match(k, start, re.DOTALL)), None)
-
-    reader = look_up(_READERS)
-    if depth < _MOST_PACKINGS and (compression := look_up(_COMPRESSIONS)):
-        module = import_module(compression)
-        try:
-            inner = replace(file, stream=module.open(file.stream), path=None)
-            yield from _batches(inner, request, depth + 1)
-        except getattr(module, "LZMAError", EOFError) as error:
-            raise EOFError(error) from None
+    reader = _look_up(_READERS, start)
+    if depth < _MOST_PACKINGS and (compression := _look_up(_COMPRESSIONS, start)):
+        yield from _unpacked_batches(file, compression, request, depth)
     elif depth < _MOST_PACKINGS and start.startswith(b"PK\x03\x04"):
         yield from _zip_batches(file, request, depth)
-    elif other := look_up(_OTHER_FORMS):
+    elif _look_up(_DATABASES, start):
+        raise InputError(f"{file.name} is a packed or piped database. Name its plain file.")
+    elif other := _look_up(_OTHER_FORMS, start):
         raise InputError(
             f"{file.name} is {other}, not a table that can be read. "
             "Save its table as CSV or Parquet."
@@ -162,6 +182,21 @@ def _batches(file: Opened, request: ReadRequest, depth: int) -> Iterator[RawTabl
     else:
         request.options.check_unused(file.name, _TAKEN["delimited"])
         yield from read_delimited(file, request)
+
+
+def _look_up(forms: dict[bytes, str], start: bytes) -> str | None:
+    return next((form for mark, form in forms.items() if re.match(mark, start, re.DOTALL)), None)
+
+
+def _unpacked_batches(
+    file: Opened, compression: str, request: ReadRequest, depth: int
+) -> Iterator[RawTable]:
+    module = import_module(compression)
+    try:
+        inner = replace(file, stream=module.open(file.stream), path=None)
+        yield from _batches(inner, request, depth + 1)
+    except getattr(module, "LZMAError", EOFError) as error:
+        raise EOFError(error) from None
 
 
 def _read(reader: str, file: Opened, request: ReadRequest) -> Iterator[RawTable]:
@@ -221,4 +256,4 @@ def _check_exists(path: Path) -> None:
     if not (path.is_file() or path.is_fifo()):
         near = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
         hint = suggestion(path.name, near) or " Give the path of a file on this computer."
-        raise InputError(f"There is no such file: {path}.{hint}")
+        raise InputError(f"There is no such file: {without_secrets(path)}.{hint}")
