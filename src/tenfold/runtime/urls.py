@@ -6,11 +6,13 @@ from pathlib import Path
 
 # A scheme has two letters or more, unlike a drive on Windows.
 _SCHEME = r"[A-Za-z][\w+]+:"
+_WEB = r"(?i:https?|ftp|file|s3|gs):"
 HIDDEN = "***"
 
 
 def is_url(source: object) -> bool:
-    return isinstance(source, str) and bool(re.match(f"{_SCHEME}//", source))
+    """Say whether this is a database's URL. A web address is treated as a path, and not found."""
+    return isinstance(source, str) and bool(re.match(f"(?!{_WEB}){_SCHEME}//", source))
 
 
 def without_secrets(source: str | os.PathLike[str]) -> str:

@@ -1,10 +1,11 @@
 """Write rows as an Excel workbook."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import polars as pl
 
@@ -12,6 +13,9 @@ from tenfold.columns.cells import as_text
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
+
+if TYPE_CHECKING:
+    import xlsxwriter  # type: ignore[import-untyped]
 
 # A sheet's size, less the row of names.
 MAX_ROWS = 2**20 - 1
@@ -31,11 +35,21 @@ def _too_large(cause: str) -> InputError:
     return InputError(f"{cause}. Give {option('out')} a .csv, .jsonl or .parquet file.")
 
 
+@contextmanager
+def _workbook(stream: IO[bytes], scratch: Path) -> Iterator["xlsxwriter.Workbook"]:
+    import xlsxwriter
+
+    options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+    try:
+        with xlsxwriter.Workbook(stream, options) as book:
+            yield book
+    except xlsxwriter.exceptions.FileCreateError as error:  # This is how it reports a full disk.
+        raise OSError(str(error)) from error
+
+
 def write_sheet(frames: Iterable[pl.DataFrame], stream: IO[bytes], scratch: Path) -> None:
     """Text stays text, whatever it looks like. Finished rows wait in the folder `scratch`."""
-    from xlsxwriter import Workbook  # type: ignore[import-untyped]
-
-    with Workbook(stream, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book:
+    with _workbook(stream, scratch) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         day = book.add_format({"num_format": "yyyy-mm-dd"})

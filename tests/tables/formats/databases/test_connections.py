@@ -61,6 +61,13 @@ def test_results_do_not_hold_the_password(postgresql, tmp_path, as_parameter):
     assert f"t in {url.path[1:]}" in study.report()
 
 
+def test_a_web_address_is_no_database():
+    message = failure(f"https://host/rows.csv?token={SECRET}")
+    assert "file on this computer" in message
+    assert "SQLAlchemy" not in message
+    assert SECRET not in message
+
+
 def test_a_url_never_becomes_a_folder_or_a_model(tmp_path, monkeypatch, save):
     monkeypatch.chdir(tmp_path)
     address = f"postgresql://ann:{SECRET}@host/shop"
