@@ -212,7 +212,7 @@ class Model:
 
         frames = self._outputs(tables(), Request(**asked), copy, progress)
         if into is None:
-            remedy = f"give {option('out')} a .parquet or .xlsx file"
+            remedy = f"give {option('out')} a .parquet file"
             write_rows(frames, out, force, inputs=[data], remedy=remedy)
         else:
             chosen = ReadOptions(table=options.get("table"), query=options.get("query"))
