@@ -1,10 +1,14 @@
-"""Reasons for a prediction: `python -m benchmarks.reasons [shap|families]`."""
+"""Reasons for a prediction: `python -m benchmarks.reasons [shap|cost]`."""
 
+import os
+import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
@@ -81,20 +85,52 @@ def against_shap() -> None:
         )
 
 
-def families() -> None:
-    print("| Family, fitted on 3,000 x 20 | Getting ready | For each 100,000 rows |")
-    print("| --- | ---: | ---: |")
-    training, new = table(3_000).with_columns(pl.col("y") > 14), table(2_000, seed=1)
-    for family in ("linear", "bayes", "tree", "knn", "svm", "adaboost", "forest", "boosting"):
-        model = tenfold.fit(training, "y", models=[family], effort="quick").model
-        first, then = (
-            seconds(partial(model.predict_frame, own, reasons=3)) for own in (new[:1], new)
-        )
-        print(f"| {family} | {first:.2f} s | {then * 100_000 / new.height:.0f} s |", flush=True)
+def command_seconds(*arguments: object) -> tuple[float, float]:
+    """Run a command in a process of its own, and return its wall-clock and its CPU time."""
+    command = [sys.executable, "-m", "tenfold", *map(str, arguments), "--quiet", "--force"]
+    before = os.times()
+    wall = seconds(partial(subprocess.run, command, check=True, capture_output=True))
+    after = os.times()
+    cpu = after.children_user + after.children_system
+    return wall, cpu - before.children_user - before.children_system
+
+
+def winners() -> Iterator[tuple[str, pl.DataFrame, list[str]]]:
+    """Yield a title, training rows, and the families among which `fit` is to choose."""
+    numbers = table(3_000)
+    two = numbers.with_columns(pl.col("y") > 14)
+    five = numbers.with_columns(pl.format("grade {}", (pl.col("y").rank("ordinal") - 1) // 600))
+    for family in ("linear", "bayes", "tree", "adaboost", "forest", "boosting", "kernel", "knn"):
+        yield "2 classes", two, [family]
+    yield "2 classes", two, []
+    yield "A number", numbers, []
+    yield "A number", numbers.select(*numbers.columns[:6], "y"), ["linear"]
+    for families in (["linear"], ["forest"], ["kernel"], []):
+        yield "5 classes", five, families
+
+
+def cost() -> None:
+    print("| Target | Winner | `predict` | `--reasons 3` | Ratio | Ratio of CPU time |")
+    print("| --- | --- | ---: | ---: | ---: | ---: |")
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        table(100_000, seed=1).drop("y").write_csv(folder / "new.csv", float_precision=4)
+        predict = "predict", folder / "model", folder / "new.csv", "--out", folder / "out.csv"
+        for title, training, families in winners():
+            model = tenfold.fit(training, "y", models=families).model
+            model.save(folder / "model", force=True)
+            model.explain(training[:1])  # Compiles any kernel that is not yet in the cache.
+            plain, plain_cpu = command_seconds(*predict)
+            own, own_cpu = command_seconds(*predict, "--reasons", 3)
+            print(
+                f"| {title} | {model.supervised.title} | {plain:.1f} s | {own:.1f} s "
+                f"| {own / plain:.1f} | {own_cpu / plain_cpu:.1f} |",
+                flush=True,
+            )
 
 
 def main() -> None:
-    sections = {"shap": against_shap, "families": families}
+    sections = {"shap": against_shap, "cost": cost}
     for name in sys.argv[1:] or sections:
         sections[name]()
         print()

@@ -34,16 +34,20 @@ def models():
 
 
 @pytest.mark.parametrize("kind", ["numbers", "two", "four"])
-def test_reasons_are_the_largest_parts_with_the_rows_own_values(models, kind):
+def test_reasons_speak_first_for_the_answer_with_the_rows_own_values(models, kind):
     reasons = models[kind].predict_frame(FRAME[:30], reasons=3).select("^reason_.*$")
     parts = models[kind].explain(FRAME[:30]).drop("base")
+    if kind == "two":
+        parts = parts * pl.Series(np.where(models[kind].predict(FRAME[:30]) == "yes", 1, -1))
+    if kind == "numbers":
+        parts = parts * parts.sum_horizontal().sign()
 
     assert reasons.columns == ["reason_1", "reason_2", "reason_3"]
     for said, part, row in zip(reasons.rows(), parts.to_dicts(), FRAME.to_dicts(), strict=False):
         names, values, sizes = zip(*(REASON.fullmatch(own).groups() for own in said), strict=True)
-        assert list(names) == sorted(part, key=lambda name: -abs(part[name]))[:3]
+        assert list(names) == sorted(part, key=lambda name: (part[name] < 0, -abs(part[name])))[:3]
         assert list(values) == [str(row[name] or "missing") for name in names]
-        assert_allclose(list(map(float, sizes)), [part[name] for name in names], rtol=0.05)
+        assert_allclose(np.abs(list(map(float, sizes))), [abs(part[n]) for n in names], rtol=0.05)
 
 
 def test_an_unknown_level_is_named_as_typed_and_spare_reasons_are_empty(models):

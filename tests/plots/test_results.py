@@ -2,13 +2,16 @@
 
 import matplotlib.pyplot as plt
 import numpy as np
+import polars as pl
 import pytest
 import scipy.stats
 import sklearn.calibration
 import sklearn.metrics
+import sklearn.tree
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
+import tenfold
 from tenfold import plots
 from tenfold.charts.chart import MAX_POINTS, thin
 from tenfold.plots.style import PlainNumbers
@@ -191,3 +194,18 @@ def test_a_setting_curve_takes_zero_and_no_limit():
 def test_no_two_nodes_of_a_tree_share_a_place():
     boxes = [text for text in plots.tree(small_tree()).texts if text.get_bbox_patch()]
     assert len({box.get_position() for box in boxes}) == len(boxes) == 15
+
+
+@pytest.mark.parametrize("library", [tenfold, sklearn.tree], ids=["ours", "scikit-learn's"])
+def test_a_fitted_tree_is_drawn_down_to_a_depth(library):
+    x = np.arange(40.0)
+    fitted = library.DecisionTreeClassifier().fit(
+        pl.DataFrame({"age": x}), np.array(["young", "old", "older"])[np.digitize(x, [20, 30])]
+    )
+
+    texts = {text.get_text() for text in plots.tree(fitted).texts}
+    assert {"age ≤ 19.5", "age ≤ 29.5", "young\n100% of 20 rows"} < texts
+    texts = {text.get_text() for text in plots.tree(fitted, feature_names=["n"], max_depth=1).texts}
+    assert {"n ≤ 19.5", "old …\n50% of 20 rows"} < texts
+    with pytest.raises(TypeError, match="one decision tree"):
+        plots.tree(tenfold.Ridge())

@@ -1,6 +1,7 @@
 """What a model keeps of its training rows: each column's distribution, and that of its answers.
 
-Columns are summarised one at a time, so no row can be put together again.
+Columns are summarised one at a time, and closely related ones by their means over several rows,
+so no row can be put together again.
 """
 
 from collections.abc import Sequence
@@ -51,6 +52,24 @@ class WordCounts:
 
 
 @dataclass(frozen=True, eq=False)
+class RelatedColumns:
+    """Columns that say much the same thing, the most telling first, and how they go together.
+
+    Each column of `values` is typical of a block of like rows, which has one of the `shares`. It
+    has a number for each of `columns`, as a histogram does.
+    """
+
+    columns: tuple[str, ...]
+    values: Unbounded
+    shares: Floats
+
+    def check(self) -> None:
+        require_shape((None,), shares=self.shares)
+        require_shape((len(self.columns), len(self.shares)), values=self.values)
+        require(self.shares.min() >= 0 and np.isclose(self.shares.sum(), 1), "a share is wrong")
+
+
+@dataclass(frozen=True, eq=False)
 class Summaries:
     """The histograms of a model's columns end to end, column i from `starts[i]`.
 
@@ -68,6 +87,7 @@ class Summaries:
     n_answers: float
     answer_means: Floats
     answer_spreads: Floats
+    related: tuple[RelatedColumns, ...] = ()
 
     def check(self) -> None:
         require_shape((len(self.inflations) + 1,), starts=self.starts)
@@ -84,6 +104,9 @@ class Summaries:
         fits = all(size == own.missing_code + 1 for own, size in sizes if isinstance(own, Category))
         texts = [column.name for column in columns if isinstance(column, Words)]
         require(fits and texts == [own.column for own in self.texts], "a summary is missing")
+        related = [name for group in self.related for name in group.columns]
+        allowed = {column.name for column in columns}.difference(texts)
+        require(len(allowed.intersection(related)) == len(related), "a related column is unknown")
 
     def histogram(self, column: int) -> Histogram:
         own = slice(*self.starts[column : column + 2])

@@ -1,5 +1,6 @@
 """Reduces rows to the summaries that a model keeps, and puts new rows into the same bins."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,13 @@ from tenfold.columns.moment import Moment
 from tenfold.columns.text import Words
 from tenfold.inference.model import Model
 from tenfold.inference.people import FEWEST_PEOPLE, people_by_term
-from tenfold.inference.summaries import Histogram, Summaries, WordCounts, bags_of_words
+from tenfold.inference.summaries import (
+    Histogram,
+    RelatedColumns,
+    Summaries,
+    WordCounts,
+    bags_of_words,
+)
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.streams import stream
 
@@ -20,6 +27,8 @@ _MOST_ROWS, _MOST_TEXTS, _MOST_BINS, _MOST_WORDS = 20_000, 4_000, 50, 500
 _MOST_CELLS, _MOST_BINS_IN_ALL = 2_000_000, 100_000
 # A word or a bin of fewer rows would tell of one of them.
 _FEWEST_ROWS = 3
+# Several cells of one row say more about it, so related columns are averaged over more people.
+_PEOPLE_IN_A_BLOCK = 5
 
 
 def with_summaries(
@@ -29,11 +38,13 @@ def with_summaries(
     *,
     answers: Array | None = None,
     units: Ints | None = None,
+    related: Sequence[Sequence[str]] = (),
 ) -> Model:
     """Return the model with summaries of the rows that it learned from.
 
     `answers` should be out of fold, as a model's own to these rows are not like those to new
     ones. They may be for only some of the rows. Rows with one number in `units` belong together.
+    `related` are the groups of columns that reasons treat as one.
     """
     n_columns = len(model.columns)
     chosen = _sample(typed.height, int(np.clip(_MOST_CELLS // n_columns, 1000, _MOST_ROWS)))
@@ -57,6 +68,10 @@ def with_summaries(
     answers = model.answers(sample[_sample(len(sample), 5000)]) if answers is None else answers
     scores = model.predictor.as_numbers(answers[_sample(len(answers), _MOST_ROWS)])
     unit = np.abs(scores).max(axis=0) + 1e-300  # Squares of any target stay finite.
+    columns = {column.name: column for column in model.columns}
+    groups = [[columns[name] for name in names] for names in related]
+    n_people = len(chosen) if units is None else int(units.max()) + 1
+    n_blocks = int(np.clip(n_people // _PEOPLE_IN_A_BLOCK, 1, n_bins))
     summaries = Summaries(
         np.cumsum([0, *(len(own.counts) for own in histograms)]),
         **dict(
@@ -67,6 +82,7 @@ def with_summaries(
         n_answers=float(len(scores)),
         answer_means=(scores / unit).mean(axis=0) * unit,
         answer_spreads=(scores / unit).std(axis=0) * unit,
+        related=tuple(_together(group, sample, weights, n_blocks) for group in groups),
     )
     return replace(model, summaries=summaries)
 
@@ -113,6 +129,33 @@ def _histogram(
     within = np.where(shares[bins] > 0, weights / (shares[bins] + 1e-300), 1 / counts[bins])
     means = typical + np.bincount(bins, within * (values - typical[bins]), size)
     return Histogram(means, uppers, counts, shares)
+
+
+def _together(
+    columns: Sequence[Column], sample: pl.DataFrame, weights: Floats, n_blocks: int
+) -> RelatedColumns:
+    """Sort the rows by the columns, cut them into blocks, and keep what is typical of each."""
+    numbers = [column.numbers(sample[column.name]) for column in columns]
+    order = np.lexsort(numbers[::-1])
+    blocks = np.empty(len(order), np.int64)
+    blocks[order] = np.arange(len(order)) * n_blocks // len(order)
+    values = [_typical(*pair, blocks) for pair in zip(columns, numbers, strict=True)]
+    names = tuple(column.name for column in columns)
+    return RelatedColumns(names, np.array(values), np.bincount(blocks, weights).astype(np.float64))
+
+
+def _typical(column: Column, values: Floats, blocks: Ints) -> Floats:
+    """Return each block's mean, or its commonest level. It is missing if most of its cells are."""
+    if isinstance(column, Category | Moment):
+        # A mean would fall at an hour or on a weekday that the column may never hold.
+        values = values // 3600 * 3600 if isinstance(column, Moment) else values
+        tallies = (
+            np.unique(values[blocks == own], return_counts=True) for own in np.unique(blocks)
+        )
+        return np.array([distinct[counts.argmax()] for distinct, counts in tallies])
+    known = np.bincount(blocks, ~np.isnan(values))
+    means = np.bincount(blocks, np.nan_to_num(values)) / np.maximum(known, 1)
+    return np.where(2 * known > np.bincount(blocks), means, np.nan)
 
 
 def _inflation(bins: Ints, units: Ints | None) -> float:

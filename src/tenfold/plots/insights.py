@@ -1,14 +1,17 @@
 """Pictures of a study: how the families compare, and what the winner learned."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 
 import polars as pl
 from matplotlib.axes import Axes
+from sklearn.base import BaseEstimator
 
 from tenfold.charts import effects, scores
 from tenfold.charts.chart import BLUE, FAINT, INK, MUTED, colour
 from tenfold.metrics.table import metric_named
+from tenfold.models.trees.branches import branches_of
 from tenfold.plots.style import axes, axes_of_rows, draw, label, legend
 from tenfold.results.effects import EffectTerm
 from tenfold.results.study import Branch, Curve, Entry, Importance
@@ -41,9 +44,9 @@ def learning_curve(curve: Curve, *, metric: str = "score", ax: Axes | None = Non
 
 
 def importances(items: Sequence[Importance], *, limit: int = 15, ax: Axes | None = None) -> Axes:
-    """Draw how much the score suffers when each column is shuffled, with its standard error."""
+    """Draw how much the score suffers when columns are shuffled, with its standard error."""
     top = sorted(items, key=lambda item: -item.loss)[:limit]
-    ax = axes_of_rows(ax, [item.column for item in top], "Score lost when shuffled")
+    ax = axes_of_rows(ax, [item.title for item in top], "Score lost when shuffled")
     losses = [item.loss for item in top]
     errors = [item.std_error for item in top]
     ax.barh(range(len(top)), losses, 0.65, xerr=errors, color=BLUE, ecolor=FAINT)
@@ -65,8 +68,12 @@ def words(
     return ax
 
 
-def _depth(node: Branch | None) -> int:
-    return 0 if node is None else 1 + max(_depth(node.yes), _depth(node.no))
+def _cut(node: Branch, depth: int) -> Branch:
+    if node.yes is None or node.no is None:
+        return node
+    if depth == 0:
+        return Branch(f"{node.prediction} …", node.rows, node.share)
+    return replace(node, yes=_cut(node.yes, depth - 1), no=_cut(node.no, depth - 1))
 
 
 def _draw_branch(ax: Axes, node: Branch, depth: int, leaf_rows: Iterator[int]) -> float:
@@ -90,9 +97,22 @@ def _draw_branch(ax: Axes, node: Branch, depth: int, leaf_rows: Iterator[int]) -
     return row
 
 
-def tree(root: Branch, *, ax: Axes | None = None) -> Axes:
-    """Draw a small tree from left to right: questions in white, predictions in blue."""
-    depth = _depth(root)
+def tree(
+    root: Branch | BaseEstimator,
+    *,
+    feature_names: Sequence[str] | None = None,
+    max_depth: int = 4,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a study's tree or a fitted one from left to right: questions white, predictions blue.
+
+    A fitted tree may be scikit-learn's, or the last step of a pipeline. A branch that goes on
+    below `max_depth` questions ends in an ellipsis.
+    """
+    if not isinstance(root, Branch):
+        root = branches_of(root, feature_names, max_depth + 1)
+    root = _cut(root, max_depth)
+    depth = root.depth + 1
     ax = axes(ax, size=(2.1 * depth, min(1 + 0.3 * 2**depth, 20)))
     leaf_rows = count()
     _draw_branch(ax, root, 0, leaf_rows)

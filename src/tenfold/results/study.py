@@ -1,12 +1,13 @@
 """What `fit` found: the split, the leaderboard, the winner and what it learned."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tenfold.results.assessment import Assessment, Scenario
 from tenfold.results.columns import ColumnUse, Provenance
 from tenfold.results.finding import Finding
+from tenfold.results.notebook import Section, Shown
 
 
 @dataclass(frozen=True)
@@ -146,9 +147,33 @@ class Coefficients:
     title: str = "the linear model"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
+class Formula(Coefficients):
+    """A model's own formula: each outcome is its intercept plus the terms times their weights.
+
+    The terms are in the table's own units. `digits` of each weight are enough to compute with.
+    """
+
+    intercepts: list[float] = field(default_factory=list)
+    digits: int = 6
+
+    def lines(self, outcome: int = 0) -> list[str]:
+        """Write one outcome's formula, a term on each line."""
+        lines = [f"{self.outcomes[outcome]} = {self.intercepts[outcome]:.{self.digits}g}"]
+        for term, weights in zip(self.terms, self.weights, strict=True):
+            if weight := weights[outcome]:
+                lines.append(
+                    f"  {'+' if weight > 0 else '-'} {abs(weight):.{self.digits}g} * {term}"
+                )
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n\n".join("\n".join(self.lines(at)) for at in range(len(self.outcomes)))
+
+
+@dataclass(frozen=True, repr=False)
 class Branch:
-    """A node of a small tree. A leaf has no `question`; otherwise `yes` and `no` answer it."""
+    """A node of a tree. A leaf has no `question`; otherwise `yes` and `no` answer it."""
 
     prediction: str
     rows: int
@@ -157,12 +182,39 @@ class Branch:
     yes: "Branch | None" = None
     no: "Branch | None" = None
 
+    @property
+    def depth(self) -> int:
+        """The most questions on the way to a leaf."""
+        return 1 + max(self.yes.depth, self.no.depth) if self.yes and self.no else 0
 
-@dataclass(frozen=True)
-class Insights:
-    """`words` gives each outcome's most telling words, strongest first, with their weights.
+    def lines(self) -> list[str]:
+        """Write the tree as nested conditions."""
+        if self.yes is None or self.no is None:
+            share = "" if self.share is None else f"{self.share:.0%} of "
+            return [f"{self.prediction} ({share}{self.rows:,} row{'s' * (self.rows != 1)})"]
+        yes, no = ([f"    {line}" for line in own.lines()] for own in (self.yes, self.no))
+        return [f"if {self.question}:", *yes, "else:", *no]
 
-    Curves show `curve_metric`, which is not the main metric where that needs a threshold.
+    def __repr__(self) -> str:
+        return "\n".join(self.lines())
+
+
+@dataclass(frozen=True, repr=False)
+class Insights(Shown):
+    """What the winner relies on, and how it does with more rows or other settings.
+
+    Attributes
+    ----------
+    related
+        Each group of closely related columns, which importances, effects and reasons treat as one.
+    formula
+        The saved model's own, if it is linear or a polynomial.
+    tree
+        The saved model if `is_own_tree`, and otherwise a small tree that was grown to be read.
+    words
+        Each outcome's most telling words, strongest first, with their weights.
+    curve_metric
+        What the curves show, which is not the main metric where that needs a threshold.
     """
 
     importances: list[Importance] = field(default_factory=list)
@@ -174,6 +226,34 @@ class Insights:
     learning_curve: Curve | None = None
     dispensable_columns: list[str] = field(default_factory=list)
     curve_metric: str | None = None
+    related: list[list[str]] = field(default_factory=list)
+    formula: Formula | None = None
+    is_own_tree: bool = False
+
+    def sections(self) -> Iterator[Section]:
+        losses = [
+            [own.title, f"{own.loss:.3g}", f"{own.low:.3g} to {own.high:.3g}"]
+            for own in self.importances
+        ]
+        yield Section("Importances", losses, ["Columns", "Loss when shuffled", "95% interval"])
+        yield Section("Related columns", [[", ".join(group)] for group in self.related])
+        ranges = [row for effect in self.effects for row in _ranges(effect)]
+        yield Section("Effects", ranges, ["Columns", "On", "Lowest", "Highest"])
+        words = [[name, ", ".join(word for word, _ in own)] for name, own in self.words.items()]
+        yield Section("Telling words", words, ["For", "Words"])
+        if self.formula:
+            yield Section.of_text("The model's formula", repr(self.formula))
+        elif self.tree:
+            title = "The model's rules" if self.is_own_tree else "A small tree, grown to be read"
+            yield Section.of_text(title, repr(self.tree))
+
+
+def _ranges(effect: Effect) -> Iterator[list[str]]:
+    title = group_title(effect.columns) + (f", by {effect.part}" if effect.part else "")
+    for outcome, answers in effect.answers.items():
+        ranked = sorted(zip(answers, effect.labels, strict=True))
+        ends = [f"{answer:.4g} at {label}" for answer, label in (ranked[0], ranked[-1])]
+        yield [title, outcome, *ends]
 
 
 @dataclass(frozen=True)

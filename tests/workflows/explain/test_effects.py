@@ -68,7 +68,7 @@ def test_a_rare_probability_is_the_weighted_mean_over_all_rows():
         np.average(model.predict_proba(frame.with_columns(a=at))[:, 1], weights=weights)
         for at in curve.points
     ]
-    assert_allclose(curve.answers["true"], exact, rtol=0.25)
+    assert_allclose(curve.answers["true"], exact, rtol=0.15, atol=0.003)
     above = np.array(effects["b", ""].edges[1:]) > 0
     assert np.sum(effects["b", ""].shares, where=above) == pytest.approx(0.8, abs=0.05)
 

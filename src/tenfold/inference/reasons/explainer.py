@@ -1,6 +1,6 @@
 """A model's parts as users get them: a table of numbers, or the strongest few in words."""
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -10,16 +10,19 @@ from tenfold.columns.kind import Column
 from tenfold.columns.text import Text, Words
 from tenfold.inference.encoder.layout import Layout
 from tenfold.inference.encoder.rows import TableRows
-from tenfold.inference.predictors import Supervised
+from tenfold.inference.predictors import Supervised, decide
 from tenfold.inference.reasons.background import Background
 from tenfold.inference.reasons.parts import MemberParts
 from tenfold.inference.reasons.words import telling_words
 from tenfold.inference.summaries import Summaries
-from tenfold.runtime.arrays import Floats, Ints
-from tenfold.runtime.threads import row_blocks
+from tenfold.runtime.arrays import Bools, Floats, Ints
+from tenfold.runtime.threads import row_blocks, thread_map
 from tenfold.tables.table import Table
 
 _CONTEXTS, _BLOCK_ROWS = 4, 4096
+_MOST_NAMED = 3
+# A part under this share of its row's largest is too slight to come first for its direction alone.
+_SLIGHT = 1e-3
 
 
 class Explainer:
@@ -28,6 +31,8 @@ class Explainer:
         background = Background.of(layout, summaries)
         members, limits = predictor.ensemble.members, predictor.ensemble.limits
         self._members = [(own.weight, MemberParts(own, limits, background)) for own in members]
+        self._leaders = background.leaders
+        self._related = {own.columns[0]: own.columns[1:] for own in summaries.related}
         self._common = {own.column: own for own in summaries.texts}
         self._contexts = background.drawn(_CONTEXTS) if summaries.texts else pl.DataFrame()
 
@@ -38,42 +43,72 @@ class Explainer:
         return answers.argmax(axis=1) if self._predictor.n_classes else None
 
     def parts(self, typed: pl.DataFrame, labels: Ints | None) -> Floats:
-        """Return each column's part and then the base, shape (n_rows, n_columns + 1)."""
+        """Return each column's part and then the base, shape (n_rows, n_columns + 1).
+
+        Closely related columns share their part equally.
+        """
+        parts = self._parts_of_groups(typed, labels)
+        parts[:, :-1] = parts[:, self._leaders] / np.bincount(self._leaders)[self._leaders]
+        return parts
+
+    def _parts_of_groups(self, typed: pl.DataFrame, labels: Ints | None) -> Floats:
+        """Here the first of closely related columns has their whole part."""
         parts = np.empty((typed.height, len(self._layout.columns) + 1))
-        for block in row_blocks(typed.height, _BLOCK_ROWS):
+
+        def fill(block: slice) -> None:
             rows = TableRows.of(typed[block], self._layout)
             own = None if labels is None else labels[block]
             parts[block] = sum(weight * member.of(rows, own) for weight, member in self._members)
+
+        thread_map(fill, row_blocks(typed.height, _BLOCK_ROWS))
         return parts
 
-    def reasons(self, table: Table, answers: Floats, count: int) -> pl.DataFrame:
-        """Return `reason_1` and so on. A column without any part is no reason."""
+    def reasons(
+        self,
+        table: Table,
+        answers: Floats,
+        count: int,
+        threshold: float | None = None,
+        is_ranked: bool = False,
+    ) -> pl.DataFrame:
+        """Return `reason_1` and so on: first those that speak for the row's answer.
+
+        In a list that `is_ranked`, a risk above the average is an answer too.
+        """
         labels = self.labels(answers)
-        parts = self.parts(table.frame, labels)[:, :-1]
-        # Rounding keeps the order of equal parts from hanging on the last digits.
-        sizes = np.abs(parts)
-        sizes = (sizes / (sizes.max(axis=1, keepdims=True) + 1e-300)).round(9)
-        strongest = np.argsort(-sizes, axis=1, kind="stable")[:, :count]
-        is_reason = np.take_along_axis(sizes, strongest, axis=1) > 0
-        reasons = np.full((count, len(parts)), None, object)
+        parts = self._parts_of_groups(table.frame, labels)[:, :-1]
+        is_high = parts.sum(axis=1) >= 0
+        if (positive := self._predictor.positive) is not None:
+            cut = self._predictor.threshold if threshold is None else threshold
+            is_high = (decide(answers, positive, cut) == positive) | (is_high & is_ranked)
+        elif labels is not None:
+            is_high[:] = True
+        strongest, is_reason = _strongest(np.where(is_high[:, None], parts, -parts), count)
+
+        places = [np.empty(0, np.int64)]
+        texts = [pl.Series(dtype=pl.String)]
         for position in np.unique(strongest[is_reason]):
             rows, ranks = (is_reason & (strongest == position)).nonzero()
-            column, own = self._layout.columns[position], parts[rows, position]
-            if isinstance(column, Words):
-                aims = np.zeros_like(rows) if labels is None else labels[rows]
-                values = self._words(table.frame[column.name][rows], column, own, aims)
-            else:
-                values = _values(table, column, rows)
-            reasons[ranks, rows] = [
-                f"{column.name} = {value} ({signed(part)})"
-                for value, part in zip(values, own.tolist(), strict=True)
-            ]
-        return pl.DataFrame(
-            [
-                pl.Series(f"reason_{rank}", own.tolist(), pl.String)
-                for rank, own in enumerate(reasons, 1)
-            ]
-        )
+            places.append(ranks * len(parts) + rows)
+            aims = np.zeros_like(rows) if labels is None else labels[rows]
+            texts.append(self._in_words(table, position, rows, parts[rows, position], aims))
+        # The last text is the empty one of every place that has no reason.
+        said = pl.concat(texts).extend_constant(None, 1)
+        order = np.full(count * len(parts), len(said) - 1)
+        order[np.concatenate(places)] = np.arange(len(said) - 1)
+        ranked = enumerate(order.reshape(count, -1), 1)
+        return pl.DataFrame([said.gather(own).alias(f"reason_{rank}") for rank, own in ranked])
+
+    def _in_words(
+        self, table: Table, position: int, rows: Ints, parts: Floats, labels: Ints
+    ) -> pl.Series:
+        column = self._layout.columns[position]
+        if isinstance(column, Words):
+            values = pl.Series(self._words(table.frame[column.name][rows], column, parts, labels))
+        else:
+            values = _values(table, column, rows)
+        others = _with_others(self._related.get(column.name, ()))
+        return f"{column.name} = " + values + f"{others} (" + _signed_parts(parts) + ")"
 
     def _words(self, texts: pl.Series, column: Words, parts: Floats, labels: Ints) -> list[str]:
         known = column, self._common[column.name], self._contexts, self._scores
@@ -90,14 +125,53 @@ class Explainer:
         return np.log((answers + 1e-12) / (1 - answers + 1e-12))
 
 
-def _values(table: Table, column: Column, rows: Ints) -> list[str]:
+def _strongest(pushes: Floats, count: int) -> tuple[Ints, Bools]:
+    """Rank each row's columns, those that push up before the others, and say which push at all.
+
+    >>> _strongest(np.array([[-1.0, 0.0005, 0.002, 0.0]]), 4)
+    (array([[2, 0, 1, 3]]), array([[ True,  True,  True, False]]))
+    """
+    sizes = np.abs(pushes)
+    # Rounding keeps the order of equal parts from hanging on the last digits.
+    sizes = (sizes / (sizes.max(axis=1, keepdims=True) + 1e-300)).round(9)
+    merits = sizes + ((pushes > 0) & (sizes > _SLIGHT))
+    strongest = np.argsort(-merits, axis=1, kind="stable")[:, :count]
+    return strongest, np.take_along_axis(sizes, strongest, axis=1) > 0
+
+
+def _with_others(names: Sequence[str]) -> str:
+    """Name the columns that a reason also stands for.
+
+    >>> _with_others(["b"]), _with_others("bc"), _with_others("bcdef")
+    (', with b', ', with b and c', ', with b, c, d and 2 more')
+    """
+    if len(names) > _MOST_NAMED + 1:
+        names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} more"]
+    if len(names) > 1:
+        return f", with {', '.join(names[:-1])} and {names[-1]}"
+    return f", with {names[0]}" if names else ""
+
+
+def _values(table: Table, column: Column, rows: Ints) -> pl.Series:
     """A level that the model does not know is given as it was typed."""
     values = table.frame[column.name][rows].to_list()
     if UNSEEN in values:
         typed = zip(values, table.texts(column)[rows], strict=True)
         values = [cell if value == UNSEEN else value for value, cell in typed]
     spelled = {value: column.spell(value) for value in set(values)}
-    return [spelled[value] for value in values]
+    return pl.Series([spelled[value] for value in values])
+
+
+def _signed_parts(parts: Floats) -> pl.Series:
+    """Rounded parts have few different values, and each is written once."""
+    units = 10.0 ** -_decimals(parts)
+    distinct, places = np.unique(np.round(parts / units) * units, return_inverse=True)
+    return pl.Series(list(map(signed, distinct.tolist()))).gather(places)
+
+
+def _decimals(parts: Floats) -> Floats:
+    powers = np.floor(np.log10(np.abs(parts) + 1e-300))
+    return np.maximum(2 - powers - (powers < 0), 0)
 
 
 def signed(part: float) -> str:
@@ -108,5 +182,4 @@ def signed(part: float) -> str:
     """
     if not 1e-5 <= abs(part) < 1e15:
         return f"{part:+.1e}"
-    power = math.floor(math.log10(abs(part)))
-    return f"{part:+.{max(0, 2 - power - (power < 0))}f}"
+    return f"{part:+.{int(_decimals(np.array(part)))}f}"

@@ -15,19 +15,26 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from tenfold.base.matrices import dense
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.encoder.table import Encoder
 from tenfold.inference.ensemble import Member, TargetScale
 from tenfold.inference.linear import Linear, Projection
 from tenfold.inference.links import Link, respond
+from tenfold.inference.polynomials import Polynomials
 from tenfold.inference.reasons.background import Background
 from tenfold.inference.reasons.features import Attribution, Features, applied, split_steps
+from tenfold.inference.reasons.kernels import KernelParts, KernelSum
 from tenfold.inference.reasons.linear import LinearParts, bayes_as_linear, unprojected
-from tenfold.inference.reasons.sampled import SampledParts, can_be_sampled, linear_stand_in
+from tenfold.inference.reasons.products import ProductParts
+from tenfold.inference.reasons.sampled import MOST_SAMPLED_COLUMNS, SampledParts
 from tenfold.inference.reasons.slopes import class_slopes, number_slopes
+from tenfold.inference.reasons.stand_ins import kernel_stand_in, linear_stand_in, stored_rows
 from tenfold.runtime.arrays import Floats, Ints
 
 _DRAWN, _REFERENCES, _MOST_SCORES, _OTHER_TEXTS = 256, 32, 16, 4
+# A matrix of more columns than this, as of words, is too large to make dense.
+_MOST_DENSE = 1_000
 
 
 class MemberParts:
@@ -45,6 +52,8 @@ class MemberParts:
         else:
             self._features, linear = bayes_as_linear(first, background.rows.layout)
             steps, self._joined = [linear], set()
+        # Closely related columns play as one, under the first of them.
+        self._features = replace(self._features, owners=background.leaders[self._features.owners])
         last: Any = steps[-1]
         self._link: Link = getattr(last, "link", "identity")
         if self._link != "identity":
@@ -52,6 +61,10 @@ class MemberParts:
         self._scores = applied(steps)
         self._attribution = _attribution(steps, self._features, background)
         self._references = self._reference_parts()
+        self._others = self._attribution.base + self._references.sum(axis=2)
+        if self._link == "identity" and getattr(member.finish, "are_probabilities", False):
+            # A stand-in's scores can stray beyond those of the learner.
+            self._others = self._others.clip(0, 1)
 
     def _reference_parts(self) -> Floats:
         """Return the parts of background rows' scores, shape (n_rows, n_scores, n_columns).
@@ -82,7 +95,7 @@ class MemberParts:
         """Return each row's parts and then its base, of its number or its label's probability."""
         features = self._features.of(rows)
         scores = self._scores(features)
-        others = self._attribution.base + self._references.sum(axis=2)
+        others = self._others
         answers, base = self._answers(scores), self._answers(others).mean(axis=0)
         if labels is None:
             each = number_slopes(self._answers, scores, others)
@@ -122,9 +135,23 @@ def _attribution(steps: Sequence[Any], features: Features, background: Backgroun
 
         kind = trees.TreeParts if hasattr(last, "trees") else trees.SlopedParts
         return kind(last, features, background)
-    if can_be_sampled(steps, features):
-        return SampledParts(steps, features, background)
+    if isinstance(last, Linear) and len(before) == 1 and isinstance(before[0], Polynomials):
+        return ProductParts(before[0], last, features, background)
+    if before or stored_rows(last) is None:
+        if len(np.unique(features.owners)) <= MOST_SAMPLED_COLUMNS:
+            return SampledParts(steps, features, background)
+    elif len(features.owners) <= _MOST_DENSE:
+        return KernelParts(_as_kernels(last, features, background), features, background)
     return LinearParts(linear_stand_in(steps, features, background), features, background)
+
+
+def _as_kernels(form: Any, features: Features, background: Background) -> KernelSum:
+    """One Gaussian machine is a sum of kernels. Neighbours and pairs of classes get a stand-in."""
+    if not (hasattr(form, "kernel") and form.kernel.name == "rbf"):
+        return kernel_stand_in(form, None, features, background)
+    if len(form.intercepts) > 1:
+        return kernel_stand_in(form, form.kernel.gamma, features, background)
+    return KernelSum(form.kernel.gamma, dense(form.vectors), dense(form.coefs), form.intercepts)
 
 
 def _within_one(parts: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Shapley values of any learner, from a fixed sample of the orders of the columns.
+"""Shapley values of a user's own learner, from a fixed sample of the orders of the columns.
 
 References
 ----------
@@ -12,25 +12,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from tenfold.base.matrices import dense
 from tenfold.inference.form import Form
-from tenfold.inference.linear import Linear
-from tenfold.inference.polynomials import Polynomials
 from tenfold.inference.reasons.background import Background
 from tenfold.inference.reasons.features import Features, applied
 from tenfold.runtime.arrays import Bools, Floats, Matrix
 from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import check_cancelled
 
-_AVERAGED, _MOST_STARTS, _MOST_FITTED, _MOST_COLUMNS = 256, 16, 1500, 100
-# The multiplications that one row should take and may take, and what any prediction amounts to.
-_BUDGET, _MOST_WORK, _OVERHEAD = 1.2e7, 2e8, 2e4
-
-
-def can_be_sampled(steps: Sequence[Form], features: Features) -> bool:
-    """Each order takes a prediction for every column, which can be too many or too slow."""
-    n_columns = len(np.unique(features.owners))
-    return n_columns < 10 or (n_columns <= _MOST_COLUMNS and _work(steps, n_columns) <= _MOST_WORK)
+_AVERAGED = 256
+_MOST_ORDERS = 16
+# Each order and its reverse take two predictions for each column, so many columns get few orders.
+_PREDICTIONS = 600
+MOST_SAMPLED_COLUMNS = 100
 
 
 class SampledParts:
@@ -44,8 +37,9 @@ class SampledParts:
         self._score, self._owners = applied(steps), features.owners
         self._n_columns, used = len(background.shares), np.unique(features.owners)
         averaged = features.drawn(background, _AVERAGED)
-        work = _work(steps, len(used))
-        count = int(np.clip(_BUDGET // work, 1, _MOST_STARTS)) if len(used) > 1 else 1
+        count = (
+            int(np.clip(_PREDICTIONS // (2 * len(used)), 1, _MOST_ORDERS)) if len(used) > 1 else 1
+        )
         self._starts = features.drawn(background, count)
         random = stream("orders of columns", 0)
         self._orders = [random.permutation(used) for _ in range(count)]
@@ -81,32 +75,3 @@ def _mixed(features: Matrix, start: Matrix, is_own: Bools) -> Matrix:
     every_row = sparse.csr_array(np.ones((features.shape[0], 1)))
     own, others = (sparse.diags_array(mask, dtype=np.float64) for mask in (is_own, ~is_own))
     return (features @ own + every_row @ (start @ others)).sorted_indices()
-
-
-def _stored_rows(step: Form) -> Matrix | None:
-    return getattr(step, "vectors", getattr(step, "rows", None))
-
-
-def _work(steps: Sequence[Form], n_columns: int) -> float:
-    """Return roughly the multiplications of one order and its reverse."""
-    work = _OVERHEAD
-    for step in steps:
-        if (rows := _stored_rows(step)) is not None:
-            work += rows.size + 20 * rows.shape[0]
-        work += 100 * len(step.terms) if isinstance(step, Polynomials) else 0
-    return 2 * n_columns * work
-
-
-def linear_stand_in(steps: Sequence[Form], features: Features, background: Background) -> Linear:
-    """Fit a ridge regression to the learner's scores, on the rows that it holds."""
-    if (rows := _stored_rows(steps[0])) is None:
-        rows = features.drawn(background, _MOST_FITTED)
-    rows = rows[np.arange(0, rows.shape[0], rows.shape[0] // _MOST_FITTED + 1)]
-    scores, means = applied(steps)(rows), np.asarray(rows.mean(axis=0))
-    products = dense(rows @ rows.T)
-    products -= products.mean(axis=0)
-    products -= products.mean(axis=1, keepdims=True)
-    ridge = (0.1 * products.diagonal().mean() or 1.0) * np.eye(len(products))
-    weights = np.linalg.solve(products + ridge, scores - scores.mean(axis=0))
-    coefficients = (rows.T @ weights).T
-    return Linear(coefficients, scores.mean(axis=0) - coefficients @ means)

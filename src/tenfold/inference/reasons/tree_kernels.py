@@ -12,7 +12,7 @@ from tenfold.inference.trees.walking import MAX_CATEGORIES
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.lanes import WIDTH, load, store
-from tenfold.runtime.primitives import step
+from tenfold.runtime.primitives import step, unsigned
 
 EDGE = np.dtype(
     [
@@ -213,39 +213,46 @@ def add_parts(
 
 
 @kernel(allocates=False)
-def add_deep_parts(
+def add_path_parts(
     nodes: Array,
     subsets: Array,
     starts: Ints,
-    edges: Array,
-    values: Floats,
-    leaves: Floats,
+    owners: Ints,
+    gains: Floats,
     cells: Floats,
     slopes: Floats,
-    path: Ints,
+    moving: Array,
+    at: Array,
     parts: Floats,
 ) -> None:
-    """Share a leaf's distance from the mean of its cut branch among the splits between them.
+    """Credit each split on a row's path with the `gains` of the node that it leads to.
 
-    A split gets more of it the less of the background would go the row's way.
+    Here `cells`, `slopes` and `parts` have a row for each row. All rows take a step together, as
+    in `walking.walk`.
     """
-    width = values.shape[1]
-    for tree in range(len(starts) - 1):
-        first_score = tree * width % len(slopes)
-        for row in range(cells.shape[1]):
-            node, cut, length, total = starts[tree], edges[starts[tree]]["value"], 0, 0.0
-            while nodes[node]["left"]:
-                split = nodes[node]
-                goes_left = _goes_left(split, cells[split["feature"], row], subsets)
-                node = starts[tree] + split["left"] + 1 - goes_left
-                if cut < 0:
-                    cut = edges[node]["value"]
-                else:
-                    path[length], total = node, total + edges[node]["surprise"]
-                    length += 1
-            rest = 0.0
-            for score in range(width):
-                apart = leaves[nodes[node]["value"], score] - values[cut, score]
-                rest += apart * slopes[first_score + score, row]
-            for below in path[:length]:
-                parts[edges[below]["column"], row] += rest * edges[below]["surprise"] / total
+    width, has_categories = gains.shape[1], len(subsets) > 1
+    for position in range(len(starts) - 1):
+        tree, worths = nodes[starts[position] :], gains[starts[position] :]
+        first_score = unsigned(position * width % slopes.shape[1])
+        for row in range(len(at)):
+            moving[row] = row
+            at[row] = 0
+        n_moving = len(at) if tree[0]["left"] else 0
+        while n_moving:
+            n_before, n_moving = n_moving, 0
+            for i in range(n_before):
+                row = moving[i]
+                node = tree[at[row]]
+                x = cells[row, node["feature"]]
+                goes_left = int((x <= node["threshold"]) | ((x != x) & (node["missing_left"] != 0)))
+                if has_categories:
+                    code = unsigned(int(abs(x) if abs(x) < MAX_CATEGORIES else MAX_CATEGORIES))
+                    goes_left |= subsets[node["subset"], code >> 3] >> (code & 7)
+                child = unsigned(node["left"] + 1 - (goes_left & 1))
+                gain = worths[child, 0] * slopes[row, first_score]
+                for score in range(1, width):
+                    gain += worths[child, unsigned(score)] * slopes[row, unsigned(score)]
+                parts[row, unsigned(owners[node["feature"]])] += gain
+                at[row] = child
+                moving[unsigned(n_moving)] = row
+                n_moving += tree[child]["left"] != 0

@@ -1,10 +1,13 @@
-"""Exact Shapley values of a sum of trees, in time linear in its nodes.
+"""Shapley values of a sum of trees, in time linear in its nodes.
 
 On the way to a leaf of value v, column j passes all its splits in the background with probability
 z[j], and in the row with o[j], which is 0 or 1. The leaf then gives column i the integral over t
 from 0 to 1 of v (o[i] - z[i]) times the product of z[j] + t (o[j] - z[j]) over the other columns.
 That is a polynomial, which a few Gauss-Legendre points integrate exactly, and one walk through a
 tree carries the products at those points down and their sums back up.
+
+In a large model that is done for the upper nodes only. Below them, each split on a row's path gets
+the change that it makes to the mean value.
 
 References
 ----------
@@ -13,27 +16,26 @@ trees. Yu, Xu, Bifet and Read (2022), Linear TreeShap.
 """
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 
 from tenfold.base.matrices import dense
 from tenfold.inference.reasons.background import Background
 from tenfold.inference.reasons.features import Features
 from tenfold.inference.reasons.linear import LinearParts
-from tenfold.inference.reasons.tree_kernels import EDGE, add_deep_parts, add_parts, survey
+from tenfold.inference.reasons.tree_kernels import EDGE, add_parts, add_path_parts, survey
 from tenfold.inference.trees.nodes import used_rows
 from tenfold.inference.trees.sloped import SlopedTrees
 from tenfold.inference.trees.sums import TreeSum
-from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
+from tenfold.runtime.arrays import Array, Floats, Matrix, readonly
 from tenfold.runtime.lanes import WIDTH
-from tenfold.runtime.threads import row_blocks, thread_map
+from tenfold.runtime.threads import check_cancelled, row_blocks
 
-# A larger forest is walked only down to its likeliest nodes, and at fewer points. The parts then
-# differ from the exact ones by about 4% of their size.
-MOST_NODES, KEPT_NODES = 200_000, 50_000
+# The exact walk costs each row every node, where a prediction costs it only a path. So a larger
+# model is walked only down to their likeliest nodes, and at fewer points.
+MOST_NODES = 3_000
 _BLOCK_ROWS, _MOST_POINTS, _KEPT_POINTS = 128, 16, 4
+_PATH_ROWS = 1024
 
 
 class TreeParts:
@@ -50,19 +52,24 @@ class TreeParts:
         survey(*self._trees, cells, owners, readonly(shares), sizes, edges)
 
         width = trees.values.shape[1]
-        size = 1 + width // 16
-        self._is_cut = len(edges) * size > MOST_NODES
-        is_kept = _likeliest(edges, KEPT_NODES // size if self._is_cut else len(edges))
-        values, self._by_node = _ends(edges, is_kept, nodes, trees.values)
-        self._edges, self._values = edges[is_kept], values / form.divisor
-        self._leaves = trees.values / form.divisor if self._is_cut else self._values
+        most = MOST_NODES // (1 + width // 8)
+        self._is_cut = len(edges) > most
+        is_kept = _likeliest(edges, most)
+        means = _means(edges, trees.values[nodes["value"]] / form.divisor)
+        self._edges = edges[is_kept]
+        # A walk ends at a node unless the next one is its child.
+        is_end = np.diff(self._edges["depth"], append=0) <= 0
+        self._edges["value"] = np.where(is_end, is_end.cumsum() - 1, -1)
+        self._values = means[self._edges["node"][is_end]]
+        below = edges[~is_kept]
+        self._gains = np.zeros_like(means)
+        self._gains[below["node"]] = means[below["node"]] - means[below["parent"]]
+        self._owners = owners
         (roots,) = (self._edges["depth"] == 0).nonzero()
         self._roots = np.append(roots, len(self._edges))
 
         totals = np.zeros((len(form.baseline) // width, width))
-        for tree, (first, stop) in enumerate(pairwise(self._roots)):
-            ends = self._edges[first:stop][self._edges["value"][first:stop] >= 0]
-            totals[tree % len(totals)] += np.exp(ends["log_reach"]) @ self._values[ends["value"]]
+        np.add.at(totals, np.arange(len(trees)) % len(totals), means[trees.starts[:-1]])
         self.base = form.baseline / form.divisor + totals.ravel()
 
         # Row q holds the rule of q points, moved to the range from 0 to 1.
@@ -83,6 +90,7 @@ class TreeParts:
         nodes, subsets, _ = self._trees
 
         def of_block(block: slice) -> Floats:
+            check_cancelled()
             n_rows, n_points = block.stop - block.start, self._rules.shape[2]
             rows = np.resize(np.arange(block.start, block.stop), n_rows + -n_rows % WIDTH)
             cells, own = self._cells(features[rows]), readonly(slopes[rows].T)
@@ -94,12 +102,17 @@ class TreeParts:
             path = np.zeros(self._depth, np.int64)
             walk = self._edges, self._roots, self._counts, self._rules, self._values
             add_parts(nodes, subsets, *walk, cells, own, passes, work, factors, path, parts)
-            if self._is_cut:
-                tables = self._by_node, self._values, self._leaves
-                add_deep_parts(*self._trees, *tables, cells, own, path, parts)
             return parts.T[:n_rows]
 
-        return np.vstack(thread_map(of_block, row_blocks(features.shape[0], _BLOCK_ROWS)))
+        blocks = row_blocks(features.shape[0], _BLOCK_ROWS)
+        parts = np.ascontiguousarray(np.vstack([of_block(block) for block in blocks]))
+        for block in row_blocks(len(parts) if self._is_cut else 0, _PATH_ROWS):
+            check_cancelled()
+            cells = readonly(dense(features[block][:, self._used]))
+            moving, at = np.empty((2, len(cells)), np.uint32)
+            tables = *self._trees, self._owners, self._gains
+            add_path_parts(*tables, cells, readonly(slopes[block]), moving, at, parts[block])
+        return parts
 
 
 class SlopedParts:
@@ -124,22 +137,12 @@ def _likeliest(edges: Array, most: int) -> Array:
     return (reach > np.partition(reach, -most)[-most]) | (edges["depth"] == 0)
 
 
-def _ends(edges: Array, is_kept: Array, nodes: Array, values: Floats) -> tuple[Floats, Array]:
-    """Give each kept edge that has no kept child the mean value of the leaves below it.
-
-    Return those values, and what `add_deep_parts` needs of the edges, in the order of the nodes.
-    """
-    (leaves,) = (nodes["left"][edges["node"]] == 0).nonzero()
-    above: Ints = np.maximum.accumulate(np.where(is_kept, np.arange(len(edges)), 0))[leaves]
-    ends, rows = np.unique(above, return_inverse=True)
-    edges["value"] = -1
-    edges["value"][ends] = np.arange(len(ends))
-    shares = np.exp(edges["log_reach"][leaves] - edges["log_reach"][above])
-    places = rows, nodes["value"][edges["node"][leaves]]
-    means = sparse.csr_array((shares, places), shape=(len(ends), len(values))) @ values
-    by_node = np.empty(len(edges), [("value", np.int32), ("column", np.int32), ("surprise", "f4")])
-    by_node["value"][edges["node"]] = edges["value"]
-    by_node["column"][edges["node"]] = edges["column"]
-    passing = edges["after"] / np.where(edges["before"] > 0, edges["before"], 1.0)
-    by_node["surprise"][edges["node"]] = 1.001 - passing
-    return np.ascontiguousarray(means), by_node
+def _means(edges: Array, values: Floats) -> Floats:
+    """Replace each split's values by the mean over the background of the leaves below it."""
+    shares = np.exp(edges["log_reach"] - edges["parent_log_reach"])[:, None]
+    values[edges["parent"][edges["depth"] > 0]] = 0.0
+    for depth in range(edges["depth"].max(), 0, -1):
+        (level,) = (edges["depth"] == depth).nonzero()
+        for side in (level[::2], level[1::2]):
+            values[edges["parent"][side]] += shares[side] * values[edges["node"][side]]
+    return values

@@ -1,21 +1,13 @@
-"""What the simple models learned, in the table's own names."""
+"""The largest terms and words of a linear model, in the table's own names."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from tenfold.columns.amount import Amount
-from tenfold.columns.calendar import DAY
-from tenfold.columns.category import Category
-from tenfold.columns.kind import Column
-from tenfold.columns.moment import Moment
-from tenfold.features.encoder.estimator import tree_encoder
-from tenfold.models.trees import DecisionTreeClassifier, DecisionTreeRegressor
-from tenfold.results.study import Branch, Coefficients
+from tenfold.results.study import Coefficients
 from tenfold.runtime.arrays import Floats, Matrix
 from tenfold.runtime.options import command
-from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.blend import Tuned
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.out_of_fold import target_scale
@@ -24,7 +16,6 @@ from tenfold.workflows.selection.refit import fit_pipeline
 _TERMS_SHOWN = 15
 _WORDS_SHOWN = 10
 _FEWEST_ROWS = 8
-_TREE_DEPTH = 3
 _ROWS_READ = 5_000
 
 TellingWords = dict[str, list[tuple[str, float]]]
@@ -42,7 +33,9 @@ def _largest(merit: Floats, count: int) -> list[int]:
     return [i for i in np.argsort(-merit, kind="stable")[:count].tolist() if merit[i] > 0]
 
 
-def linear_terms(tuned: Tuned, objective: Objective) -> tuple[Coefficients | None, TellingWords]:
+def linear_terms(
+    tuned: Tuned, objective: Objective, *, is_winner: bool
+) -> tuple[Coefficients | None, TellingWords]:
     """Return the terms that move a linear model's answers most, and its most telling words."""
     dataset = tuned.result.dataset
     candidate = tuned.candidate
@@ -88,6 +81,8 @@ def linear_terms(tuned: Tuned, objective: Objective) -> tuple[Coefficients | Non
         "towards 0, so these describe the model and are no estimates of effects; "
         f"{command('effects')} gives those."
     )
+    if not is_winner:
+        note = f"This model is for reading, and is not the one that was saved. {note}"
     table = Coefficients(names[terms].tolist(), outcomes, weights[:, terms].T.tolist(), note, title)
 
     words: TellingWords = {}
@@ -97,62 +92,3 @@ def linear_terms(tuned: Tuned, objective: Objective) -> tuple[Coefficients | Non
             telling = _largest(side * (is_word & (influence > 0)), _WORDS_SHOWN)
             words[outcome] = [(names[i].removeprefix(prefix), float(side[i])) for i in telling]
     return table if terms else None, words
-
-
-def small_tree(dataset: Dataset) -> Branch | None:
-    """Grow a tree of three questions on the training rows, to be read rather than used."""
-    labels = dataset.target.levels
-    rows = dataset.sample(_ROWS_READ)
-    encoder = tree_encoder(max_words=200, categories="onehot", min_df=2, max_categories=30)
-    X = encoder.fit_transform(dataset.features[rows])
-    learner = DecisionTreeClassifier if labels else DecisionTreeRegressor
-    model = learner(
-        max_depth=_TREE_DEPTH, min_samples_leaf=max(len(rows) // 100, 5), random_state=0
-    )
-    nodes = model.fit(X, dataset.y[rows], dataset.weights_of(rows)).tree_
-    names = encoder.get_feature_names_out()
-    sources = encoder.sources_
-    roles = encoder.roles_
-    columns = {column.name: column for column in dataset.features.layout.columns}
-
-    def branch(node: int) -> Branch:
-        value = nodes.value[node, 0]
-        size = int(nodes.n_node_samples[node])
-        share = float(value.max() / value.sum()) if labels else None
-        answer = (
-            labels[model.classes_[value.argmax()]]
-            if labels
-            else dataset.target.spell(float(f"{value[0]:.3g}"))
-        )
-        if nodes.children_left[node] < 0:
-            return Branch(answer, size, share)
-        low, high = branch(nodes.children_left[node]), branch(nodes.children_right[node])
-        if labels and not (low.question or high.question) and low.prediction == high.prediction:
-            return Branch(answer, size, share)
-        feature = nodes.feature[node]
-        cut = nodes.threshold[node]
-        name = names[feature]
-        values = X[:, feature]
-        if not cut < np.nanmax(values):
-            return Branch(answer, size, share, f"{name} is missing", high, low)
-        if roles[feature] == "word":
-            word = name.removeprefix(f"{sources[feature]}: ")
-            often = f" {int(cut) + 1} times or more" if cut >= 1 else ""
-            return Branch(answer, size, share, f'{sources[feature]} has "{word}"{often}', high, low)
-        if roles[feature] != "number":
-            return Branch(answer, size, share, name, high, low)
-        limit = _limit(columns.get(name), cut)
-        gaps = " or missing" if nodes.missing_go_to_left[node] and np.isnan(values).any() else ""
-        return Branch(answer, size, share, f"{name} ≤ {limit}{gaps}", low, high)
-
-    root = branch(0)
-    return root if root.question else None
-
-
-def _limit(column: Column | None, cut: float) -> str:
-    """Spell a cut in its column's own form. A part of a date has no column of its own."""
-    if isinstance(column, Category):
-        return column.levels[int(cut)]
-    if isinstance(column, Moment):
-        return column.roughly(cut * DAY, DAY)
-    return column.roughly(cut) if isinstance(column, Amount) else f"{cut:.4g}"
