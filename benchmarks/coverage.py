@@ -1,14 +1,15 @@
 """Do the 95% intervals hold, and is noise called a success? `python -m benchmarks.coverage`.
 
-Each simulated table goes through `tenfold.fit` with no option. The model that was tested is then
+Each simulated table goes through `tenfold.fit` with its defaults. The model that was tested is then
 scored on many fresh rows of the kind that it will meet, which stands for its true score.
 """
 
 import argparse
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -103,6 +104,23 @@ def trend(rng: np.random.Generator, signal: float) -> tuple[pl.DataFrame, pl.Dat
     return on(np.arange(n_days)), on(rng.integers(n_days * 3 // 4, n_days, FRESH_ROWS))
 
 
+def panel(n_firms: int, n_years: int, *, are_new: bool) -> Source:
+    """Firms with levels of their own. The fresh rows are of the same firms, or of new ones."""
+
+    def source(rng: np.random.Generator, signal: float) -> tuple[pl.DataFrame, pl.DataFrame]:
+        levels = signal / 2 * rng.normal(size=FRESH_ROWS)
+
+        def of(firms: np.ndarray) -> pl.DataFrame:
+            X, score = _latent(rng, len(firms), signal)
+            names = pl.Series([f"f{firm}" for firm in firms])
+            return _table(X, score + levels[firms]).with_columns(firm=names)
+
+        fresh = np.arange(n_firms, FRESH_ROWS) if are_new else np.arange(FRESH_ROWS) % n_firms
+        return of(np.repeat(np.arange(n_firms), n_years)), of(fresh)
+
+    return source
+
+
 SOURCES = {
     "two classes, 100 to 300 rows": alike(classes(0), 100, 300),
     "three classes, 100 to 300 rows": alike(classes(-0.5, 0.5), 100, 300),
@@ -115,44 +133,56 @@ SOURCES = {
     "repeated entities": alike(entities, 500),
     "200 levels": many_levels,
     "trend": trend,
+    "known firms": panel(30, 12, are_new=False),
+    "six named groups": panel(6, 40, are_new=True),
 }
+OPTIONS = {"six named groups": {"group": "firm"}}
 
 
-def outcome(kind: str, seed: int) -> tuple[bool, float, bool]:
-    """Return whether the main metric is covered, what share of all are, and the noise's verdict."""
+def fitted(
+    kind: str, seed: int, signal: float, **options: Any
+) -> tuple[tenfold.Study, pl.DataFrame]:
     rng = np.random.default_rng([seed, zlib.crc32(kind.encode())])
-    table, fresh = SOURCES[kind](rng, SIGNAL)
+    table, fresh = SOURCES[kind](rng, signal)
+    return tenfold.fit(table, "y", seed=seed, jobs=1, **OPTIONS.get(kind, {}), **options), fresh
+
+
+def coverage(kind: str, seed: int, **options: Any) -> tuple[bool, float]:
+    """Return whether the main metric is covered, and what share of all are."""
+    study, fresh = fitted(kind, seed, SIGNAL, **options)
     with warnings.catch_warnings(action="ignore"):
-        study = tenfold.fit(table, "y", seed=seed)
-        truth = tenfold.evaluate(study.tested_model, fresh).test
-        noise = tenfold.fit(SOURCES[kind](rng, 0)[0], "y", seed=seed)
+        truth = tenfold.evaluate(study.tested_model, fresh, jobs=1).test
     holds = {name: own.low <= truth[name].value <= own.high for name, own in study.test.items()}
-    share = float(np.mean(list(holds.values())))
-    return holds[study.assessment.metric], share, noise.assessment.beats_baseline
+    return holds[study.assessment.metric], float(np.mean(list(holds.values())))
+
+
+def is_noise_a_success(kind: str, seed: int) -> bool:
+    return fitted(kind, seed, 0)[0].assessment.beats_baseline
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="part of a kind's name")
-    parser.add_argument(
-        "--tables", type=int, default=200, help="of each kind, and as many of noise"
-    )
+    parser.add_argument("--tables", type=int, default=200, help="of each kind")
+    parser.add_argument("--noise", type=int, default=40, help="tables of each kind with no signal")
     arguments = parser.parse_args()
 
     print("| Tables | Main metric covered | All metrics covered | Noise called a success |")
     print("| --- | ---: | ---: | ---: |")
-    everything = []
+    lines = []
     for kind in SOURCES:
         if arguments.pattern in kind:
-            outcomes = Parallel(-1)(delayed(outcome)(kind, s) for s in range(arguments.tables))
-            print_line(kind.capitalize(), outcomes)
-            everything += outcomes
-    print_line("**All**", everything)
+            held = Parallel(-1)(delayed(coverage)(kind, s) for s in range(arguments.tables))
+            wins = Parallel(-1)(
+                delayed(is_noise_a_success)(kind, s) for s in range(arguments.noise)
+            )
+            lines.append([*np.mean(held, axis=0), np.mean(wins)])
+            print_line(kind.capitalize(), lines[-1])
+    print_line("**All**", np.mean(lines, axis=0))
 
 
-def print_line(name: str, outcomes: list[tuple[bool, float, bool]]) -> None:
-    shares = " | ".join(f"{share:.1%}" for share in np.mean(outcomes, axis=0))
-    print(f"| {name} ({len(outcomes)}) | {shares} |", flush=True)
+def print_line(name: str, shares: Iterable[float]) -> None:
+    print(f"| {name} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -118,6 +118,8 @@ def test_counts_give_what_the_repeated_rows_give(family, options):
     frame = weighted_table(family, 200).with_columns(w=pl.col("w") // 15, site=np.arange(200) % 25)
     repeated = frame[np.random.default_rng(0).permutation(np.repeat(np.arange(200), frame["w"]))]
     options = {"family": family, "only": ["x"], **options}
+    if "group" not in options:
+        frame, repeated = frame.drop("site"), repeated.drop("site")
 
     found = tenfold.effects(frame, "y", weights="w", weights_are="counts", **options)
 

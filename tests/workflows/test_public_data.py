@@ -4,7 +4,7 @@ import pytest
 
 import tenfold
 from tenfold.tables.reading import read
-from tenfold.workflows.data.checks import data_findings, group_findings
+from tenfold.workflows.data.checks import data_findings
 from tenfold.workflows.data.inputs import choose_columns
 from tenfold.workflows.data.roles import Roles
 
@@ -32,8 +32,8 @@ def test_no_column_is_wrongly_accused(data_dir, name):
     target = TARGETS[name]
     table = read(data_dir / name, target=target)
     used = [use.name for use in choose_columns(table, Roles(), reserved=[target])[0] if use.used]
-    findings = data_findings(table, used, target) + group_findings(table, table.rows_read, [target])
-    assert not {finding.code for finding in findings} & {"target_leak", "possible_group"}
+    findings = data_findings(table, used, target)
+    assert "target_leak" not in {finding.code for finding in findings}
 
 
 @pytest.mark.parametrize(

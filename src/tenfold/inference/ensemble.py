@@ -10,8 +10,9 @@ import numpy as np
 
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.form import Form, require, require_shape
+from tenfold.inference.intervals import Intervals
 from tenfold.inference.links import softmax
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Bools, Floats, Ints
 from tenfold.runtime.errors import InputError
 
 # Stands for an infinite decision value, such as that of a class that the learner never saw.
@@ -102,24 +103,52 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Ensemble(Form):
-    """Each member's number is held within `limits`, so that one odd row gets no wild answer."""
+    """A weighted mean of members.
+
+    Each member's number is held within `limits`, so that one odd row gets no wild answer. A row
+    whose `entity` is no known level is answered by the members `for_new` ones, which learned
+    without that column. Their errors are larger, so they have `new_intervals`.
+    """
 
     members: tuple[Member, ...]
     limits: tuple[float, float] | None = None
+    entity: str | None = None
+    for_new: tuple[Member, ...] = ()
+    new_intervals: Intervals | None = None
 
     def check(self) -> None:
-        weights = [member.weight for member in self.members]
-        require(abs(sum(weights) - 1) < 1e-9 and min(weights) >= 0, "the weights do not sum to 1")
+        for members in (self.members, self.for_new) if self.entity else (self.members,):
+            weights = [member.weight for member in members]
+            is_mean = abs(sum(weights) - 1) < 1e-9 and min(weights) >= 0
+            require(is_mean, "the weights do not sum to 1")
 
     @property
     def holds_rows(self) -> bool:
-        return any(step.holds_rows for member in self.members for step in member.steps)
+        members = (*self.members, *self.for_new)
+        return any(step.holds_rows for member in members for step in member.steps)
+
+    def is_new(self, rows: TableRows) -> Bools:
+        return rows.is_unseen(self.entity) if self.entity else np.zeros(len(rows), dtype=bool)
+
+    def only(self, *, for_new: bool) -> "Ensemble":
+        """Return the members that answer for new entities, or those for known ones."""
+        return Ensemble(self.for_new if for_new else self.members, self.limits)
+
+    def apply(self, rows: TableRows) -> Floats:
+        if self.entity is None or not (is_new := self.is_new(rows)).any():
+            return self._mean(self.members, rows)
+        new = self._mean(self.for_new, rows[is_new])
+        answers = np.empty((len(rows), *new.shape[1:]))
+        answers[is_new] = new
+        if not is_new.all():
+            answers[~is_new] = self._mean(self.members, rows[~is_new])
+        return answers
 
     @np.errstate(over="ignore", invalid="ignore", divide="ignore")
-    def apply(self, rows: TableRows) -> Floats:
+    def _mean(self, members: tuple[Member, ...], rows: TableRows) -> Floats:
         try:
             total: Any = 0.0
-            for member in self.members:
+            for member in members:
                 answers = member.answers(rows)
                 total += member.weight * (answers.clip(*self.limits) if self.limits else answers)
             require(np.isfinite(total).all(), "a prediction is not finite")

@@ -34,5 +34,5 @@ class Foreign(Form):
 
 
 def foreign_part(ensemble: Ensemble) -> Foreign | None:
-    steps = (step for member in ensemble.members for step in member.steps)
+    steps = (step for member in (*ensemble.members, *ensemble.for_new) for step in member.steps)
     return next((step for step in steps if isinstance(step, Foreign)), None)

@@ -70,5 +70,5 @@ class Intervals:
             highest = np.minimum(highest, np.maximum(predictions, self.ceiling))
         if self.is_whole:
             lowest = np.minimum(np.round(lowest), np.floor(predictions))
-            highest = np.maximum(np.round(highest), np.ceil(predictions))
+            highest = np.maximum(np.floor(highest), np.ceil(predictions))
         return lowest, highest

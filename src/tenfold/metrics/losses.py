@@ -15,7 +15,10 @@ from tenfold.runtime.arrays import Array, Floats
 _RULE_OF_THREE = 3
 # Under a long tail, intervals leave room for one error this many times the largest that was seen.
 # It is about the least that covers lognormal and Student's t errors; see benchmarks/intervals.py.
-_BEYOND_LARGEST = 3.0
+_BEYOND_LARGEST = 2.5
+# The room is given in full once the tail's excess over a normal one reaches this times the root of
+# the rows. Few rows show little of a long tail, and among many a slight excess is all there is.
+_LONG_TAIL = 0.2
 
 
 class MeanLogLoss(RowMean):
@@ -129,8 +132,7 @@ def _unseen_loss(sample: Sample, errors: Floats, loss: np.ufunc) -> float:
     """Return how much a rare large error, which the test rows happen to lack, would add to a mean.
 
     No bootstrap can know of such errors, and under a long tail most test sets lack them. The room
-    is given in so far as the errors are more skewed or long-tailed than normal ones, by the
-    statistic of Jarque and Bera (1980).
+    is given in so far as the errors are more skewed or long-tailed than normal ones.
     """
     weights = sample.weights
     centred = errors - formulas.row_mean(errors, weights)
@@ -139,12 +141,13 @@ def _unseen_loss(sample: Sample, errors: Floats, loss: np.ufunc) -> float:
         return 0.0
     squares = np.square(centred / spread)
     skew, kurtosis = (formulas.row_mean(squares * x, weights) for x in (centred / spread, squares))
-    statistic = sample.effective_units / 6 * (skew**2 + np.maximum(kurtosis - 3, 0) ** 2 / 4)
+    excess = skew**2 + kurtosis - 3
+    share = np.clip(excess / (_LONG_TAIL * np.sqrt(sample.effective_units)), 0, 1)
     losses = loss(errors)
     largest = np.bincount(
         sample.units, weights * (losses - formulas.row_mean(losses, weights))
     ).max()
-    return float(-np.expm1(-statistic / 4) * loss(_BEYOND_LARGEST) * largest / weights.sum())
+    return float(share * loss(_BEYOND_LARGEST) * largest / weights.sum())
 
 
 def _mean_loss(
@@ -155,6 +158,8 @@ def _mean_loss(
     ones = np.ones(len(losses))
     low, high = sample.ratio_interval(losses, ones)
     high = max(high + unseen, value + _RULE_OF_THREE * worst / sample.effective_units)
+    # With a few units the lower end can pass 0. As a ratio, it is at most the upper's square.
+    low = max(low, value * (value / high) ** 2) if high > 0 else low
     least_gain, _ = sample.ratio_interval(rival - losses, ones)
     score = Score(value, float(max(low, 0.0)), float(high), baseline)
     return Estimate(score, bool(least_gain > 0 and sample.n_blocks > 1))

@@ -11,6 +11,7 @@ from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints
 
 Task = Literal["classification", "regression"]
+TestedOn = Literal["rows", "new_groups", "later"]
 
 FEWEST_UNITS = 3
 # A level, a period or a mean stands for at least this many rows where no row may be shown.
@@ -34,7 +35,10 @@ def supported_digits(value: float, uncertainty: float) -> str:
 
 @dataclass(frozen=True)
 class Score:
-    """A score, its 95% interval, and what the best constant prediction scores on the same rows."""
+    """A score, its 95% interval, and what the simple alternative scores on the same rows.
+
+    That is the best constant prediction, or in a series repeating an earlier value.
+    """
 
     value: float
     low: float
@@ -102,7 +106,7 @@ class CostResult:
 class Subgroup:
     """The rows that share a level, a range or a period. `scores` lacks any that they cannot give.
 
-    If it does clearly worse than the others, `worse_than` is their mean of the main metric.
+    If it does clearly worse than the others, `worse_than` is their mean of the metric `worse_in`.
     """
 
     level: str
@@ -111,6 +115,7 @@ class Subgroup:
     n_units: int
     scores: dict[str, Score]
     worse_than: float | None = None
+    worse_in: str = ""
 
 
 @dataclass(frozen=True)
@@ -128,6 +133,25 @@ class Timeline:
 
 
 @dataclass(frozen=True)
+class Repeating:
+    """Answering each row with its series' target of so many `steps` before.
+
+    `series` names the columns that tell the series apart. This is the `baseline` of the scores in
+    `metrics`, where it beats the best constant. It `wins` if it also beats the model.
+    """
+
+    steps: int
+    series: tuple[str, ...]
+    wins: bool
+    predicted: Array
+    metrics: tuple[str, ...]
+
+    @property
+    def title(self) -> str:
+        return "the last value" if self.steps == 1 else f"the value of {self.steps} periods before"
+
+
+@dataclass(frozen=True)
 class Assessment:
     """For classes, `truth` and `predicted` hold positions in `labels`, as does `positive`.
 
@@ -135,6 +159,9 @@ class Assessment:
     `threshold`, if one applies. `coverage` is the share of rows inside their 90% interval.
     `n_units` counts each group or set of copies once. `by` has each asked column's subgroups, and
     `doubtful` the first of `n_doubtful` rows whose label may be wrong, from any fold too.
+    `tested_on` says how the rows differ from those learned from. Later ones may be better
+    predicted by `repeating` than by any constant. Beside a score on new groups may stand the
+    one on `known_groups`.
     """
 
     task: Task
@@ -159,6 +186,9 @@ class Assessment:
     doubtful: list[Mistake] = field(default_factory=list)
     n_doubtful: int = 0
     shows_rows: bool = True
+    tested_on: TestedOn = "rows"
+    repeating: Repeating | None = None
+    known_groups: "Scenario | None" = None
 
     @property
     def row_weights(self) -> Floats:
@@ -170,7 +200,7 @@ class Assessment:
 
 @dataclass(frozen=True)
 class Scenario:
-    """The score on rows that come later by `column`, or that have new values of it."""
+    """The score on rows that come later by `column`, or that have new or known values of it."""
 
     column: str
     assessment: Assessment

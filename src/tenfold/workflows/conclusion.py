@@ -13,6 +13,7 @@ from tenfold.results.finding import Finding
 from tenfold.results.progress import FindingLog
 from tenfold.results.study import FitResult, Insights
 from tenfold.runtime.options import option
+from tenfold.runtime.wording import quoted
 from tenfold.workflows.data.preparing import described_columns
 from tenfold.workflows.selection.residuals import fit_intervals
 from tenfold.workflows.study import Study
@@ -29,7 +30,12 @@ def conclude(
 ) -> Study:
     split = trial.split
     model = _with_summaries(trial, insights)
-    if split.final.time and split.refits_with_test and not split.final.n_classes:
+    if (
+        split.final.time
+        and split.refits_with_test
+        and not split.final.n_classes
+        and not split.final.group
+    ):
         model = _with_latest_errors(model, [trial.validated, trial.predicted])
     log.add(_model_findings(trial))
     result = FitResult(
@@ -43,15 +49,15 @@ def conclude(
         findings=[*verdict.findings, *log.findings],
         provenance=origin,
         without_suspects=verdict.without_suspects,
-        later=verdict.later,
-        new_groups=verdict.new_groups,
+        later=verdict.scenarios.later,
+        new_groups=verdict.scenarios.new_groups,
         holds_rows=model.holds_rows,
     )
-    parts = {"cross_validation": trial.predicted}
+    parts = {"test": trial.predicted}
     if split.test:
         parts = {"cross_validation": trial.validated, "test": trial.predicted}
     predictions = prediction_table(model.supervised, parts, split.final.roles.copy)
-    tested = model if trial.tested is trial.final else trial.tested
+    tested = trial.tested if split.refits_with_test else model
     return Study(result, model, tested, predictions)
 
 
@@ -82,6 +88,13 @@ def _with_latest_errors(model: Model, parts: Sequence[Predicted]) -> Model:
 
 
 def _model_findings(trial: Trial) -> Iterator[Finding]:
+    entity = trial.final.supervised.ensemble.entity
+    if entity and entity not in trial.split.final.roles.insisted:
+        message = (
+            f"The model knows each {quoted(entity)} by name, and answers for a new one without "
+            f"that column. To keep those names out of it, pass {option('group', entity)}."
+        )
+        yield Finding("known_entities", message, (entity,))
     if not trial.is_converged:
         yield Finding("not_converged", _NOT_CONVERGED)
     if trial.final.holds_rows:

@@ -28,7 +28,7 @@ from tenfold.workflows.selection.plan import Contest, Plan
 from tenfold.workflows.study import Study
 from tenfold.workflows.verdict.failures import Display
 from tenfold.workflows.verdict.judging import judge
-from tenfold.workflows.verdict.trial import choose_and_test, retest_without
+from tenfold.workflows.verdict.trial import choose_and_test, for_all_entities, retest_without
 
 
 def fit(
@@ -94,8 +94,8 @@ def fit(
     weights
         A column that says how much each row counts, in learning and in every score.
     test, test_size
-        The test rows, as `data` is given; or the share to set aside. By default that is a quarter,
-        and a small table has every row tested once.
+        The test rows, as `data` is given; or the share to set aside. By default every row is tested
+        once, or a quarter of over 20,000 rows or of a series.
     folds
         How many; by default 10 for a few rows, down to 2 for very many.
     drop, include, only
@@ -149,7 +149,7 @@ def fit(
         log.add([*split_findings(rows, objective.metric), *leaks.findings])
 
         contest = Contest(objective, plan, executor, log.progress)
-        trial = choose_and_test(rows, contest)
+        trial = for_all_entities(choose_and_test(rows, contest), contest)
         retest = retest_without(leaks.suspects, rows, contest)
 
         log.progress.stage("Explaining the winner")

@@ -57,14 +57,21 @@ class Study(Judgement):
 
     def _summary(self) -> dict[str, Any]:
         result = self.result
+        first = result.assessment
         others = {
             "test_without_suspects": result.without_suspects,
             "test_later": result.later and result.later.assessment,
             "test_new_groups": result.new_groups and result.new_groups.assessment,
+            "test_known_groups": first.known_groups and first.known_groups.assessment,
         }
+        if result.new_groups:
+            others["test_known_groups"] = first
+        if first.tested_on != "rows":
+            others[f"test_{first.tested_on}"] = first
         return {
             "verdict": self.verdict,
-            **assessment_summary(result.assessment),
+            **assessment_summary(first),
+            "tested_on": first.tested_on,
             **{name: own and assessment_summary(own)["test"] for name, own in others.items()},
             "holds_rows": result.holds_rows,
             "rows": asdict(result.rows),

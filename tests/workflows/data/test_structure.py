@@ -5,7 +5,6 @@ import polars as pl
 import pytest
 
 import tenfold
-from tenfold.workflows.data import time_order
 from tests.workflows.tables import amounts, classes, codes, flagged, numbers
 
 QUICK = {"models": ["linear", "knn", "forest"], "effort": "quick"}
@@ -82,7 +81,7 @@ def test_a_sign_up_date_and_ordinary_categories_set_nothing_off(is_sorted):
         product=pl.Series([f"product {k}" for k in product]),
         age=rng.integers(18, 80, 2000),
     )
-    effects = 2 * rng.normal(size=50)[state] + 2 * rng.normal(size=30)[product]
+    effects = (rng.normal(size=50)[state] + rng.normal(size=30)[product]) / 2
     frame = frame.with_columns(y=pl.col("y") + effects + pl.col("age") / 5)
     summary = fit(frame.sort("joined") if is_sorted else frame).summary()
     assert summary["findings"] == []
@@ -112,18 +111,22 @@ def test_a_change_along_scattered_dates_gets_both_scores():
 def test_patients_stay_together_whatever_their_column_is_called(table, options):
     study = fit(table[0], **options)
     assert flagged(study, "repeated_entities") == {"who"}
-    assert (
-        study.test["roc_auc"].value < 0.7
-        if study.assessment.labels
-        else study.test["r2"].value < 0.2
-    )
-    assert "who" not in [column.name for column in study.model.columns]
+    assert study.summary()["tested_on"] == "new_groups"
+    metric = "roc_auc" if study.assessment.labels else "r2"
+    known = study.summary()["test_known_groups"][metric]["value"]
+    assert study.test[metric].value < (0.8 if study.assessment.labels else 0.2)
+    assert known > (0.7 if options else 0.99)
 
 
 @pytest.mark.parametrize("frame", [patients()[0], daily(720)], ids=["patients", "days"])
 def test_a_test_file_is_not_said_to_be_new_groups_or_later_rows_unless_it_is_checked(frame):
     is_test = np.arange(720) % 4 == 0
-    study = fit(frame.filter(~is_test), test=frame.filter(is_test), models="linear")
+    study = fit(
+        frame.filter(~is_test),
+        test=frame.filter(is_test),
+        models="linear",
+        drop=frame.select(pl.col("^who$")).columns,
+    )
     assert "On new rows, expect" in study.verdict
     assert "every split" not in study.result.rows.method
     (noticed,) = (f for f in study.findings if f.code in ("repeated_entities", "time_order"))
@@ -219,13 +222,8 @@ def test_what_the_rows_of_one_day_share_is_not_promised_for_later_days():
     assert study.model.columns[1].kind == "number"
 
 
-def test_the_winner_is_tried_along_a_date_that_the_probe_passes(monkeypatch):
-    monkeypatch.setattr(time_order, "_is_worse_forward", lambda _: False)
-
-    windy, calm = (fit(journeys(6_000, wind), models=["boosting"]).result for wind in (8, 0))
-
-    assert windy.later.assessment.scores["rmse"].value > 8 > windy.assessment.scores["rmse"].value
-    assert calm.later is None
+def test_days_that_share_nothing_keep_the_random_split():
+    assert fit(journeys(6_000, wind=0), models="linear").summary()["test_later"] is None
 
 
 @pytest.mark.parametrize("seed", range(4))

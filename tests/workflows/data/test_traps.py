@@ -249,12 +249,6 @@ def test_early_folds_with_one_class_are_skipped():
     assert fit(frame, time_column="t", models=["linear"]).result.rows.folds < 5
 
 
-def test_a_shared_identifier_suggests_a_group():
-    frame = classes().with_columns(patient_id=np.arange(240) // 8)
-    assert flagged(fit(frame), "possible_group") == {"patient_id"}
-    assert "possible_group" not in codes(fit(frame, group="patient_id"))
-
-
 def test_a_good_model_beats_the_baseline_on_a_few_large_groups():
     frame = classes(1600).with_columns(site=np.arange(1600) % 32)
     study = fit(frame, group="site")

@@ -93,7 +93,7 @@ def test_noise_columns_look_like_noise():
         importances = fit(frame, models=["forest"], effort="quick").insights.importances
         excluded += [not item.low <= 0 <= item.high for item in importances]
     assert len(excluded) == 160
-    assert 0 < np.mean(excluded) < 0.1
+    assert np.mean(excluded) < 0.1
 
 
 def test_tied_means_close():

@@ -87,3 +87,18 @@ def test_a_share_stays_within_its_range(spelled, top):
     model = fitted([spelled(y) for y in np.clip(10 * X + 6 * NOISE, 0, 100)])
     answers = model.predict_frame(pl.DataFrame({"x": np.linspace(-3, 13, 50)})).to_numpy()
     assert (answers.min(), answers.max()) == (0, top)
+
+
+def test_intervals_hold_in_each_fifth_of_a_skewed_price_from_150_rows():
+    def prices(n_rows, rng):
+        level = np.exp(5 + 0.8 * rng.normal(size=n_rows))
+        return level * rng.lognormal(0, 0.3, n_rows), level
+
+    held = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        intervals = fit_intervals(*prices(150, rng), None, is_series=False)
+        y, level = prices(2000, rng)
+        low, high = intervals.around(level)
+        held.append(((low <= y) & (y <= high))[np.argsort(level)].reshape(5, -1).mean(axis=1))
+    assert np.all(np.abs(np.mean(held, axis=0) - 0.9) < 0.05)

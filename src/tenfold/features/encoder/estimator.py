@@ -176,7 +176,7 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         for columns in [tuple(texts)] if self.join_text and texts else zip(texts):
             for way, lengths, stemmer in ways:
                 bags = bags_of(rows, columns, Analysis(way, lengths, stemmer=stemmer))
-                vocabulary = choose_terms(bags, min_df=self.min_df, limit=limit, people=rows.units)
+                vocabulary = choose_terms(bags, min_df=self.min_df, limit=limit, people=rows.people)
                 if len(vocabulary):
                     idf = inverse_frequency(bags.frequencies[0][vocabulary.kept], len(rows))
                     yield Words(

@@ -67,6 +67,11 @@ class Layout:
         """The first slot of each category, and then the number of slots."""
         return np.cumsum([0, *(column.missing_code + 1 for column in self.categories)])
 
+    def unseen_slot(self, name: str) -> tuple[int, int]:
+        """Return a category's position, and its slot for unseen values."""
+        position = [column.name for column in self.categories].index(name)
+        return position, int(self.slot_starts[position + 1]) - 2
+
     def extended(self, other: "Layout") -> "Layout":
         """Return this layout with any further levels of `other` after its own."""
         more = {column.name: column.levels for column in other.categories}

@@ -8,7 +8,7 @@ import polars as pl
 
 from tenfold.columns.kind import Column
 from tenfold.inference.encoder.layout import Layout
-from tenfold.runtime.arrays import Array, Floats, Ints, PreparedRows
+from tenfold.runtime.arrays import Array, Bools, Floats, Ints, PreparedRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,7 +16,8 @@ class TableRows(PreparedRows):
     """The selected `rows` of a table, whose other fields describe all of its rows.
 
     `given_names` are the column names as the user spelled them, if there were any. Rows with
-    one number in `units` belong together. `corpora` keeps the text once it is tokenised.
+    one number in `units` belong together, and those with one in `people` count once as holders of a
+    word. `corpora` keeps the text once it is tokenised.
     """
 
     layout: Layout
@@ -26,6 +27,7 @@ class TableRows(PreparedRows):
     slots: Ints
     rows: Ints
     units: Ints | None = None
+    people: Ints | None = None
     corpora: dict[tuple[str, ...], Any] = field(default_factory=dict)
 
     @classmethod
@@ -46,6 +48,18 @@ class TableRows(PreparedRows):
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.rows), len(self.layout.columns)
+
+    def is_unseen(self, name: str) -> Bools:
+        """Mark the selected rows that have no known level of a category."""
+        position, unseen = self.layout.unseen_slot(name)
+        return self.slots[self.rows, position] >= unseen
+
+    def with_unseen(self, name: str) -> Self:
+        """Return the rows as if each had a level of a category that was never seen."""
+        position, unseen = self.layout.unseen_slot(name)
+        slots = self.slots.copy()
+        slots[:, position] = unseen
+        return replace(self, slots=slots)
 
     def measured(self, measures: Ints) -> Floats:
         """Copy these rising measures of the selected rows, shape (n_measures, n_rows)."""

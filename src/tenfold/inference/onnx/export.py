@@ -93,6 +93,11 @@ def express(form: Form, rows: Tensor | InputRows) -> Tensor:
 
 
 def _ensemble(form: Ensemble, rows: InputRows) -> Tensor:
+    if form.entity is not None:
+        position, unseen = rows.layout.unseen_slot(form.entity)
+        is_numbers = isinstance(form.members[0].finish, TargetScale)
+        is_new = rows.slots.columns(position if is_numbers else [position]) >= unseen
+        return is_new.where(*(_ensemble(form.only(for_new=own), rows) for own in (True, False)))
     parts = []
     for member in form.members:
         answers = _member(member, rows)

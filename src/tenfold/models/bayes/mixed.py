@@ -144,7 +144,7 @@ class MixedNB(ReadsTables, NormalColumns):
             ClassMoments.of(numbers, labels),
             LevelCounts.of(codes, sizes, labels),
             {
-                name: _WordCounts.of(bags_of(rows, (name,), _WORDS), labels, rows.units)
+                name: _WordCounts.of(bags_of(rows, (name,), _WORDS), labels, rows.people)
                 for name in texts
             },
         )

@@ -1,11 +1,10 @@
 """What the target and its columns show before any model is tuned."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from tenfold.columns.kind import Column
-from tenfold.columns.names import is_id_name
 from tenfold.metrics.metric import Metric
 from tenfold.results.finding import Finding
 from tenfold.results.progress import FindingLog, Progress
@@ -16,7 +15,6 @@ from tenfold.runtime.wording import quoted
 from tenfold.tables.table import Table
 from tenfold.workflows.data.copies import copies_findings, with_units
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.data.identifiers import FEWEST_ENTITIES
 from tenfold.workflows.data.leaks import find_leaks, without_recodes
 from tenfold.workflows.data.split import Split
 
@@ -28,8 +26,6 @@ _RARE_CLASSES_NAMED = 5
 _UNEVEN_RATIO = 4
 _DOMINANT = 1.8
 _FEWEST_SHARES = 2.5
-# An identifier repeats if it has no more than this many values for each row.
-_REPEATING = 0.8
 
 
 def class_findings(y: Array, target: Column) -> list[Finding]:
@@ -55,24 +51,6 @@ def class_findings(y: Array, target: Column) -> list[Finding]:
     return findings
 
 
-def group_findings(table: Table, n_units: int, unless: Collection[str | None]) -> list[Finding]:
-    """Point out an identifier that several rows share, which no split has been told about."""
-    return [
-        Finding(
-            "possible_group",
-            f"Several rows share each {quoted(name)}, and may fall on both sides of the split. If "
-            f"new rows will have new ones, the score flatters: use {option('group', name)}.",
-            (name,),
-            serious=True,
-        )
-        for name in table.columns
-        if name not in unless
-        and is_id_name(name)
-        and (distinct := table.frame[name].n_unique()) >= FEWEST_ENTITIES
-        and distinct < _REPEATING * min(n_units, table.frame[name].count())
-    ]
-
-
 def data_findings(table: Table, used: Sequence[str], target: str, seed: int = 0) -> list[Finding]:
     """Return the findings of `fit` for a table that is not going to be split."""
     inputs = (table.columns[name] for name in used)
@@ -93,8 +71,4 @@ def split_findings(split: Split, metric: Metric) -> list[Finding]:
             f"{metric.title} cannot be measured, because every test row has the same target. Try "
             f"{remedy}, or another {option('metric')}."
         )
-    findings = [*split.findings, *class_findings(rows.y, rows.target)]
-    if not (rows.group or rows.time or split.has_test_file):
-        unless = [rows.target.name, split.structure.new_groups]
-        findings += group_findings(rows.table, rows.n_units, unless)
-    return findings
+    return [*split.findings, *class_findings(rows.y, rows.target)]

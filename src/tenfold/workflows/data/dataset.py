@@ -37,6 +37,9 @@ class Dataset:
         columns of `group`.
     group, time
         As the user named them, or as they were noticed. With a `time`, the rows are in its order.
+    entity, persons
+        An input whose values name entities, which a model learns one by one unless they are the
+        `group`; and each row's entity, for counting how many people hold a word or a level.
     roles, uses
         What the user said of the table's columns, and what became of each.
     """
@@ -53,6 +56,8 @@ class Dataset:
     time: str | None = None
     weights: Floats | None = None
     uses: tuple[ColumnUse, ...] = ()
+    entity: str | None = None
+    persons: Ints | None = None
 
     @classmethod
     def of(
@@ -96,14 +101,28 @@ class Dataset:
     def features(self) -> TableRows:
         """The inputs, converted and tokenised once for every candidate and fold."""
         layout = Layout(tuple(map(self._with_shared_levels, self.columns)))
-        return replace(TableRows.of(self.table.frame, layout), units=self.units)
+        rows = TableRows.of(self.table.frame, layout)
+        if self.entity in self.group and self.entity in self.names:
+            rows = rows.with_unseen(self.entity)
+        return replace(rows, units=self.units, people=self.people(None))
 
-    def people(self, name: str) -> Ints:
+    def people(self, name: str | None) -> Ints:
         """Number the rows that count once as holders of a column's values.
 
         Each value of the group's own column has one group, so only copies count once there.
         """
-        return self.copies if name in self.group else self.units
+        if name is not None and name in (*self.group, self.entity):
+            return self.copies
+        return self.units if self.persons is None else self.persons
+
+    def of_new_entities(self) -> "Dataset":
+        """Return the rows for a model that must answer for entities which it does not know."""
+        assert self.entity is not None
+        assert self.persons is not None
+        return replace(self, group=(self.entity,), units=self.persons)
+
+    def of_known_entities(self) -> "Dataset":
+        return replace(self, group=(), units=renumber(self.copies))
 
     def _with_shared_levels(self, column: Column) -> Column:
         if column.name in self.roles.ordered:
@@ -123,6 +142,7 @@ class Dataset:
             y=self.y[rows],
             units=renumber(self.units[rows]),
             copies=self.copies[rows],
+            persons=None if self.persons is None else renumber(self.persons[rows]),
             weights=self.weights_of(rows),
         )
 

@@ -1,181 +1,251 @@
-"""Noticing, by its values, a column that names patients, stores or other repeated entities."""
+"""Finding the column, such as a patient or a store, whose new values are harder to predict."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
+from tenfold.columns.calendar import month_number
 from tenfold.columns.category import Category
 from tenfold.columns.kind import Column
 from tenfold.columns.names import is_id_name
 from tenfold.columns.number import Number
-from tenfold.columns.text import Text, Words
-from tenfold.runtime.arrays import Array, Ints
+from tenfold.columns.text import Text
+from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.streams import stream
-from tenfold.tables.table import Table
-from tenfold.workflows.data.dataset import sort_keys
+from tenfold.workflows.data.dataset import Dataset, sort_keys
+from tenfold.workflows.data.identifiers import may_be_codes
+from tenfold.workflows.data.leaks import restates_target
+from tenfold.workflows.data.probe import MOST_ROWS, N_FOLDS, Probe, falls, squared, targets_of
+from tenfold.workflows.data.splitting import shuffled_folds
 
-_FEWEST = 12
-# With fewer values than this and no other sign, a column is an ordinary category.
-_MANY = 20
-_SOME_LIKENESS = 0.2
-_MOST_ROWS = 6_000
-_MOST_INPUTS = 30
+# With no more values than the days of a week, or most rows in so few, new rows will have the same.
+_FEWEST_VALUES = 7.5
+# A column repeats if it has no more than this many values for each row. Measurements also repeat
+# by chance, so numbers must do so more often.
+_REPEATING = 0.8
+_REPEATING_NUMBERS = 0.5
+# A glance at so many rows and columns picks the few columns that are worth measuring.
+_ROWS_GLANCED_AT = 20_000
+_MOST_GLANCED_AT = 60
+_MOST_MEASURED = 3
+# The values must differ by this share of the variance, and by this many standard errors.
+_LEAST_SHARE = 0.05
+_STANDARD_ERRORS = 3
+# The target is fixed by an entity if under this share of its variance is left within entities.
+_FIXED = 0.001
+# Numbers are only names if the squared error rises by less than this without them.
+_NO_WORSE = 1.05
+# Whole numbers that fill this share of their range leave no room for a new one between them.
+_FILLED = 0.9
 
 
 @dataclass(frozen=True)
 class Entity:
-    """If it `fixes_target`, a model could score well by remembering each one.
+    """A column whose new values are harder to predict than those already seen.
 
-    Unless it `is_label`, the column is a measurement that happens to tell them apart.
+    Unless it `is_label`, it is a measurement that happens to tell the entities apart. If it
+    `fixes_target`, all rows of an entity have one target, as patients have one diagnosis.
     """
 
     column: str
     count: int
-    fixes_target: bool
     is_label: bool
+    fixes_target: bool
 
 
 @dataclass(frozen=True)
-class _Pairs:
-    """Rows that are each paired with a row of the `same_value`, and with one of an `other_value`.
+class _Repeats:
+    """A column's `codes`, in the order of its values, and the `share` of variance between them."""
 
-    For a number the other value is the next one, so that a smooth relation shows no likeness.
+    column: Column
+    codes: Ints
+    share: float
+
+    @property
+    def precedence(self) -> tuple[bool, bool, float]:
+        """Of columns that part the rows alike, as a teacher and their age do, the name is first."""
+        return is_id_name(self.column.name), not isinstance(self.column, Number), self.share
+
+
+def find_entity(dataset: Dataset, *, counts_unused: bool = False) -> Entity | None:
+    """Look in every column, used or not, since leaving out an ID does not part its rows.
+
+    An unused column counts only as far as the inputs give it away, unless it `counts_unused`.
     """
+    originals = np.unique(dataset.copies, return_index=True)[1]
+    if len(originals) < len(dataset):
+        dataset = dataset.take(originals)
 
-    rows: Ints
-    same_value: Ints
-    other_value: Ints
+    @cache
+    def probe_for(name: str | None) -> Probe:
+        return Probe(dataset if name is None else dataset.take(_whole_entities(dataset, name)))
 
-    @classmethod
-    def of(cls, codes: Ints, rng: np.random.Generator) -> Self:
-        sizes = np.bincount(codes)
-        starts = np.cumsum(sizes) - sizes
-        order = np.lexsort((rng.random(len(codes)), codes))
-        (places,) = (np.diff(codes[order]) == 0).nonzero()
-        places = places[:: len(places) // _MOST_ROWS + 1]
-        own = codes[order[places]]
-        other = np.where(own + 1 < len(sizes), own + 1, own - 1)
-        other_value = order[starts[other] + rng.integers(sizes[other])]
-        return cls(order[places], order[places + 1], other_value)
-
-    def likeness(self, values: Array, is_nominal: bool) -> float:
-        """Return 1 if rows of one value are equal, and 0 if they differ as much as others do."""
-        own = values[self.rows]
-        near, far = (
-            np.nan_to_num(own != values[rows] if is_nominal else (own - values[rows]) ** 2) * 1.0
-            for rows in (self.same_value, self.other_value)
-        )
-        gaps = far - near
-        is_clear = gaps.mean() > 4 * gaps.std() / np.sqrt(len(gaps))
-        return float(gaps.mean() / far.mean()) if is_clear else 0.0
-
-
-def find_entity(
-    table: Table, inputs: Sequence[Column], target: str, seed: int = 0
-) -> Entity | None:
-    """Look in every column, used or not, of a table without copies.
-
-    An entity's rows have nearly the same target. Or they have more in common than others do, and
-    the table shows that they are repeated measurements and no ordinary category.
-    """
-    others = [column for column in inputs if not isinstance(column, Words)][:_MOST_INPUTS]
-    compared = (*others, table.columns[target])
-    values = {own.name: sort_keys(table.frame[own.name]) for own in compared}
-    nominal = {own.name for own in compared if isinstance(own, Category)}
-    found = [
-        entity
-        for column in table.columns.values()
-        if column.name != target and _may_name_entities(column)
-        if (entity := _examine(table, column, target, values, nominal, seed))
-    ]
+    found = {}
+    for name in _worth_measuring(dataset):
+        probe = probe_for(name if len(dataset) > MOST_ROWS else None)
+        is_known = counts_unused or name in dataset.names
+        if not restates_target(name, probe.rows) and (measured := _measure(probe, name, is_known)):
+            entity, rise = measured
+            count = dataset.table.frame[name].drop_nulls().n_unique()
+            found[replace(entity, count=count)] = rise
     return max(
-        found,
-        key=lambda e: (e.fixes_target, is_id_name(e.column), e.is_label, -e.count),
-        default=None,
+        found, key=lambda own: (own.is_label, is_id_name(own.column), found[own]), default=None
     )
 
 
-def _may_name_entities(column: Column) -> bool:
+def codes_of(rows: Dataset, name: str) -> Ints:
+    """Number a column's values in their order. Each gap is a value of its own."""
+    keys = sort_keys(rows.table.frame[name])
+    return np.unique(keys, return_inverse=True, equal_nan=False)[1]
+
+
+def _whole_entities(dataset: Dataset, name: str) -> Ints:
+    """Sample entities and not rows, where there are so many that a row would lose its fellows."""
+    codes = codes_of(dataset, name)
+    n_values = codes.max() + 1
+    share = max(MOST_ROWS / len(dataset), _MOST_GLANCED_AT / n_values)
+    is_drawn = stream("entities", dataset.seed).random(n_values) < share
+    return dataset.sample(MOST_ROWS, np.flatnonzero(is_drawn[codes]))
+
+
+def _may_have_new_values(column: Column) -> bool:
     if isinstance(column, Category):
-        return not column.is_ordered
+        return not column.is_ordered and not all(map(month_number, column.levels))
     return isinstance(column, Number | Text) and not column.is_time
 
 
-def _examine(
-    table: Table,
-    column: Column,
-    target: str,
-    values: Mapping[str, Array],
-    nominal: set[str],
-    seed: int,
-) -> Entity | None:
-    cells = table.frame[column.name]
-    is_named = is_id_name(column.name)
-    if not _FEWEST <= cells.n_unique() <= 0.8 * cells.count() or 2 * cells.count() < len(cells):
-        return None
-    known = np.flatnonzero(cells.is_not_null())
-    rng = stream("entities", seed)
-    distinct, codes, sizes = np.unique(
-        sort_keys(cells)[known], return_inverse=True, return_counts=True
-    )
-    # Repeats that pile up on one value, such as a ceiling or 0, are no sign of entities.
-    if sizes.max() - 1 > (len(known) - len(sizes)) / 4:
-        return None
-
-    def likeness(pairs: _Pairs, name: str) -> float:
-        return pairs.likeness(values[name][known], name in nominal)
-
-    pairs = _Pairs.of(rng.permutation(len(sizes))[codes], rng)
-    if (of_target := likeness(pairs, target)) < _SOME_LIKENESS:
-        return None
-    is_amount = isinstance(column, Number) and not is_named
-    is_whole = np.all(distinct % 1 == 0)
-    # Issued numbers run on without gaps, each about as common.
-    is_issued = (
-        is_whole and np.ptp(distinct) < 1.2 * len(sizes) and sizes.std() < 0.6 * sizes.mean()
-    )
-    beside_neighbours = of_target
-    if is_amount:
-        pairs = _Pairs.of(codes, rng)
-        beside_neighbours = likeness(pairs, target)
-    if beside_neighbours < _SOME_LIKENESS and not (is_issued and of_target > 0.7):
-        return None
-    others = [name for name in values if name not in (column.name, target)]
-    # Rows that the other inputs can tell for one entity's give it away even without the column.
-    is_recognisable = sum(likeness(pairs, name) > 0.8 for name in others) >= max(2, len(others) / 4)
-    # Numbers may have been issued class by class, so that the next value is alike too.
-    of_target = of_target if is_issued and is_recognisable else beside_neighbours
-    for_classes, for_numbers = (0.75, 0.95) if is_recognisable else (0.9, 0.99)
-    is_label = bool(not is_amount or is_issued)
-    if of_target >= (for_classes if table.columns[target].levels else for_numbers):
-        is_entity = len(sizes) >= _MANY or is_recognisable or is_named
-        return Entity(column.name, len(sizes), True, is_label) if is_entity else None
-    if of_target < _SOME_LIKENESS or not is_whole or sizes.mean() < 2:
-        return None
-    is_panel = is_named or _is_panel(
-        codes, [values[name][known] for name in others], is_recognisable
-    )
-    return Entity(column.name, len(sizes), False, is_label) if is_panel else None
+def repeating_columns(dataset: Dataset) -> list[Column]:
+    """Return the first of the columns that repeat their values, with names before numbers."""
+    found = []
+    for use in dataset.uses:
+        column = dataset.table.columns[use.name]
+        is_number = isinstance(column, Number) and not is_id_name(use.name)
+        n_rows = dataset.table.frame[use.name].count()
+        most = n_rows * (_REPEATING_NUMBERS if is_number else _REPEATING)
+        is_free = use.name not in (dataset.time, dataset.roles.weights)
+        if is_free and _FEWEST_VALUES < use.distinct <= most and _may_have_new_values(column):
+            found.append((is_number, column))
+    found.sort(key=lambda pair: pair[0])
+    return [column for _, column in found[:_MOST_GLANCED_AT]]
 
 
-def _is_panel(codes: Ints, others: Sequence[Array], is_recognisable: bool) -> bool:
-    """Say whether values come as the subjects of a study or a panel do, and not as they fall."""
+def _worth_measuring(dataset: Dataset) -> list[str]:
+    """Return the columns whose values differ most in the target, or in what a plane leaves."""
+    columns = repeating_columns(dataset)
+    if not columns:
+        return []
+    rows = dataset.take(dataset.sample(_ROWS_GLANCED_AT))
+    targets = targets_of(rows)
+    residuals = beside_a_plane(rows, targets)
+    found = []
+    for column in columns:
+        codes = places = codes_of(rows, column.name)
+        sizes = np.bincount(codes)
+        if sizes.max() == 1 or len(rows) ** 2 / (sizes @ sizes) < _FEWEST_VALUES:
+            continue
+        if not isinstance(column, Number) or is_id_name(column.name):
+            places = stream("levels", rows.seed).permutation(codes.max() + 1)[codes]
+        share = max(_share_between(places, targets), _share_between(places, residuals))
+        if share >= _LEAST_SHARE:
+            found.append(_Repeats(column, codes, share))
+    distinct: list[_Repeats] = []
+    for own in sorted(found, key=lambda own: own.precedence, reverse=True):
+        if not any(_part_alike(own.codes, other.codes) for other in distinct):
+            distinct.append(own)
+    # Identifiers stay first, but a measurement may come before an ordinary category.
+    distinct.sort(key=lambda own: (is_id_name(own.column.name), own.share), reverse=True)
+    return [own.column.name for own in distinct[:_MOST_MEASURED]]
+
+
+@np.errstate(all="ignore")
+def beside_a_plane(rows: Dataset, targets: Floats, within: Ints | None = None) -> Floats:
+    """Take out what the first inputs explain in a straight line, which can remember no entity.
+
+    The plane has a height of its own for each code of `within`.
+    """
+    inputs = rows.names[: min(_MOST_GLANCED_AT, len(rows) // _MOST_MEASURED)]
+    X = np.column_stack([sort_keys(rows.table.frame[name]) for name in inputs])
+    is_known = np.isfinite(X)
+    X = np.where(is_known, X - np.sum(X, axis=0, where=is_known) / is_known.sum(axis=0), 0.0)
+    X = np.nan_to_num(X / np.abs(X).max(axis=0))
+    codes = np.zeros(len(rows), np.int64) if within is None else within
+    X = _centred(codes, X)
+    targets = _centred(codes, targets)
+    return targets - X @ np.linalg.lstsq(X.T @ X, X.T @ targets)[0]
+
+
+def _sums(codes: Ints, values: Floats) -> Floats:
+    return np.column_stack([np.bincount(codes, column) for column in values.T])
+
+
+def _centred(codes: Ints, values: Floats) -> Floats:
+    return values - (_sums(codes, values) / np.bincount(codes)[:, None])[codes]
+
+
+def _variance_within(codes: Ints, values: Floats) -> float:
+    return float(squared(_centred(codes, values)).sum() / max(len(codes) - codes.max() - 1, 1))
+
+
+def _share_between(codes: Ints, values: Floats) -> float:
+    """Return the share of variance that is the values' own, or 0 if that could be chance.
+
+    Each value's mean is set against those on either side, so a smooth relation counts for nothing.
+    """
     sizes = np.bincount(codes)
-    is_balanced = sizes.var() < sizes.mean() / 5
-    is_sparse = len(sizes) >= 100 and sizes.mean() <= 10
-    if len(sizes) >= _MANY and (is_balanced or is_sparse or is_recognisable):
-        return True
-    for other in others:
-        occasions = np.unique(other, return_inverse=True)[1]
-        chance = (
-            np.sum((np.bincount(occasions) / len(codes)) ** 2) * np.sum(sizes * (sizes - 1)) / 2
-        )
-        # No entity comes twice on one occasion, though chance would make many.
-        if (
-            len(codes) - len(np.unique(codes * len(codes) + occasions))
-            < min(chance, len(codes)) / 20 - 1
-        ):
-            return True
-    return False
+    means = _sums(codes, values) / sizes[:, None]
+    within = _variance_within(codes, values)
+    jumps = squared(means[1:-1] - (means[:-2] + means[2:]) / 2)
+    # By chance, a jump has this many times the variance within a value.
+    noise = 1 / sizes[1:-1] + (1 / sizes[:-2] + 1 / sizes[2:]) / 4
+    excess = np.mean(jumps / noise) - within
+    error = within * np.sqrt(4 / len(jumps) + 2 / (len(codes) - len(sizes)))
+    if not excess > _STANDARD_ERRORS * error:
+        return 0.0
+    between = excess / np.mean(1.5 / noise)
+    return float(between / (between + within))
+
+
+def _part_alike(first: Ints, second: Ints) -> bool:
+    n_pairs = len(np.unique(first * len(first) + second))
+    return bool(n_pairs == first.max() + 1 == second.max() + 1)
+
+
+def _measure(probe: Probe, name: str, is_known: bool) -> tuple[Entity, float] | None:
+    """Return the entity and the factor by which new values raise the error, if that matters."""
+    rows = probe.rows
+    column = rows.table.columns[name]
+    cells = rows.table.frame[name]
+    codes = codes_of(rows, name)
+    known = squared(probe.shuffled)
+    if is_known:
+        known = squared(_less_own_means(codes, probe.shuffled))
+    fixes_target = _variance_within(codes, targets_of(rows)) < _FIXED
+    folds = shuffled_folds(replace(rows, units=codes), N_FOLDS)
+    is_label = isinstance(column, Category)
+    new = squared(probe.residuals(folds, without=name if is_label else None))
+    is_code = isinstance(column, Number) and may_be_codes(column, cells)
+    if is_code and (fixes_target or falls(known, new)):
+        blind = squared(probe.residuals(folds, without=name))
+        is_full = cells.n_unique() > _FILLED * np.ptp(cells.drop_nulls().to_numpy())
+        # Numbers that run on without gaps are more likely names, unless their order says much.
+        is_useful = falls(new, blind) if is_full else blind.mean() > _NO_WORSE * new.mean()
+        is_label = is_id_name(name) or not is_useful
+        if fixes_target and not is_label:
+            # Numbers that were issued class by class predict well, yet only name the entities.
+            is_label = falls(squared(probe.residuals(shuffled_folds(rows, N_FOLDS), name)), blind)
+        if is_full and not is_label:
+            return None
+        new = blind if is_label else new
+    if not falls(known, new):
+        return None
+    rise = new.mean() / (known.mean() + _FIXED)
+    return Entity(name, int(codes.max()) + 1, is_label, fixes_target), float(rise)
+
+
+def _less_own_means(codes: Ints, residuals: Floats) -> Floats:
+    """Take from each residual what the other rows of its value share, which trees barely learn."""
+    others = np.bincount(codes)[codes, None] - 1
+    means = (_sums(codes, residuals)[codes] - residuals) / (others + 1)
+    slope = np.sum(means * residuals) / (np.sum(means**2) or 1.0)
+    return residuals - max(slope, 0.0) * means

@@ -27,6 +27,8 @@ _MOST_ROWS = 4_000
 _FEWEST_ROWS = 20
 # Even an exact match says nothing in under three rows for each of three values.
 _FEWEST_RECODED = 9
+# Amounts on a scale of more steps have no names. A column that seems to name them names entities.
+_MOST_NAMED_AMOUNTS = 20
 # The share of the target that one column must explain, and of classes that it may miss.
 _ALMOST_PERFECT = 0.98
 _MOST_ERRORS = 0.035
@@ -36,8 +38,10 @@ _LEAST_RECALL = 0.95
 _EXACT = 1 - 1e-6
 # A line through fewer of the rows says nothing about the column as a whole.
 _LEAST_FILLED = 0.9
-# Bands of a target touch: the usual gap between them is under this share of its range.
-_WIDEST_GAP = 0.05
+# Bands of a target touch: the gap between two is under this many of the steps between the values
+# within them. With fewer rows in each, any column would seem to give bands.
+_WIDEST_GAP = 10
+_ROWS_IN_A_BAND = 10
 # A column that is filled in for one class may have this share of other rows, as slips of entry.
 _MOST_SLIPS = 0.07
 # Wide tables have many columns with gaps, so one must be this unlikely to be lopsided by chance.
@@ -69,14 +73,18 @@ def _r_squared(x: Floats, y: Floats) -> float:
 def _gives_bands(pairs: pl.DataFrame) -> bool:
     """Say whether the values cut a numeric target into bands that touch but never overlap."""
     target = pl.col("target")
-    bands = pairs.group_by("value").agg(low=target.min(), high=target.max()).sort("low")
-    low, high = bands["low"].to_numpy(), bands["high"].to_numpy()
+    summary = {"low": target.min(), "high": target.max(), "count": target.n_unique()}
+    bands = pairs.group_by("value").agg(**summary).sort("low")
+    if bands.height < 2 or pairs.height < max(_ROWS_IN_A_BAND * bands.height, 2 * _FEWEST_ROWS):
+        return False
+    low, high, counts = (bands[name].to_numpy() for name in summary)
     gaps = low[1:] - high[:-1]
-    enough = bands.height > 1 and pairs.height >= max(10 * bands.height, 2 * _FEWEST_ROWS)
-    return enough and bool(gaps.min() > 0 and np.median(gaps) < _WIDEST_GAP * (high[-1] - low[0]))
+    steps = (high - low) / np.maximum(counts - 1, 1)
+    touches = gaps < _WIDEST_GAP * np.maximum(steps[1:], steps[:-1])
+    return bool(gaps.min() > 0 and touches.mean() >= 0.5)
 
 
-def _restates_target(name: str, rows: Dataset) -> bool:
+def restates_target(name: str, rows: Dataset) -> bool:
     """Say whether a column renames or bands the target, or gives it in other units or as logs."""
     values = rows.table.frame[name]
     y = rows.y
@@ -92,7 +100,10 @@ def _restates_target(name: str, rows: Dataset) -> bool:
             return True
     n_values = pairs["value"].n_unique()
     if pairs.n_unique() == n_values == pairs["target"].n_unique() > 1:
-        return pairs.height >= 3 * n_values
+        steps = np.diff(pairs.sort("value")["target"].to_numpy())
+        is_in_step = values.dtype == pl.Float64 and (steps.min() >= 0 or steps.max() <= 0)
+        names_amounts = bool(is_in_step) or n_values < _MOST_NAMED_AMOUNTS
+        return pairs.height >= 3 * n_values and (is_classes or names_amounts)
     return not is_classes and _gives_bands(pairs)
 
 
@@ -111,7 +122,9 @@ def _is_almost_perfect(X: Floats, is_nominal: bool, rows: Dataset) -> bool:
     if not is_classes:
         explained = float(1 - np.mean((predicted - y) ** 2) / y.var())
         explained = max(explained, 0.0 if is_nominal else _r_squared(X[:, 0], y))
-        return explained >= _ALMOST_PERFECT
+        # In a series, a column that only shares the trend says less than the row before does.
+        wandering = np.mean(np.diff(y) ** 2) / y.var() if rows.time else np.inf
+        return explained >= _ALMOST_PERFECT and 1 - explained < wandering / 2
     right = predicted == y
     recalls = [right[y == label].mean() for label in np.flatnonzero(np.bincount(y) > 3)]
     # A small table gets lucky, so it is allowed fewer errors than its share.
@@ -121,7 +134,7 @@ def _is_almost_perfect(X: Floats, is_nominal: bool, rows: Dataset) -> bool:
     )
 
 
-def _summands(rows: Dataset) -> list[str]:
+def _summands(rows: Dataset, *, as_logarithms: bool = False) -> list[str]:
     target = rows.target
     frame = rows.table.frame
     numbers = [column.name for column in rows.columns if frame[column.name].dtype == pl.Float64]
@@ -130,7 +143,10 @@ def _summands(rows: Dataset) -> list[str]:
     y = rows.y.astype(np.float64)
     if len(target.levels) > 2:
         y = frame[target.name].cast(pl.String).cast(pl.Float64, strict=False).to_numpy()
-    return [numbers[i] for i in summands(np.column_stack([frame[n] for n in numbers]), y)]
+    X = np.column_stack([frame[name] for name in numbers])
+    if as_logarithms:
+        X, y = (np.log(np.where(own > 0, own, np.nan)) for own in (X, y))
+    return [numbers[i] for i in summands(X, y)]
 
 
 def _neighbour_agreement(X: Floats, y: Array, is_classes: bool) -> Floats:
@@ -167,8 +183,8 @@ def _filled_for_one_class(cells: pl.Series, rows: Dataset) -> str | None:
 
 
 def _worth_examining(rows: Dataset, ranked: Sequence[str]) -> list[str]:
-    """Return the first of the ranked columns, less any time, with which a target may just rise."""
-    first = set(ranked[:_EXAMINED]) - {rows.time}
+    """Return the first of the ranked columns, less times and entities, which are judged apart."""
+    first = set(ranked[:_EXAMINED]) - {rows.time, rows.entity}
     return [own.name for own in rows.columns if own.name in first and not own.is_time]
 
 
@@ -188,7 +204,7 @@ def find_recodes(dataset: Dataset) -> list[str]:
         ranked = list(_best_by_column(np.array(ranked, dtype=object), agreement))
     insisted = rows.roles.insisted
     examined = [name for name in _worth_examining(rows, ranked) if name not in insisted]
-    recodes = [name for name in examined if _restates_target(name, rows)]
+    recodes = [name for name in examined if restates_target(name, rows)]
     return recodes if len(recodes) < len(rows.columns) else []
 
 
@@ -217,7 +233,7 @@ def find_leaks(train: Dataset) -> Leaks:
     claims: dict[tuple[str, ...], str] = {}
     for name in _worth_examining(rows, list(agreement)):
         own = sources == name
-        if _restates_target(name, rows) or (
+        if restates_target(name, rows) or (
             may_judge and _is_almost_perfect(X[:, own], is_code[own][0], rows)
         ):
             claims[name,] = f"{quoted(name)} alone predicts {target} almost perfectly."
@@ -230,6 +246,9 @@ def find_leaks(train: Dataset) -> Leaks:
         if terms := tuple(_summands(others)):
             total = f"a weighted sum of {listed(terms, MAX_TERMS)}"
             claims[terms] = f"{target} follows exactly from {total}."
+        elif not rows.n_classes and (terms := tuple(_summands(others, as_logarithms=True))):
+            product = f"a product or ratio of {listed(terms, MAX_TERMS)}"
+            claims[terms] = f"{target} follows exactly from {product}."
 
     advice = f"If that is known only after the outcome, it is a leak: use {option('drop')}."
     findings = [

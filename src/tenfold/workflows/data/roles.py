@@ -20,6 +20,7 @@ class Roles:
     """The options that name columns, each under its keyword.
 
     `ordered` has the columns whose levels the user spelled out, so that those reveal no row.
+    `typed` has those whose kind the user gave.
     """
 
     target: str | None = None
@@ -31,6 +32,7 @@ class Roles:
     only: tuple[str, ...] = ()
     copy: tuple[str, ...] = ()
     ordered: tuple[str, ...] = ()
+    typed: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -76,6 +78,7 @@ class Roles:
             only=find_each(_split_at_commas(self.only, table)),
             copy=find_each(self.copy),
             ordered=find_each(self.ordered),
+            typed=find_each(self.typed),
         )
         found._check()
         return found
@@ -110,5 +113,7 @@ def read_with_roles(
     # Groups are told apart by their labels as typed, so 007 is not 7.
     labels = [name for name in roles.group if name not in (roles.time_column, roles.target)]
     table = read(data, options, target=roles.target, task=task, as_typed=labels)
-    roles = replace(roles, ordered=tuple(as_names(options.order)))
+    roles = replace(
+        roles, ordered=tuple(as_names(options.order)), typed=tuple(as_names(options.kind))
+    )
     return table, roles.found_in(table)

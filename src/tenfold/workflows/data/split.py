@@ -1,6 +1,7 @@
 """Which rows train and which test, and what the user should know about it."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
 
@@ -25,15 +26,22 @@ from tenfold.workflows.data.splitting import (
     random_split,
     shuffled_folds,
 )
-from tenfold.workflows.data.structure import Structure, notice_structure
+from tenfold.workflows.data.structure import (
+    Structure,
+    named_structure,
+    notice_structure,
+    time_title,
+)
 
 # Fewer units leave no fold enough to learn from and to validate on.
 MIN_UNITS = 12
 _FEWEST_TRAINING_UNITS = 4
 TEST_SHARE = 0.25
-# Below both of these, a quarter of the rows is too few to give a steady score.
-_SMALL_UNITS = 1_000
-_SMALL_ROWS = 5_000
+# Groups hold many rows each, so fewer will do. The interval is then as wide as that deserves.
+_FEWEST_GROUPS = 5
+# Up to so many rows, or with so few groups, one quarter would be too much a matter of luck.
+_MOST_ROWS_TESTED = 20_000
+_FEW_GROUPS = 200
 # Squares of a target with a range beyond this, or below its inverse, leave the range of floats.
 _WIDEST_RANGE = 1e100
 # If a smaller share of the training rows has no held-out copy, the rows recur by design.
@@ -63,7 +71,7 @@ class SplitRule:
 class Split:
     """The rows that train, cut into folds, and the rows that test.
 
-    Without `test` rows, the table is small, and every row is tested in one of the `folds`.
+    Without `test` rows, every row is tested in one of the `folds`.
     `final` is what the saved model learns from: every row, unless a test file was given.
     """
 
@@ -105,13 +113,13 @@ class Split:
         n_folds = len(self.folds)
         if self.test is None:
             yield (
-                f"The table is small, so every row was tested once, in one of {n_folds} folds, by "
-                "a model that was chosen and fitted on the others."
+                f"Every row was tested once, in one of {n_folds} folds, by a model "
+                "that was chosen and fitted on the others."
             )
         elif self.has_test_file:
             yield "The test rows come from their own file, and the saved model never sees them."
         elif train.time:
-            yield f"The test rows are the latest by {quoted(train.time)}."
+            yield f"The test rows are the latest by {time_title(train.time)}."
         else:
             balance = "each class" if train.n_classes else "low and high targets"
             yield f"The test rows were drawn at random, with {balance} in proportion."
@@ -134,22 +142,43 @@ def split_rows(dataset: Dataset, given: Dataset | None, rule: SplitRule) -> Spli
             f"{option('test_size')}."
         )
     if rule.split == "auto" and len(dataset) >= MIN_UNITS:
-        structure = notice_structure(dataset)
+        structure = notice_structure(dataset, given is not None)
     else:
-        structure = Structure(with_units(dataset)[0])
+        structure = named_structure(dataset)
+    return _split(structure, given, rule)
+
+
+def split_for_other_entities(split: Split) -> Split | None:
+    """Return the split on new entities if this one is on known ones, and the reverse.
+
+    There is none unless the model learns entities by name, and has rows enough for both.
+    """
+    rows = split.final
+    if rows.entity not in rows.names:
+        return None
+    other = rows.of_known_entities() if rows.group else replace(rows.of_new_entities(), time=None)
+    with suppress(InputError):
+        return _split(Structure(other), None, SplitRule())
+    return None
+
+
+def tests_every_row(rows: Dataset) -> bool:
+    return len(rows) <= _MOST_ROWS_TESTED or rows.n_units < _FEW_GROUPS
+
+
+def _split(structure: Structure, given: Dataset | None, rule: SplitRule) -> Split:
     rows = structure.dataset
-    _require_variety(rows, MIN_UNITS, "row")
+    has_groups = rows.group and len(rows) >= MIN_UNITS
+    _require_variety(rows, _FEWEST_GROUPS if has_groups else MIN_UNITS, "row")
     _require_two_classes(rows)
     findings = _structure_findings(structure, given is not None)
 
     train = rows
     test = None
-    is_small = rows.n_units < _SMALL_UNITS and len(rows) < _SMALL_ROWS
     if given is not None:
-        train, test = _beside_given(rows, given, dataset.group, findings)
+        train, test = _beside_given(rows, given, findings)
         rows = train
-        structure = Structure(train)
-    elif rows.time or rule.test_size or not is_small:
+    elif rows.time or rule.test_size or not tests_every_row(rows):
         hold_out = latest_split if rows.time else random_split
         train, test = _divided(rows, hold_out(rows, rule.test_size or TEST_SHARE), findings)
     if test is not None and (len(test) < 2 or len(train) < _FEWEST_TRAINING_UNITS):
@@ -194,9 +223,10 @@ def _require_variety(rows: Dataset, fewest_units: int, noun: str) -> None:
     if rows.n_units < fewest_units:
         unit = "row" if rows.n_units == len(rows) else "distinct row"
         count = counted(rows.n_units, "group" if rows.group else unit)
+        of_groups = f" in {_FEWEST_GROUPS} groups" if rows.group else ""
         raise InputError(
             f"There is too little to learn from: {count}, where training and testing need at "
-            f"least {MIN_UNITS}. Collect more, or try {command('explore')}."
+            f"least {MIN_UNITS} rows{of_groups}. Collect more, or try {command('explore')}."
         )
     if rows.y.min() == rows.y.max():
         raise InputError(
@@ -250,12 +280,13 @@ def _divided(rows: Dataset, fold: Fold, findings: list[Finding]) -> tuple[Datase
 
 
 def _beside_given(
-    rows: Dataset, given: Dataset, group: tuple[str, ...], findings: list[Finding]
+    rows: Dataset, given: Dataset, findings: list[Finding]
 ) -> tuple[Dataset, Dataset]:
     """Return the training rows that have no tie to the test rows, and those.
 
-    Only a `group` that the user named ties them: whoever gives test rows has chosen the split.
+    Only a group that the user named ties them: whoever gives test rows has chosen the split.
     """
+    group = rows.roles.group
     if recoded := [column for column in rows.columns if column not in given.columns]:
         frame = given.table.frame.with_columns(conform(given.table.frame, recoded).frame)
         given = replace(given, table=replace(given.table, frame=frame))

@@ -1,115 +1,140 @@
-"""Noticing a date along which the rows change, so that later ones are harder to predict."""
+"""Finding the time, or the order of the rows, along which later rows are harder to predict."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.pipeline import Pipeline
+import polars as pl
 
-from tenfold.features.encoder.estimator import tree_encoder
-from tenfold.models.trees.forest import RandomForestRegressor
-from tenfold.runtime.arrays import Ints
+from tenfold.columns.kind import Column
+from tenfold.columns.names import says, words_of
+from tenfold.columns.number import Number
+from tenfold.runtime.arrays import Floats
 from tenfold.runtime.streams import stream
-from tenfold.search.engine import predict_folds
-from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.dataset import Dataset, sort_keys
+from tenfold.workflows.data.probe import MOST_ROWS, N_FOLDS, Probe, falls, squared, targets_of
+from tenfold.workflows.data.sorting import correlation_beside, is_sorted, neighbour_correlation
 from tenfold.workflows.data.splitting import latest_split
 
-_FEWEST_ROWS = 60
-_MOST_ROWS = 3_000
-_MOST_DATES = 3
-_FEWEST_DATES = 40
-_LATE_SHARE = 0.4
-# Forward in time, the squared error must be so many times as large, by so many standard errors.
-_CLEARLY_WORSE = ((1.2, 3.0), (1.6, 2.0))
+# The name under which the order of the rows stands in for a column of times.
+ROW_ORDER = "the order of the rows"
+# With fewer rows or times, the latest quarter is too little to measure.
+_FEWEST_ROWS = 30
+_FEWEST_TIMES = 8
+# A time must be given in this share of the rows.
+_FILLED = 0.9
+_MOST_MEASURED = 3
+# A sample has whole times, so that what their rows share can be seen, and at least this many.
+_TIMES_SAMPLED = 40
+# Plain numbers under such a name count time, if they go on beyond the length of its cycle.
+_CYCLES = {"t|time|date|period|wave|week|year": 0, "quarter": 4, "month": 12, "day": 31}
+# A series is sorted, though it may start again for each store; or nearly all its steps are alike,
+# and its times have nearly as many rows each.
+_MOSTLY = 0.75
+_EVEN_STEPS = 1.2
+_EVEN_COUNTS = 0.1
+# Without a time, rows are a series only if each one's target is this like the one before.
+_SERIAL = 0.5
+# A file that was joined from a few sorted parts has each class or entity in up to so many blocks.
+_BLOCKS = 5
 
 
 @dataclass(frozen=True)
 class TimeOrder:
-    """If `is_series`, the file is in the date's order or has every period alike.
+    """A time of the rows. If it `is_series`, new rows will most likely come later.
 
-    If `is_clear`, a quick model does worse along it.
+    If the probe's score `falls` along it, the winner's will too. Otherwise that still may.
     """
 
     column: str
     is_series: bool
-    is_clear: bool = False
+    falls: bool = True
 
 
-def find_time_order(dataset: Dataset) -> TimeOrder | None:
-    """Return the date, used or not, along which a quick model does clearly worse forward.
+def find_time_order(dataset: Dataset, entity: str | None) -> TimeOrder | None:
+    """Try each time, used or not. Failing that, try the order of the rows."""
+    if len(dataset) < _FEWEST_ROWS:
+        return None
+    times = sorted(_times(dataset), key=lambda time: not time.is_series)[:_MOST_MEASURED]
+    for time in times:
+        if _falls_later(dataset, time.column):
+            return time
+    if times:
+        return replace(times[0], falls=False) if times[0].is_series else None
+    if not _is_serial(dataset, entity):
+        return None
+    return TimeOrder(ROW_ORDER, True) if _falls_later(with_row_order(dataset), ROW_ORDER) else None
 
-    If there is none, return the likeliest date, for the winner to be tried along.
-    """
-    frame = dataset.table.frame
-    dates = [
-        TimeOrder(name, _is_series(frame[name].drop_nulls().to_physical().to_numpy()))
-        for name, column in dataset.table.columns.items()
-        if column.is_time
-        and frame[name].count() >= max(0.9 * len(dataset), _FEWEST_ROWS)
-        and frame[name].n_unique() >= 8
-    ]
-    dates = sorted(dates, key=lambda date: not date.is_series)[:_MOST_DATES]
-    for date in dates:
-        if _is_worse_forward(_sample(dataset, date.column)):
-            return replace(date, is_clear=True)
-    return dates[0] if dates else None
+
+def with_row_order(dataset: Dataset) -> Dataset:
+    table = dataset.table
+    frame = table.frame.with_columns(pl.Series(ROW_ORDER, table.row_numbers, pl.Float64))
+    return replace(dataset, table=replace(table, frame=frame))
+
+
+def _times(dataset: Dataset) -> Iterator[TimeOrder]:
+    for name, column in dataset.table.columns.items():
+        cells = dataset.table.frame[name]
+        if name == dataset.target.name or not (column.is_time or _counts_time(column)):
+            continue
+        times = sort_keys(cells.drop_nulls())
+        n_times = len(np.unique(times))
+        if len(times) >= _FILLED * len(dataset) and n_times >= _FEWEST_TIMES:
+            # A number that many rows share may be their age, or the time since a treatment.
+            is_certain = column.is_time or n_times == len(times)
+            yield TimeOrder(name, is_certain and _is_series(times))
+
+
+def _counts_time(column: Column) -> bool:
+    if not isinstance(column, Number) or column.unit_name or column.high is None:
+        return False
+    name = ["".join(words_of(column.name))]
+    return any(says(name, names) and column.high > cycle for names, cycle in _CYCLES.items())
+
+
+def _is_series(times: Floats) -> bool:
+    steps = np.sign(np.diff(times))
+    moments, counts = np.unique(times, return_counts=True)
+    gaps = np.diff(moments)
+    has_even_steps = np.mean(gaps < _EVEN_STEPS * gaps.min()) > _MOSTLY
+    is_regular = has_even_steps and counts.std() <= _EVEN_COUNTS * counts.mean()
+    return bool(is_regular or abs(steps.sum()) > _MOSTLY * np.count_nonzero(steps))
+
+
+def _is_serial(dataset: Dataset, entity: str | None) -> bool:
+    """Say whether each row's target is like the last, and no sorting of the file explains that."""
+    target = targets_of(dataset)[:, 0]
+    if neighbour_correlation(target) < _SERIAL:
+        return False
+    inputs = set(dataset.names)
+    for cells in dataset.table.frame:
+        keys = sort_keys(cells)
+        is_target = cells.name == dataset.target.name
+        is_label = cells.name == entity or (is_target and dataset.n_classes > 0)
+        if is_label and np.count_nonzero(np.diff(keys)) < _BLOCKS * cells.n_unique():
+            return False
+        is_key = (is_target or cells.name in inputs) and is_sorted(keys)
+        if is_key and (is_target or correlation_beside(target, keys) < _SERIAL):
+            return False
+    return True
+
+
+def _falls_later(dataset: Dataset, name: str) -> bool:
+    """Predict the latest rows from the earlier ones, and from as many rows of all times."""
+    if len(dataset) > MOST_ROWS:
+        codes = np.unique(replace(dataset, time=name).times, return_inverse=True)[1]
+        n_times = codes.max() + 1
+        share = max(MOST_ROWS / len(dataset), _TIMES_SAMPLED / n_times)
+        is_drawn = stream("dates", dataset.seed).random(n_times) < share
+        dataset = dataset.take(dataset.sample(MOST_ROWS, np.flatnonzero(is_drawn[codes])))
+    probe = Probe(replace(dataset, group=()).in_time_order(name))
+    early, late = latest_split(probe.rows, 1 / N_FOLDS)
+    forward = probe.residuals([(early, late)])
+    return falls(squared(probe.shuffled[late]), squared(forward[late]))
 
 
 def ends_in_one_class(dataset: Dataset, name: str) -> bool:
     """Say whether the latest rows could score nothing, as when a rare class dies out."""
-    times = replace(dataset, time=name).times
-    return bool(dataset.n_classes and np.ptp(dataset.y[times >= np.quantile(times, 0.8)]) == 0)
-
-
-def _sample(dataset: Dataset, name: str) -> Dataset:
-    """Take whole dates where there are many, so that what a date's rows share can still be seen."""
-    if len(dataset) > _MOST_ROWS:
-        codes = np.unique(replace(dataset, time=name).times, return_inverse=True)[1]
-        share = max(_MOST_ROWS / len(dataset), _FEWEST_DATES / (codes.max() + 1))
-        lots = stream("dates", dataset.seed).random(codes.max() + 1)
-        rows = np.flatnonzero(lots[codes] < share)
-        dataset = dataset.take(dataset.sample(_MOST_ROWS, rows))
-    return dataset.in_time_order(name)
-
-
-def _is_series(times: Ints) -> bool:
-    steps = np.sign(np.diff(times))
-    # A file may start again for each store or sensor.
-    is_sorted = abs(steps.sum()) > 0.75 * np.count_nonzero(steps)
-    moments, counts = np.unique(times, return_counts=True)
-    gaps = np.diff(moments)
-    is_regular = counts.std() <= 0.1 * counts.mean() and np.mean(gaps < 1.2 * gaps.min()) > 0.75
-    return bool(is_sorted or is_regular)
-
-
-def _is_worse_forward(dataset: Dataset) -> bool:
-    """Predict the latest rows from the earlier ones, and again with half of them to learn from."""
-    early, late = latest_split(replace(dataset, group=()), _LATE_SHARE)
-    is_first = stream("halves", dataset.seed).random(dataset.n_units)[dataset.units[late]] < 0.5
-    first = late[is_first]
-    second = late[~is_first]
-    if min(len(first), len(second)) < 3 or np.ptp(dataset.y[early]) == 0:
-        return False
-    # Every fit gets as many rows, so that only their time differs.
-    fewer = np.sort(stream("fewer", dataset.seed).permutation(early)[len(late) // 2 :])
-    folds = [
-        (early, np.r_[first, second]),
-        (np.r_[fewer, second], first),
-        (np.r_[fewer, first], second),
-    ]
-    # Of many classes, the commonest against the rest shows a change as well, and far sooner.
-    y = 1.0 * (dataset.y == np.bincount(dataset.y).argmax()) if dataset.n_classes else dataset.y
-    y = (y - y.mean()) / y.std()
-    learner = RandomForestRegressor(24, min_samples_leaf=5, max_features=0.6, random_state=0)
-    probe = Pipeline([("encode", tree_encoder(max_words=50)), ("model", learner)])
-    results = predict_folds(probe, [{}], dataset.features, y, folds, ["predict"])
-    forward, *shuffled = (
-        (result.outputs["predict"][0] - y[rows]) ** 2
-        for result, (_, rows) in zip(results, folds, strict=True)
-    )
-    excess = forward - np.concatenate(shuffled)
-    error = excess.std() / np.sqrt(len(excess))
-    shuffled_error = (forward - excess).mean()
-    return any(
-        forward.mean() > times * shuffled_error and excess.mean() > errors * error
-        for times, errors in _CLEARLY_WORSE
-    )
+    timed = replace(dataset, time=name, group=())
+    _, late = latest_split(timed, 1 / (N_FOLDS + 1))
+    return bool(dataset.n_classes and np.ptp(dataset.y[late]) == 0)

@@ -3,67 +3,100 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-import polars as pl
+import numpy as np
 
+from tenfold.columns.category import Category
 from tenfold.columns.names import is_id_name
-from tenfold.results.columns import ColumnUse
+from tenfold.columns.text import Words
 from tenfold.results.finding import Finding
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import quoted
-from tenfold.workflows.data.entities import find_entity
+from tenfold.workflows.data.dataset import Dataset
+from tenfold.workflows.data.entities import beside_a_plane, codes_of, find_entity, repeating_columns
 from tenfold.workflows.data.identifiers import FEWEST_ENTITIES
+from tenfold.workflows.data.probe import targets_of
+from tenfold.workflows.data.sorting import neighbour_correlation
+from tenfold.workflows.data.split import MIN_UNITS
 from tenfold.workflows.input_table import InputTable
 from tenfold.workflows.regression.sample import RegressionRoles
 
-_MOST_ROWS_AN_ENTITY = 500
+# Terms for a category's levels may take one of this many rows each. More would swamp the rows.
+_ROWS_A_TERM = 5
+_MOST_TERMS = 200
+# Independent rows seem to follow on from each other this clearly once in 700 tables.
+_STANDARD_ERRORS = 3
 
 
 def notice_entity(
     source: InputTable, roles: RegressionRoles, insisted: Collection[str]
 ) -> tuple[str, ...]:
-    """Return the column that names repeated entities, if any does, and take it from the inputs."""
-    table = source.table
-    spared = {*insisted, roles.target, roles.weights, roles.exposure}
-    repeating = [
-        use.name
-        for use in source.columns
-        if use.name not in spared and _may_name_entities(use, table.frame[use.name])
-    ]
-    if not repeating or (len(source.used) == 1 and source.used[0] in repeating):
+    """Return the column that names repeated entities, if any does.
+
+    It stays an input if it is a category whose terms leave room for the others.
+    """
+    rows = _labelled_rows(source, roles, insisted)
+    if rows is None:
         return ()
-    among = replace(table, columns={n: table.columns[n] for n in (*repeating, roles.target)})
-    # Leaving the column out does not make its rows independent, so it is judged as an input.
-    inputs = [table.columns[name] for name in dict.fromkeys([*source.used, *repeating])]
-    labelled = table.frame[roles.target].is_not_null().to_numpy()
-    found = find_entity(among if labelled.all() else among.take(labelled), inputs, roles.target)
+    entity = find_entity(rows, counts_unused=True)
+    entity = entity if entity and entity.is_label else None
     # A likeness too faint to flatter a score can still shrink a standard error by half.
-    name = found.column if found else next(filter(is_id_name, repeating), None)
-    if name is None or (not is_id_name(name) and _is_a_trend(table.frame, name, roles.target)):
+    named = [
+        column.name
+        for column in repeating_columns(rows)
+        if is_id_name(column.name) and rows.table.frame[column.name].n_unique() >= FEWEST_ENTITIES
+    ]
+    if entity is None and not named:
         return ()
-    source.set_aside(name, "the group", used=True)
+    name = entity.column if entity else named[0]
+    if rows.names == [name]:
+        return ()
+    has_terms = _has_room_for_terms(rows, name)
+    if has_terms and not _follow_on(rows, name):
+        return ()
     message = (
         f"Rows that share a {quoted(name)} look like those of one entity, so it was taken as the "
-        f"group and not as an input. To give each its own term too, pass "
-        f"{option('group', name)} and {option('include', name)}."
+        "group"
     )
-    source.log.add([Finding("repeated_entities", message, (name,))])
+    if not has_terms:
+        source.set_aside(name, "the group", used=True)
+        message += (
+            f" and not as an input. To give each its own term too, pass {option('group', name)} "
+            f"and {option('include', name)}"
+        )
+    source.log.add([Finding("repeated_entities", f"{message}.", (name,))])
     return (name,)
 
 
-def _may_name_entities(use: ColumnUse, values: pl.Series) -> bool:
-    filled = values.count()
-    if use.kind in ("date", "period") or not FEWEST_ENTITIES <= use.distinct <= 0.8 * filled:
-        return False
-    # A column that the user left out is still heeded, unless most of its values occur once.
-    if not use.used and use.kind != "identifier" and filled < 2 * use.distinct:
-        return False
-    if is_id_name(use.name) or not values.dtype.is_float():
-        return 2 * filled >= len(values)
-    return bool(filled < _MOST_ROWS_AN_ENTITY * use.distinct and (values % 1 == 0).all())
+def _labelled_rows(
+    source: InputTable, roles: RegressionRoles, insisted: Collection[str]
+) -> Dataset | None:
+    table = source.table
+    target = table.columns[roles.target]
+    table = table.take(table.frame[roles.target].is_not_null().to_numpy())
+    if isinstance(target, Words) or not source.used or table.frame.height < MIN_UNITS:
+        return None
+    rows = Dataset.of(table, (table.columns[name] for name in source.used), target)
+    spared = {*insisted, roles.target, roles.weights, roles.exposure}
+    return replace(rows, uses=tuple(use for use in source.columns if use.name not in spared))
 
 
-def _is_a_trend(frame: pl.DataFrame, name: str, target: str) -> bool:
-    """Say whether a number fixes the target only as a precise dose does."""
-    if not (frame[name].dtype.is_float() and frame[target].dtype.is_float()):
+def _has_room_for_terms(rows: Dataset, name: str) -> bool:
+    """A term for each level would swallow any input that is constant within the levels."""
+    column = rows.table.columns[name]
+    most = min(len(rows) // _ROWS_A_TERM, _MOST_TERMS)
+    if not (name in rows.names and isinstance(column, Category) and len(column.levels) <= most):
         return False
-    return bool(abs(pl.select(pl.corr(frame[name], frame[target])).item()) > 0.9)
+    frame = rows.table.frame
+    others = rows.without([name]).names
+    return all(frame.select(name, other).n_unique() > frame[name].n_unique() for other in others)
+
+
+def _follow_on(rows: Dataset, name: str) -> bool:
+    """Say whether the rows of one level follow on from each other, as a firm's years do.
+
+    Terms take out each level's mean, which is all that the rows of an ordinary category share.
+    """
+    codes = codes_of(rows, name)
+    order = np.argsort(codes, kind="stable")
+    left = beside_a_plane(rows, targets_of(rows), within=codes)[order, 0]
+    return neighbour_correlation(left) > _STANDARD_ERRORS / np.sqrt(len(left))

@@ -36,6 +36,10 @@ _CLEAR_LEAD = 1.5
 _GAP_IN_ERROR = 0.1
 _GAP_IN_SHORTFALL = 0.15
 _LEAST_GAP = 0.015
+# Below both of these, the folds that screen are so much of the evidence that the luck of whoever
+# leads in them would flatter the verdict.
+_SMALL_UNITS = 1_000
+_SMALL_ROWS = 5_000
 _LUCK = "its lead over the blend is within chance"
 
 
@@ -48,10 +52,14 @@ class Selection:
 
 
 def select(train: Dataset, folds: Sequence[Fold], is_tested: bool, contest: Contest) -> Selection:
-    """Race the candidates on the training rows, blend the best, and choose."""
+    """Race the candidates on the training rows, blend the best, and choose.
+
+    If every row `is_tested`, the folds give the verdict too.
+    """
     plan = contest.plan
+    is_small = train.n_units < _SMALL_UNITS and len(train) < _SMALL_ROWS
     candidates, notes = plan.candidates(train)
-    outcome = race(candidates, train, folds, is_tested, contest)
+    outcome = race(candidates, train, folds, is_tested and is_small, contest)
     if plan.is_open and all(tuned.candidate.family != KERNEL for tuned in outcome.screened):
         notes[KERNEL] = "skipped: tried only where kNN or the exact SVM does well"
     for candidate, reason in outcome.failures.items():

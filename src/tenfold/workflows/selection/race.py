@@ -57,14 +57,14 @@ def race(
     candidates: Sequence[Candidate],
     train: Dataset,
     folds: Sequence[Fold],
-    is_tested: bool,
+    is_small: bool,
     contest: Contest,
 ) -> Race:
     """Screen the candidates on the first folds, and take the promising ones through the rest.
 
     Every choice comes from the data and none from the clock, so that a seed repeats a run.
-    Where every row `is_tested`, the folds that screened are test rows too. There a candidate keeps
-    all its settings, and is dropped only if it is clearly behind.
+    In a table that `is_small`, the folds that screened are much of the verdict. There a candidate
+    keeps all its settings, and is dropped only if it is clearly behind.
 
     One that the plan may not choose is only screened. If it would have gone on, the stand-ins are
     screened too, and may take its place.
@@ -73,9 +73,9 @@ def race(
     ----------
     Kuhn (2014), Futility analysis in the cross-validation of machine learning models.
     """
-    track = _Track(train, folds, is_tested, contest)
+    track = _Track(train, folds, is_small, contest)
     screened = track.run("Screening", track.screen, candidates)
-    going_on = _going_on(screened, contest, is_tested)
+    going_on = _going_on(screened, contest, is_small)
     if not all(contest.plan.may_choose(tuned.candidate) for tuned in going_on):
         offers = (t.candidate.stand_ins(t.setting) for t in screened if t.candidate.stand_ins)
         if stand_ins := list(chain.from_iterable(offers)):
@@ -83,7 +83,7 @@ def race(
             # Only Tenfold's own families are here, and ties go to the first of them.
             screened.sort(key=lambda tuned: list(FAMILIES).index(tuned.candidate.family))
         allowed = [tuned for tuned in screened if contest.plan.may_choose(tuned.candidate)]
-        going_on = _going_on(allowed, contest, is_tested)
+        going_on = _going_on(allowed, contest, is_small)
     finishers = track.run("Cross-validating", track.finish, going_on)
     return Race(finishers, screened, track.failures, track.n_screening_folds)
 
@@ -92,11 +92,11 @@ class _Track:
     """Runs candidates over the folds, and keeps the reasons of those that fail."""
 
     def __init__(
-        self, train: Dataset, folds: Sequence[Fold], is_tested: bool, contest: Contest
+        self, train: Dataset, folds: Sequence[Fold], is_small: bool, contest: Contest
     ) -> None:
         self._train = train
         self._folds = folds
-        self._is_tested = is_tested
+        self._is_small = is_small
         self._contest = contest
         self.n_screening_folds = _screening_folds(train, len(folds))
         self.failures: dict[Candidate, str] = {}
@@ -107,7 +107,7 @@ class _Track:
             for rows, valid in self._folds[: self.n_screening_folds]
         ]
         limit = candidate.max_rows
-        if candidate.pilot_rows and not self._is_tested:
+        if candidate.pilot_rows and not self._is_small:
             limit = candidate.pilot_rows
         executor = self._contest.executor
         result = cross_validate(candidate, self._train, folds, limit, executor, with_seen=True)
@@ -116,7 +116,7 @@ class _Track:
     def finish(self, tuned: Tuned) -> OutOfFold:
         pilot = tuned.result
         candidate = tuned.candidate
-        if not self._is_tested:
+        if not self._is_small:
             candidate = replace(candidate.narrowed(tuned.setting), family=candidate.family)
         parts = []
         folds = self._folds
@@ -140,7 +140,7 @@ class _Track:
         """Say whether screening used whole folds and the same learner, so need not be repeated."""
         n_rows = sum(len(valid) for _, valid in self._folds[: self.n_screening_folds])
         is_whole = len(pilot.rows) == n_rows and not pilot.note
-        return is_whole and (self._is_tested or pilot.candidate.refine is None)
+        return is_whole and (self._is_small or pilot.candidate.refine is None)
 
     def run(
         self, title: str, step: Callable[[Entrant], Result], entrants: Sequence[Entrant]
@@ -183,7 +183,7 @@ def _screening_folds(train: Dataset, n_folds: int) -> int:
     return math.ceil(n_folds * min(_SCREENING_ROWS / max(evidence, 1), _SCREENING_SHARE))
 
 
-def _going_on(screened: list[Tuned], contest: Contest, is_tested: bool) -> list[Tuned]:
+def _going_on(screened: list[Tuned], contest: Contest, is_small: bool) -> list[Tuned]:
     """Keep those that could win or help the blend, and the best of each family asked for."""
     if not screened:
         return []
@@ -191,12 +191,12 @@ def _going_on(screened: list[Tuned], contest: Contest, is_tested: bool) -> list[
     plan = contest.plan
     singles = [alone(tuned, objective) for tuned in screened]
     deficits = _deficits(singles)
-    kept = set(_rivals(deficits, is_tested))
+    kept = set(_rivals(deficits, is_small))
     # The metric has the last word, and need not agree with the error.
     merits = np.array([objective.metric.sign * single.score for single in singles])
     kept.add(screened[np.nan_to_num(merits, nan=-np.inf).argmax()])
     if plan.blends:
-        kept |= _helpers(screened, objective, is_tested)
+        kept |= _helpers(screened, objective, is_small)
     if not plan.is_open or plan.prefer == "simple" or plan.effort == "thorough":
         best_of_family = {tuned.candidate.family: tuned for tuned in reversed(deficits)}
         kept.update(best_of_family.values())
@@ -216,9 +216,9 @@ def _deficits(singles: Sequence[Blend]) -> dict[Tuned, tuple[float, float]]:
     return dict(sorted(deficits.items(), key=lambda pair: pair[1][0]))
 
 
-def _rivals(deficits: Mapping[Tuned, tuple[float, float]], is_tested: bool) -> list[Tuned]:
-    """Return those within a standard error of the leader, or two where every row is tested."""
-    if is_tested:
+def _rivals(deficits: Mapping[Tuned, tuple[float, float]], is_small: bool) -> list[Tuned]:
+    """Return those within a standard error of the leader, or two in a small table."""
+    if is_small:
         return [tuned for tuned, (deficit, error) in deficits.items() if deficit <= 2 * error]
     rivals = [tuned for tuned, (deficit, error) in deficits.items() if deficit <= error]
     # Variants of one slow learner are close by nature, and go on together only if the blend gains.
@@ -226,7 +226,7 @@ def _rivals(deficits: Mapping[Tuned, tuple[float, float]], is_tested: bool) -> l
     return [tuned for tuned in rivals if tuned not in twins][:_MOST_RIVALS]
 
 
-def _helpers(screened: list[Tuned], objective: Objective, is_tested: bool) -> set[Tuned]:
+def _helpers(screened: list[Tuned], objective: Objective, is_small: bool) -> set[Tuned]:
     """Return the blend's members, less any slow one that the others can stand in for."""
     mix = weigh(screened, objective)
     for member in mix.members[:0:-1]:
@@ -235,7 +235,7 @@ def _helpers(screened: list[Tuned], objective: Objective, is_tested: bool) -> se
         if not (is_slow and member in mix.members and len(mix.members) > 1):
             continue
         without = weigh([own for own in mix.members if own is not member], objective)
-        if is_tested:
+        if is_small:
             least_gain = 0.0
         elif candidate.refine and any(own.candidate.refine for own in without.members):
             least_gain = _WORTH_A_TWIN

@@ -9,7 +9,16 @@ from tenfold.inference.intervals import USUAL_LEVEL, Intervals
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.workflows.selection.domain import Domain
 
-_ROWS_PER_BAND = 100
+# The size of errors is measured in bands of predictions, each of at least this many rows.
+_ROWS_PER_BAND = 25
+_MOST_BANDS = 20
+# Over the rows in a band, these are the variances by chance of the logarithm of its mean error, and
+# of the share of that on one side. Normal errors give 0.6 and 0.4, and longer tails more.
+_VARIANCE_OF_A_SIZE = 1.0
+_VARIANCE_OF_A_SHARE = 0.6
+# Even where all errors were on one side, the other keeps some room.
+_LEAST_SHARE = 0.02
+# Errors that grow with the prediction go on growing, up to this many times the last band's.
 _BEYOND = 3.0
 _TAIL = np.array([0.0005, 0.001, 0.0025, 0.005])
 _SHARES = np.r_[_TAIL, np.linspace(0.01, 0.99, 197), 1 - _TAIL[::-1]]
@@ -41,7 +50,7 @@ def fit_intervals(
     totals = weights if copies is None else np.bincount(copies, weights)
     # Kish's effective number of rows, which unequal weights make smaller.
     n_rows = float(totals.sum() ** 2 / np.square(totals).sum())
-    n_bands = int(np.clip(len(y) // _ROWS_PER_BAND, 1, 12))
+    n_bands = int(np.clip(len(y) // _ROWS_PER_BAND, 1, _MOST_BANDS))
     if is_series:
         residuals = np.r_[residuals, -residuals]
         predictions = np.tile(predictions, 2)
@@ -52,11 +61,8 @@ def fit_intervals(
         np.bincount(band, weights * values) / np.bincount(band, weights)
         for values in (predictions, np.maximum(-residuals, 0), np.maximum(residuals, 0))
     )
-    least = 0.02 * (below + above) + 1e-3 * np.abs(residuals).mean() + 1e-300
-    below = np.maximum(below, least)
-    above = np.maximum(above, least)
+    below, above = _smoothed(below, above, len(y) / len(centres))
     if len(centres) > 2 and centres[0] > 0:
-        # Errors that grow with the prediction go on growing beyond the last band.
         slope = np.polyfit(np.log(centres / centres[0]), np.log(below + above), 1)[0]
         growth = _BEYOND ** np.clip(slope, 0, 1)
         centres = np.r_[centres, _BEYOND * centres[-1]]
@@ -66,10 +72,30 @@ def fit_intervals(
     order = np.argsort(residuals / sizes)
     # These ranks leave room for the new row itself, as conformal prediction does.
     ranks = np.cumsum(weights[order]) / (weights.sum() + weights.mean())
-    quantiles = np.interp(_SHARES, ranks, (residuals / sizes)[order])
+    quantiles = np.array(np.interp(_SHARES, ranks, (residuals / sizes)[order]))
     quantiles *= _widening(len(y))
     domain = Domain.of(y, name)
     return Intervals(centres, below, above, _SHARES, quantiles, **asdict(domain), n_rows=n_rows)
+
+
+def _smoothed(below: Floats, above: Floats, n_rows: float) -> tuple[Floats, Floats]:
+    """Steady the mean errors on each side, which come from `n_rows` in each band."""
+    sizes = below + above
+    sizes = np.maximum(sizes, 1e-3 * sizes.mean() + 1e-300)
+    shares = _towards_a_line(below / sizes, _VARIANCE_OF_A_SHARE / n_rows)
+    shares = np.clip(shares, _LEAST_SHARE, 1 - _LEAST_SHARE)
+    sizes = np.exp(_towards_a_line(np.log(sizes), _VARIANCE_OF_A_SIZE / n_rows))
+    return shares * sizes, (1 - shares) * sizes
+
+
+def _towards_a_line(values: Floats, variance: float) -> Floats:
+    """Keep only as much of the values' departure from a line as chance does not explain."""
+    places = np.arange(len(values))
+    degree = 1 if len(values) > 2 else 0
+    line = np.polyval(np.polyfit(places, values, degree), places)
+    by_chance = variance * (len(values) - degree - 1)
+    kept = 1 - by_chance / max(np.sum((values - line) ** 2), by_chance, 1e-300)
+    return np.asarray(line + kept * (values - line))
 
 
 def _widening(n_rows: int) -> float:

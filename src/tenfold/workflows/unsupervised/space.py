@@ -99,7 +99,7 @@ class RowSpace:
             max_words=max_words,
             min_df=FEWEST_PEOPLE,
             join_text=True,
-        ).fit(replace(TableRows.of(rows, layout), units=people))
+        ).fit(replace(TableRows.of(rows, layout), people=people))
         roles = encoder.roles_
         kept = _coordinates(encoder.fitted_form(), layout)
         if not len(kept):

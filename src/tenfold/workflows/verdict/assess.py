@@ -13,7 +13,7 @@ from tenfold.metrics.estimates import estimate_scores
 from tenfold.metrics.metric import Metric
 from tenfold.metrics.resampling import Estimate
 from tenfold.metrics.table import METRICS, reported_metrics
-from tenfold.results.assessment import Assessment, CostResult
+from tenfold.results.assessment import Assessment, CostResult, TestedOn
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.splitting import Fold
@@ -21,10 +21,14 @@ from tenfold.workflows.selection.blend import Blend
 from tenfold.workflows.selection.leaderboard import Selection, choose, contenders
 from tenfold.workflows.selection.objective import Objective
 
-# Folds share their training rows, so their errors vary together and an interval must be wider.
-# They vary most where two classes are barely told apart, since every fold finds the same accident.
-_SHARED_FOLDS = 1.2
-_SHARED_ACCIDENTS = 1.6
+# Folds share their training rows, so their errors vary together and an interval must be wider. The
+# excess fades as models settle with more rows (Bayle et al. 2020): it is this over their root, and
+# at most the second. `benchmarks.coverage` shows that both are enough.
+_SHARED_ROWS = 2.0
+_MOST_EXCESS = 0.2
+# Where two classes are barely told apart, every fold finds the same accident. Each pair of rows
+# then counts twice, once with either held out, which doubles the variance.
+_SHARED_ACCIDENTS = np.sqrt(2)
 
 
 @dataclass(frozen=True)
@@ -110,11 +114,20 @@ def estimates_of(
         in_time_order=dataset.time is not None,
         seed=dataset.seed,
     )
-    widening = _SHARED_FOLDS if predicted.by_folds else 1.0
-    if predicted.by_folds and dataset.n_classes == 2:
-        ranking = estimate(only=[METRICS["roc_auc"]], widening=_SHARED_ACCIDENTS).get("roc_auc")
-        widening = widening if ranking and ranking.beats_baseline else _SHARED_ACCIDENTS
+    if not predicted.by_folds:
+        return estimate(only=metrics)
+    widening = 1 + min(_SHARED_ROWS / np.sqrt(dataset.n_units), _MOST_EXCESS)
+    if dataset.n_classes == 2:
+        widest = widening * _SHARED_ACCIDENTS
+        ranking = estimate(only=[METRICS["roc_auc"]], widening=widest).get("roc_auc")
+        widening = widening if ranking and ranking.beats_baseline else widest
     return estimate(only=metrics, widening=widening)
+
+
+def _tested_on(dataset: Dataset) -> TestedOn:
+    if dataset.group:
+        return "new_groups"
+    return "later" if dataset.time else "rows"
 
 
 def assess(predicted: Predicted, objective: Objective, threshold: float | None) -> Assessment:
@@ -158,4 +171,5 @@ def assess(predicted: Predicted, objective: Objective, threshold: float | None) 
         n_units=len(np.unique(units)),
         weights=weights,
         cost=cost,
+        tested_on=_tested_on(dataset),
     )

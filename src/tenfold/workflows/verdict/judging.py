@@ -1,17 +1,16 @@
 """What a trial shows: the verdict in sentences, and where the model fails."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tenfold.results.assessment import Assessment, Scenario
+from tenfold.results.assessment import Assessment
 from tenfold.results.finding import Finding
 from tenfold.results.study import Insights
 from tenfold.workflows.data.groups import group_title
 from tenfold.workflows.data.split import Split
 from tenfold.workflows.verdict.failures import Display, with_failures
-from tenfold.workflows.verdict.scenarios import second_scores
+from tenfold.workflows.verdict.scenarios import Scenarios, other_scores, repeating_sentences
 from tenfold.workflows.verdict.sentences import (
     assessment_findings,
-    scenario_sentences,
     unpredicted_class,
     verdict,
 )
@@ -26,8 +25,7 @@ class Verdict:
     findings: list[Finding]
     assessment: Assessment
     without_suspects: Assessment | None
-    later: Scenario | None
-    new_groups: Scenario | None
+    scenarios: Scenarios
 
 
 def judge(trial: Trial, retest: Retest, insights: Insights, display: Display) -> Verdict:
@@ -40,15 +38,17 @@ def judge(trial: Trial, retest: Retest, insights: Insights, display: Display) ->
     assessment = with_failures(
         trial.assessment, trial.predicted, winner.objective, important, display, validated
     )
-    later, new_groups = second_scores(winner, split, assessment)
+    scenarios = other_scores(trial)
+    assessment = replace(assessment, known_groups=scenarios.known_groups)
     advice = unpredicted_class(assessment, winner)
     sentences = [
+        *repeating_sentences(assessment),
         *verdict(assessment, winner.title, retest.suspects, retest.assessment, rows=_rows(split)),
-        *scenario_sentences(later, new_groups),
+        *scenarios.sentences(),
         *(finding.message for finding in advice),
     ]
     findings = [*assessment_findings(assessment), *advice]
-    return Verdict(sentences, findings, assessment, retest.assessment, later, new_groups)
+    return Verdict(sentences, findings, assessment, retest.assessment, scenarios)
 
 
 def _rows(split: Split) -> str:

@@ -1,70 +1,129 @@
-"""The winner's score on later rows and on new groups, where new rows could be either or neither."""
+"""The scores on rows that differ from the test rows: later ones, or known or new entities."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tenfold.metrics.table import metric_named
 from tenfold.results.assessment import Assessment, Scenario
+from tenfold.runtime.options import command
 from tenfold.runtime.threads import thread_map
+from tenfold.runtime.wording import listed, quoted
 from tenfold.workflows.data.copies import with_units
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.data.split import TEST_SHARE, Split
+from tenfold.workflows.data.split import TEST_SHARE, tests_every_row
 from tenfold.workflows.data.splitting import Fold, latest_split, shuffled_folds
+from tenfold.workflows.data.structure import time_title
 from tenfold.workflows.selection.blend import Blend
 from tenfold.workflows.selection.leaderboard import is_close
 from tenfold.workflows.selection.refit import refit
 from tenfold.workflows.verdict.assess import Predicted, assess, predict_rows
+from tenfold.workflows.verdict.repeating import with_repeating
+from tenfold.workflows.verdict.trial import Trial
 
-_GROUP_PARTS = 4
-_ENOUGH_UNITS = 200
+_N_FOLDS = 4
 
 
-def second_scores(
-    winner: Blend, split: Split, first: Assessment
-) -> tuple[Scenario | None, Scenario | None]:
-    """Return the scores on later rows and on new groups, where those are worth telling."""
-    sign = winner.objective.metric.sign
-    value = first.scores[first.metric].value
+@dataclass(frozen=True)
+class Scenarios:
+    """The scores that differ enough from that of the test rows to be worth telling."""
 
-    def told(scenario: Scenario | None) -> Scenario | None:
-        if scenario is None or scenario.column not in split.structure.suspected:
-            return scenario
-        score = scenario.assessment.scores[first.metric]
-        at_best = max(sign * score.low, sign * score.high)
-        is_worse = at_best < sign * value and not is_close(
-            winner.objective.metric, value, score.value
+    later: Scenario | None = None
+    new_groups: Scenario | None = None
+    known_groups: Scenario | None = None
+
+    def sentences(self) -> list[str]:
+        ways = (
+            (self.later, "within the period seen", "for later ones by {}"),
+            (self.new_groups, "whose {} has been seen", "for those with a new one"),
+            (self.known_groups, "with a new {}", "where it has been seen"),
         )
-        return scenario if is_worse else None
+        sentences = []
+        for scenario, usual, other in ways:
+            if scenario is not None:
+                name = time_title(scenario.column)
+                metric = scenario.assessment.metric
+                score = f"{metric_named(metric).title} {scenario.assessment.scores[metric]}"
+                first = f"The first score is for rows {usual.format(name)}"
+                sentences.append(f"{first}; {other.format(name)}, expect {score}.")
+        return sentences
 
-    return told(_on_later_rows(winner, split)), told(_on_new_groups(winner, split))
+
+def repeating_sentences(assessment: Assessment) -> list[str]:
+    """Say so if a series is better predicted by its own past than by the model."""
+    repeating = assessment.repeating
+    if repeating is None or not repeating.wins:
+        return []
+    score = assessment.scores[assessment.metric]
+    each = f" for each {listed(repeating.series)}" if repeating.series else ""
+    advice = "" if assessment.labels else f" To predict from the past, use {command('forecast')}."
+    return [
+        f"Repeating {repeating.title} of {quoted(assessment.target)}{each} does better than the "
+        f"model: {metric_named(assessment.metric).title} {score.rounded(score.baseline)} against "
+        f"{score.rounded(score.value)}.{advice}"
+    ]
 
 
-def _on_later_rows(winner: Blend, split: Split) -> Scenario | None:
-    if (name := split.structure.later) is None:
+def other_scores(trial: Trial) -> Scenarios:
+    if trial.split.has_test_file:
+        return Scenarios()
+    first = trial.assessment
+    metric = trial.selection.winner.objective.metric
+
+    def told(name: str | None, other: Assessment | None, side: int) -> Scenario | None:
+        """Keep a score that is clearly on this side of the first: -1 for worse, 1 for better."""
+        if name is None or other is None or other.metric != first.metric:
+            return None
+        values = [own.scores[first.metric].value for own in (first, other)][::-side]
+        is_apart = metric.sign * (values[0] - values[1]) > 0 and not is_close(metric, *values)
+        return Scenario(name, other) if is_apart else None
+
+    structure = trial.split.structure
+    later = told(structure.later, _on_later_rows(trial), -1)
+    if later and _holds(later.assessment, first.scores[first.metric].value):
+        later = None
+    other = _on_other_entities(trial)
+    if trial.split.final.group:
+        return Scenarios(later, known_groups=told(structure.entities, other, 1))
+    return Scenarios(later, new_groups=told(structure.entities, other, -1))
+
+
+def _holds(assessment: Assessment, value: float) -> bool:
+    score = assessment.scores[assessment.metric]
+    return score.low <= value <= score.high
+
+
+def _on_later_rows(trial: Trial) -> Assessment | None:
+    if (name := trial.split.structure.later) is None:
         return None
-    dataset = split.final.in_time_order(name)
-    return _scenario(name, winner, dataset, [latest_split(dataset, TEST_SHARE)])
-
-
-def _on_new_groups(winner: Blend, split: Split) -> Scenario | None:
-    if (name := split.structure.new_groups) is None:
+    dataset = trial.split.final.in_time_order(name)
+    fold = latest_split(dataset, TEST_SHARE)
+    winner = trial.selection.winner
+    if (predicted := _refitted(winner, dataset, [fold])) is None:
         return None
-    (dataset,) = with_units(replace(split.final, group=(name,)))
-    if dataset.time:
-        return _scenario(name, winner, dataset, [latest_split(dataset, TEST_SHARE)])
-    # A quarter of a few groups would say little, so each is then tested once.
-    folds = shuffled_folds(dataset, _GROUP_PARTS)
-    is_few = dataset.n_units < _ENOUGH_UNITS and len(dataset) < 20_000
-    return _scenario(name, winner, dataset, folds if is_few else folds[:1])
+    assessment = assess(predicted, winner.objective, winner.threshold)
+    return with_repeating(assessment, predicted, dataset.take(fold[0]), winner.objective)
 
 
-def _scenario(name: str, winner: Blend, dataset: Dataset, folds: Sequence[Fold]) -> Scenario | None:
-    if not all(len(test) > 1 and len(np.unique(dataset.y[train])) > 1 for train, test in folds):
+def _on_other_entities(trial: Trial) -> Assessment | None:
+    if trial.other is not None:
+        return trial.other.assessment
+    if (name := trial.split.structure.entities) is None:
         return None
-    parts = thread_map(
-        lambda fold: predict_rows(refit(winner, dataset.take(fold[0])), dataset, fold[1]), folds
-    )
-    assessment = assess(Predicted.joined(parts), winner.objective, winner.threshold)
-    # Rows of one class have no AUC.
-    return Scenario(name, assessment) if winner.objective.metric.name in assessment.scores else None
+    rows = trial.split.final
+    (dataset,) = with_units(replace(rows, group=() if rows.group else (name,), time=None))
+    folds = shuffled_folds(dataset, _N_FOLDS)
+    winner = trial.selection.winner
+    predicted = _refitted(winner, dataset, folds if tests_every_row(dataset) else folds[:1])
+    return None if predicted is None else assess(predicted, winner.objective, winner.threshold)
+
+
+def _refitted(winner: Blend, dataset: Dataset, folds: Sequence[Fold]) -> Predicted | None:
+    if not all(len(test) > 1 and np.ptp(dataset.y[train]) > 0 for train, test in folds):
+        return None
+
+    def answer(fold: Fold) -> Predicted:
+        return predict_rows(refit(winner, dataset.take(fold[0])), dataset, fold[1])
+
+    return Predicted.joined(thread_map(answer, folds))

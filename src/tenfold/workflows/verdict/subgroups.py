@@ -18,7 +18,7 @@ from tenfold.metrics.metric import Metric
 from tenfold.metrics.resampling import TIME_BLOCKS
 from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import FEWEST_SHARED, FEWEST_UNITS, Subgroup
-from tenfold.runtime.arrays import Ints
+from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.tables.options import ReadOptions
@@ -145,12 +145,23 @@ def score_subgroups(
         ]
         for name, levels in places.items()
     }
-    compared = {name: _comparable(groups, metric) for name, groups in found.items()}
-    chance = _FALSE_ALARMS / max(sum(map(len, compared.values())), 1)
-    return {
-        name: [_judged(group, compared[name], metric, chance) for group in groups]
-        for name, groups in found.items()
-    }
+    judges = [metric]
+    if objective.n_classes and metric.judges != "labels":
+        # A ranking can be as good as elsewhere while the decisions made from it are wrong.
+        judges.append(METRICS["accuracy"])
+    n_tests = sum(len(_comparable(groups, own)) for groups in found.values() for own in judges)
+    chance = _FALSE_ALARMS / max(n_tests, 1)
+    for name, groups in found.items():
+        rows = {level: predicted.take(own) for level, own in places[name].items()}
+        for judge in judges:
+            compared = _comparable(groups, judge)
+            for group, scales in zip(compared, _scales(compared, rows, judge), strict=True):
+                elsewhere = _clearly_better_elsewhere(group, compared, scales, judge, chance)
+                is_excused = judge is not metric and _errs_as_expected(group, rows[group.level])
+                if elsewhere is not None and not (is_excused or group.worse_in):
+                    worse = replace(group, worse_than=elsewhere, worse_in=judge.name)
+                    groups[groups.index(group)] = worse
+    return found
 
 
 def _scored(
@@ -179,14 +190,40 @@ def _comparable(groups: list[Subgroup], metric: Metric) -> list[Subgroup]:
     return groups if len(groups) > 1 else []
 
 
-def _judged(group: Subgroup, groups: list[Subgroup], metric: Metric, chance: float) -> Subgroup:
-    """Set a subgroup against the mean of the others, by a one-sided test at this `chance`.
+def _scales(groups: list[Subgroup], rows: Mapping[str, Predicted], metric: Metric) -> Floats:
+    """Return the factor that puts the errors of each subgroup (column) on each one's (row) scale.
+
+    A larger subgroup may err in proportion to its amounts. A smaller one is expected to err less by
+    as much as the subgroups show between them: by the median of their slopes (Theil 1950), which
+    the one that is truly worse does not move.
+    """
+    same = np.ones((len(groups), len(groups)))
+    if metric.name not in ("rmse", "mae"):
+        return same
+    amounts = np.array([rows[own.level].predictions.mean() for own in groups])
+    errors = np.array([own.scores[metric.name].value for own in groups])
+    if not (np.all(amounts > 0) and np.all(errors > 0) and len(np.unique(amounts)) > 1):
+        return same
+    runs, rises = (np.subtract.outer(np.log(own), np.log(own)) for own in (amounts, errors))
+    power = np.clip(np.median(rises[runs > 0] / runs[runs > 0]), 0, 1)
+    return np.exp(np.where(runs > 0, runs, power * runs))
+
+
+def _errs_as_expected(group: Subgroup, rows: Predicted) -> bool:
+    """A subgroup near even odds has many errors, which is no failure if the model says so."""
+    sureness = rows.answers[np.arange(len(rows.rows)), rows.predictions]
+    expected = np.average(sureness, weights=rows.dataset.weights_of(rows.rows))
+    return bool(expected <= group.scores["accuracy"].high)
+
+
+def _clearly_better_elsewhere(
+    group: Subgroup, groups: list[Subgroup], scales: Floats, metric: Metric, chance: float
+) -> float | None:
+    """Return the others' mean score on this one's scale, if a one-sided test finds that better.
 
     Their pooled score would not do: an AUC or an R² gains from differences between subgroups. Each
     error is read from the side of its interval that faces the other, as intervals are lopsided.
     """
-    if not any(own is group for own in groups):
-        return group
 
     def error(own: Subgroup, side: int) -> float:
         score = own.scores[metric.name]
@@ -195,11 +232,10 @@ def _judged(group: Subgroup, groups: list[Subgroup], metric: Metric, chance: flo
 
     rest = [own for own in groups if own is not group]
     shares = np.array([own.weight for own in rest]) / sum(own.weight for own in rest)
+    shares *= scales[[own is not group for own in groups]]
     value = group.scores[metric.name].value
     elsewhere = float(shares @ [own.scores[metric.name].value for own in rest])
     errors = np.r_[error(group, 1), shares * [error(own, -1) for own in rest]]
     reaches = errors * special.stdtrit([own.n_units - 1 for own in (group, *rest)], 1 - chance)
     is_worse = metric.sign * (elsewhere - value) > np.linalg.norm(reaches)
-    if is_worse and not is_close(metric, elsewhere, value):
-        return replace(group, worse_than=elsewhere)
-    return group
+    return elsewhere if is_worse and not is_close(metric, elsewhere, value) else None

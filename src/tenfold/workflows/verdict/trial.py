@@ -1,7 +1,7 @@
 """One run of choosing a model, fitting it and testing it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sklearn.exceptions import ConvergenceWarning
 
@@ -10,11 +10,12 @@ from tenfold.results.assessment import Assessment
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.data.split import Split
+from tenfold.workflows.data.split import Split, split_for_other_entities
 from tenfold.workflows.selection.leaderboard import Selection, select
 from tenfold.workflows.selection.plan import Contest
 from tenfold.workflows.selection.refit import refit
 from tenfold.workflows.verdict.assess import Predicted, assess, predict_by_folds, predict_rows
+from tenfold.workflows.verdict.repeating import with_repeating
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Trial:
     """A chosen model, with its predictions for the test rows and their scores.
 
     The `tested` model earned the scores, and the `final` one has learned from the test rows too.
+    A model that learns entities by name has an `other` trial: on new entities if this one is on
+    known ones, and the reverse.
     """
 
     split: Split
@@ -31,6 +34,7 @@ class Trial:
     predicted: Predicted
     assessment: Assessment
     is_converged: bool
+    other: "Trial | None" = None
 
     @property
     def validated(self) -> Predicted:
@@ -65,9 +69,46 @@ def choose_and_test(split: Split, contest: Contest, *, is_kept: bool = True) -> 
         predicted = predict_by_folds(selection, split.folds)
     else:
         predicted = predict_rows(tested, split.test)
-    assessment = assess(predicted, contest.objective, winner.threshold)
+    assessment = _assessed(predicted, split, contest, winner.threshold)
     is_converged = not any(isinstance(warning, ConvergenceWarning) for warning in raised)
     return Trial(split, selection, tested, final, predicted, assessment, is_converged)
+
+
+def for_all_entities(trial: Trial, contest: Contest) -> Trial:
+    """Choose a model for the other entities too, and join the two so that each row gets its own."""
+    split = trial.split
+    if (other_split := split_for_other_entities(split)) is None:
+        return trial
+    contest.progress.stage(f"Starting again for {'known' if split.final.group else 'new'} entities")
+    other = choose_and_test(other_split, contest)
+    known, new = (other, trial) if split.final.group else (trial, other)
+    ensemble = replace(
+        known.final.supervised.ensemble,
+        entity=split.final.entity,
+        for_new=new.final.supervised.ensemble.members,
+        new_intervals=new.final.supervised.intervals,
+    )
+    predictor = replace(
+        trial.final.supervised,
+        ensemble=ensemble,
+        intervals=known.final.supervised.intervals,
+    )
+    final = replace(trial.final, predictor=predictor)
+    trial = replace(trial, final=final, other=other)
+    if not (split.test and split.has_test_file):
+        return trial
+    predicted = predict_rows(final, split.test)
+    assessment = _assessed(predicted, split, contest, predictor.threshold)
+    return replace(trial, predicted=predicted, assessment=assessment)
+
+
+def _assessed(
+    predicted: Predicted, split: Split, contest: Contest, threshold: float | None
+) -> Assessment:
+    assessment = assess(predicted, contest.objective, threshold)
+    if predicted.dataset.time is None:
+        return assessment
+    return with_repeating(assessment, predicted, split.train, contest.objective)
 
 
 def retest_without(suspects: Collection[str], split: Split, contest: Contest) -> Retest:
