@@ -1,8 +1,10 @@
 import io
 import json
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import polars as pl
@@ -200,3 +202,29 @@ def test_fit_refuses_options_that_would_be_lost(run, options, message):
     status, _, err = run("fit", "data.csv", "--target", "y", *options)
     assert status == 2
     assert message in err
+
+
+def test_commands_read_a_database_by_its_url(run, tmp_path):
+    with closing(sqlite3.connect("shop.db")) as shop:
+        classes().to_pandas().to_sql("rows", shop, index=False)
+    with closing(sqlite3.connect("later.db")) as later:
+        classes(seed=1).to_pandas().to_sql("rows", later, index=False)
+    data = ["sqlite:///shop.db?password=hunter2", "--table", "rows"]
+    for command in (
+        ["fit", *data, "--target", "y", "--test", data[0].replace("shop", "later"), *QUICK],
+        ["evaluate", "shop-fit", *data],
+        ["drift", "shop-fit", *data],
+        ["explore", *data],
+        ["predict", "shop-fit", *data, "--out", data[0], "--into", "scores"],
+    ):
+        status, out, err = run(*command)
+        assert status == 0, err
+        assert "hunter2" not in out + err
+    assert not any(b"hunter2" in file.read_bytes() for file in tmp_path.glob("shop-*/*"))
+    status, _, err = run("explore", "data.csv", data[0])
+    assert (status, "too many arguments" in err, "hunter2" in err) == (2, True, False)
+
+
+@pytest.mark.parametrize("command", [[], ["predict"]])
+def test_help_shows_no_value_beside_a_flag(run, command):
+    assert "bool" not in run(*command, "--help")[1]

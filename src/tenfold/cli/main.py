@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperOption
+from typer.core import TyperCommand, TyperGroup, TyperOption
 
 from tenfold.cli import (
     compiling,
@@ -24,6 +24,7 @@ from tenfold.cli import (
 from tenfold.cli.flags import Flags
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import spelled_by
+from tenfold.runtime.urls import without_secrets
 from tenfold.runtime.version import __version__
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -41,18 +42,38 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 }
 
 
-class _Command(TyperCommand):
-    """Refuses a second value for an option that takes one. Typer would keep only the last."""
+def _with_bare_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help would show <bool> beside a flag, as if it took a value."""
+    for parameter in parameters:
+        if isinstance(parameter, TyperOption) and parameter.is_flag:
+            parameter.metavar = ""
+    return parameters
 
+
+class _Group(TyperGroup):
     # The type of the context is Click's or Typer's own, depending on the release.
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a second value for an option that takes one. Typer would keep only the last."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
             is_single = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
             times = given.count(option)
             if is_single and times > 1:
                 raise InputError(f"{option.opts[0]} is given {times} times. Give it once.")
-        return super().parse_args(ctx, args)
+        # Typer's own message about a word too many would show a URL's password.
+        ctx.allow_extra_args = True
+        if extra := super().parse_args(ctx, args):
+            shown = " ".join(map(without_secrets, extra))
+            raise InputError(f"There are too many arguments: {shown}. See --help.")
+        return []
 
 
 def _print_version(asked: bool) -> None:
@@ -73,6 +94,7 @@ def _tenfold(
 
 def _app_of(names: Iterable[str]) -> typer.Typer:
     built = typer.Typer(
+        cls=_Group,
         callback=_tenfold,
         add_completion=False,
         no_args_is_help=True,

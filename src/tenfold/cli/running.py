@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from tenfold.cli import console
+from tenfold.runtime.urls import source_name
 
 # Each command's workflow, and what prints its outcome. They bring NumPy, which --help must not.
 _PARTS = {
@@ -47,7 +48,7 @@ def run(command: str, *, out: Path | None, quiet: bool, force: bool, **options: 
     data, maker = (Path("demo"), "fit") if command == "demo" else (given["data"], command)
     model = given.get("model")
     inputs = [given.get("data"), given.get("test"), model, model and model / MODEL_FILE]
-    name = f"{Path(re.sub(r'[.](gz|bz2|xz|zip)$', '', data.name)).stem}-{maker}"
+    name = f"{Path(re.sub(r'[.](gz|bz2|xz|zip)$', '', source_name(data))).stem}-{maker}"
     folder = results_folder(
         out or unused_folder(name),
         maker,

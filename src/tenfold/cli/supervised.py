@@ -16,6 +16,7 @@ from tenfold.cli.options import (
     Quiet,
     SavedModel,
     Seed,
+    path_or_url,
     reads_data,
 )
 from tenfold.cli.running import run
@@ -92,10 +93,18 @@ def fit(
     ] = "auto",
     group: Group = None,
     time_column: Annotated[str | None, _rows("Test on the latest rows.", "COLUMN")] = None,
-    test: Annotated[Path | None, _rows("Take the test rows from this file.", "FILE")] = None,
+    test: Annotated[
+        Path | None,
+        Option(
+            help="Take the test rows from this file or database.",
+            metavar="FILE",
+            parser=path_or_url,
+            rich_help_panel="Splitting the rows",
+        ),
+    ] = None,
     test_size: Annotated[
         float | None,
-        _rows("Share of rows to set aside; by default 0.25, or none of a small table.", "SHARE"),
+        _rows("Share of rows to set aside; by default 0.25, or none of up to 20,000.", "SHARE"),
     ] = None,
     folds: Annotated[
         int | None, _rows("By default 10 for a few rows, fewer for more.", "N")
