@@ -46,9 +46,10 @@ def squared(residuals: Floats) -> Floats:
 def falls(usual: Floats, held_out: Floats) -> bool:
     """Say whether the same rows' squared errors are higher by enough to matter."""
     is_large = held_out.mean() > max(_RISE**2 * usual.mean(), usual.mean() + _LEAST_SHARE)
-    # A few rows would rule a test on the squares.
-    excess = np.sqrt(held_out) - np.sqrt(usual)
-    return bool(is_large and excess.mean() > _STANDARD_ERRORS * excess.std() / np.sqrt(len(excess)))
+    # Squares show a fall in a part of the rows best, and their roots one that a few rows rule.
+    excesses = np.array([held_out - usual, np.sqrt(held_out) - np.sqrt(usual)])
+    errors = excesses.std(axis=1) / np.sqrt(len(usual))
+    return bool(is_large and np.any(excesses.mean(axis=1) > _STANDARD_ERRORS * errors))
 
 
 class Probe:
