@@ -54,3 +54,13 @@ def codes(study):
 
 def flagged(study, code):
     return {name for finding in study.findings if finding.code == code for name in finding.columns}
+
+
+def shops(first, n_shops=30, n_rows=900, seed=0):
+    """A shop's level follows its size in part, which is all that can be known of a new one."""
+    size, own = np.random.default_rng(first).normal(size=(2, n_shops))
+    rng = np.random.default_rng([seed, first])
+    shop, x = rng.integers(n_shops, size=n_rows), rng.normal(size=n_rows)
+    y = 8 * size[shop] + 5 * own[shop] + x + rng.normal(size=n_rows)
+    names = [f"s{first + n}" for n in shop]
+    return pl.DataFrame({"shop": names, "size": size[shop], "x": x, "y": y})

@@ -17,6 +17,7 @@ import tenfold
 from tenfold.runtime.errors import InputError
 from tests.inference.onnx.running import answers, assert_agrees, session_of
 from tests.inference.storage.test_released import rows_for
+from tests.workflows.tables import shops
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Unseen levels and far values.
 
@@ -199,3 +200,14 @@ def test_the_manual_s_example_runs(tmp_path, monkeypatch):
         "No",
         "Yes",
     ]
+
+
+@pytest.mark.filterwarnings("ignore:.*the model does not know")
+@pytest.mark.parametrize("is_classes", [False, True])
+def test_known_and_new_entities_agree(is_classes, tmp_path):
+    frame = shops(0).with_columns(y=pl.col("y") > 0) if is_classes else shops(0)
+    model = fit(frame, "y", models=["linear"]).model
+    rows = pl.concat([shops(0)[:20], shops(100)[:20]]).drop("y")
+
+    assert model.supervised.ensemble.entity == "shop"
+    assert_agrees(model, rows, tmp_path)

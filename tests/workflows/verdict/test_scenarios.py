@@ -7,20 +7,10 @@ from sklearn.metrics import root_mean_squared_error
 
 import tenfold
 from benchmarks import coverage
-from tests.workflows.tables import amounts, codes, flagged
+from tests.workflows.tables import amounts, codes, flagged, shops
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the model does not know")
 QUICK = {"models": ["linear", "boosting"], "effort": "quick"}
-
-
-def shops(first, n_shops=30, n_rows=900, seed=0):
-    """A shop's level follows its size in part, which is all that can be known of a new one."""
-    size, own = np.random.default_rng(first).normal(size=(2, n_shops))
-    rng = np.random.default_rng([seed, first])
-    shop, x = rng.integers(n_shops, size=n_rows), rng.normal(size=n_rows)
-    y = 8 * size[shop] + 5 * own[shop] + x + rng.normal(size=n_rows)
-    names = [f"s{first + n}" for n in shop]
-    return pl.DataFrame({"shop": names, "size": size[shop], "x": x, "y": y})
 
 
 def error(model, frame):
