@@ -12,6 +12,7 @@ from tenfold.columns.kind import Column
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.ensemble import Ensemble
 from tenfold.inference.form import Form, require
+from tenfold.inference.history import History
 from tenfold.inference.intervals import USUAL_LEVEL, Intervals
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Floats, Ints
@@ -65,6 +66,7 @@ class Supervised(Predictor):
     importances: tuple[float, ...] = ()
     groups: tuple[str, ...] = ()
     costs: tuple[float, float] | None = None
+    history: History | None = None
 
     def check(self) -> None:
         is_classes = isinstance(self.target, Category) and self.n_classes > 1

@@ -1,6 +1,5 @@
 """A saved model on newly labelled rows."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tenfold.inference.model import Model, load
+from tenfold.inference.model import Model
 from tenfold.metrics.choice import choose_metric
 from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import Costs, EvaluationResult, Score
@@ -21,14 +20,15 @@ from tenfold.runtime.wording import quoted
 from tenfold.tables.conform import conform
 from tenfold.tables.names import as_names
 from tenfold.tables.options import ReadOptions
-from tenfold.tables.table import Table
 from tenfold.tables.writing import write_rows
+from tenfold.workflows.any_model import AnyModel, as_model
 from tenfold.workflows.data.checks import class_findings
 from tenfold.workflows.data.copies import copies_findings, with_units
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.groups import group_title
 from tenfold.workflows.data.preparing import hiding_cells, weighted
 from tenfold.workflows.data.roles import Names, Roles
+from tenfold.workflows.history.overlap import overlap_findings
 from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.selection.objective import Objective, read_costs
@@ -69,7 +69,7 @@ class Evaluation(Judgement):
 
 
 def evaluate(
-    model: Study | Model | str | os.PathLike[str],
+    model: AnyModel,
     data: object,
     *,
     group: Names = None,
@@ -105,7 +105,7 @@ def evaluate(
     """
     model = model.model if isinstance(model, Study) else model
     origin = provenance("evaluate", data, changed_options(evaluate, locals()), seed, model)
-    model = model if isinstance(model, Model) else load(model)
+    model = as_model(model)
     log = FindingLog(progress or Progress())
     model.check_column_options(drop, include)
     predictor = model.supervised
@@ -121,17 +121,10 @@ def evaluate(
     with using_threads(jobs):
         log.progress.stage("Reading")
         roles = Roles.of(predictor.target.name, weights=weights, group=group, copy=copy)
-        extra = [*roles.group, *as_names(weights), *roles.copy, *as_names(by)]
         options = ReadOptions.of(reading)
-        table = conform(
-            data,
-            model.columns,
-            options,
-            target=predictor.target,
-            extra=extra,
-            allow_blank=as_names(allow_blank),
+        dataset = read_labelled(
+            data, model, roles, options, log, by=by, allow_blank=allow_blank, seed=seed
         )
-        dataset = _labelled_rows(table, model, roles.found_in(table), seed, log)
         display = Display.of(dataset, by, options)
         display.check(dataset)
         log.progress.stage("Scoring")
@@ -141,20 +134,40 @@ def evaluate(
         columns = [model.columns[i] for i in by_importance] or model.columns
         assessment = with_failures(assessment, predicted, objective, columns, display)
 
-    caveat = "This holds only if the model was not trained on these rows."
+    overlap = overlap_findings(model, dataset.table)
+    sentences = [*(own.message for own in overlap), *verdict(assessment, predictor.title)]
+    if not overlap:
+        # A few training rows among many would go unnoticed.
+        sentences.append("This holds only if the model was not trained on these rows.")
     result = EvaluationResult(
-        verdict=[*verdict(assessment, predictor.title), caveat],
+        verdict=sentences,
         model_title=predictor.title,
         assessment=assessment,
-        findings=[*assessment_findings(assessment), *log.findings],
+        findings=[*overlap, *assessment_findings(assessment), *log.findings],
         provenance=origin,
     )
     predictions = prediction_table(predictor, {"test": predicted}, display.copy)
-    return Evaluation(result, table.rows_read, predictions)
+    return Evaluation(result, dataset.table.rows_read, predictions)
 
 
-def _labelled_rows(table: Table, model: Model, roles: Roles, seed: int, log: FindingLog) -> Dataset:
+def read_labelled(
+    data: object,
+    model: Model,
+    roles: Roles,
+    options: ReadOptions,
+    log: FindingLog,
+    *,
+    by: Names,
+    allow_blank: Names,
+    seed: int,
+) -> Dataset:
+    """Return the rows that hold a model's target, read as its training rows were."""
     target = model.supervised.target
+    extra = [*roles.group, *as_names(roles.weights), *roles.copy, *as_names(by)]
+    table = conform(
+        data, model.columns, options, target=target, extra=extra, allow_blank=as_names(allow_blank)
+    )
+    roles = roles.found_in(table)
     findings = list(table.findings)
     if table.frame.height < 2:
         raise InputError(
