@@ -1,0 +1,1 @@
+"""The parts of `compare`: two models on the same rows, the differences, and the words."""
