@@ -29,8 +29,8 @@ def _checksum(model: Any, members: dict[str, bytes]) -> str:
     return digest.hexdigest()
 
 
-def write_archive(path: Path, values: Any) -> None:
-    """Write JSON values and arrays. The same values give the same bytes."""
+def _pack(values: Any) -> tuple[Any, dict[str, bytes]]:
+    """Return the values with a name in place of each array, and the arrays' bytes by name."""
     members: dict[str, bytes] = {}
 
     def set_aside(array: Array) -> dict[str, str]:
@@ -39,7 +39,23 @@ def write_archive(path: Path, values: Any) -> None:
         members[name] = buffer.getvalue()
         return {_ARRAY: name}
 
-    model = json.loads(json.dumps(values, default=set_aside, allow_nan=False))
+    return json.loads(json.dumps(values, default=set_aside, allow_nan=False)), members
+
+
+def checksum_of(values: Any) -> str:
+    """Return the checksum that a file of these values would have."""
+    return _checksum(*_pack(values))
+
+
+def read_checksum(path: Path) -> str:
+    """Return the checksum of a file that `read_archive` has accepted."""
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read(MANIFEST))["checksum"]
+
+
+def write_archive(path: Path, values: Any) -> None:
+    """Write JSON values and arrays. The same values give the same bytes."""
+    model, members = _pack(values)
     manifest = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,

@@ -1,0 +1,1 @@
+"""The parts of the web service: answers to records, their description, and the routes."""
