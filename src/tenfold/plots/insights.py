@@ -15,7 +15,7 @@ from tenfold.models.trees.branches import branches_of
 from tenfold.plots.style import axes, axes_of_rows, draw, label, legend
 from tenfold.results.effects import EffectTerm
 from tenfold.results.study import Branch, Curve, Entry, Importance
-from tenfold.runtime.wording import capital
+from tenfold.runtime.wording import capital, counted
 
 
 def leaderboard(
@@ -82,7 +82,7 @@ def _draw_branch(ax: Axes, node: Branch, depth: int, leaf_rows: Iterator[int]) -
         row = float(next(leaf_rows))
         fill = "#e3edf8"
         share = "" if node.share is None else f"{node.share:.0%} of "
-        text = f"{label(node.prediction, 22)}\n{share}{node.rows:,} rows"
+        text = f"{label(node.prediction, 22)}\n{share}{counted(node.rows, 'row')}"
     else:
         rows = [_draw_branch(ax, child, depth + 1, leaf_rows) for child in (node.yes, node.no)]
         row = sum(rows) / 2

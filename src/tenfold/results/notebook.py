@@ -6,6 +6,7 @@ from html import escape
 from typing import Self
 
 _MOST_ROWS = 40
+_CELL = "text-align:left;padding-right:1em"
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Section:
         rows = []
         for position, row in enumerate(self._shown()):
             tag = "td" if position else "th"
-            cells = (f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in row)
+            cells = (f'<{tag} style="{_CELL}">{escape(cell)}</{tag}>' for cell in row)
             rows.append(f"<tr>{''.join(cells)}</tr>")
         return f"{title}<table>{''.join(rows)}</table>"
 

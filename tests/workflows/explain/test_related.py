@@ -121,3 +121,14 @@ def test_a_curve_has_no_point_where_no_rows_lie():
     (curve,) = tenfold.fit(frame, "y", models=["linear"], effort="quick").insights.effects
 
     assert all(np.abs(x - point).min() < 0.3 for point in curve.points)
+
+
+def test_importances_borrow_training_rows_where_the_test_rows_are_few():
+    rng = np.random.default_rng(0)
+    a, b, noise = rng.normal(size=(3, 3000))
+    frame = pl.DataFrame({"a": a, "b": b, "y": a + 0.15 * b + noise})
+    study = tenfold.fit(frame, "y", models=["linear"], effort="quick", test_size=0.1)
+    _, slight = study.insights.importances
+
+    # Shuffling b adds twice its variance to the squared error.
+    assert 0 < slight.low < np.sqrt(1 + 2 * 0.15**2) - 1 < slight.high

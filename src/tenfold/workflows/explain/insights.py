@@ -23,7 +23,9 @@ from tenfold.workflows.verdict.trial import Trial
 
 # A table of up to so many rows is refitted on two thirds of them. A larger one is refitted on a
 # half, so that two fits, which test every row, cost about as much as one on all.
-_FEW_ROWS = 1_000
+_FEW_ROWS = 300
+# Fewer held-out rows than these leave the intervals too wide to tell a column from noise.
+_ENOUGH_ROWS = 1_000
 # More rows to learn from would hardly change which columns matter.
 _MOST_REFITTED = 8_000
 # Nobody reads a column of terms for each of hundreds of classes, and it takes a long fit.
@@ -96,7 +98,7 @@ def _held_out(trial: Trial, n_rows: int) -> list[tuple[Model, Dataset]]:
     test = trial.split.test
     train = trial.split.train
     held_out = [(trial.tested, test.take(test.sample(n_rows)))] if test else []
-    if test and len(test) >= min(n_rows, _FEW_ROWS):
+    if test and len(test) >= min(n_rows, _ENOUGH_ROWS):
         return held_out
     if train.time:
         folds = trial.split.folds[:1] if test else trial.split.folds[:2]
@@ -107,7 +109,7 @@ def _held_out(trial: Trial, n_rows: int) -> list[tuple[Model, Dataset]]:
 
     def fitted(fold: Fold) -> tuple[Model, Dataset] | None:
         learned = train.take(train.sample(_MOST_REFITTED, fold[0]))
-        unseen = train.take(train.sample(max(n_rows, _FEW_ROWS) // len(folds), fold[1]))
+        unseen = train.take(train.sample(max(n_rows, _ENOUGH_ROWS) // len(folds), fold[1]))
         with suppress(ValueError):  # Too few rows for the winner's setting.
             return refit(trial.selection.winner, learned), unseen
         return None

@@ -12,7 +12,7 @@ from tenfold.columns.category import Category
 from tenfold.columns.kind import Column
 from tenfold.columns.moment import Moment
 from tenfold.features.encoder.estimator import tree_encoder
-from tenfold.inference.encoder.layout import Output
+from tenfold.inference.encoder.layout import Layout, Output
 from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.encoder.table import Encoder
 from tenfold.inference.linear import Subset
@@ -25,7 +25,7 @@ from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.workflows.data.dataset import Dataset
 
 _SMALL_DEPTH = 3
-_ROWS_READ = 5_000
+_ROWS_READ = 3_000
 # No tree of `fit` learns from more rows than these, unless its effort is thorough.
 _ROWS_COUNTED = 100_000
 
@@ -45,22 +45,25 @@ def own_tree(model: Model, dataset: Dataset) -> Branch:
         X = X[:, subset.columns]
         outputs = [outputs[position] for position in subset.columns]
     tree = Tree(form.trees, form.n_inputs, np.ones(1, np.intp), {})
-    return _Reader(tree, X, outputs, rows, dataset).root(
+    return _Reader(tree, X, outputs, model.layout, dataset).root(
         predictor.apply(rows), predictor.predictions
     )
 
 
 def small_tree(dataset: Dataset) -> Branch | None:
     """Grow a tree of three questions on the training rows, to be read rather than used."""
-    dataset = dataset.take(dataset.sample(_ROWS_READ))
-    rows = dataset.features
+    sample = dataset.sample(_ROWS_READ)
+    rows = dataset.features[sample]
+    dataset = dataset.take(sample)
     encoder = tree_encoder(max_words=200, categories="onehot", min_df=2, max_categories=30)
     X = dense(encoder.fit_transform(rows))
     learner = DecisionTreeClassifier if dataset.n_classes else DecisionTreeRegressor
     model = learner(
         max_depth=_SMALL_DEPTH, min_samples_leaf=max(len(rows) // 100, 5), random_state=0
     ).fit(X, dataset.y, dataset.weights)
-    reader = _Reader(model.tree_, X, encoder.fitted_form().outputs(rows.layout), rows, dataset)
+    reader = _Reader(
+        model.tree_, X, encoder.fitted_form().outputs(rows.layout), rows.layout, dataset
+    )
     if dataset.n_classes:
         root = reader.root(model.predict_proba(X), lambda own: model.classes_[own.argmax(axis=1)])
     else:
@@ -84,14 +87,13 @@ class _Reader:
     """Reads a tree by the rows that go through it. `X` has their `outputs`, which it splits on."""
 
     def __init__(
-        self, tree: Tree, X: Floats, outputs: list[Output], rows: TableRows, dataset: Dataset
+        self, tree: Tree, X: Floats, outputs: list[Output], layout: Layout, dataset: Dataset
     ) -> None:
         self._tree = tree
         self._X = X
         self._outputs = outputs
         self._dataset = dataset
-        self._columns = {column.name: column for column in rows.layout.columns}
-        self._codes = {own.name: own.values(rows.frame[own.name]) for own in rows.layout.categories}
+        self._columns = {column.name: column for column in layout.columns}
         self._paths = tree.paths(tree.apply(X)).tocsc()
 
     def _rows(self, node: int) -> Ints:
@@ -128,7 +130,8 @@ class _Reader:
         column = self._columns[source]
         if isinstance(column, Category) and not column.is_ordered:
             levels = [*column.levels, "(other)", "missing"]
-            sides = [np.unique(self._codes[source][self._rows(own)]) for own in (left, left + 1)]
+            codes = column.values(self._dataset.table.frame[source])
+            sides = [np.unique(codes[self._rows(own)]) for own in (left, left + 1)]
             is_left = len(sides[0]) <= len(sides[1])
             named = " or ".join(levels[code] for code in sides[0 if is_left else 1])
             return f"{source} = {named}", is_left
