@@ -29,6 +29,8 @@ _ABOVE = 0.4
 
 def _row_title(term: EffectTerm, room: int) -> str:
     """Of long names, keep what tells one row from the next: the level or the step."""
+    if term.label:
+        return shorten(term.label + (term.per and f", per {term.per}"), room)
     tail = "" if term.level is None else f" = {shorten(term.level, room * 2 // 3)}"
     tail += f", per {term.per}" if term.per else ""
     title = shorten(term.column, max(room - len(tail), 8)) + tail

@@ -10,7 +10,7 @@ from tenfold.cli.running import run
 from tenfold.runtime.wording import shorten
 
 if TYPE_CHECKING:
-    from tenfold.results.effects import EffectsResult
+    from tenfold.results.effects import EffectsResult, EffectTerm
 
 _MOST_TERMS = 40
 
@@ -22,10 +22,17 @@ def _column(help_text: str) -> Any:
 @reads_data
 def effects(
     data: Data,
-    target: Annotated[str, _column("The outcome: a number, a count or two classes.")],
+    target: Annotated[str | None, _column("The outcome: a number, a count or two classes.")] = None,
+    formula: Annotated[
+        str | None,
+        Option(metavar="Y~X", help='The whole model, as in "y ~ log(x) + bs(age, 4) + a * b".'),
+    ] = None,
     family: Annotated[
-        Literal["gaussian", "binomial", "poisson"] | None,
-        Option(help="By default binomial for two classes, otherwise gaussian."),
+        str | None,
+        Option(
+            metavar="NAME",
+            help="gaussian, binomial or poisson. By default binomial for two classes.",
+        ),
     ] = None,
     reference: Annotated[
         list[str] | None,
@@ -40,6 +47,7 @@ def effects(
         Option(help="Counts of equal rows, sampling weights, or inverse variances."),
     ] = None,
     exposure: Annotated[str | None, _column("The time or size behind each count.")] = None,
+    trials: Annotated[str | None, _column("The target counts successes out of this many.")] = None,
     group: Annotated[
         list[str] | None, _column("Rows that share it may go together. Repeat it for a pair.")
     ] = None,
@@ -65,27 +73,34 @@ def effects(
     run("effects", **options)
 
 
-def show_effects(result: "EffectsResult") -> None:
+def _show_terms(result: "EffectsResult") -> None:
     # These bring NumPy, which --help must not.
     from tenfold.report.effects import clearest, measure, p_value
     from tenfold.results.effects import with_interval
 
-    terms = result.terms if len(result.terms) <= _MOST_TERMS else clearest(result, _MOST_TERMS)
-    headers = [measure(result), f"{100 * result.level:g}% interval", "p"]
-    rows = [
-        [shorten(term.name, 40), term.note, "", ""]
-        if term.note
-        else [
-            shorten(term.name, 40) + (term.shown_per and f", per {term.per}"),
-            *with_interval(term),
-            p_value(term.p_value),
-        ]
-        for term in terms
-    ]
-    print_table(["Term", *headers], rows, headers)
+    def cells(term: "EffectTerm") -> list[str]:
+        title = shorten(term.title, 40)
+        if term.note:
+            return [title, "", term.note, "", ""]
+        if term.shown_per:
+            title += f", per {term.per}"
+        alone = term.unadjusted
+        unadjusted = with_interval(alone)[0] if alone and not alone.note else ""
+        return [title, unadjusted, *with_interval(term), p_value(term.p_value)]
+
+    terms = result.terms
+    if len(terms) > _MOST_TERMS:
+        terms = clearest(terms[1:], _MOST_TERMS)
+    headers = ["Unadjusted", measure(result), f"{100 * result.level:g}% interval", "p"]
+    print_table(["Term", *headers], map(cells, terms), headers)
     if len(terms) < len(result.terms):
         say(f"These are the clearest of {len(result.terms):,} terms; effects.csv has all.", "dim")
-    say(" ".join(result.method), "dim")
+
+
+def show_effects(result: "EffectsResult") -> None:
+    _show_terms(result)
+    aic = [] if result.aic is None else [f"AIC is {result.aic:,.1f}."]
+    say(" ".join([*result.method, *aic]), "dim")
     say("")
     for sentence in result.verdict[:-1]:
         say(sentence, "bold")

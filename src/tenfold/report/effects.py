@@ -1,9 +1,11 @@
 """The report of `effects`."""
 
+from collections.abc import Sequence
+
 from tenfold.charts import effects as charts
 from tenfold.charts.svg import HALF_PAGE, as_svg
 from tenfold.report.page import NOTHING, render
-from tenfold.results.effects import EffectsResult, EffectTerm, with_interval
+from tenfold.results.effects import EffectsResult, EffectTerm, spread_of, with_interval
 
 _MOST_DRAWN = 40
 _MOST_CURVES = 6
@@ -25,15 +27,15 @@ def measure(result: EffectsResult) -> str:
     return f"{result.ratio.capitalize()} ratio" if result.ratio else "Estimate"
 
 
-def clearest(result: EffectsResult, limit: int) -> list[EffectTerm]:
+def clearest(terms: Sequence[EffectTerm], limit: int) -> list[EffectTerm]:
     """Return the tested terms with the smallest p-values, in the table's order."""
-    terms = [term for term in result.terms[1:] if term.p_value is not None]
+    terms = [term for term in terms if term.p_value is not None]
     chosen = sorted(range(len(terms)), key=lambda place: terms[place].p_value or 0)[:limit]
     return [terms[place] for place in sorted(chosen)]
 
 
 def effects_report(result: EffectsResult) -> str:
-    drawn = clearest(result, _MOST_DRAWN)
+    drawn = clearest(result.main_terms, _MOST_DRAWN)
     rows = result.diagnostics
     curves = result.curves[:_MOST_CURVES]
     xlabel = f"{measure(result)}, log scale" if result.ratio else f"Change in {result.outcome}"
@@ -45,6 +47,7 @@ def effects_report(result: EffectsResult) -> str:
         measure=measure(result),
         p_value=p_value,
         with_interval=with_interval,
+        spread_of=spread_of,
         n_drawn=len(drawn),
         forest=drawn and as_svg(charts.forest(drawn, xlabel), 440, 50 + _ROW_HEIGHT * len(drawn)),
         residuals=result.family != "binomial"

@@ -1,7 +1,7 @@
 """What `effects` found."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,8 @@ class EffectTerm:
 
     `column` is None for the intercept, and "A:B" for an interaction. `rows` counts those of a
     level. `note` says why there is no estimate. `step` is a round change in a number, of about its
-    spread, and `per` says it in words.
+    spread, and `per` says it in words. `label` names a product or a part of a spline for people.
+    `unadjusted` is the same term in a model without the other inputs.
     """
 
     column: str | None
@@ -35,12 +36,18 @@ class EffectTerm:
     step: float = 1.0
     per: str = ""
     note: str = ""
+    label: str = ""
+    unadjusted: "EffectTerm | None" = None
 
     @property
     def name(self) -> str:
         if self.column is None:
             return "(intercept)"
         return self.column if self.level is None else f"{self.column} = {self.level}"
+
+    @property
+    def title(self) -> str:
+        return self.label or self.name
 
     @property
     def shown_per(self) -> str:
@@ -69,6 +76,8 @@ def with_interval(term: EffectTerm, step: float | None = None) -> tuple[str, str
 
     def write(value: float) -> str:
         is_ratio = term.ratio is not None
+        if is_ratio and value in (0, math.inf):
+            return ">1e+308" if value else "<1e−308"
         places = max(decimals, 2 - (value >= 10) - (value >= 100) if is_ratio else 0)
         if places > 9 or abs(value) >= (1e6 if is_ratio else 1e15) or (is_ratio and value < 0.05):
             return f"{value:.{3 if width > abs(value) / 20 else 8}g}".replace("-", "−")
@@ -76,6 +85,35 @@ def with_interval(term: EffectTerm, step: float | None = None) -> tuple[str, str
 
     size, low, high = map(write, values)
     return size, f"({low} to {high})" if has_interval else ""
+
+
+def formatted(term: EffectTerm) -> str:
+    """Write a term's cell of a paper's table."""
+    if term.note:
+        return term.note
+    numbers = " ".join(with_interval(term)).strip()
+    return f"{numbers} per {term.per}" if term.shown_per else numbers
+
+
+@dataclass(frozen=True)
+class AverageEffect:
+    """The effect of an input that is curved or interacts, as a `term` averaged over the rows.
+
+    A row's own effect `depends_on` some inputs, and lies from `least` to `most` in nine rows of
+    ten, on the term's scale. `joint_p_value` tests all the terms that the input has a part in.
+    """
+
+    term: EffectTerm
+    depends_on: tuple[str, ...]
+    least: float
+    most: float
+    joint_p_value: float | None
+
+
+def spread_of(average: AverageEffect) -> str:
+    """Write where most rows' own effects lie, or nothing if they are all alike."""
+    term = replace(average.term, low=average.least, high=average.most)
+    return with_interval(term, term.step)[1].strip("()") if average.least < average.most else ""
 
 
 @dataclass(frozen=True)
@@ -126,9 +164,10 @@ class ResidualRanges:
 class EffectsResult:
     """`ratio` is "odds", "rate" or None. `outcome` is the target, with its positive class if any.
 
-    `errors` is classical, quasi_poisson, robust, serial or clustered, and `method` says what was
-    done and why. `group` is a column, or a list of several. `explained` is R², or for the other
-    families the share of the deviance.
+    `errors` is classical, quasi_poisson, quasi_binomial, robust, serial or clustered, and `method`
+    says what was done and why. `group` is a column, or a list of several. `explained` is R², or for
+    the other families the share of the deviance. `main_terms` are the `averages`, and the `terms`
+    that none of those stands for.
     """
 
     target: str
@@ -139,6 +178,8 @@ class EffectsResult:
     level: float
     verdict: list[str]
     terms: list[EffectTerm]
+    averages: list[AverageEffect]
+    main_terms: list[EffectTerm]
     joint_tests: list[JointTest]
     errors: str
     firth: bool
@@ -148,6 +189,7 @@ class EffectsResult:
     n_groups: int | None
     dispersion: float | None
     explained: float
+    aic: float | None
     rows_read: int
     rows: int
     missing: dict[str, int]

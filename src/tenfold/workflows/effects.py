@@ -2,39 +2,35 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from itertools import chain
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from tenfold.models.glm.families import GAUSSIAN, GLM_FAMILIES
-from tenfold.models.glm.fitting import null_deviance
-from tenfold.results.effects import EffectsResult, with_interval
+from tenfold.models.glm.families import GAUSSIAN
+from tenfold.models.glm.fitting import GlmFit
+from tenfold.models.glm.likelihood import aic, explained_share
+from tenfold.results.columns import Provenance
+from tenfold.results.effects import EffectsResult, formatted
 from tenfold.results.progress import Progress
-from tenfold.runtime.errors import InputError
-from tenfold.runtime.options import option
 from tenfold.runtime.threads import using_threads
 from tenfold.tables.names import as_name, as_names
 from tenfold.tables.writing import write_rows
 from tenfold.workflows.data.roles import Roles
+from tenfold.workflows.input_table import InputTable
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.regression import diagnosis, sentences
-from tenfold.workflows.regression.entities import notice_entity
-from tenfold.workflows.regression.estimation import estimate_terms, regress
+from tenfold.workflows.regression.averages import average_effects
+from tenfold.workflows.regression.design import Design, Specification, make_design
+from tenfold.workflows.regression.estimation import Estimates, regress
+from tenfold.workflows.regression.formula import Formula
 from tenfold.workflows.regression.opening import open_inputs
-from tenfold.workflows.regression.sample import (
-    WEIGHT_MEANINGS,
-    RegressionRoles,
-    complete_rows,
-    leave_out_unusable,
-    meaning_of_weights,
-    read_response,
-)
-from tenfold.workflows.regression.terms import find_interactions, make_terms
-from tenfold.workflows.regression.uncertainty import ERRORS, choose_errors
+from tenfold.workflows.regression.options import check_options
+from tenfold.workflows.regression.sample import RegressionRoles, meaning_of_weights
+from tenfold.workflows.regression.terms import find_interactions
+from tenfold.workflows.regression.unadjusted import with_unadjusted
+from tenfold.workflows.regression.uncertainty import ErrorChooser, Uncertainty, is_exact
 
 
 class Effects(EffectsResult, Outcome):
@@ -55,8 +51,8 @@ class Effects(EffectsResult, Outcome):
                 **{name: getattr(term, name) for name in ("column", "level", "rows", *numbers)},
                 "joint_p_value": joint.get(term.column or ""),
                 "unit": term.unit or None,
-                "formatted": term.note
-                or " ".join(with_interval(term)).strip() + (term.shown_per and f" per {term.per}"),
+                "formatted": formatted(term),
+                "unadjusted": term.unadjusted and formatted(term.unadjusted),
             }
             for term in self.terms
         ]
@@ -74,8 +70,10 @@ class Effects(EffectsResult, Outcome):
             **{name: getattr(self, name) for name in (*plain, "group", "n_groups", "dispersion")},
             "weights_are": self.weights_are,
             "explained": self.explained,
+            "aic": self.aic,
             "rows": {"read": self.rows_read, "used": self.rows, "missing": self.missing},
             "terms": [asdict(term) for term in self.terms],
+            "averages": [asdict(average) for average in self.averages],
             "joint_tests": [asdict(test) for test in self.joint_tests],
             "columns": [asdict(column) for column in self.columns],
             "findings": self.findings,
@@ -86,41 +84,18 @@ class Effects(EffectsResult, Outcome):
         write_rows(self.frame, folder / "effects.csv")
 
 
-def _check_options(
-    family: str | None,
-    errors: str,
-    level: float,
-    weights_are: str | None,
-    given: Mapping[str, list[str]],
-) -> None:
-    for keyword, value, allowed in (
-        ("family", family, GLM_FAMILIES),
-        ("errors", errors, ERRORS),
-        ("weights_are", weights_are, WEIGHT_MEANINGS),
-    ):
-        if value is not None and value not in allowed:
-            raise InputError(
-                f"{option(keyword)} must be one of {', '.join(allowed)}; got {value!r}."
-            )
-    if not (isinstance(level, Real) and 0 < level < 1):
-        raise InputError(f"{option('level')} must be a share such as 0.95, got {level!r}.")
-    if weights_are and not given["weights"]:
-        raise InputError(f"{option('weights_are')} needs a column of {option('weights')}.")
-    if errors == "classical" and (given["group"] or weights_are == "survey"):
-        cause = option("group") if given["group"] else option("weights_are", "survey")
-        raise InputError(f"{cause} gives robust errors. Leave out {option('errors')}.")
-
-
 def effects(
     data: Any,
-    target: str,
+    target: str | None = None,
     *,
+    formula: str | None = None,
     family: str | None = None,
     reference: Mapping[str, object] | None = None,
     interaction: Sequence[str | tuple[str, str]] = (),
     weights: str | None = None,
     weights_are: str | None = None,
     exposure: str | None = None,
+    trials: str | None = None,
     group: str | Sequence[str] | None = None,
     positive: object = None,
     level: float = 0.95,
@@ -137,6 +112,9 @@ def effects(
 
     Parameters
     ----------
+    formula
+        The whole model, as in "y ~ log(x) + bs(age, 4) + a * b", in place of `target`, `only` and
+        `interaction`. It is run as Python, so never pass one from someone you do not trust.
     family
         "gaussian", "binomial" or "poisson". By default binomial for two classes, Poisson with an
         exposure, and otherwise gaussian.
@@ -149,6 +127,8 @@ def effects(
         Columns of row weights; of the time or size that each count was observed over; and of the
         entity that each row belongs to, for cluster-robust errors. Several columns may make
         up the group. Name it in `include` too, to give each group its own term.
+    trials
+        A column of counts. The target then counts the successes out of that many.
     weights_are
         "counts" of equal rows, "survey" for sampling weights, or "precision" for inverse variances.
         Whole numbers could be any of these, so they need it.
@@ -170,37 +150,57 @@ def effects(
     'Each 1 more in dose is associated with a change of +1.99 in growth (1.80 to 2.18).'
     """
     options = {"target": target, **changed_options(effects, locals())}
-    given = {"target": target, "weights": weights, "exposure": exposure}
-    names = {role: [] if name is None else [as_name(name)] for role, name in given.items()}
-    names["group"] = as_names(group)
-    _check_options(family, errors, level, weights_are, names)
+    check_options({name: value for name, value in options.items() if _is_given(value)})
+    named = {"target": target, "weights": weights, "exposure": exposure, "trials": trials}
+    served = {role: [] if name is None else [as_name(name)] for role, name in named.items()}
+    served |= {"group": as_names(group), "outcome": []}
     chosen = Roles.of(drop=drop, include=include, only=only, copy=copy)
+    parsed = None if formula is None else Formula(formula)
+    if parsed:
+        served |= {"target": parsed.outcome[:1], "outcome": parsed.outcome[1:]}
+        chosen = parsed.with_inputs(chosen)
+
     with using_threads(jobs):
-        source = open_inputs(data, chosen, names, reading, progress)
-        insisted = source.roles.insisted & set(source.used)
-        roles = RegressionRoles.of(source, target, weights, exposure, names["group"])
+        source = open_inputs(data, chosen, served, reading, progress)
+        roles = RegressionRoles.of(source, served)
         roles = replace(roles, weights_are=meaning_of_weights(source, roles, weights_are, errors))
         interactions = find_interactions(source, interaction)
-        insisted.update(map(source.table.find, chain(reference or (), *interactions)))
-        if not roles.group and errors != "classical":
-            roles = replace(roles, group=notice_entity(source, roles, insisted))
-        leave_out_unusable(source, insisted)
-        rows = complete_rows(source, roles)
-        response = read_response(rows, roles, family, positive)
-        if roles.weights and not roles.weights_are:
-            is_linear = response.family is GAUSSIAN
-            roles = replace(roles, weights_are="precision" if is_linear else "survey")
-        regressors = make_terms(source, rows.frame, reference or {}, interactions, insisted)
-        regression = regress(source, regressors, response, roles, rows)
-        uncertainty = choose_errors(source, regression, roles, rows, errors)
-        terms, tests = estimate_terms(regression, uncertainty.covariance, rows.groups, level)
-        fit = regression.fit
-        curves = diagnosis.find_curves(regression, rows, uncertainty)
-        source.log.add(diagnosis.fit_findings(regression, roles, rows, uncertainty))
-        source.log.add(diagnosis.curve_findings(curves))
-        diagnostics = diagnosis.row_diagnostics(source, fit, rows, uncertainty)
+        references = {source.table.find(name): own for name, own in (reference or {}).items()}
+        asked = Specification(parsed, interactions, references, family, positive)
+        design = make_design(source, roles, asked, may_group=errors != "classical")
+        source.log.add(diagnosis.code_findings(design, as_names(reading.get("kind"))))
 
-    options |= {"interaction": [*map(":".join, interactions)]}
+        options["interaction"] = [":".join(pair) for pair in interactions]
+        return _estimate(source, design, errors, level, provenance("effects", data, options))
+
+
+def _is_given(value: object) -> bool:
+    return bool(value) if isinstance(value, list | tuple) else value is not None
+
+
+def _estimate(
+    source: InputTable, design: Design, errors: str, level: float, origin: Provenance
+) -> Effects:
+    roles = design.roles
+    rows = design.rows
+    response = design.response
+    source.log.progress.stage(f"Fitting a {response.family.title}")
+    regression = regress(design.regressors, response, roles, rows)
+    chooser = ErrorChooser(source, roles, rows, errors)
+    uncertainty = chooser.choose(regression)
+    estimates = Estimates(regression, uncertainty.covariance, rows.groups, level)
+    terms = with_unadjusted(estimates, response, chooser, level)
+    averages, covered = average_effects(estimates, design)
+    main_terms = [average.term for average in averages]
+    main_terms += [term for own, term in terms.items() if own.parts and own not in covered]
+
+    fit = regression.fit
+    curves = diagnosis.find_curves(regression, rows, uncertainty)
+    source.log.add(diagnosis.fit_findings(regression, roles, rows, uncertainty))
+    source.log.add(diagnosis.curve_findings(curves, regression, design.has_formula))
+    diagnostics = diagnosis.row_diagnostics(source, fit, rows, uncertainty)
+
+    every_term = [estimates.intercept(), *terms.values()]
     return Effects(
         target=roles.target,
         positive=response.positive,
@@ -208,17 +208,20 @@ def effects(
         family=response.family.name,
         ratio=response.family.ratio,
         level=level,
-        verdict=sentences.headline(terms, interactions, response, level),
-        terms=terms,
-        joint_tests=tests,
+        verdict=sentences.headline(main_terms, averages, response, level),
+        terms=every_term,
+        averages=averages,
+        main_terms=main_terms,
+        joint_tests=estimates.joint_tests(),
         errors=uncertainty.kind,
         firth=fit.is_firth,
-        method=sentences.method(fit, roles, uncertainty, terms),
+        method=sentences.method(fit, roles, uncertainty, every_term),
         weights_are=roles.weights_are,
         group=list(roles.group) if len(roles.group) > 1 else next(iter(roles.group), None),
         n_groups=None if rows.groups is None else int(rows.groups.max()) + 1,
         dispersion=uncertainty.dispersion,
-        explained=1 - fit.data.deviance(fit.linear) / null_deviance(fit.data),
+        explained=explained_share(fit),
+        aic=_aic(fit, design, uncertainty),
         rows_read=source.table.frame.height,
         rows=len(response.y),
         missing=rows.missing,
@@ -227,5 +230,12 @@ def effects(
         residual_ranges=diagnosis.residual_ranges(regression, uncertainty),
         columns=source.columns,
         findings=source.log.findings,
-        provenance=provenance("effects", data, options),
+        provenance=origin,
     )
+
+
+def _aic(fit: GlmFit, design: Design, uncertainty: Uncertainty) -> float | None:
+    """Sampling weights give no likelihood, and a line without noise gives an infinite one."""
+    if design.roles.weights_are == "survey" or (fit.data.family is GAUSSIAN and is_exact(fit)):
+        return None
+    return aic(fit, uncertainty.counts, design.rows.trials)

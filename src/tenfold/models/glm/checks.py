@@ -14,10 +14,20 @@ from tenfold.models.glm.families import GAUSSIAN
 from tenfold.models.glm.fitting import GlmFit
 from tenfold.runtime.arrays import Floats, Ints
 
+# A row that expects less than this is nearly always 0, and would swamp the variance of the test.
+_LEAST_COUNT = 0.05
 
-def overdispersion_p(fit: GlmFit, df: float, counts: Floats | float = 1.0) -> float:
-    """Test Pearson's statistic against Poisson counts, which spread it more when small."""
-    variance = np.sum(counts * (2 + 1 / np.maximum(fit.mean, 0.05)))
+
+def overdispersion_p(
+    fit: GlmFit, df: float, counts: Floats | float = 1.0, trials: Floats | None = None
+) -> float:
+    """Test Pearson's statistic against the family's counts, which spread it more when small."""
+    if trials is None:
+        kurtosis = 1 / np.maximum(fit.mean, _LEAST_COUNT)
+    else:
+        each = fit.data.family.variance(fit.mean)
+        kurtosis = (1 - 6 * each) / np.maximum(trials * each, _LEAST_COUNT)
+    variance = np.sum(counts * (2 + kurtosis))
     freedom = 2 * df**2 / variance
     return float(special.chdtrc(freedom, fit.pearson @ fit.pearson * freedom / df))
 

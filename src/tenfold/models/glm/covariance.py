@@ -33,16 +33,26 @@ class Covariance:
     def errors(self) -> Floats:
         return np.sqrt(self.matrix.diagonal())
 
-    def joint_test(self, coef: Floats, places: Ints) -> tuple[float, float]:
+    def of(self, contrasts: Floats) -> "Covariance":
+        """Return that of weighted sums of the coefficients, one for each row of `contrasts`.
+
+        A sum has the degrees of freedom of its least certain coefficient.
+        """
+        used = np.flatnonzero(contrasts.any(axis=0))
+        weights = contrasts[:, used]
+        df = np.where(weights != 0, self.df[used], np.inf).min(axis=1)
+        return Covariance(weights @ self.matrix[np.ix_(used, used)] @ weights.T, df)
+
+    def joint_test(self, estimates: Floats) -> tuple[float, float]:
         """Return Wald's chi-square for these all being zero, and p. Too few groups give NaN."""
-        errors = self.errors[places]
+        errors = self.errors
         if not errors.all():
             return np.nan, np.nan
-        correlation = self.matrix[np.ix_(places, places)] / errors / errors[:, None]
-        z = coef[places] / errors
+        correlation = self.matrix / errors / errors[:, None]
+        z = estimates / errors
         solved, _, rank, _ = np.linalg.lstsq(correlation, z, rcond=1e-11)
-        wald = float(z @ solved) if rank == len(places) else np.nan
-        return wald, joint_p_value(wald, self.df[places])
+        wald = float(z @ solved) if rank == len(z) else np.nan
+        return wald, joint_p_value(wald, self.df)
 
 
 def joint_p_value(statistic: float, df: Floats) -> float:

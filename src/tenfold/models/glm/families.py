@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit, xlogy
+from scipy.special import entr, expit, logit, xlogy
 
 from tenfold.runtime.arrays import Floats
 
@@ -28,7 +28,9 @@ class GlmFamily:
 
 
 def _binomial_deviance(y: Floats, linear: Floats) -> Floats:
-    return 2 * (np.log1p(np.exp(-np.abs(linear))) + np.maximum(linear, 0) - y * linear)
+    """`y` is 0 or 1, or the share of a row's trials that succeeded."""
+    loss = np.log1p(np.exp(-np.abs(linear))) + np.maximum(linear, 0) - y * linear
+    return 2 * (loss - entr(y) - entr(1 - y))
 
 
 GAUSSIAN = GlmFamily(

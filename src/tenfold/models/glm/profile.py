@@ -17,7 +17,7 @@ from scipy import linalg, optimize
 from tenfold.models.glm.covariance import Covariance, joint_p_value
 from tenfold.models.glm.families import POISSON
 from tenfold.models.glm.fitting import LEAST_VARIANCE, GlmFit
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Floats
 
 # Each profile refits the model many times. This much work in all takes a few seconds.
 _MOST_WORK = 5 * 10**7
@@ -26,16 +26,20 @@ _MOST_WORK = 5 * 10**7
 _MARGINS = (0, 1, 2, 4, 8, 16, 32)
 
 
-def affordable_places(fit: GlmFit) -> list[int]:
-    """Return the coefficients to profile: all, or in a large fit the separating ones first."""
+def affordable_places(fit: GlmFit, share: float = 1.0) -> list[int]:
+    """Return the coefficients to profile: all, or in a large fit the separating ones first.
+
+    A fit that is one of several gets only a `share` of the work.
+    """
     places = dict.fromkeys([*(1 + column for column in fit.separating), *range(fit.rank)])
-    return list(places)[: _MOST_WORK // (len(fit.linear) * (fit.rank**2 + 100))]
+    return list(places)[: int(share * _MOST_WORK / (len(fit.linear) * (fit.rank**2 + 100)))]
 
 
 @dataclass(frozen=True)
 class Profile:
-    """The penalised likelihood around a fit, with some coefficients held and the rest refitted.
+    """The penalised likelihood around a fit, with some contrasts held and the rest refitted.
 
+    A contrast is a row of weights for the coefficients, which may pick out just one.
     Where `covariance` is wider than the likelihood implies, as for clustered rows, the likelihood
     ratio is divided by that factor.
     """
@@ -43,21 +47,21 @@ class Profile:
     fit: GlmFit
     covariance: Covariance
 
-    def test(self, places: Ints) -> tuple[float, float]:
-        """Return the chi-square for these coefficients all being zero, and its p-value."""
-        statistic = self._statistic(places, np.zeros(len(places)))
-        return statistic, joint_p_value(statistic, self.covariance.df[places])
+    def test(self, contrasts: Floats) -> tuple[float, float]:
+        """Return the chi-square for these contrasts all being zero, and its p-value."""
+        statistic = self._statistic(contrasts, np.zeros(len(contrasts)))
+        return statistic, joint_p_value(statistic, self.covariance.of(contrasts).df)
 
-    def limit(self, place: int, wald_limit: float) -> float:
+    def limit(self, contrast: Floats, wald_limit: float) -> float:
         """Return the profile limit on the same side, and at the same level, as Wald's."""
-        estimate = self.fit.coef[place]
+        estimate = contrast @ self.fit.coef
         margin = wald_limit - estimate
-        critical = abs(margin) / self.covariance.errors[place]
+        critical = abs(margin) / self.covariance.of(contrast[None]).errors[0]
 
         @cache
         def excess(margins: float) -> float:
             held = np.array([estimate + margins * margin])
-            return float(np.sqrt(self._statistic(np.array([place]), held)) - critical)
+            return float(np.sqrt(self._statistic(contrast[None], held)) - critical)
 
         for inside, outside in pairwise(_MARGINS):
             if excess(outside) >= 0:
@@ -85,11 +89,11 @@ class Profile:
         scores = data.weights * (data.y - mean) + leverage * data.family.skew(mean) / 2
         return (data.deviance(linear) - np.log(sizes).sum()) / 2, -scores @ design
 
-    def _statistic(self, places: Ints, values: Floats) -> float:
+    def _statistic(self, contrasts: Floats, values: Floats) -> float:
         fit = self.fit
-        held = fit.solve.root[places]
+        held = contrasts @ fit.solve.root
         free = linalg.null_space(held / np.linalg.norm(held, axis=1, keepdims=True))
-        nearest = np.linalg.lstsq(held, values - fit.coef[places])[0]
+        nearest = np.linalg.lstsq(held, values - contrasts @ fit.coef)[0]
 
         def loss(step: Floats) -> tuple[float, Floats]:
             value, gradient = self._loss(nearest + free @ step)
@@ -103,5 +107,5 @@ class Profile:
             for share in (0, -1, 1)
         )
         ratio = 2 * max(least - self._loss(np.zeros(fit.rank))[0], 0)
-        widening = self.covariance.errors[places] / np.linalg.norm(held, axis=1)
+        widening = self.covariance.of(contrasts).errors / np.linalg.norm(held, axis=1)
         return float(ratio / np.mean(widening**2))

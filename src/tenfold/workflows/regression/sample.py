@@ -1,6 +1,6 @@
-"""Which columns and rows a regression can use, and its outcome as numbers."""
+"""Which columns and rows a regression can use."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,80 +8,80 @@ import numpy as np
 import polars as pl
 
 from tenfold.columns.tags import Tags
-from tenfold.models.glm.families import BINOMIAL, GAUSSIAN, GLM_FAMILIES, POISSON, GlmFamily
 from tenfold.results.finding import Finding
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Bools, Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import command, option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.workflows.data.dataset import renumber
 from tenfold.workflows.data.groups import group_numbers, group_title
 from tenfold.workflows.data.preparing import read_weights
-from tenfold.workflows.input_table import InputTable, as_numbers
-from tenfold.workflows.selection.objective import choose_positive
+from tenfold.workflows.input_table import InputTable
 
 WEIGHT_MEANINGS = ("counts", "survey", "precision")
 _FEW_LEVELS = 20
 _FEWEST_ROWS_A_LEVEL = 5
 _MOST_LEVELS = 200
+# A line through fewer rows than this leaves nothing to judge the noise by.
+_FEWEST_ROWS = 3
+# Losing more than this share of the rows to empty cells can bias the estimates.
+_MANY_LOST = 0.1
+_MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
 class RegressionRoles:
-    """The target, and the columns that say how the rows count."""
+    """The target, and the columns that say how the rows count.
+
+    `outcome` has any further columns that a formula computes the outcome from.
+    """
 
     target: str
     weights: str | None
     exposure: str | None
     group: tuple[str, ...]
     weights_are: str | None = None
+    trials: str | None = None
+    outcome: tuple[str, ...] = ()
 
     @classmethod
-    def of(
-        cls,
-        source: InputTable,
-        target: str,
-        weights: str | None,
-        exposure: str | None,
-        group: Sequence[str],
-    ) -> Self:
+    def of(cls, source: InputTable, served: Mapping[str, Sequence[str]]) -> Self:
+        """`served` maps each keyword to the columns that it names."""
         find = source.table.find
-        roles = cls(
-            target=find(target),
-            weights=None if weights is None else find(weights),
-            exposure=None if exposure is None else find(exposure),
-            group=tuple(dict.fromkeys(map(find, group))),
-        )
-        given = {"weights": [roles.weights], "exposure": [roles.exposure], "group": roles.group}
-        for keyword, names in given.items():
-            if roles.target in names:
+        found = {role: tuple(dict.fromkeys(map(find, names))) for role, names in served.items()}
+        (target,) = found.pop("target")
+        for keyword, names in found.items():
+            if target in names:
                 raise InputError(f"{option(keyword)} cannot be the target. Choose another column.")
-        return roles
+        return cls(
+            target=target,
+            weights=next(iter(found["weights"]), None),
+            exposure=next(iter(found["exposure"]), None),
+            group=found["group"],
+            trials=next(iter(found["trials"]), None),
+            outcome=found["outcome"],
+        )
 
 
 @dataclass(frozen=True)
 class CompleteRows:
     """The rows in use, at `positions` in the table. `missing` counts the others' empty cells.
 
-    `groups` are numbered from 0.
+    `groups` are numbered from 0. Without a column of `trials`, each row is one.
     """
 
     positions: Ints
     frame: pl.DataFrame
     weights: Floats
     offset: Floats
+    trials: Floats
     groups: Ints | None
     missing: dict[str, int]
 
-
-@dataclass(frozen=True)
-class Response:
-    """`y` is 1 for the `positive` class, if there is one. `name` is the outcome in a sentence."""
-
-    name: str
-    family: GlmFamily
-    y: Floats
-    positive: str | None = None
+    @property
+    def are_batches(self) -> bool:
+        """Whether rows hold several trials, so that a row's own variance is known."""
+        return bool(self.trials.max() > 1)
 
 
 def meaning_of_weights(
@@ -147,34 +147,25 @@ def leave_out_unusable(source: InputTable, insisted: Collection[str]) -> None:
 def complete_rows(source: InputTable, roles: RegressionRoles) -> CompleteRows:
     """Keep the rows that have every value and count for something."""
     whole = source.table.frame
-    names = dict.fromkeys(
-        [*source.inputs()[0].columns, *filter(None, (roles.target, roles.exposure))]
-    )
-    # An empty cell of tags has none of them.
-    needed = [name for name in names if not isinstance(source.table.columns[name], Tags)]
-    missing = {name: count for name in needed if (count := whole[name].null_count())}
-    missing = dict(sorted(missing.items(), key=lambda item: -item[1]))
-    kept = np.ones(whole.height, dtype=bool)
-    for name in missing:
-        kept &= whole[name].is_not_null().to_numpy()
-    if lost := int((~kept).sum()):
-        source.log.add([_missing_finding(lost, whole.height, missing)])
-    weights = read_weights(source.table, roles.weights) if roles.weights else np.ones(len(kept))
-    exposure = _exposure(source, roles.exposure) if roles.exposure else np.ones(len(kept))
+    served = filter(None, (roles.target, *roles.outcome, roles.exposure, roles.trials))
+    names = dict.fromkeys([*source.inputs()[0].columns, *served])
+    kept, missing = _filled_rows(source, names)
+
+    ones = np.ones(whole.height)
+    weights = read_weights(source.table, roles.weights) if roles.weights else ones
+    exposure = _exposure(source, roles.exposure) if roles.exposure else ones
+    trials = _trials(source, roles.trials) if roles.trials else ones
     for keyword, column, amounts in (
         ("weight", roles.weights, weights),
         ("exposure", roles.exposure, exposure),
+        ("trials", roles.trials, trials),
     ):
         if column and (zeros := int((kept & (amounts == 0)).sum())):
             message = f"Left out {counted(zeros, 'row')} in which {quoted(column)} is 0."
             source.log.add([Finding(f"zero_{keyword}", message, (column,))])
             kept &= amounts > 0
-    if kept.sum() < 3:
-        raise InputError(
-            f"Only {counted(int(kept.sum()), 'row')} can be used, which is too few. Add rows, or "
-            f"leave out columns with empty cells{f' ({listed(missing)})' if missing else ''} "
-            f"with {option('drop')}."
-        )
+    _check_enough(trials[kept], missing)
+
     positions = np.flatnonzero(kept)
     frame = pl.DataFrame([whole[name] for name in names])
     return CompleteRows(
@@ -182,20 +173,52 @@ def complete_rows(source: InputTable, roles: RegressionRoles) -> CompleteRows:
         frame=frame if kept.all() else frame.filter(kept),
         weights=weights[kept],
         offset=np.log(exposure[kept]),
+        trials=trials[kept],
         groups=_group_numbers(source, roles.group, positions) if roles.group else None,
         missing=missing,
     )
+
+
+def _filled_rows(source: InputTable, names: Collection[str]) -> tuple[Bools, dict[str, int]]:
+    """Return which rows have all these columns, and each column's empty cells, the most first."""
+    whole = source.table.frame
+    # An empty cell of tags has none of them.
+    needed = [name for name in names if not isinstance(source.table.columns[name], Tags)]
+    missing = {name: count for name in needed if (count := whole[name].null_count())}
+    missing = dict(sorted(missing.items(), key=lambda item: -item[1]))
+    filled = np.ones(whole.height, dtype=bool)
+    for name in missing:
+        filled &= whole[name].is_not_null().to_numpy()
+    if missing:
+        source.log.add([_missing_finding(int((~filled).sum()), whole.height, missing)])
+    return filled, missing
 
 
 def _missing_finding(lost: int, n_rows: int, missing: dict[str, int]) -> Finding:
     causes = [f"{quoted(name)} ({count:,})" for name, count in missing.items()]
     message = (
         f"Left out {lost:,} of {n_rows:,} rows for missing values in "
-        f"{', '.join(causes[:8])}{' and more' if causes[8:] else ''}."
+        f"{', '.join(causes[:_MOST_NAMED])}{' and more' if causes[_MOST_NAMED:] else ''}."
     )
-    if is_serious := lost > n_rows / 10:
+    if is_serious := lost > _MANY_LOST * n_rows:
         message += f" The rest may not be typical; {option('drop')} of an input keeps its rows."
     return Finding("missing_values", message, tuple(missing), is_serious)
+
+
+def _check_enough(trials: Floats, missing: Collection[str]) -> None:
+    if trials.sum() < _FEWEST_ROWS or len(trials) == 1:
+        culprits = f" ({listed(missing)})" if missing else ""
+        raise InputError(
+            f"Only {counted(len(trials), 'row')} can be used, which is too few. Add rows, or "
+            f"leave out columns with empty cells{culprits} with {option('drop')}."
+        )
+
+
+def _trials(source: InputTable, name: str) -> Floats:
+    values = source.table.frame[name]
+    if not values.dtype.is_float() or ((values < 0) | (values % 1 != 0)).any():
+        raise InputError(f"{option('trials', name)} must hold counts: whole numbers of 0 or more.")
+    return values.to_numpy()
 
 
 def _exposure(source: InputTable, name: str) -> Floats:
@@ -213,51 +236,3 @@ def _group_numbers(source: InputTable, names: Sequence[str], positions: Ints) ->
     if not groups.any():
         raise InputError(f"The group {group_title(names)} has only one value. Choose another.")
     return groups
-
-
-def read_response(
-    rows: CompleteRows, roles: RegressionRoles, asked: str | None, positive: object
-) -> Response:
-    values = rows.frame[roles.target]
-    name = quoted(roles.target)
-    distinct = values.n_unique()
-    is_number = values.dtype.is_float()
-    if distinct < 2:
-        raise InputError(f"The target {name} is the same in every row in use. Choose another.")
-    if not is_number and distinct > 2:
-        raise InputError(
-            f"The target {name} has {distinct:,} different values that are not numbers, and "
-            "effects need a number or two classes. Make a column that sets one class against "
-            f"the rest, or predict them all with {command('fit')}."
-        )
-    family = GLM_FAMILIES[asked] if asked else BINOMIAL if distinct == 2 else GAUSSIAN
-    if roles.exposure:
-        if asked and family is not POISSON:
-            raise InputError(f"{option('exposure')} needs {option('family', 'poisson')}.")
-        family = POISSON
-    if family is BINOMIAL and distinct > 2:
-        raise InputError(
-            f"{option('family', 'binomial')} needs two classes, and {name} has {distinct:,} "
-            "different numbers. Leave it out, or make a column of two classes."
-        )
-    if family is BINOMIAL or not is_number or (distinct == 2 and positive is not None):
-        return _two_classes(family, values, rows.weights, positive)
-    if positive is not None:
-        raise InputError(f"{option('positive')} needs a target of two classes. Leave it out.")
-    y = as_numbers(values)
-    if family is POISSON and y.min() < 0:
-        raise InputError(
-            f"Poisson regression needs counts, and {name} has negative numbers. "
-            f"Use {option('family', 'gaussian')}."
-        )
-    return Response(roles.target, family, y)
-
-
-def _two_classes(family: GlmFamily, values: pl.Series, weights: Floats, asked: object) -> Response:
-    classes = values.unique().sort()
-    labels = tuple(f"{c:.15g}" if isinstance(c, float) else str(c) for c in classes)
-    second = (values == classes[1]).to_numpy()
-    place = choose_positive(labels, second.astype(np.intp), asked)
-    assert place is not None
-    name = f"{values.name} = {labels[place]}"
-    return Response(name, family, (second == place).astype(float), labels[place])

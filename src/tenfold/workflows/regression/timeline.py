@@ -1,6 +1,6 @@
 """Finding an order of the rows along which the residuals carry over, as a time series' do."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +24,9 @@ _SORTED_SHARE = 0.9
 _PIECES = 10
 _ROWS_A_PIECE = 15
 
+# A column that may tell the time, or None for the order of the rows, and each row's period.
+Clock = tuple[str | None, Ints]
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -34,10 +37,10 @@ class Timeline:
     correlation: float
 
 
-def find_timelines(source: InputTable, positions: Ints, target: str, fit: GlmFit) -> list[Timeline]:
-    """Try each date, each column that numbers the rows, and the order of the rows themselves."""
-    frame = source.table.frame.select(pl.exclude(pl.String))
-    clocks = list(_clocks(frame.drop(target, strict=False), positions))
+def find_timelines(
+    source: InputTable, positions: Ints, target: str, clocks: Sequence[Clock], fit: GlmFit
+) -> list[Timeline]:
+    """Return the clocks along which the fit's residuals carry over."""
     found: list[Timeline] = []
     for name, periods in clocks:
         count = periods.max() + 1
@@ -48,6 +51,7 @@ def find_timelines(source: InputTable, positions: Ints, target: str, fit: GlmFit
         correlation = _correlation(by_period(fit.pearson[:, None], periods)[:, 0])
         if correlation < clear:
             continue
+        frame = source.table.frame.select(pl.exclude(pl.String))
         if name is None or frame[name].dtype != pl.Datetime:
             # Such an order may only be how the file was sorted.
             order = np.argsort(periods)
@@ -61,12 +65,15 @@ def find_timelines(source: InputTable, positions: Ints, target: str, fit: GlmFit
     return found
 
 
-def _clocks(frame: pl.DataFrame, positions: Ints) -> Iterator[tuple[str | None, Ints]]:
-    dates = [cells for cells in frame if cells.dtype == pl.Datetime]
-    for cells in (*dates, *filter(_numbers_rows, frame)):
+def find_clocks(source: InputTable, positions: Ints, target: str) -> list[Clock]:
+    """Return each date, each column that numbers the rows, and the order of the rows themselves."""
+    columns = [cells for cells in source.table.frame if cells.name != target]
+    dates = [cells for cells in columns if cells.dtype == pl.Datetime]
+    clocks: list[Clock] = []
+    for cells in (*dates, *filter(_numbers_rows, columns)):
         times = as_numbers(cells)[positions]
-        yield cells.name, np.unique(times, return_inverse=True, equal_nan=False)[1]
-    yield None, np.arange(len(positions))
+        clocks.append((cells.name, np.unique(times, return_inverse=True, equal_nan=False)[1]))
+    return [*clocks, (None, np.arange(len(positions)))]
 
 
 def _numbers_rows(cells: pl.Series) -> bool:
