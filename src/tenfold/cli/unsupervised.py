@@ -43,7 +43,10 @@ def cluster(
         list[str] | None,
         Option(metavar="COLUMN", help="Leave it out, and summarise it for each cluster."),
     ] = None,
-    scale: ScaleOption = "z",
+    scale: Annotated[
+        Literal["auto", "z", "minmax", "none"],
+        Option(help="How to scale numbers first. auto also draws in long tails."),
+    ] = "auto",
     only: Only = None,
     copy: Copy = None,
     out: Out = None,

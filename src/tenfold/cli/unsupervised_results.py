@@ -122,6 +122,9 @@ def show_clustering(result: ClusterResult) -> None:
         for cluster in result.clusters
     ]
     _table("", [*headers, "What sets it apart"], rows, headers)
+    if result.oddest:
+        names = "; ".join(shorten(row.name, 40) for row in result.oddest[:3])
+        say(f"The rows furthest from their centres: {names}. The report has more.", "dim")
     for breakdown in result.by:
         headers, *cells = breakdown_table(breakdown, most_levels=5)
         _table(f"{shorten(breakdown.column)} in each cluster", headers, cells, headers)

@@ -22,6 +22,7 @@ class Coordinates(Form):
 
     Numbers are multiplied by `factor`, and each row's words have length 1. So under z-scores a
     number, a category and the text each add about 2 to the squared distance of unrelated rows.
+    Last, each coordinate is multiplied by its part of `weights`, if there are any.
     """
 
     encoder: Encoder
@@ -29,13 +30,26 @@ class Coordinates(Form):
     n_numbers: int
     n_words: int
     factor: float
+    weights: Floats | None = None
 
     def check(self) -> None:
         require_shape((None,), kept=self.kept)
         require(np.all(np.diff(self.kept, prepend=-1) > 0), "the kept columns are out of order")
         require_positions(len(self.kept) + 1, counts=np.array([self.n_numbers, self.n_words]))
+        if self.weights is not None:
+            require_shape((len(self.kept),), weights=self.weights)
 
     def apply(self, rows: TableRows) -> Matrix:
+        points = self._unweighted(rows)
+        if self.weights is None:
+            return points
+        if sparse.issparse(points):
+            points.data *= self.weights[points.indices]
+        else:
+            points *= self.weights
+        return points
+
+    def _unweighted(self, rows: TableRows) -> Matrix:
         encoded = self.encoder.apply(rows)
         if not sparse.issparse(encoded):
             points = encoded if len(self.kept) == encoded.shape[1] else encoded.take(self.kept, 1)

@@ -27,6 +27,8 @@ class CountTrial:
 class Trait:
     """How a cluster differs in one column: a number's or date's mean, or a `level`'s share.
 
+    A number with a long tail has its median instead.
+
     `effect` is the difference from all rows in their standard deviations. A column that is not
     `used`, as one given to `by`, describes the cluster without having shaped it. Dates and
     values with a unit are written in their column's own form.
@@ -39,6 +41,7 @@ class Trait:
     effect: float
     used: bool
     is_moment: bool = False
+    is_median: bool = False
 
     @property
     def phrase(self) -> str:
@@ -53,6 +56,7 @@ class ClusterProfile:
     """`traits` and `words` come strongest first. `typical` maps row numbers to their cells."""
 
     number: int
+    description: str
     size: int
     share: float
     silhouette: float
@@ -60,10 +64,15 @@ class ClusterProfile:
     words: list[str]
     typical: dict[int, dict[str, str]]
 
-    @property
-    def description(self) -> str:
-        phrases = [trait.phrase for trait in self.traits if trait.used and abs(trait.effect) >= 0.3]
-        return ", ".join([*phrases[:3], *self.words[: 3 if phrases else 6]]) or "close to average"
+
+@dataclass(frozen=True)
+class OddRow:
+    """A row far from its cluster's centre, with its `cells` in the columns that put it there."""
+
+    name: str
+    cluster: int
+    distance: float
+    cells: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -92,6 +101,7 @@ class ClusterResult:
     silhouette: float
     variance_explained: float
     clusters: list[ClusterProfile]
+    oddest: list[OddRow]
     by: list[Breakdown]
     trials: list[CountTrial]
     elbow: int

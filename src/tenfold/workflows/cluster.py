@@ -16,7 +16,7 @@ from tenfold.inference.summarising import with_summaries
 from tenfold.inference.unsupervised import Clusters
 from tenfold.models.kmeans import KMeans
 from tenfold.models.kmeans.rows import as_rows
-from tenfold.results.clustering import ClusterProfile, ClusterResult, CountTrial
+from tenfold.results.clustering import ClusterProfile, ClusterResult, CountTrial, OddRow
 from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
 from tenfold.results.reduction import RowMap
@@ -33,7 +33,8 @@ from tenfold.workflows.input_table import InputTable, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.unsupervised import choosing, profiles
-from tenfold.workflows.unsupervised.space import RowSpace, check_scale, shared_inputs
+from tenfold.workflows.unsupervised.naming import cluster_names
+from tenfold.workflows.unsupervised.space import SCALES, RowSpace, check_scale, shared_inputs
 
 MOST_TRIED = 12
 MOST_CLUSTERS = 500
@@ -55,7 +56,11 @@ _TINY = 0.02
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Clustering(ClusterResult, Outcome):
-    """What `cluster` returns. `frame` is the input's rows with their `cluster`, counted from 1."""
+    """What `cluster` returns.
+
+    `frame` is the input's rows with their `cluster`, counted from 1, and their `distance` from its
+    centre.
+    """
 
     frame: pl.DataFrame
     model: Model
@@ -80,7 +85,8 @@ class Clustering(ClusterResult, Outcome):
             "silhouette": self.silhouette,
             "variance_explained": self.variance_explained,
             "rows": {"read": self.rows, "sampled": self.sampled},
-            "clusters": [{"description": c.description, **asdict(c)} for c in self.clusters],
+            "clusters": [asdict(profile) for profile in self.clusters],
+            "oddest": [asdict(row) for row in self.oddest],
             "by": [asdict(breakdown) for breakdown in self.by],
             "trials": [asdict(trial) for trial in self.trials],
             "elbow": self.elbow,
@@ -113,33 +119,50 @@ def _fit_by_size(points: Matrix, k: int, seed: int) -> tuple[KMeans, Ints]:
     return model, model.predict(points).astype(np.intp)
 
 
-def _describe(
-    source: InputTable,
-    space: RowSpace,
-    points: Matrix,
-    centres: Floats,
-    labels: Ints,
-    widths: Floats,
-) -> list[ClusterProfile]:
-    """`widths` holds the silhouettes of the sampled rows, and NaN for the others."""
-    sizes = np.bincount(labels)
-    distances = as_rows(points, near=centres).own_distances(centres, labels)
+def _distances(space: RowSpace, points: Matrix, centres: Floats, labels: Ints) -> Floats:
+    squares = as_rows(points, near=centres).own_distances(centres, labels)
     if space.n_words:
         # A text without a known word lies near every centre and is typical of none. Counting its
         # length as 1, like the others', puts it as far away as an unrelated text.
-        distances += np.diff(points[:, space.first_word :].indptr) == 0
-    traits = profiles.traits_by_cluster(source, labels, len(sizes))
+        squares += np.diff(points[:, space.first_word :].indptr) == 0
+    return np.sqrt(np.maximum(squares, 0))
+
+
+def _describe(
+    source: InputTable,
+    space: RowSpace,
+    rows: pl.DataFrame,
+    centres: Floats,
+    labels: Ints,
+    widths: Floats,
+) -> tuple[list[ClusterProfile], list[OddRow], Floats]:
+    """Return the clusters, the oddest rows, and every row's distance from its centre.
+
+    `widths` holds the silhouettes of the sampled rows, and NaN for the others.
+    """
+    sizes = np.bincount(labels)
+    points = space.unfenced_points(rows)
+    distances = _distances(space, points, centres, labels)
+    traits = profiles.traits_by_cluster(source, space, points, labels, len(sizes))
     words = profiles.words_by_cluster(space, centres, sizes)
-    clusters = []
-    for label, members in enumerate(np.split(labels.argsort(kind="stable"), sizes.cumsum()[:-1])):
-        typical = profiles.typical_rows(source, members, distances[members], traits[label])
-        width = float(np.nanmean(widths[members]))
-        size = len(members)
-        share = size / len(labels)
-        clusters.append(
-            ClusterProfile(label + 1, size, share, width, traits[label], words[label], typical)
+    names = cluster_names(traits, words, space.weights)
+    clusters = [
+        ClusterProfile(
+            number=label + 1,
+            description=names[label],
+            size=len(members),
+            share=len(members) / len(labels),
+            silhouette=float(np.nanmean(widths[members])),
+            traits=traits[label],
+            words=words[label],
+            typical=profiles.typical_rows(source, members, distances[members], traits[label]),
         )
-    return clusters
+        for label, members in enumerate(
+            np.split(labels.argsort(kind="stable"), sizes.cumsum()[:-1])
+        )
+    ]
+    oddest = profiles.oddest_rows(source, space, points, centres, labels, distances)
+    return clusters, oddest, distances
 
 
 def _row_map(points: Matrix, labels: Ints, k: int, n_rows: int) -> RowMap:
@@ -198,7 +221,7 @@ def cluster(
     *,
     k: int | None = None,
     by: Sequence[str] = (),
-    scale: str = "z",
+    scale: str = "auto",
     drop: Sequence[str] = (),
     include: Sequence[str] = (),
     only: Sequence[str] | None = None,
@@ -217,9 +240,10 @@ def cluster(
     by
         Columns that take no part in the clustering, and are summarised for each cluster.
     copy
-        Columns that name the typical rows. Otherwise no cell of an identifier is shown.
+        Columns that name the rows in the report. Otherwise no cell of an identifier is shown.
     scale
-        How numbers are scaled first: "z", "minmax" or "none".
+        How numbers are scaled first: "z", "minmax" or "none". "auto" gives z-scores too, but
+        draws in long tails, and keeps a column of two values from deciding the clusters alone.
     data, drop, include, only, seed, jobs, progress, **reading
         As for `tenfold.fit`.
 
@@ -229,7 +253,7 @@ def cluster(
     array([1, 2, 1, 2, 1])
     """
     origin = provenance("cluster", data, changed_options(cluster, locals()), seed)
-    check_scale(scale)
+    check_scale(scale, list(SCALES))
     if k is not None and not (isinstance(k, Integral) and 2 <= k <= MOST_CLUSTERS):
         raise InputError(
             f"{option('k')} must be a whole number from 2 to {MOST_CLUSTERS}, got {k!r}."
@@ -266,16 +290,18 @@ def cluster(
 
             source.log.progress.stage("Describing the clusters")
             widths = np.full(rows.height, np.nan)
-            distances = choosing.distances_between(sample)
-            widths[sampled] = choosing.silhouettes(distances, labels[sampled])
-            clusters = _describe(source, space, points, kmeans.cluster_centers_, labels, widths)
+            between = choosing.distances_between(sample)
+            widths[sampled] = choosing.silhouettes(between, labels[sampled])
+            centres = kmeans.cluster_centers_
+            clusters, oddest, distances = _describe(source, space, rows, centres, labels, widths)
         silhouette = float(widths[sampled].mean())
         source.log.add(_size_findings(clusters))
         verdict = _verdict(trials, trial, silhouette, given=k is not None)
-        frame = source.beside(source.table.source.columns, pl.DataFrame({"cluster": labels + 1}))
+        answers = pl.DataFrame({"cluster": labels + 1, "distance": distances})
+        frame = source.beside(source.table.source.columns, answers)
         if not any(other.beats_chance for other in trials):
             source.log.findings.append(Finding("no_real_clusters", verdict[0], serious=True))
-        model = Model(space.layout.columns, Clusters(space.coordinates, kmeans.cluster_centers_))
+        model = Model(space.layout.columns, Clusters(space.coordinates, centres))
         return Clustering(
             rows=rows.height,
             k=trial.k,
@@ -284,6 +310,7 @@ def cluster(
             silhouette=silhouette,
             variance_explained=1 - kmeans.inertia_ / choosing.total_spread(points),
             clusters=clusters,
+            oddest=oddest,
             by=[profiles.breakdown(source, outcome.name, labels, trial.k) for outcome in outcomes],
             trials=trials,
             elbow=choosing.elbow_of(trials),

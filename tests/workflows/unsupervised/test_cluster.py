@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score, silhouette_samples, silhouette_score
 
@@ -123,10 +124,108 @@ def test_the_saved_rows_are_the_inputs_and_the_model_gives_their_clusters(tmp_pa
     folder = tenfold.cluster(data, k=2).save(tmp_path / "out")
 
     header, *written = (folder / "clusters.csv").read_text().splitlines()
-    assert header == "id,x,level,day,cluster_input,cluster"
-    assert [line[:-2] for line in written[:-1]] == lines
-    assert tenfold.load(folder).predict(data).tolist() == [int(line[-1]) for line in written]
+    assert header == "id,x,level,day,cluster_input,cluster,distance"
+    cells, labels, _ = zip(*(line.rsplit(",", 2) for line in written), strict=True)
+    assert list(cells[:-1]) == lines
+    assert tenfold.load(folder).predict(data).tolist() == list(map(int, labels))
     assert json.loads((folder / "summary.json").read_text("utf-8"))["k"] == 2
+
+
+@pytest.mark.parametrize("values", [[0, 1], [1, 2], ["f", "m"]], ids=str)
+def test_a_flag_that_goes_with_nothing_splits_no_cluster(values):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(0, 3, 200)
+    amounts = np.array([[0, 0, 0], [9, 0, 9], [18, 9, 0]])[truth] + rng.normal(size=(200, 3))
+    frame = pl.DataFrame(amounts).with_columns(gender=rng.choice(values, 200))
+
+    found = tenfold.cluster(frame)
+
+    assert adjusted_rand_score(truth, found.labels) == 1
+    assert not any("gender" in cluster.description for cluster in found.clusters)
+    assert_array_equal(found.model.predict(frame), found.labels)
+
+
+def test_flags_that_go_together_outweigh_an_amount_and_name_the_clusters():
+    rng = np.random.default_rng(0)
+    truth = rng.random(200) < 0.5
+    symptoms = {name: 1 * (truth ^ (rng.random(200) < 0.08)) for name in "abcdefgh"}
+
+    found = tenfold.cluster(pl.DataFrame(symptoms).with_columns(age=rng.normal(size=200)), k=2)
+
+    assert adjusted_rand_score(truth, found.labels) > 0.9
+    assert all(" = " in cluster.description for cluster in found.clusters)
+
+
+def test_a_long_tail_takes_no_cluster_from_the_small_amounts():
+    rng = np.random.default_rng(0)
+    truth = rng.choice(3, 300, p=[0.5, 0.3, 0.2])
+    frame = pl.DataFrame(10.0 ** truth[:, None] * rng.lognormal(0, 0.4, (300, 2)))
+
+    found = tenfold.cluster(frame, k=3)
+
+    assert adjusted_rand_score(truth, found.labels) > 0.95
+    assert adjusted_rand_score(truth, tenfold.cluster(frame, k=3, scale="z").labels) < 0.7
+    trait = found.clusters[2].traits[0]
+    assert trait.here == frame[trait.column].filter(found.labels == 3).median()
+
+
+@pytest.mark.parametrize(("shape", "is_drawn_in"), [(8, False), (1, True)])
+def test_only_a_clearly_skewed_column_is_drawn_in(shape, is_drawn_in):
+    frame = pl.DataFrame({"x": np.random.default_rng(0).gamma(shape, size=150)})
+
+    assert ("Long tails" in tenfold.cluster(frame, k=2).method) == is_drawn_in
+
+
+@pytest.mark.parametrize(("n_far", "is_cluster"), [(1, False), (12, True)])
+def test_a_stray_is_listed_but_a_far_group_is_a_cluster(n_far, is_cluster):
+    rng = np.random.default_rng(0)
+    truth = np.arange(200) % 2
+    points = 170 + 6 * truth[:, None] + rng.normal(size=(200, 2))
+    points[:n_far, 0] += 9000
+    frame = pl.DataFrame(points, schema=["height", "span"]).with_columns(
+        patient_id=pl.Series([f"ZQ{i}" for i in range(200)])
+    )
+
+    found = tenfold.cluster(frame, k=2 + is_cluster)
+
+    assert adjusted_rand_score(truth[n_far:], found.labels[n_far:]) > 0.95
+    assert (found.labels[0] not in found.labels[n_far:]) == is_cluster
+    if not is_cluster:
+        assert (found.oddest[0].name, list(found.oddest[0].cells)) == ("1", ["height"])
+        assert found.oddest[0].cells["height"] in found.report()
+        assert "ZQ" not in found.report()
+
+
+def test_a_stray_in_a_column_of_zeros_is_the_oddest_row_and_no_cluster():
+    x = np.random.default_rng(0).normal(size=200)
+
+    found = tenfold.cluster(pl.DataFrame({"x": x, "refund": np.r_[900, 50, 1, np.zeros(197)]}), k=3)
+
+    assert found.oddest[0].name == "1"
+    assert found.clusters[-1].size > 20
+
+
+@pytest.mark.parametrize(("scale", "ddof"), [("auto", 0), ("z", 1)])
+def test_distance_is_from_the_mean_of_the_rows_cluster(iris, scale, ddof):
+    found = tenfold.cluster(iris, k=3, drop="species", scale=scale)
+
+    points = stats.zscore(iris.drop("species").to_numpy(), ddof=ddof)
+    centres = np.array([points[found.labels == label].mean(axis=0) for label in found.labels])
+    distances = np.linalg.norm(points - centres, axis=1)
+    assert_allclose(found.frame["distance"], distances, rtol=1e-6)
+    assert [int(row.name) - 1 for row in found.oddest] == np.argsort(-distances)[:10].tolist()
+
+
+@pytest.mark.parametrize("n_columns", [1, 2])
+def test_clusters_have_different_names(n_columns):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.lognormal(size=(200, 1)) * rng.lognormal(0, 0.1, (200, n_columns)))
+
+    found = tenfold.cluster(frame, k=7)
+
+    names = {frozenset(cluster.description.split(", ")) for cluster in found.clusters}
+    assert len(names) == 7
+    assert not any("cluster" in cluster.description for cluster in found.clusters)
 
 
 def test_threads_change_nothing_and_a_sample_is_declared():

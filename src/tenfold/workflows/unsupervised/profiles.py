@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from tenfold.base.matrices import dense
 from tenfold.columns.amount import Amount
 from tenfold.columns.category import Category
 from tenfold.columns.moment import Moment
 from tenfold.columns.tags import Tags
 from tenfold.columns.text import Words
-from tenfold.results.clustering import Breakdown, Trait
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.results.clustering import Breakdown, OddRow, Trait
+from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.threads import thread_map
@@ -23,6 +24,9 @@ from tenfold.workflows.unsupervised.space import RowSpace
 MOST_TRAITS = 30
 _MOST_LEVELS = 1000
 _MOST_BY_LEVELS = 100
+_MOST_ODD_ROWS = 10
+# An odd row is shown with each column that makes at least this share of its squared distance.
+_TELLING_SHARE = 0.2
 
 
 def _spelled(value: float, column: Amount) -> float | str:
@@ -61,6 +65,36 @@ def _number_traits(
             yield None
 
 
+def _median_traits(
+    cells: pl.Series, column: Amount, labels: Ints, k: int, placed: Floats
+) -> Iterator[Trait | None]:
+    """A long tail pulls every mean. `placed` is the column's coordinate, of deviation 1."""
+    values = column.values(cells)
+    present = np.isfinite(values)
+    overall = _spelled(np.median(values[present]), column)
+    middle = np.median(placed[present])
+    for own in (present & (labels == cluster) for cluster in range(k)):
+        if not own.any():
+            yield None
+            continue
+        here = _spelled(np.median(values[own]), column)
+        effect = float(np.median(placed[own]) - middle)
+        yield Trait(column.name, None, here, overall, effect, True, column.is_time, is_median=True)
+
+
+def _flag_traits(
+    cells: pl.Series, column: Amount, labels: Ints, k: int, used: bool
+) -> Iterator[Trait | None]:
+    """A number of two values is described as a category is."""
+    values = column.values(cells)
+    both = cells.drop_nulls().unique().sort()
+    flags = values == column.values(both)[:, None]
+    levels = list(map(column.spell, column.values(both)))
+    for cluster in range(k):
+        shares = flags[:, labels == cluster].mean(axis=1)
+        yield _commoner_level(column.name, levels, shares, flags.mean(axis=1), used)
+
+
 def _level_traits(column: pl.Series, labels: Ints, k: int, used: bool) -> Iterator[Trait | None]:
     """Yield, for each cluster, the level whose share there most exceeds its share overall."""
     levels, codes, table = _level_counts(column, labels, k)
@@ -93,11 +127,18 @@ def _commoner_level(
     )
 
 
-def traits_by_cluster(source: InputTable, labels: Ints, k: int) -> list[list[Trait]]:
+def traits_by_cluster(
+    source: InputTable, space: RowSpace, points: Matrix, labels: Ints, k: int
+) -> list[list[Trait]]:
     """Return each cluster's strongest traits."""
 
     def traits_of(name: str) -> list[Trait | None]:
         column, cells = source.table.columns[name].comparable(source.table.frame[name])
+        if isinstance(column, Amount) and name in flags:
+            return list(_flag_traits(cells, column, labels, k, name in used))
+        if isinstance(column, Amount) and name in space.drawn_in:
+            placed = dense(points[:, [space.sources.tolist().index(name)]])[:, 0]
+            return list(_median_traits(cells, column, labels, k, placed))
         if isinstance(column, Amount):
             return list(_number_traits(cells, column, labels, k, name in used))
         if isinstance(column, Tags):
@@ -107,6 +148,7 @@ def traits_by_cluster(source: InputTable, labels: Ints, k: int) -> list[list[Tra
         return [None] * k
 
     used = set(source.used)
+    flags = {use.name for use in source.columns if use.distinct == 2}
     names = [use.name for use in source.columns if use.used]
     by_column = thread_map(traits_of, names)
     found = [[traits[cluster] for traits in by_column] for cluster in range(k)]
@@ -149,6 +191,30 @@ def typical_rows(
     rows = np.array(list(different.values())[:3])
     cells_of = zip(table.row_numbers[rows].tolist(), spelled_rows(table, rows, shown), strict=True)
     return {number: dict(zip(shown, cells, strict=True)) for number, cells in cells_of}
+
+
+def oddest_rows(
+    source: InputTable,
+    space: RowSpace,
+    points: Matrix,
+    centres: Floats,
+    labels: Ints,
+    distances: Floats,
+) -> list[OddRow]:
+    furthest = np.argsort(-distances, kind="stable")[:_MOST_ODD_ROWS]
+    furthest = furthest[distances[furthest] > 0]
+    squares = (dense(points[furthest]) - centres[labels[furthest]]) ** 2
+    inputs, owners = np.unique(space.sources, return_inverse=True)
+    found = []
+    for row, name, own in zip(furthest, source.row_names(furthest), squares, strict=True):
+        shares = np.bincount(owners, own) / own.sum()
+        count = max(1, np.count_nonzero(shares >= _TELLING_SHARE))
+        # The words of all texts together belong to no one column.
+        columns = [n for n in inputs[np.argsort(-shares)[:count]] if n in source.used]
+        cells = spelled_rows(source.table, np.array([row]), columns) or [[]]
+        shown = dict(zip(columns, cells[0], strict=True))
+        found.append(OddRow(name, int(labels[row]) + 1, float(distances[row]), shown))
+    return found
 
 
 def check_breakdown(column: pl.Series) -> None:
