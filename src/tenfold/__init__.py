@@ -56,13 +56,16 @@ if TYPE_CHECKING:
     from tenfold.search.sklearn_compat.validation import validation_curve as validation_curve
     from tenfold.tables.reading import read_table as read_table
     from tenfold.workflows.cluster import cluster as cluster
+    from tenfold.workflows.compare import compare as compare
     from tenfold.workflows.drift import drift as drift
     from tenfold.workflows.effects import effects as effects
     from tenfold.workflows.evaluate import evaluate as evaluate
     from tenfold.workflows.explore import explore as explore
     from tenfold.workflows.fit import fit as fit
     from tenfold.workflows.reduce import reduce as reduce
+    from tenfold.workflows.refit import refit as refit
     from tenfold.workflows.selection.candidate import Candidate as Candidate
+    from tenfold.workflows.serve import serve as serve
     from tenfold.workflows.study import Study as Study
 
 # Names load on first use, so that `tenfold --help` imports no NumPy.
@@ -106,6 +109,7 @@ _EXPORTS = {
     ],
     "tables.reading": ["read_table"],
     "workflows.cluster": ["cluster"],
+    "workflows.compare": ["compare"],
     "workflows.drift": ["drift"],
     "workflows.effects": ["effects"],
     "workflows.evaluate": ["evaluate"],
@@ -113,6 +117,8 @@ _EXPORTS = {
     "workflows.fit": ["fit"],
     "inference.model": ["Model", "load"],
     "workflows.reduce": ["reduce"],
+    "workflows.refit": ["refit"],
+    "workflows.serve": ["serve"],
     "workflows.selection.candidate": ["Candidate"],
     "workflows.study": ["Study"],
 }

@@ -18,6 +18,7 @@ from tenfold.cli import (
     effects,
     export,
     predict,
+    routine,
     supervised,
     unsupervised,
 )
@@ -33,6 +34,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "predict": predict.predict,
     "evaluate": supervised.evaluate,
     "drift": drift.drift,
+    "refit": routine.refit,
+    "compare": routine.compare,
+    "serve": routine.serve,
     "effects": effects.effects,
     "export": export.export,
     "explore": unsupervised.explore,

@@ -17,6 +17,8 @@ _PARTS = {
     "fit": ("workflows.fit:fit", "cli.results:show_study"),
     "evaluate": ("workflows.evaluate:evaluate", "cli.results:show_evaluation"),
     "drift": ("workflows.drift:drift", "cli.drift:show_drift"),
+    "refit": ("workflows.refit:refit", "cli.results:show_study"),
+    "compare": ("workflows.compare:compare", "cli.routine:show_comparison"),
     "effects": ("workflows.effects:effects", "cli.effects:show_effects"),
     "explore": ("workflows.explore:explore", "cli.unsupervised_results:show_exploration"),
     "cluster": ("workflows.cluster:cluster", "cli.unsupervised_results:show_clustering"),
@@ -51,7 +53,7 @@ def run(command: str, *, out: Path | None, quiet: bool, force: bool, **options: 
     name = f"{Path(re.sub(r'[.](gz|bz2|xz|zip)$', '', source_name(data))).stem}-{maker}"
     folder = results_folder(
         out or unused_folder(name),
-        maker,
+        "fit" if maker == "refit" else maker,
         force,
         inputs=inputs,
         writes_rows=not given.get("shareable"),

@@ -398,7 +398,7 @@ def _emptied(answers: Array, blank: Bools | None) -> Array:
 def _without_blanks(outputs: pl.DataFrame, table: Table) -> pl.DataFrame:
     if not (blank := table.blank).any():
         return outputs
-    return outputs[pl.Series(np.arange(len(blank))).set(pl.Series(blank), None)]
+    return outputs.select(pl.when(pl.Series(~blank)).then(pl.all()).name.keep())
 
 
 def _beside_copies(

@@ -21,6 +21,7 @@ from tenfold.workflows.data.preparing import prepare, read_test_rows
 from tenfold.workflows.data.roles import Names, Roles, read_with_roles
 from tenfold.workflows.data.split import SplitRule, split_rows
 from tenfold.workflows.explain.insights import gather_insights
+from tenfold.workflows.history.keeping import with_history
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.selection.candidate import Candidate
 from tenfold.workflows.selection.objective import Objective
@@ -124,7 +125,8 @@ def fit(
     >>> study.test["accuracy"].low > study.test["accuracy"].baseline
     True
     """
-    origin = provenance("fit", data, {"target": target, **changed_options(fit, locals())}, seed)
+    asked = {"target": target, **changed_options(fit, locals())}
+    origin = provenance("fit", data, asked, seed)
     roles = Roles.of(
         target, time_column, weights, group=group, drop=drop, include=include, only=only, copy=copy
     )
@@ -155,7 +157,8 @@ def fit(
         log.progress.stage("Explaining the winner")
         insights = gather_insights(trial, leaks.strengths)
         verdict = judge(trial, retest, insights, display)
-        return conclude(trial, verdict, insights, log, origin)
+        study = conclude(trial, verdict, insights, log, origin)
+        return with_history(study, rows.final, data, asked)
 
 
 @contextmanager

@@ -46,7 +46,8 @@ def provenance(
     given = {name: value for name, value in given.items() if repr(value) not in _NOT_GIVEN}
     if seed:
         given["seed"] = seed
-    inputs = [_plain(data)] if model is None else [_plain(model, "model"), _plain(data)]
+    models = model if isinstance(model, list) else [model]
+    inputs = [*(_plain(own, "model") for own in models if own is not None), _plain(data)]
     return Provenance(
         source=_source(data, options.get("table")),
         call=call(command, inputs, given),

@@ -206,7 +206,7 @@ def test_the_manual_s_example_runs(tmp_path, monkeypatch):
 @pytest.mark.parametrize("is_classes", [False, True])
 def test_known_and_new_entities_agree(is_classes, tmp_path):
     frame = shops(0).with_columns(y=pl.col("y") > 0) if is_classes else shops(0)
-    model = fit(frame, "y", models=["linear"]).model
+    model = fit(frame, "y", models=["linear"])
     rows = pl.concat([shops(0)[:20], shops(100)[:20]]).drop("y")
 
     assert model.supervised.ensemble.entity == "shop"

@@ -67,7 +67,7 @@ def test_a_cycle_can_have_no_new_value(name):
     rng = np.random.default_rng(0)
     step = rng.integers(12, size=1500)
     y = 5 * np.sin(step) + rng.normal(size=1500)
-    months = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
+    months = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
     cells = step if name == "hour" else [months[n] for n in step]
     found = structure({name: cells, "x": rng.normal(size=1500), "y": y})
     assert found.entities is found.later is None

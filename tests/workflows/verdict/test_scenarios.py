@@ -62,7 +62,7 @@ def test_a_word_that_one_known_entity_holds_is_not_saved():
 
 def test_five_groups_are_enough_and_four_are_not():
     assert tenfold.fit(shops(0, 5), "y", group="shop", **QUICK).assessment.n_units == 5
-    with pytest.raises(tenfold.InputError, match="4 groups.* 5 groups"):
+    with pytest.raises(tenfold.InputError, match=r"4 groups.* 5 groups"):
         tenfold.fit(shops(0, 4), "y", group="shop", **QUICK)
 
 
