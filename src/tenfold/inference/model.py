@@ -247,9 +247,9 @@ class Model:
         def batches() -> Iterator[tuple[pl.DataFrame, Floats]]:
             at_limits = np.zeros(2, np.int64)
             for table in tables:
-                answers = self.answers(table.frame)
+                rows = TableRows.of(table.frame, self.layout)
+                answers, outputs = predictor.answer(rows, **request.output_options)
                 at_limits += predictor.count_at_limits(answers[~table.blank])
-                outputs = predictor.outputs(answers, **request.output_options)
                 if explainer and request.reasons:
                     outputs = outputs.hstack(explainer.reasons(table, answers, request.reasons))
                 outputs = _beside_copies(_without_blanks(outputs, table), table, copy, request.sort)

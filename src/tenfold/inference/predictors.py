@@ -15,7 +15,7 @@ from tenfold.inference.form import Form, require
 from tenfold.inference.history import History
 from tenfold.inference.intervals import USUAL_LEVEL, Intervals
 from tenfold.results.finding import Finding
-from tenfold.runtime.arrays import Array, Floats, Ints
+from tenfold.runtime.arrays import Array, Bools, Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.wording import counted, listed, quoted
 
@@ -33,6 +33,11 @@ class Predictor(Form):
     def outputs(self, answers: Array) -> pl.DataFrame:
         """Return the columns that the command `predict` writes."""
         raise NotImplementedError
+
+    def answer(self, rows: TableRows, **options: Any) -> tuple[Array, pl.DataFrame]:
+        """Return the rows' answers, and their `outputs` under these options."""
+        answers = self.apply(rows)
+        return answers, self.outputs(answers, **options)
 
     def check_answers(self, answers: Array) -> None:
         """Fail if the answers to one row cannot be put into words, as in a damaged model."""
@@ -132,11 +137,27 @@ class Supervised(Predictor):
             return answers[:, self.positive].copy()
         return answers.max(axis=1) if self.n_classes else answers
 
+    def answer(self, rows: TableRows, **options: Any) -> tuple[Array, pl.DataFrame]:
+        return super().answer(rows, is_new=self.ensemble.is_new(rows), **options)
+
+    def bounds(self, answers: Floats, is_new: Bools | None, level: float = USUAL_LEVEL) -> Floats:
+        """Return the lows and the highs, which lie further apart where the entity `is_new`."""
+        assert self.intervals is not None
+        bounds = np.array(self.intervals.around(answers, level))
+        if is_new is not None and (wider := self.ensemble.new_intervals) is not None:
+            bounds[:, is_new] = wider.around(answers[is_new], level)
+        return bounds
+
     def outputs(
-        self, answers: Floats, top: int = 0, unsure_below: float = 0.0, level: float = USUAL_LEVEL
+        self,
+        answers: Floats,
+        top: int = 0,
+        unsure_below: float = 0.0,
+        level: float = USUAL_LEVEL,
+        is_new: Bools | None = None,
     ) -> pl.DataFrame:
         if self.intervals is not None:
-            low, high = self.intervals.around(answers, level)
+            low, high = self.bounds(answers, is_new, level)
             percent = f"{100 * level:.10g}"
             columns = {"prediction": answers, f"low_{percent}": low, f"high_{percent}": high}
             return pl.DataFrame(columns)

@@ -46,6 +46,14 @@ def test_both_scores_are_given_and_hold(study):
     assert "target_leak" not in codes(study)
 
 
+def test_a_new_entity_gets_an_interval_of_its_own_width(study):
+    for fresh, least in ((shops(0, seed=1), 0.85), (shops(100, 300), 0.8)):
+        _, low, high = study.model.predict_frame(fresh).to_numpy().T
+        held = np.mean((low <= fresh["y"].to_numpy()) & (fresh["y"].to_numpy() <= high))
+        assert least < held < 0.97
+        assert tenfold.evaluate(study, fresh).result.assessment.coverage == pytest.approx(held)
+
+
 def test_a_word_that_one_known_entity_holds_is_not_saved():
     frame = shops(0)
     note = pl.when(pl.col("shop") == "s1").then(pl.lit("ask kowalczyk")).otherwise(pl.lit("all is"))

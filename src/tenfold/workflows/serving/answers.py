@@ -131,9 +131,8 @@ def _predictions(
         predictor = request.checked(model.predictor)
         read = Records.read(records, model.layout)
         if not read.blank.any():
-            answers = predictor.apply(read.rows)
+            answers, outputs = predictor.answer(read.rows, **request.output_options)
             at_limits = predictor.limit_findings(predictor.count_at_limits(answers))
-            outputs = predictor.outputs(answers, **request.output_options)
             return outputs.to_dicts(), [*read.findings, *at_limits]
     notices = _Notices()
     return model.predict_frame(records, progress=notices, **options).to_dicts(), notices.findings

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tenfold.inference.encoder.rows import TableRows
 from tenfold.inference.model import Model
 from tenfold.inference.predictors import Supervised, decide
 from tenfold.metrics.estimates import estimate_scores
@@ -72,7 +73,13 @@ class Predicted:
 def predict_rows(model: Model, dataset: Dataset, rows: Ints | None = None) -> Predicted:
     frame = dataset.table.frame if rows is None else dataset.table.frame[rows]
     rows = np.arange(len(dataset)) if rows is None else rows
-    return Predicted.by(model.supervised, dataset, rows, model.answers(frame))
+    predictor = model.supervised
+    inputs = TableRows.of(frame, model.layout)
+    predicted = Predicted.by(predictor, dataset, rows, predictor.apply(inputs))
+    if predictor.n_classes:
+        return predicted
+    bounds = predictor.bounds(predicted.answers, predictor.ensemble.is_new(inputs))
+    return replace(predicted, bounds=bounds.T)
 
 
 def predict_by_folds(selection: Selection, folds: Sequence[Fold]) -> Predicted:
