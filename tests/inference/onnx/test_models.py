@@ -62,6 +62,12 @@ def test_a_model_without_a_target_agrees(command, tmp_path):
     assert_agrees(command(ROWS.select("size", "weight", "colour", "day")).model, ROWS, tmp_path)
 
 
+def test_clusters_agree_with_a_flag_and_a_long_tail(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pl.DataFrame({"spend": rng.lognormal(0, 2, 200), "sex": rng.choice(["f", "m"], 200)})
+    assert_agrees(tenfold.cluster(rows, k=4).model, rows, tmp_path)
+
+
 def test_a_code_for_a_missing_number_is_missing(tmp_path):
     model = tenfold.load(LASSO)
     coded = replace(model, columns=tuple(replace(c, missing_codes=(-99.0,)) for c in model.columns))

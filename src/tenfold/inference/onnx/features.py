@@ -69,6 +69,8 @@ _PARTS: dict[type, Callable[[Any, InputRows], Tensor]] = {
 
 def coordinates(form: Coordinates, rows: InputRows) -> Tensor:
     factors = np.where(np.arange(len(form.kept)) < form.n_numbers, form.factor, 1.0)
+    if form.weights is not None:
+        factors = factors * form.weights
     return encoder(form.encoder, rows).columns(form.kept) * factors
 
 
