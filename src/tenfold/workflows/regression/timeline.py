@@ -9,7 +9,8 @@ from scipy import special
 
 from tenfold.models.glm.fitting import GlmFit
 from tenfold.models.glm.serial import by_period
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Ints
+from tenfold.workflows.data.sorting import correlation_beside, is_sorted, neighbour_correlation
 from tenfold.workflows.input_table import InputTable, as_numbers
 
 # Independent rows are taken for a series this rarely.
@@ -18,11 +19,6 @@ _FALSE_ALARMS = 0.01
 _FAINT = 0.1
 # With fewer periods than this beyond the terms, the residuals say too little about the noise.
 _SPARE_PERIODS = 10
-# A column that was sorted within groups still steps the same way this often.
-_SORTED_SHARE = 0.9
-# A curve of this many straight pieces follows an input's effect, but not a series' wandering.
-_PIECES = 10
-_ROWS_A_PIECE = 15
 
 # A column that may tell the time, or None for the order of the rows, and each row's period.
 Clock = tuple[str | None, Ints]
@@ -48,7 +44,7 @@ def find_timelines(
         if is_known or count < fit.rank + _SPARE_PERIODS:
             continue
         clear = max(_FAINT, -special.ndtri(_FALSE_ALARMS / len(clocks)) / np.sqrt(count))
-        correlation = _correlation(by_period(fit.pearson[:, None], periods)[:, 0])
+        correlation = neighbour_correlation(by_period(fit.pearson[:, None], periods)[:, 0])
         if correlation < clear:
             continue
         frame = source.table.frame.select(pl.exclude(pl.String))
@@ -56,10 +52,10 @@ def find_timelines(
             # Such an order may only be how the file was sorted.
             order = np.argsort(periods)
             columns = {cells.name: as_numbers(cells)[positions[order]] for cells in frame}
-            if _is_sorted(columns.pop(target, fit.data.y[order])) and name not in source.used:
+            if is_sorted(columns.pop(target, fit.data.y[order])) and name not in source.used:
                 continue
-            keys = filter(_is_sorted, columns.values())
-            if any(_correlation_beside(fit.pearson[order], key) < clear for key in keys):
+            keys = filter(is_sorted, columns.values())
+            if any(correlation_beside(fit.pearson[order], key) < clear for key in keys):
                 continue
         found.append(Timeline(name, periods, correlation))
     return found
@@ -81,28 +77,3 @@ def _numbers_rows(cells: pl.Series) -> bool:
     if not cells.dtype.is_float():
         return False
     return bool(np.ptp(cells.to_numpy()) == len(cells) - 1 and cells.n_unique() == len(cells))
-
-
-def _is_sorted(values: Floats) -> bool:
-    """Say whether values nearly always step the same way, or come in a few blocks."""
-    steps = np.diff(values)
-    rises = np.sum(steps > 0)
-    falls = np.sum(steps < 0)
-    is_blocked = rises + falls < min(_PIECES, len(values) / _ROWS_A_PIECE)
-    return bool(is_blocked or max(rises, falls) >= _SORTED_SHARE * (rises + falls))
-
-
-def _correlation(series: Floats) -> float:
-    centred = series - series.mean()
-    return float(centred[1:] @ centred[:-1] / (centred @ centred or 1.0))
-
-
-def _correlation_beside(residuals: Floats, key: Floats) -> float:
-    """Return the correlation of neighbours that a curve in the sorted `key` does not explain."""
-    key = np.nan_to_num(key, nan=np.nanmin(key, initial=0))
-    pieces = np.clip(len(key) // _ROWS_A_PIECE, 1, _PIECES)
-    knots = np.unique(np.quantile(key, np.linspace(0, 1, pieces + 1), method="nearest"))
-    curve = np.column_stack([np.interp(key, knots, tent) for tent in np.eye(len(knots))])
-    left = residuals - curve @ np.linalg.lstsq(curve, residuals)[0]
-    # Fitting the curve lowers the correlation even of independent rows, by this much.
-    return _correlation(left) + len(knots) / len(key)

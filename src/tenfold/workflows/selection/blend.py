@@ -115,6 +115,7 @@ class Blend:
             is_series=bool(rows.dataset.time),
             name=rows.dataset.target.name,
             copies=rows.dataset.copies[rows.rows],
+            groups=rows.dataset.units[rows.rows] if rows.dataset.group else None,
         )
 
     @cached_property

@@ -32,13 +32,15 @@ def fit_intervals(
     is_series: bool,
     name: str = "",
     copies: Ints | None = None,
+    groups: Ints | None = None,
 ) -> Intervals:
     """One width for all rows would be too wide for some and too narrow for others.
 
     Forecasts are too high or too low for long stretches, and the next may err either way. So in a
     series each residual also counts with the other sign.
 
-    `name` is the target's. Rows with one number in `copies` count as one row of evidence.
+    `name` is the target's. Rows with one number in `copies` count as one row of evidence, and
+    those with one in `groups` as fewer, by as much as they err together.
 
     References
     ----------
@@ -50,7 +52,11 @@ def fit_intervals(
     totals = weights if copies is None else np.bincount(copies, weights)
     # Kish's effective number of rows, which unequal weights make smaller.
     n_rows = float(totals.sum() ** 2 / np.square(totals).sum())
-    n_bands = int(np.clip(len(y) // _ROWS_PER_BAND, 1, _MOST_BANDS))
+    if groups is not None:
+        errors = weights * residuals
+        together = np.square(np.bincount(groups, errors)).sum() / (errors @ errors or 1.0)
+        n_rows = max(n_rows / max(together, 1.0), min(len(np.unique(groups)), n_rows))
+    n_bands = int(np.clip(n_rows // _ROWS_PER_BAND, 1, _MOST_BANDS))
     if is_series:
         residuals = np.r_[residuals, -residuals]
         predictions = np.tile(predictions, 2)
@@ -61,7 +67,7 @@ def fit_intervals(
         np.bincount(band, weights * values) / np.bincount(band, weights)
         for values in (predictions, np.maximum(-residuals, 0), np.maximum(residuals, 0))
     )
-    below, above = _smoothed(below, above, len(y) / len(centres))
+    below, above = _smoothed(below, above, n_rows / len(centres))
     if len(centres) > 2 and centres[0] > 0:
         slope = np.polyfit(np.log(centres / centres[0]), np.log(below + above), 1)[0]
         growth = _BEYOND ** np.clip(slope, 0, 1)
@@ -71,7 +77,9 @@ def fit_intervals(
     sizes = np.where(residuals < 0, *(np.interp(predictions, centres, x) for x in (below, above)))
     order = np.argsort(residuals / sizes)
     # These ranks leave room for the new row itself, as conformal prediction does.
-    ranks = np.cumsum(weights[order]) / (weights.sum() + weights.mean())
+    shares = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
+    n_ranks = n_rows * (2 if is_series else 1)
+    ranks = (n_ranks * shares + 0.5) / (n_ranks + 1)
     quantiles = np.array(np.interp(_SHARES, ranks, (residuals / sizes)[order]))
     quantiles *= _widening(len(y))
     domain = Domain.of(y, name)
