@@ -76,8 +76,9 @@ def test_a_polynomial_winner_shows_its_own_terms():
     study = tenfold.fit(frame, "y", models=["linear"])
     terms = study.insights.coefficients
 
+    assert terms is study.formula
     assert "polynomial" in terms.title
     assert terms.terms[:2] == ["x", "x^2"]
     assert_allclose([terms.intercepts, *terms.weights[:2]], [[1], [2], [-3]], atol=0.05)
-    for page in (study.report(), study.insights._repr_html_()):
+    for page in (study.report(), study.insights._repr_html_(), study.model._repr_html_()):
         assert terms.lines()[2] in page

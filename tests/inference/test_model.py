@@ -182,3 +182,19 @@ def test_a_plain_prediction_loads_no_more_than_it_needs(models, tmp_path):
     assert len(run.stdout.splitlines()) == FRAME.height + 1
     assert "polars" in loaded
     assert not loaded & heavy
+
+
+def test_reasons_follow_a_threshold_and_a_ranking(models):
+    model = models["two"]
+    parts = model.explain(FRAME).drop("base")
+    chances = model.predict_proba(FRAME)[:, 1]
+    has_both = (parts.max_horizontal() > 0.01) & (parts.min_horizontal() < -0.01)
+    rows = FRAME.filter(has_both & (parts.sum_horizontal() > 0) & pl.Series(chances < 0.9))
+
+    def rises(**options):
+        return model.predict_frame(rows, reasons=1, **options)["reason_1"].str.contains(r"\(\+")
+
+    assert rows.height > 10
+    assert not rises(threshold=0.9).any()
+    assert rises(threshold=0.01).all()
+    assert rises(threshold=0.9, sort=True).all()

@@ -23,6 +23,7 @@ from tenfold.inference.storage.migrations import migrated
 from tenfold.inference.storage.records import describe, restore
 from tenfold.inference.summaries import Summaries
 from tenfold.results.finding import Finding
+from tenfold.results.notebook import as_html
 from tenfold.results.progress import Progress
 from tenfold.runtime.arrays import Array, Bools, Floats
 from tenfold.runtime.errors import InputError, ModelFileError
@@ -68,6 +69,11 @@ class Model:
     def __repr__(self) -> str:
         kind = type(self.predictor).__name__.lower()
         return f"<tenfold.Model: {kind}, {len(self.columns)} columns>"
+
+    def _repr_html_(self) -> str:
+        from tenfold.inference.overview import overview
+
+        return as_html(overview(self.predictor, self.layout))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What is cached is made again when it is needed.
@@ -161,7 +167,7 @@ class Model:
         threshold
             Predict the positive class of two from this probability up.
         reasons
-            Add each row's strongest parts, as `explain` finds them, in words.
+            Add this many of each row's parts in words, first those that speak for its answer.
         sort
             Put the highest number or probability first, and add each row's position as `row`.
         top
@@ -251,7 +257,8 @@ class Model:
                 answers, outputs = predictor.answer(rows, **request.output_options)
                 at_limits += predictor.count_at_limits(answers[~table.blank])
                 if explainer and request.reasons:
-                    outputs = outputs.hstack(explainer.reasons(table, answers, request.reasons))
+                    asked = request.reasons, request.threshold, request.sort
+                    outputs = outputs.hstack(explainer.reasons(table, answers, *asked))
                 outputs = _beside_copies(_without_blanks(outputs, table), table, copy, request.sort)
                 ranks = self.supervised.priorities(answers) if request.sort else 0.0
                 yield outputs, np.where(table.blank, -np.inf, ranks)

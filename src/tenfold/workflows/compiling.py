@@ -72,8 +72,8 @@ def _knn() -> None:
 def _tree_readers() -> None:
     X, y = _sparse_rows()
     tenfold.DecisionTreeClassifier().fit(X, y).predict(sparse.vstack([X] * 3))
-    # Only a very large forest has its deepest nodes treated apart.
-    frame = pl.DataFrame(_rows(5000, 2)[0], schema=["x", "y"], orient="row")
+    # Only a large forest has its deepest nodes treated apart.
+    frame = pl.DataFrame(_rows(500, 2)[0], schema=["x", "y"], orient="row")
     forest = tenfold.Candidate("large forest", tenfold.RandomForestRegressor(40))
     tenfold.fit(frame, "y", models=[forest], effort="quick").model.explain(frame[:2])
 

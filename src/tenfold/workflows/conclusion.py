@@ -64,12 +64,23 @@ def conclude(
 def _with_summaries(trial: Trial, insights: Insights) -> Model:
     """Add what reasons and drift need: the columns' importances and distributions."""
     rows = trial.selection.plan.rows_to_store(trial.split.final)
-    losses = {importance.column: max(importance.loss, 0.0) for importance in insights.importances}
+    losses = {
+        name: max(importance.loss, 0.0) / len(importance.columns)
+        for importance in insights.importances
+        for name in importance.columns
+    }
     importances = tuple(losses.get(name, 0.0) for name in rows.names)
     model = replace(trial.final, predictor=replace(trial.final.supervised, importances=importances))
     units = rows.units if rows.n_units < len(rows) else None
     answers = trial.selection.winner.answers
-    return with_summaries(model, rows.table.frame, rows.weights, answers=answers, units=units)
+    return with_summaries(
+        model,
+        rows.table.frame,
+        rows.weights,
+        answers=answers,
+        units=units,
+        related=insights.related,
+    )
 
 
 def _with_latest_errors(model: Model, parts: Sequence[Predicted]) -> Model:

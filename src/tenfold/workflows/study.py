@@ -9,7 +9,7 @@ import polars as pl
 from tenfold.inference.foreign import foreign_part
 from tenfold.inference.model import Model
 from tenfold.results.assessment import Assessment, Score
-from tenfold.results.study import FitResult, Insights
+from tenfold.results.study import Branch, FitResult, Formula, Insights
 from tenfold.runtime.warning_log import warn
 from tenfold.tables.writing import MODEL_FILE, write_rows
 from tenfold.workflows.outcome import Judgement
@@ -54,6 +54,16 @@ class Study(Judgement):
     def insights(self) -> Insights:
         """Importances, effect curves, coefficients, words, the small tree and the curves."""
         return self.result.insights
+
+    @property
+    def formula(self) -> Formula | None:
+        """The model's own formula, if it is linear or a polynomial. It prints as one."""
+        return self.insights.formula
+
+    @property
+    def rules(self) -> Branch | None:
+        """The model's own rules, if it is one tree. They print as nested conditions."""
+        return self.insights.tree if self.insights.is_own_tree else None
 
     def _summary(self) -> dict[str, Any]:
         result = self.result

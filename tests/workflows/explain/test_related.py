@@ -132,3 +132,21 @@ def test_importances_borrow_training_rows_where_the_test_rows_are_few():
 
     # Shuffling b adds twice its variance to the squared error.
     assert 0 < slight.low < np.sqrt(1 + 2 * 0.15**2) - 1 < slight.high
+
+
+def test_they_give_one_reason_of_the_causes_size(study, readings, tmp_path):
+    frame, strong = readings
+    insights = study.insights
+    study.model.save(tmp_path / "m")
+    model = tenfold.load(tmp_path / "m")
+    parts = model.explain(frame)
+    row = int(strong.argmax())
+    reasons = model.predict_frame(frame[row], reasons=4).row(0)[3:]
+
+    together = parts.select(*READINGS, "band").sum_horizontal().to_numpy()
+    assert (together - 3 * strong).std() < 0.45
+    assert_allclose(parts["band"], together / 13)
+    assert parts["base"][0] == pytest.approx(frame["y"].mean(), abs=0.15)
+    assert reasons[0].startswith(f"{insights.related[0][0]} = ")
+    assert reasons[0].endswith(f" and 9 more ({together[row]:+.2f})")
+    assert reasons[3] is None

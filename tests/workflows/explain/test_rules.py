@@ -31,10 +31,10 @@ def test_the_rules_are_the_saved_trees(is_classes, n_towns):
     target = np.where(y > 2.5, "yes", "no") if is_classes else y
     frame = pl.DataFrame({"town": [f"t{n}" for n in town], "x": x, "y": target}, nan_to_null=True)
     study = tenfold.fit(frame, "y", models=["tree"], split="random")
-    root = study.insights.tree
+    root = study.rules
     answers = [followed(root, row) for row in frame.to_dicts()]
 
-    assert study.insights.is_own_tree
+    assert study.formula is None
     assert root.rows == 700
     if is_classes:
         assert answers == study.model.predict(frame).tolist()
@@ -42,3 +42,13 @@ def test_the_rules_are_the_saved_trees(is_classes, n_towns):
         np.testing.assert_allclose(np.array(answers, float), study.model.predict(frame), rtol=1e-3)
     assert "The model’s rules" in study.report()
     assert f"if {root.question}:" in repr(study.insights)
+
+
+def test_a_notebook_shows_a_fitted_trees_rules():
+    tree = tenfold.DecisionTreeClassifier()
+    assert "if age" not in tree._repr_mimebundle_()["text/html"]
+    tree.fit(pl.DataFrame({"age": [1.0, 2.0, 8.0, 9.0]}), ["<a>", "<a>", "b", "b"])
+
+    page = tree._repr_mimebundle_()["text/html"]
+    assert "if age &lt;= 5" in page
+    assert "&lt;a&gt;, 100% (2 rows)" in page

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, estimator_html_repr
 from sklearn.utils.metadata_routing import UNUSED
 
 from tenfold.base.fitting import all_or_nothing, keep_parameters
@@ -19,7 +19,10 @@ from tenfold.models.trees.exact.grower import LIMITS, feature_count
 from tenfold.models.trees.exact.model import ExactClassifier, ExactModel, ExactRegressor
 from tenfold.models.trees.rows import seed_of
 from tenfold.models.trees.view import Tree
+from tenfold.results.notebook import Section
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
+
+_LEVELS_SHOWN = 5
 
 
 class DecisionTree(ExactModel):
@@ -121,6 +124,20 @@ class DecisionTree(ExactModel):
             )
         depth = math.inf if max_depth is None else max_depth
         return self.tree_.rules(list(feature_names), self._outcome, depth)
+
+    def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
+        """A notebook shows a fitted tree's rules, where scikit-learn would show its parameters."""
+        if not hasattr(self, "tree_"):
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+    def _repr_html_(self) -> str:
+        if not hasattr(self, "tree_"):
+            return estimator_html_repr(self)
+        title = f"{self!r}, with {self.get_n_leaves():,} leaves"
+        if self.get_depth() > _LEVELS_SHOWN:
+            title += f": the first {_LEVELS_SHOWN} of {self.get_depth()} levels"
+        return Section(title, [[self.export_rules(max_depth=_LEVELS_SHOWN)]]).html()
 
     def _outcome(self, node: int) -> str:
         raise NotImplementedError
