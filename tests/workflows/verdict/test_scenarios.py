@@ -54,6 +54,15 @@ def test_a_new_entity_gets_an_interval_of_its_own_width(study):
         assert tenfold.evaluate(study, fresh).result.assessment.coverage == pytest.approx(held)
 
 
+def test_the_parts_of_known_and_new_entities_add_up(study):
+    rows = pl.concat([shops(100)[:5], shops(0, seed=1)[:5]]).sample(10, shuffle=True, seed=0)
+    parts = study.model.explain(rows)
+
+    assert parts.sum_horizontal().to_numpy() == pytest.approx(study.model.predict(rows))
+    alone = pl.concat(study.model.explain(rows[row : row + 1]) for row in range(10))
+    assert parts.to_numpy() == pytest.approx(alone.to_numpy())
+
+
 def test_a_word_that_one_known_entity_holds_is_not_saved():
     frame = shops(0)
     note = pl.when(pl.col("shop") == "s1").then(pl.lit("ask kowalczyk")).otherwise(pl.lit("all is"))

@@ -27,10 +27,15 @@ _SLIGHT = 1e-3
 
 class Explainer:
     def __init__(self, predictor: Supervised, layout: Layout, summaries: Summaries) -> None:
-        self._predictor, self._layout = predictor, layout
+        self._predictor = predictor
+        self._layout = layout
         background = Background.of(layout, summaries)
-        members, limits = predictor.ensemble.members, predictor.ensemble.limits
-        self._members = [(own.weight, MemberParts(own, limits, background)) for own in members]
+        ensemble = predictor.ensemble
+        # The members for known entities come first, and then any for new ones.
+        self._members = [
+            [(own.weight, MemberParts(own, ensemble.limits, background)) for own in members]
+            for members in (ensemble.members, ensemble.for_new)
+        ]
         self._leaders = background.leaders
         self._related = {own.columns[0]: own.columns[1:] for own in summaries.related}
         self._common = {own.column: own for own in summaries.texts}
@@ -57,8 +62,12 @@ class Explainer:
 
         def fill(block: slice) -> None:
             rows = TableRows.of(typed[block], self._layout)
-            own = None if labels is None else labels[block]
-            parts[block] = sum(weight * member.of(rows, own) for weight, member in self._members)
+            is_new = self._predictor.ensemble.is_new(rows)
+            for members, is_theirs in zip(self._members, (~is_new, is_new), strict=True):
+                if is_theirs.any():
+                    own = None if labels is None else labels[block][is_theirs]
+                    each = (weight * member.of(rows[is_theirs], own) for weight, member in members)
+                    parts[block][is_theirs] = sum(each)
 
         thread_map(fill, row_blocks(typed.height, _BLOCK_ROWS))
         return parts

@@ -41,14 +41,14 @@ def gather_insights(trial: Trial, strengths: Mapping[str, float]) -> Insights:
     relations = Relations.of(split.train, strengths)
     groups, n_rows = plan_shuffles(relations.groups)
     importances = permutation_importance(_held_out(trial, n_rows), winner.objective, groups)
-    formula = formula_of(trial.final.supervised, trial.final.layout)
+    formula = formula_of(trial.own_model.supervised, trial.final.layout)
     coefficients, words = _linear_terms(trial, formula)
 
     by_merit = sorted(race.screened, key=partial(_error, objective=objective))
     leaders = {t.candidate.family: t for t in by_merit[::-1]}
     curves = (setting_curve(t, objective) for t in by_merit if t in leaders.values())
     pilot = next(t for t in race.screened if t.result is winner.held_out.pilot)
-    tree = own_tree(trial.final, split.final) if winner.family == "tree" else None
+    tree = own_tree(trial.own_model, split.final) if winner.family == "tree" else None
     is_own_tree = tree is not None
     if tree is None and "tree" in leaders:
         tree = small_tree(split.train)

@@ -37,6 +37,13 @@ class Trial:
     other: "Trial | None" = None
 
     @property
+    def own_model(self) -> Model:
+        """The final model without the part that the other trial chose."""
+        predictor = self.final.supervised
+        ensemble = predictor.ensemble.only(for_new=bool(self.other and self.split.final.group))
+        return replace(self.final, predictor=replace(predictor, ensemble=ensemble))
+
+    @property
     def validated(self) -> Predicted:
         """The winner's predictions for the training rows, each made while it was held out."""
         winner = self.selection.winner
