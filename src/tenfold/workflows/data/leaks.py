@@ -1,6 +1,6 @@
 """Columns that give the target away: those that restate it, and those that are suspected to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
 
@@ -46,8 +46,10 @@ _ROWS_IN_A_BAND = 10
 _MOST_SLIPS = 0.07
 # Wide tables have many columns with gaps, so one must be this unlikely to be lopsided by chance.
 _BY_CHANCE = 1e-6
-# In a wide table, a quick look at every column picks this many for a close one.
+# A quick look at every column picks up to this many for a close one. A column that gives the target
+# away makes neighbours far more alike than this.
 _EXAMINED = 30
+_LEAST_AGREEMENT = 0.1
 
 
 @dataclass(frozen=True)
@@ -150,10 +152,12 @@ def _summands(rows: Dataset, *, as_logarithms: bool = False) -> list[str]:
 
 
 def _neighbour_agreement(X: Floats, y: Array, is_classes: bool) -> Floats:
-    """Say how alike the targets of rows are that lie side by side in each column's order."""
+    """Return how much more alike the targets of neighbours are in each column's order, up to 1."""
     shuffle = stream("ties", 0).permutation(len(y))
-    steps = np.diff(y[shuffle][np.argsort(X[shuffle], axis=0, kind="stable")], axis=0)
-    return -np.mean(steps != 0 if is_classes else np.abs(steps), axis=0)
+    order = np.column_stack([np.arange(len(y)), np.argsort(X[shuffle], axis=0, kind="stable")])
+    steps = np.diff(y[shuffle][order], axis=0)
+    sizes = np.mean(steps != 0 if is_classes else np.abs(steps), axis=0)
+    return 1 - sizes[1:] / sizes[0]
 
 
 def _best_by_column(sources: Array, scores: Floats) -> dict[str, float]:
@@ -182,10 +186,11 @@ def _filled_for_one_class(cells: pl.Series, rows: Dataset) -> str | None:
     return rows.target.levels[top] if is_lopsided and is_clear and is_common else None
 
 
-def _worth_examining(rows: Dataset, ranked: Sequence[str]) -> list[str]:
-    """Return the first of the ranked columns, less times and entities, which are judged apart."""
-    first = set(ranked[:_EXAMINED]) - {rows.time, rows.entity}
-    return [own.name for own in rows.columns if own.name in first and not own.is_time]
+def _worth_examining(rows: Dataset, agreement: Mapping[str, float]) -> list[str]:
+    """Return the columns that agree best, less times and entities, which are judged apart."""
+    best = {name for name in list(agreement)[:_EXAMINED] if agreement[name] > _LEAST_AGREEMENT}
+    best -= {rows.time, rows.entity}
+    return [own.name for own in rows.columns if own.name in best and not own.is_time]
 
 
 def find_recodes(dataset: Dataset) -> list[str]:
@@ -194,14 +199,11 @@ def find_recodes(dataset: Dataset) -> list[str]:
     This may see the test rows, since leaving such a column out cannot flatter a score.
     """
     rows = dataset.take(dataset.sample(_MOST_ROWS))
-    if len(rows) < _FEWEST_RECODED:
+    if len(rows) < _FEWEST_RECODED or np.ptp(rows.y) == 0:
         return []
-    ranked = rows.names
-    if len(ranked) > _EXAMINED:
-        frame = rows.table.frame
-        X = np.column_stack([sort_keys(frame[name]) for name in ranked])
-        agreement = _neighbour_agreement(X, rows.y, rows.n_classes > 0)
-        ranked = list(_best_by_column(np.array(ranked, dtype=object), agreement))
+    X = np.column_stack([sort_keys(rows.table.frame[name]) for name in rows.names])
+    agreement = _neighbour_agreement(X, rows.y, rows.n_classes > 0)
+    ranked = _best_by_column(np.array(rows.names, dtype=object), agreement)
     insisted = rows.roles.insisted
     examined = [name for name in _worth_examining(rows, ranked) if name not in insisted]
     recodes = [name for name in examined if restates_target(name, rows)]
@@ -231,7 +233,7 @@ def find_leaks(train: Dataset) -> Leaks:
     may_judge = len(rows.columns) > 1 and len(rows) >= _FEWEST_ROWS
     target = quoted(rows.target.name)
     claims: dict[tuple[str, ...], str] = {}
-    for name in _worth_examining(rows, list(agreement)):
+    for name in _worth_examining(rows, agreement):
         own = sources == name
         if restates_target(name, rows) or (
             may_judge and _is_almost_perfect(X[:, own], is_code[own][0], rows)

@@ -17,7 +17,7 @@ MIN_UNITS_TO_TEST = 3
 _MOST_BANDS = 10
 _UNITS_IN_A_BAND = 40
 # The folds for up to so many rows. Few rows need many folds, so that each fit sees nearly all.
-_FOLDS_BY_ROWS = {300: 10, 2_000: 5, 20_000: 4, 200_000: 3, math.inf: 2}
+_FOLDS_BY_ROWS = {300: 10, 1_000: 5, 10_000: 4, 200_000: 3, math.inf: 2}
 # A table of more cells is slow to fit however few its rows are.
 _MANY_CELLS = 500_000
 _FOLDS_IF_WIDE = 5

@@ -18,7 +18,7 @@ from tenfold.workflows.selection.objective import Objective
 
 _MAX_GROUPS = 60
 # Each group takes a prediction for every row, so many groups get fewer rows.
-_ROWS_PREDICTED = 40_000
+_ROWS_PREDICTED = 24_000
 _FEWEST_ROWS = 300
 _MOST_ROWS = 4_000
 # Nor may a wide table encode more cells than this, unless it has the fewest rows.

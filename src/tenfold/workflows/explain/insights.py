@@ -27,7 +27,7 @@ _FEW_ROWS = 300
 # Fewer held-out rows than these leave the intervals too wide to tell a column from noise.
 _ENOUGH_ROWS = 1_000
 # More rows to learn from would hardly change which columns matter.
-_MOST_REFITTED = 8_000
+_MOST_REFITTED = 5_000
 # Nobody reads a column of terms for each of hundreds of classes, and it takes a long fit.
 _MOST_CLASSES_READ = 100
 
