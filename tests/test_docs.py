@@ -44,6 +44,6 @@ def test_the_tutorial_runs_and_quotes_what_it_prints(tmp_path):
         subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, encoding="utf-8")
         for arguments in [[ROOT / "examples" / "call_list.py"], *commands]
     )
-    for sample in re.findall(r"```text\n(On new rows.*?)```", page, re.DOTALL):
+    for sample in re.findall(r"```text\n(On new .*?)```", page, re.DOTALL):
         assert " ".join(sample.split()) in " ".join(printed.split())
     assert "C10495,yes" in (tmp_path / "calls.csv").read_text(encoding="utf-8").splitlines()[1]

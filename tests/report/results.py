@@ -12,6 +12,7 @@ from tenfold.results.assessment import (
     Subgroup,
     Timeline,
 )
+from tenfold.results.brief import Bar, Brief, Driver
 from tenfold.results.columns import ColumnUse, Provenance
 from tenfold.results.finding import Finding
 from tenfold.results.study import (
@@ -60,7 +61,9 @@ def classified(n_rows=300, labels=("no", "yes"), name=str):
         probabilities=probabilities,
         by={
             name("region"): [
-                Subgroup(name("north"), 90, 90, 90, {"accuracy": _score(0.61, 0.5)}, 0.9),
+                Subgroup(
+                    name("north"), 90, 90, 90, {"accuracy": _score(0.61, 0.5)}, 0.9, "accuracy"
+                ),
                 Subgroup(name("south"), 2, 2, 2, {}),
             ]
         },
@@ -95,6 +98,19 @@ def _provenance(name):
     return Provenance(name("data.csv"), command, 0, {"tenfold": "1.0"})
 
 
+def _brief(name):
+    return Brief(
+        quality=[name("It is right more often than a guess."), "It was tested on 300 rows."],
+        measure=name("How often it is right"),
+        bars=[Bar("the model", "91%", 0.91), Bar(name("a guess"), "50%", 0.5)],
+        action=name("Use it."),
+        gain=name("That saves work."),
+        doubt=name("Times may change."),
+        statistics=[name("Expect about this score on new rows.")],
+        drivers=[Driver(name(f"column {at}"), name("More goes with more.")) for at in range(3)],
+    )
+
+
 def fit_result(assessment, n_columns=6, name=str):
     columns = [name(f"column {position}") for position in range(n_columns)]
     outcomes = list(assessment.labels[1:] if assessment.positive else assessment.labels) or ["y"]
@@ -122,7 +138,7 @@ def fit_result(assessment, n_columns=6, name=str):
     n_rows = len(assessment.truth)
     by_class = np.bincount(assessment.truth).tolist() if assessment.labels else []
     return FitResult(
-        verdict=[name("Expect about this score on new rows."), "It beats the baseline."],
+        brief=_brief(name),
         columns=[
             *(ColumnUse(column, "number", True, 3, 120, name("scaled")) for column in columns),
             ColumnUse(name("id"), "identifier", False, 0, n_rows, "differs in every row"),
@@ -150,4 +166,4 @@ def fit_result(assessment, n_columns=6, name=str):
 
 def evaluation_result(assessment, name=str):
     findings = [Finding("unseen_category", name("Three cells hold a new category."))]
-    return EvaluationResult([name("It holds up.")], "SVM", assessment, findings, _provenance(name))
+    return EvaluationResult(_brief(name), "SVM", assessment, findings, _provenance(name))

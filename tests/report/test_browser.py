@@ -90,3 +90,16 @@ def test_users_text_stays_text_and_fits_a_phone(visit, n_classes):
     assert "\u202e" not in page.content()
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate(CUT_OFF) == []
+
+
+def test_the_first_screen_prints_on_a_page_of_its_own_despite_long_names(visit):
+    def long(text):
+        return f"{text} {'and then some more words ' * 5}"
+
+    page = visit(fit_report(fit_result(classified(name=long), name=long)))
+    # What the margins leave of a sheet of US Letter, which is shorter than A4.
+    page.set_viewport_size({"width": 710, "height": 935})
+    page.emulate_media(media="print")
+    first = page.locator("#verdict")
+    assert first.evaluate("own => own.getBoundingClientRect().bottom") < 935
+    assert first.evaluate("own => getComputedStyle(own).breakAfter") == "page"

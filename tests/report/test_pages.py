@@ -40,6 +40,7 @@ def page():
 def test_the_report_has_every_section_and_links_only_to_itself(page):
     expected = [
         "verdict",
+        "statistics",
         "drivers",
         "use",
         "failures",
@@ -73,9 +74,10 @@ def test_the_report_says_what_the_result_holds(page):
 def test_a_finding_that_the_verdict_quotes_is_not_repeated():
     result = evaluation_result(regressed())
     finding = replace(result.findings[0], serious=True)
-    page = evaluation_report(replace(result, findings=[finding], verdict=[finding.message]))
+    brief = replace(result.brief, doubt=finding.message)
+    page = evaluation_report(replace(result, findings=[finding], brief=brief))
     assert words(page).count(finding.message) == 1
-    assert sections(page) == ["verdict", "use", "failures", "scores", "repeat"]
+    assert sections(page) == ["verdict", "statistics", "use", "failures", "scores", "repeat"]
 
 
 def test_scores_without_suspected_leaks_are_given_too():

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tenfold.cli.console import print_table, say, text
 from tenfold.metrics.table import metric_named
 from tenfold.results.assessment import Assessment, Subgroup, supported_digits
+from tenfold.results.brief import Brief
 from tenfold.results.finding import Finding
 from tenfold.results.study import Entry
 from tenfold.runtime.wording import shorten
@@ -48,7 +49,8 @@ def _show_subgroups(name: str, groups: list[Subgroup], metric: str) -> None:
     for group in (group for group in groups if group in first):
         score = group.scores.get(metric)
         numbers = map(score.rounded, (score.value, score.low, score.high)) if score else "-  "
-        mark = text("" if group.worse_than is None else "clearly worse", "yellow")
+        worse = "clearly worse" if group.worse_in == metric else f"clearly worse {group.worse_in}"
+        mark = text(worse if group.worse_in else "", "yellow")
         rows.append([shorten(group.level, 28), f"{group.rows:,}", *numbers, mark])
     say("")
     print_table(headers, rows, right=headers[1:5])
@@ -56,20 +58,26 @@ def _show_subgroups(name: str, groups: list[Subgroup], metric: str) -> None:
         say(f"The report has the other {len(groups) - len(first)}.", "dim")
 
 
-def _show_verdict(sentences: list[str], assessment: Assessment, findings: list[Finding]) -> None:
+def _show_verdict(brief: Brief, assessment: Assessment, findings: list[Finding]) -> None:
     for name, groups in assessment.by.items():
         _show_subgroups(name, groups, assessment.metric)
     say("")
-    say(" ".join(sentences), "bold" if assessment.beats_baseline else "bold yellow")
+    headline, *others = brief.paragraphs.items()
+    say(headline[1], "bold" if assessment.beats_baseline else "bold yellow")
+    for heading, paragraph in others:
+        is_warning = brief.is_warning and paragraph == brief.doubt
+        say(f"{heading}: {paragraph}", "yellow" if is_warning else "")
+    say("")
+    say(" ".join(brief.statistics))
     for finding in findings:
-        if finding.serious and finding.message not in sentences:
+        if finding.serious and finding.message not in " ".join(brief.sentences):
             say(finding.message, "yellow")
 
 
 def show_study(study: "Study") -> None:
     result = study.result
     _show_leaderboard(result.leaderboard, result.best, result.assessment.metric)
-    _show_verdict(result.verdict, result.assessment, result.findings)
+    _show_verdict(result.brief, result.assessment, result.findings)
 
 
 def show_evaluation(evaluation: "Evaluation") -> None:
@@ -79,4 +87,4 @@ def show_evaluation(evaluation: "Evaluation") -> None:
         for name, score in evaluation.test.items()
     ]
     print_table(headers, rows, right=headers[1:])
-    _show_verdict(evaluation.result.verdict, evaluation.result.assessment, evaluation.findings)
+    _show_verdict(evaluation.result.brief, evaluation.result.assessment, evaluation.findings)

@@ -128,7 +128,7 @@ def assessment_context(assessment: Assessment) -> dict[str, Any]:
     if counts and (chances := assessment.probabilities) is not None:
         pictures = _ranking_pictures(assessment, chances, counts)
         pictures.append(_calibration_picture(assessment, chances))
-    gains = decisions.gains(assessment)
+    gains = decisions.gains(assessment) if assessment.is_usable else None
     bands = decisions.bands(assessment)
     over_time = assessment.timeline and _time_chart(assessment, assessment.timeline)
     return {
@@ -142,7 +142,7 @@ def assessment_context(assessment: Assessment) -> dict[str, Any]:
         "gains": gains,
         "gains_picture": gains
         and as_svg(_gains_chart(gains, "cases" if counts else "total"), 380, 230),
-        "thresholds": decisions.thresholds(assessment),
+        "thresholds": decisions.thresholds(assessment) if assessment.is_usable else None,
         "routes": decisions.routes(assessment),
         "bands": bands.tolist(),
         "subgroups": [scores.subgroup_table(assessment, name) for name in assessment.by],

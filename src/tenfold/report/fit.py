@@ -32,6 +32,10 @@ def _other_scores(result: FitResult) -> Iterator[tuple[str, str, object]]:
         name = shorten(groups.column, 40)
         note = f"Fitted again, and tested on rows whose “{name}” it had never seen."
         yield f"On a new “{name}”", note, score_lines(groups.assessment)
+    if known := result.assessment.known_groups:
+        name = shorten(known.column, 40)
+        note = f"Fitted again, and tested on new rows whose “{name}” it had seen."
+        yield f"On a known “{name}”", note, score_lines(known.assessment)
     if rerun := result.without_suspects:
         note = (
             "The models were tuned again without them. If they will not be known when a prediction "

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from tenfold.results.brief import Brief
 from tenfold.results.columns import Provenance
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints
@@ -191,6 +192,14 @@ class Assessment:
     known_groups: "Scenario | None" = None
 
     @property
+    def is_usable(self) -> bool:
+        """A model of a rare class may rank well although its answers beat no baseline."""
+        if self.repeating and self.repeating.wins:
+            return False
+        ranking = None if self.positive is None else self.scores.get("roc_auc")
+        return self.beats_baseline or (ranking is not None and ranking.low > ranking.baseline)
+
+    @property
     def row_weights(self) -> Floats:
         """How much each row counts, with a mean of 1."""
         return (
@@ -208,10 +217,14 @@ class Scenario:
 
 @dataclass(frozen=True)
 class EvaluationResult:
-    """A saved model on newly labelled rows. The verdict is a list of sentences."""
+    """A saved model on newly labelled rows."""
 
-    verdict: list[str]
+    brief: Brief
     model_title: str
     assessment: Assessment
     findings: list[Finding]
     provenance: Provenance
+
+    @property
+    def verdict(self) -> list[str]:
+        return self.brief.sentences

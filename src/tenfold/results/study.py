@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tenfold.results.assessment import Assessment, Scenario
+from tenfold.results.brief import Brief
 from tenfold.results.columns import ColumnUse, Provenance
 from tenfold.results.finding import Finding
 from tenfold.results.notebook import Section, Shown
@@ -258,12 +259,12 @@ def _ranges(effect: Effect) -> Iterator[list[str]]:
 
 @dataclass(frozen=True)
 class FitResult:
-    """The verdict is a list of sentences. `best` is the `model` of the chosen entry.
+    """`best` is the `model` of the chosen entry.
 
     If some columns may be leaks, `without_suspects` is the result of tuning again without them.
     """
 
-    verdict: list[str]
+    brief: Brief
     columns: list[ColumnUse]
     rows: RowCounts
     leaderboard: list[Entry]
@@ -276,3 +277,7 @@ class FitResult:
     later: Scenario | None = None
     new_groups: Scenario | None = None
     holds_rows: bool = False
+
+    @property
+    def verdict(self) -> list[str]:
+        return self.brief.sentences

@@ -39,7 +39,7 @@ def conclude(
         model = _with_latest_errors(model, [trial.validated, trial.predicted])
     log.add(_model_findings(trial))
     result = FitResult(
-        verdict=verdict.sentences,
+        brief=verdict.brief,
         columns=described_columns(split.final),
         rows=split.counts(),
         leaderboard=trial.selection.leaderboard,

@@ -34,6 +34,8 @@ from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.selection.objective import Objective, read_costs
 from tenfold.workflows.study import PREDICTIONS_FILE, Study, assessment_summary
 from tenfold.workflows.verdict.assess import assess, predict_rows
+from tenfold.workflows.verdict.brief.drivers import stored_importances
+from tenfold.workflows.verdict.brief.writing import Grounds, write_brief
 from tenfold.workflows.verdict.failures import Display, with_failures
 from tenfold.workflows.verdict.rows import prediction_table
 from tenfold.workflows.verdict.sentences import assessment_findings, verdict
@@ -135,15 +137,16 @@ def evaluate(
         assessment = with_failures(assessment, predicted, objective, columns, display)
 
     overlap = overlap_findings(model, dataset.table)
-    sentences = [*(own.message for own in overlap), *verdict(assessment, predictor.title)]
-    if not overlap:
-        # A few training rows among many would go unnoticed.
-        sentences.append("This holds only if the model was not trained on these rows.")
+    # A few training rows among many would go unnoticed.
+    caveat = "" if overlap else "This holds only if the model was not trained on these rows."
+    findings = [*overlap, *assessment_findings(assessment), *log.findings]
+    rows = replace(dataset, entity=predictor.ensemble.entity)
+    grounds = Grounds(assessment, rows, findings, stored_importances(model), caveat)
     result = EvaluationResult(
-        verdict=sentences,
+        brief=write_brief(grounds, verdict(assessment, predictor.title)),
         model_title=predictor.title,
         assessment=assessment,
-        findings=[*overlap, *assessment_findings(assessment), *log.findings],
+        findings=findings,
         provenance=origin,
     )
     predictions = prediction_table(predictor, {"test": predicted}, display.copy)

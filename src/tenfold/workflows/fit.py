@@ -156,7 +156,7 @@ def fit(
 
         log.progress.stage("Explaining the winner")
         insights = gather_insights(trial, leaks.strengths)
-        verdict = judge(trial, retest, insights, display)
+        verdict = judge(trial, retest, insights, display, log.findings)
         study = conclude(trial, verdict, insights, log, origin)
         return with_history(study, rows.final, data, asked)
 

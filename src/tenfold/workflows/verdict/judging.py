@@ -1,14 +1,17 @@
 """What a trial shows: the verdict in sentences, and where the model fails."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tenfold.results.assessment import Assessment
+from tenfold.results.brief import Brief
 from tenfold.results.finding import Finding
 from tenfold.results.study import Insights
 from tenfold.workflows.data.groups import group_title
 from tenfold.workflows.data.split import Split
+from tenfold.workflows.verdict.brief.writing import Grounds, write_brief
 from tenfold.workflows.verdict.failures import Display, with_failures
-from tenfold.workflows.verdict.scenarios import Scenarios, other_scores, repeating_sentences
+from tenfold.workflows.verdict.scenarios import Scenarios, other_scores
 from tenfold.workflows.verdict.sentences import (
     assessment_findings,
     unpredicted_class,
@@ -21,14 +24,16 @@ from tenfold.workflows.verdict.trial import Retest, Trial
 class Verdict:
     """The sentences about a model, and the scores behind them."""
 
-    sentences: list[str]
+    brief: Brief
     findings: list[Finding]
     assessment: Assessment
     without_suspects: Assessment | None
     scenarios: Scenarios
 
 
-def judge(trial: Trial, retest: Retest, insights: Insights, display: Display) -> Verdict:
+def judge(
+    trial: Trial, retest: Retest, insights: Insights, display: Display, noticed: Sequence[Finding]
+) -> Verdict:
     split = trial.split
     winner = trial.selection.winner
     inputs = {column.name: column for column in split.final.columns}
@@ -41,14 +46,24 @@ def judge(trial: Trial, retest: Retest, insights: Insights, display: Display) ->
     scenarios = other_scores(trial)
     assessment = replace(assessment, known_groups=scenarios.known_groups)
     advice = unpredicted_class(assessment, winner)
-    sentences = [
-        *repeating_sentences(assessment),
+    statistics = [
         *verdict(assessment, winner.title, retest.suspects, retest.assessment, rows=_rows(split)),
         *scenarios.sentences(),
         *(finding.message for finding in advice),
     ]
     findings = [*assessment_findings(assessment), *advice]
-    return Verdict(sentences, findings, assessment, retest.assessment, scenarios)
+    grounds = Grounds(
+        assessment,
+        split.final,
+        findings=[*findings, *noticed],
+        importances=insights.importances,
+        words=insights.words,
+        retest=retest,
+        scenarios=scenarios,
+        new_groups=(split.test or split.train).group,
+    )
+    brief = write_brief(grounds, statistics)
+    return Verdict(brief, findings, assessment, retest.assessment, scenarios)
 
 
 def _rows(split: Split) -> str:

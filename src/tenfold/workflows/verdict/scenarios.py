@@ -7,9 +7,7 @@ import numpy as np
 
 from tenfold.metrics.table import metric_named
 from tenfold.results.assessment import Assessment, Scenario
-from tenfold.runtime.options import command
 from tenfold.runtime.threads import thread_map
-from tenfold.runtime.wording import listed, quoted
 from tenfold.workflows.data.copies import with_units
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.split import TEST_SHARE, tests_every_row
@@ -48,21 +46,6 @@ class Scenarios:
                 first = f"The first score is for rows {usual.format(name)}"
                 sentences.append(f"{first}; {other.format(name)}, expect {score}.")
         return sentences
-
-
-def repeating_sentences(assessment: Assessment) -> list[str]:
-    """Say so if a series is better predicted by its own past than by the model."""
-    repeating = assessment.repeating
-    if repeating is None or not repeating.wins:
-        return []
-    score = assessment.scores[assessment.metric]
-    each = f" for each {listed(repeating.series)}" if repeating.series else ""
-    advice = "" if assessment.labels else f" To predict from the past, use {command('forecast')}."
-    return [
-        f"Repeating {repeating.title} of {quoted(assessment.target)}{each} does better than the "
-        f"model: {metric_named(assessment.metric).title} {score.rounded(score.baseline)} against "
-        f"{score.rounded(score.value)}.{advice}"
-    ]
 
 
 def other_scores(trial: Trial) -> Scenarios:

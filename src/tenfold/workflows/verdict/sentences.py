@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tenfold.metrics.table import metric_named
-from tenfold.results.assessment import FEWEST_UNITS, Assessment, Scenario
+from tenfold.results.assessment import FEWEST_UNITS, Assessment, Subgroup
 from tenfold.results.finding import Finding
-from tenfold.runtime.options import option
+from tenfold.runtime.options import command, option
 from tenfold.runtime.wording import counted, listed, quoted
+from tenfold.workflows.data.groups import group_title
 from tenfold.workflows.selection.blend import Blend
 from tenfold.workflows.verdict.evidence import growth_needed
 
@@ -19,11 +20,23 @@ _POOR_COVERAGE = 0.8
 # In fewer rows, one makes a third of the squared error by chance.
 _FEWEST_ROWS = 30
 # A class is as good as never predicted if under this share of at least so many cases are found.
-_RARELY_FOUND = 0.2
+RARELY_FOUND = 0.2
 _FEWEST_CASES = 3
 
 
+def rival(assessment: Assessment, metric: str, constant: str) -> str:
+    """Name the simple alternative in this metric, given the words for a constant answer."""
+    repeating = assessment.repeating
+    return f"repeating {repeating.title}" if repeating and metric in repeating.metrics else constant
+
+
 def baseline_message(assessment: Assessment) -> str:
+    if (repeating := assessment.repeating) and repeating.wins:
+        each = f" for each {group_title(repeating.series)}" if repeating.series else ""
+        return (
+            f"To predict {quoted(assessment.target)}, repeating {repeating.title}{each} does "
+            "better than the model."
+        )
     n_rows = len(assessment.truth)
     n_units = assessment.n_units
     sets = (
@@ -68,12 +81,18 @@ def assessment_findings(assessment: Assessment) -> list[Finding]:
     return [*serious, *_subgroup_findings(assessment)]
 
 
+def _standing(group: Subgroup, main: str) -> tuple[bool, float]:
+    """Sort by the main metric first, and the worst score first."""
+    value = group.scores[group.worse_in].value
+    return group.worse_in != main, metric_named(group.worse_in).sign * value
+
+
 def _subgroup_findings(assessment: Assessment) -> Iterator[Finding]:
     """Name each column's worst subgroup among those that are clearly worse, and list the rest."""
-    metric = metric_named(assessment.metric)
     for name, groups in assessment.by.items():
         if worse := [group for group in groups if group.worse_than is not None]:
-            worst, *others = sorted(worse, key=lambda g: metric.sign * g.scores[metric.name].value)
+            worst, *others = sorted(worse, key=lambda group: _standing(group, assessment.metric))
+            metric = metric_named(worst.worse_in)
             score = worst.scores[metric.name]
             message = (
                 f"It does clearly worse where {quoted(name)} is {quoted(worst.level)}: "
@@ -85,14 +104,20 @@ def _subgroup_findings(assessment: Assessment) -> Iterator[Finding]:
             yield Finding("weak_subgroup", message, (name,))
 
 
+def dominant_row(assessment: Assessment) -> int | None:
+    """Return the place of a row that alone makes over a third of the squared error."""
+    if assessment.labels or len(assessment.truth) < _FEWEST_ROWS:
+        return None
+    squares = assessment.row_weights * (assessment.predicted - assessment.truth) ** 2
+    return int(squares.argmax()) if squares.max() > squares.sum() / 3 else None
+
+
 def _dominant_error(assessment: Assessment) -> list[str]:
-    if assessment.labels or len(assessment.truth) < _FEWEST_ROWS or assessment.metric == "mae":
+    worst = dominant_row(assessment)
+    if worst is None or assessment.metric == "mae":
         return []
     weights = assessment.row_weights
     squares = weights * (assessment.predicted - assessment.truth) ** 2
-    if not squares.max() > squares.sum() / 3:
-        return []
-    worst = int(squares.argmax())
     rmse = assessment.scores["rmse"]
     share = squares[worst] / squares.sum()
     rest = np.sqrt(np.delete(squares, worst).sum() / np.delete(weights, worst).sum())
@@ -112,11 +137,13 @@ def verdict(
 ) -> list[str]:
     score = assessment.scores[assessment.metric]
     metric = metric_named(assessment.metric).title
-    sentences = [] if assessment.beats_baseline else [baseline_message(assessment)]
-    sentences.append(
+    sentences = [
         f"On {rows}, expect {metric} {score}, against {score.rounded(score.baseline)} for "
-        f"the best constant guess. The model: {model_title}."
-    )
+        f"{rival(assessment, assessment.metric, 'the best constant guess')}. "
+        f"The model: {model_title}."
+    ]
+    if assessment.repeating and assessment.repeating.wins and not assessment.labels:
+        sentences.append(f"To predict from the past, use {command('forecast')}.")
     sentences += _dominant_error(assessment)
     if suspects:
         one = len(suspects) == 1
@@ -135,39 +162,13 @@ def verdict(
     elif assessment.positive is not None:
         positive = quoted(assessment.labels[assessment.positive])
         cut = assessment.threshold
-        rule = "" if cut is None else f", predicted from a probability of {cut:.2g}"
+        rule = "" if cut is None else f", at a threshold of {cut:.2g}"
         rates = {name: assessment.scores.get(name) for name in ("accuracy", "recall", "precision")}
         shown = ", ".join(
             f"{n} {s.rounded(s.value) if s.value else 0}" for n, s in rates.items() if s is not None
         )
         sentences.append(f"With {positive} as the positive class{rule}: {shown}.")
-    if cost := assessment.cost:
-        ours, of_all, of_none = map(cost.spelled, (cost.per_row, cost.act_on_all, cost.act_on_none))
-        sentences.append(
-            f"Mistakes then cost {ours} a row, against {of_all} for acting on all and {of_none} "
-            "for acting on none."
-        )
     return sentences + [finding.message for finding in _subgroup_findings(assessment)]
-
-
-def scenario_sentences(later: Scenario | None, new_groups: Scenario | None) -> list[str]:
-    """Say which score applies when."""
-    sentences = []
-    for scenario, usual, other in (
-        (later, "within the period seen", "for later ones by {}"),
-        (new_groups, "whose {} has been seen", "for those with a new one"),
-    ):
-        if scenario is not None:
-            assessment = scenario.assessment
-            name = quoted(scenario.column)
-            score = (
-                f"{metric_named(assessment.metric).title} {assessment.scores[assessment.metric]}"
-            )
-            sentences.append(
-                f"The first score is for rows {usual.format(name)}; {other.format(name)}, expect "
-                f"{score}."
-            )
-    return sentences
 
 
 def unpredicted_class(assessment: Assessment, winner: Blend) -> list[Finding]:
@@ -182,7 +183,7 @@ def unpredicted_class(assessment: Assessment, winner: Blend) -> list[Finding]:
     for label in by_rarity[:-1].tolist():
         is_case = truth == label
         n_found = np.sum(assessment.predicted[is_case] == label)
-        if is_case.sum() < _FEWEST_CASES or n_found >= _RARELY_FOUND * is_case.sum():
+        if is_case.sum() < _FEWEST_CASES or n_found >= RARELY_FOUND * is_case.sum():
             continue
         known = winner.answers[held_out.y == label, label]
         cut = float(f"{np.median(known):.2g}") if len(known) else 1.0

@@ -1,0 +1,1 @@
+"""The verdict in plain words, written once for the report and the terminal."""
