@@ -50,6 +50,8 @@ class Score:
         """Show a number on this score's scale with the digits that the interval supports."""
         # However wide the interval, two digits of the score's own scale remain.
         scale = max(abs(self.value), abs(self.baseline)) or math.inf
+        if number == self.baseline != 0:
+            scale = abs(number)
         return supported_digits(number, min((self.high - self.low) / 2, scale / 4))
 
     def __str__(self) -> str:

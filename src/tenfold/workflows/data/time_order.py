@@ -9,7 +9,7 @@ import polars as pl
 from tenfold.columns.kind import Column
 from tenfold.columns.names import says, words_of
 from tenfold.columns.number import Number
-from tenfold.runtime.arrays import Floats
+from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.streams import stream
 from tenfold.workflows.data.dataset import Dataset, sort_keys
 from tenfold.workflows.data.probe import MOST_ROWS, N_FOLDS, Probe, falls, squared, targets_of
@@ -37,6 +37,8 @@ _EVEN_COUNTS = 0.1
 _SERIAL = 0.5
 # A file that was joined from a few sorted parts has each class or entity in up to so many blocks.
 _BLOCKS = 5
+# A class has died out if the latest rows would lack it by chance less often than this.
+_BY_CHANCE = 0.001
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def find_time_order(dataset: Dataset, entity: str | None) -> TimeOrder | None:
         return None
     times = sorted(_times(dataset), key=lambda time: not time.is_series)[:_MOST_MEASURED]
     for time in times:
-        if _falls_later(dataset, time.column):
+        if _falls_later(dataset, time.column) or _has_died_out(dataset, time.column):
             return time
     if times:
         return replace(times[0], falls=False) if times[0].is_series else None
@@ -133,8 +135,20 @@ def _falls_later(dataset: Dataset, name: str) -> bool:
     return falls(squared(probe.shuffled[late]), squared(forward[late]))
 
 
+def _latest_targets(dataset: Dataset, name: str) -> Array:
+    """Return a little less than a test would set aside, since that must have two classes."""
+    _, late = latest_split(replace(dataset, time=name, group=()), 1 / (N_FOLDS + 1))
+    return dataset.y[late]
+
+
 def ends_in_one_class(dataset: Dataset, name: str) -> bool:
-    """Say whether the latest rows could score nothing, as when a rare class dies out."""
-    timed = replace(dataset, time=name, group=())
-    _, late = latest_split(timed, 1 / (N_FOLDS + 1))
-    return bool(dataset.n_classes and np.ptp(dataset.y[late]) == 0)
+    """Say whether the latest rows could score nothing."""
+    return bool(dataset.n_classes and np.ptp(_latest_targets(dataset, name)) == 0)
+
+
+def _has_died_out(dataset: Dataset, name: str) -> bool:
+    """Rows of one class are easy to predict, so no fall shows that the others have stopped."""
+    if not ends_in_one_class(dataset, name):
+        return False
+    latest = _latest_targets(dataset, name)
+    return bool(np.mean(dataset.y == latest[0]) ** len(latest) < _BY_CHANCE)
