@@ -1,0 +1,1 @@
+"""The steps of `forecast`, from a dated table to back-tested forecasts."""
