@@ -147,6 +147,9 @@ def forecast(
 
         run = backtest(panel, level, not np.any(panel.values % 1 > 0), log.progress)
 
+    if inputs and not run.has_lags:
+        message = f"The history is too short to learn from {listed(inputs)}, which had no effect."
+        log.add([Finding("unused_inputs", message, tuple(inputs), serious=True)])
     baseline = "repeating the last season" if grid.season > 1 else "repeating the last value"
     scores, coverage, verdict = judge(run, baseline)
     if coverage is not None:

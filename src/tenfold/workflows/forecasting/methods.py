@@ -20,6 +20,7 @@ METHODS = (
     "ridge on lags",
     "boosting on lags",
 )
+STAND_INS = {"ridge on lags": "exponential smoothing", "boosting on lags": "Theta"}
 BASELINE = METHODS.index("last season")
 # A series with fewer values shows no trend or season, and repeats its last value.
 FEWEST_VALUES = 6
@@ -44,7 +45,7 @@ class Attempts(NamedTuple):
     floors, scales : (n_origins, n_series, 1)
         0 for a series that was never negative, or else minus infinity; and the scale of MASE.
     has_lags
-        Whether there were values enough for the models on lags. If not, they repeat smoothing.
+        Whether there were values enough for the models on lags. If not, `STAND_INS` answer.
     """
 
     forecasts: Floats

@@ -8,8 +8,8 @@ from tenfold.results.assessment import Score
 from tenfold.results.forecast import MethodScore
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.wording import counted
-from tenfold.workflows.forecasting.backtest import Backtest
-from tenfold.workflows.forecasting.methods import BASELINE, METHODS
+from tenfold.workflows.forecasting.backtest import Backtest, Trial
+from tenfold.workflows.forecasting.methods import BASELINE, METHODS, STAND_INS
 
 
 def _means(values: Floats, axis: int) -> Floats:
@@ -86,14 +86,23 @@ def judge(run: Backtest, baseline: str) -> tuple[dict[str, Score], float | None,
 
 def leaderboard(run: Backtest, season: int) -> list[MethodScore]:
     """Score each method on the origins that chose and on those that tested, best first."""
+    # A method that could not run repeated another, which gets its weight.
+    stand_ins = {"last season": "last value"} if season == 1 else {}
+    if not run.has_lags:
+        stand_ins |= STAND_INS
+    weights = dict(zip(METHODS, run.blend.weights.tolist(), strict=True))
+    for name, other in stand_ins.items():
+        weights[other] += weights.pop(name)
+
+    def mase(name: str, trial: Trial) -> float:
+        _, attempts, actual = trial
+        if name in STAND_INS and not attempts.has_lags:
+            return np.nan
+        errors = mean_errors(attempts.forecasts[METHODS.index(name)], actual)
+        return _mean(errors / attempts.scales[..., 0])
+
     entries = []
-    for place, name in enumerate(METHODS):
-        if (name == "last season" and season == 1) or ("lags" in name and not run.has_lags):
-            continue
-        scores = [
-            _mean(mean_errors(attempts.forecasts[place], actual) / attempts.scales[..., 0])
-            for _, attempts, actual in run.trials
-        ]
-        choice, test = [np.nan, np.nan, *scores][-2:]
-        entries.append(MethodScore(name, float(run.blend.weights[place]), choice, test))
-    return sorted(entries, key=lambda entry: np.nan_to_num(entry.test_mase))
+    for name, weight in weights.items():
+        choice, test = [np.nan, np.nan, *(mase(name, trial) for trial in run.trials)][-2:]
+        entries.append(MethodScore(name, weight, choice, test))
+    return sorted(entries, key=lambda entry: np.nan_to_num(entry.test_mase, nan=np.inf))
