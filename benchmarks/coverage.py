@@ -17,7 +17,7 @@ from joblib import Parallel, delayed
 
 import tenfold
 
-FRESH_ROWS = 5_000
+FRESH_ROWS = 30_000
 SIGNAL = 1.5
 Draw = Callable[[np.random.Generator, int, float], pl.DataFrame]
 Source = Callable[[np.random.Generator, float], tuple[pl.DataFrame, pl.DataFrame]]

@@ -62,6 +62,7 @@ if TYPE_CHECKING:
     from tenfold.workflows.evaluate import evaluate as evaluate
     from tenfold.workflows.explore import explore as explore
     from tenfold.workflows.fit import fit as fit
+    from tenfold.workflows.forecast import forecast as forecast
     from tenfold.workflows.reduce import reduce as reduce
     from tenfold.workflows.refit import refit as refit
     from tenfold.workflows.selection.candidate import Candidate as Candidate
@@ -115,6 +116,7 @@ _EXPORTS = {
     "workflows.evaluate": ["evaluate"],
     "workflows.explore": ["explore"],
     "workflows.fit": ["fit"],
+    "workflows.forecast": ["forecast"],
     "inference.model": ["Model", "load"],
     "workflows.reduce": ["reduce"],
     "workflows.refit": ["refit"],

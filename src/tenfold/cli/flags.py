@@ -7,7 +7,7 @@ from typing import Any
 from tenfold.runtime.options import Spelling
 
 # These take several values in one word. Any other option is repeated for each.
-_WITH_COMMAS = ("models", "only", "quantiles", "cost")
+_WITH_COMMAS = ("models", "only", "quantiles", "cost", "series")
 
 
 def _joined(value: Any) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from tenfold.cli.console import print_table, say
-from tenfold.cli.options import Data, Force, Jobs, Out, Quiet, reads_data
+from tenfold.cli.options import Data, Force, Jobs, Out, Quiet, path_or_url, reads_data
 from tenfold.cli.running import run
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _ROWS_SHOWN = 6
 
 
-@reads_data
+@path_or_url, reads_data
 def forecast(
     data: Data,
     target: Annotated[str, Option(metavar="COLUMN", help="The amount to forecast.")],
@@ -28,7 +28,7 @@ def forecast(
         Option(metavar="A,B", help="The columns that tell series apart; by default found too."),
     ] = None,
     future: Annotated[
-        Path | None, Option(metavar="FILE", help="Inputs that are known ahead, such as prices.")
+        Path | None, Option(metavar="FILE", parser=path_or_url, help="Inputs that are known ahead, such as prices.")
     ] = None,
     level: Annotated[float, Option(metavar="SHARE", help="Coverage of the intervals.")] = 0.9,
     step: Annotated[

@@ -20,6 +20,7 @@ _PARTS = {
     "refit": ("workflows.refit:refit", "cli.results:show_study"),
     "compare": ("workflows.compare:compare", "cli.routine:show_comparison"),
     "effects": ("workflows.effects:effects", "cli.effects:show_effects"),
+    "forecast": ("workflows.forecast:forecast", "cli.forecast:show_forecast"),
     "explore": ("workflows.explore:explore", "cli.unsupervised_results:show_exploration"),
     "cluster": ("workflows.cluster:cluster", "cli.unsupervised_results:show_clustering"),
     "reduce": ("workflows.reduce:reduce", "cli.unsupervised_results:show_reduction"),
@@ -49,7 +50,8 @@ def run(command: str, *, out: Path | None, quiet: bool, force: bool, **options: 
     given = {name: value for name, value in options.items() if value is not None}
     data, maker = (Path("demo"), "fit") if command == "demo" else (given["data"], command)
     model = given.get("model")
-    inputs = [given.get("data"), given.get("test"), model, model and model / MODEL_FILE]
+    inputs = [given.get("data"), given.get("test"), given.get("future")]
+    inputs += [model, model and model / MODEL_FILE]
     name = f"{Path(re.sub(r'[.](gz|bz2|xz|zip)$', '', source_name(data))).stem}-{maker}"
     folder = results_folder(
         out or unused_folder(name),

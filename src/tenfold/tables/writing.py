@@ -36,6 +36,7 @@ _OWN_FILES = {
     "fit": (MODEL_FILE, "predictions.csv"),
     "evaluate": ("predictions.csv",),
     "effects": ("effects.csv",),
+    "forecast": ("forecast.csv",),
     "cluster": (MODEL_FILE, "clusters.csv"),
     "reduce": (MODEL_FILE, "components.csv"),
 }

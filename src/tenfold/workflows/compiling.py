@@ -20,6 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 import tenfold
 from tenfold.inference.neighbors import shortlist
+from tenfold.models.smoothing import exponential_smoothing
 from tenfold.models.svm import smo
 from tenfold.models.trees.boosting import leafwise
 from tenfold.models.trees.exact import growing
@@ -102,6 +103,7 @@ def _others() -> None:
     tenfold.MultinomialNB().fit(X, y)
     tenfold.KNeighborsClassifier(metric="cosine").fit(X, y).predict(X)
     tenfold.TfidfVectorizer().fit_transform(["some words", "other words"])
+    exponential_smoothing(_rows(2, 20)[0], season=2, horizon=1)
     # Rows are shrunk out only where the cache is too small for them.
     tenfold.SVC(C=10, gamma=30, cache_size=0.05).fit(*_rows(300, 2))
 

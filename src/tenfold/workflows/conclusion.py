@@ -103,7 +103,8 @@ def _model_findings(trial: Trial) -> Iterator[Finding]:
     if entity and entity not in trial.split.final.roles.insisted:
         message = (
             f"The model knows each {quoted(entity)} by name, and answers for a new one without "
-            f"that column. To keep those names out of it and the report, pass {option('group', entity)}."
+            f"that column. To keep those names out of it and the report, pass "
+            f"{option('group', entity)}."
         )
         yield Finding("known_entities", message, (entity,))
     if not trial.is_converged:

@@ -96,6 +96,11 @@ def test_a_count_of_steps_is_a_time_in_any_order(name):
     assert structure({name: np.arange(500), **wandering()}, shuffles=True).dataset.time == name
 
 
+def test_copies_side_by_side_are_no_series():
+    X = np.random.default_rng(0).normal(size=(3, 150)).repeat(4, axis=1)
+    assert structure(dict(zip("aby", X, strict=True))).dataset.time is None
+
+
 @pytest.mark.parametrize("key", ["y", "x", "class"])
 def test_a_sorted_file_is_no_series(key):
     rng = np.random.default_rng(0)

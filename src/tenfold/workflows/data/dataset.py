@@ -146,6 +146,10 @@ class Dataset:
             weights=self.weights_of(rows),
         )
 
+    def without_copies(self) -> "Dataset":
+        originals = np.sort(np.unique(self.copies, return_index=True)[1])
+        return self if len(originals) == len(self) else self.take(originals)
+
     def in_time_order(self, name: str) -> "Dataset":
         timed = replace(self, time=name)
         return timed.take(np.argsort(timed.times, kind="stable"))

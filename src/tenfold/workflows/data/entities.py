@@ -73,9 +73,7 @@ def find_entity(dataset: Dataset, *, counts_unused: bool = False) -> Entity | No
 
     An unused column counts only as far as the inputs give it away, unless it `counts_unused`.
     """
-    originals = np.unique(dataset.copies, return_index=True)[1]
-    if len(originals) < len(dataset):
-        dataset = dataset.take(originals)
+    dataset = dataset.without_copies()
 
     @cache
     def probe_for(name: str | None) -> Probe:

@@ -18,6 +18,7 @@ _MOST_BANDS = 10
 _UNITS_IN_A_BAND = 40
 # The folds for up to so many rows. Few rows need many folds, so that each fit sees nearly all.
 _FOLDS_BY_ROWS = {300: 10, 1_000: 5, 10_000: 4, 200_000: 3, math.inf: 2}
+_QUICK_ROWS = 1_000
 # A table of more cells is slow to fit however few its rows are.
 _MANY_CELLS = 500_000
 _FOLDS_IF_WIDE = 5
@@ -81,7 +82,9 @@ def most_parts(dataset: Dataset) -> int:
 
 
 def default_fold_count(dataset: Dataset) -> int:
-    wanted = next(n_folds for most, n_folds in _FOLDS_BY_ROWS.items() if len(dataset) <= most)
+    # A small table is quick, and can afford the folds that its groups need.
+    size = dataset.n_units if len(dataset) <= _QUICK_ROWS else len(dataset)
+    wanted = next(n_folds for most, n_folds in _FOLDS_BY_ROWS.items() if size <= most)
     if len(dataset) * len(dataset.columns) > _MANY_CELLS:
         wanted = min(wanted, _FOLDS_IF_WIDE)
     return min(wanted, _FORWARD_FOLDS if dataset.time else most_parts(dataset))

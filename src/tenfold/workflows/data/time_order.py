@@ -63,7 +63,8 @@ def find_time_order(dataset: Dataset, entity: str | None) -> TimeOrder | None:
             return time
     if times:
         return replace(times[0], falls=False) if times[0].is_series else None
-    if not _is_serial(dataset, entity):
+    dataset = dataset.without_copies()
+    if len(dataset) < _FEWEST_ROWS or not _is_serial(dataset, entity):
         return None
     return TimeOrder(ROW_ORDER, True) if _falls_later(with_row_order(dataset), ROW_ORDER) else None
 
