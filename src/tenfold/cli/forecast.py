@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _ROWS_SHOWN = 6
 
 
-@path_or_url, reads_data
+@reads_data
 def forecast(
     data: Data,
     target: Annotated[str, Option(metavar="COLUMN", help="The amount to forecast.")],
@@ -28,7 +28,10 @@ def forecast(
         Option(metavar="A,B", help="The columns that tell series apart; by default found too."),
     ] = None,
     future: Annotated[
-        Path | None, Option(metavar="FILE", parser=path_or_url, help="Inputs that are known ahead, such as prices.")
+        Path | None,
+        Option(
+            metavar="FILE", parser=path_or_url, help="Inputs that are known ahead, such as prices."
+        ),
     ] = None,
     level: Annotated[float, Option(metavar="SHARE", help="Coverage of the intervals.")] = 0.9,
     step: Annotated[
