@@ -77,6 +77,20 @@ def test_a_word_that_one_known_entity_holds_is_not_saved():
         assert not any("kowalczyk" in name for name in names)
 
 
+@pytest.mark.parametrize(("drop", "tested_on"), [((), "new_groups"), ("x", "rows")])
+def test_a_product_that_decides_the_class_is_not_thrown_away(drop, tested_on):
+    rng = np.random.default_rng(0)
+    product = rng.integers(40, size=900)
+    y = rng.choice(list("abc"), 40)[product]
+    frame = pl.DataFrame({"product": [f"p{n}" for n in product], "x": rng.normal(size=900), "y": y})
+    found = tenfold.fit(frame, "y", drop=drop, **QUICK)
+
+    assert found.model.predict(frame).tolist() == y.tolist()
+    assert found.summary()["tested_on"] == tested_on
+    assert found.summary()["test_new_groups"]["accuracy"]["value"] < 0.6
+    assert "Do not rely on this model" not in found.verdict
+
+
 def test_five_groups_are_enough_and_four_are_not():
     assert tenfold.fit(shops(0, 5), "y", group="shop", **QUICK).assessment.n_units == 5
     with pytest.raises(tenfold.InputError, match=r"4 groups.* 5 groups"):
@@ -163,7 +177,7 @@ def test_a_subgroup_is_judged_on_its_own_scale(noisy, expected):
     rng = np.random.default_rng(0)
     store, x = rng.integers(5, size=2000), rng.normal(size=2000)
     noise = rng.normal(size=2000) * np.where(store == noisy, 0.2, 0.05)
-    y = 10 * 3.0**store * np.exp(0.1 * x + noise)
+    y = 10 * 1.6**store * np.exp(0.1 * x + noise)
     frame = pl.DataFrame({"store": [f"s{n}" for n in store], "x": x, "y": y})
     groups = tenfold.fit(frame, "y", by="store", models="linear").assessment.by["store"]
     assert [own.level for own in groups if own.worse_in] == expected

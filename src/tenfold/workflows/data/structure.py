@@ -103,6 +103,8 @@ def _across_entities(structure: Structure, entity: Entity, has_test_file: bool) 
     elif entity.is_label:
         dataset = replace(dataset, persons=grouped.units)
     expects_new = entity.fixes_target or not (is_input or dataset.time)
+    # With no other input, there would be nothing to predict a new one from.
+    expects_new &= dataset.names != [name]
     # A model that answers for both is tested on whichever the user's own test rows hold.
     if not expects_new or (has_test_file and dataset.entity):
         return replace(structure, dataset=dataset, entities=name)

@@ -8,7 +8,7 @@ from tenfold.results.assessment import Assessment
 from tenfold.results.brief import Brief
 from tenfold.results.finding import Finding
 from tenfold.results.study import Importance
-from tenfold.runtime.wording import listed
+from tenfold.runtime.wording import listed, quoted
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.verdict.brief.advice import advise
 from tenfold.workflows.verdict.brief.comparison import Yardstick, choose_yardstick
@@ -92,6 +92,13 @@ def _unproven(grounds: Grounds, terms: Terms) -> tuple[str, str, str]:
             "own past.",
             "That does better than this model, and needs none of its inputs.",
             "Repeating needs the latest outcomes. The further ahead you look, the worse it does.",
+        )
+    if (known := grounds.scenarios.known_groups) and known.assessment.is_usable:
+        name = quoted(known.column)
+        return (
+            f"Use the model only where it knows the {name}. For a new one, do not rely on it.",
+            f"For a known {name}, it gives what the earlier {terms.rows} of that one showed.",
+            f"These rows do not show that it can tell anything about a new {name}.",
         )
     truth = grounds.assessment.truth
     if truth.min() == truth.max():
