@@ -100,7 +100,7 @@ def _across_entities(structure: Structure, entity: Entity, has_test_file: bool) 
     if _is_learned_by_name(dataset, name):
         dataset = replace(dataset, entity=name, persons=grouped.units)
         grouped = dataset.of_new_entities()
-    elif entity.is_label:
+    elif entity.is_label and dataset.names != [name]:
         dataset = replace(dataset, persons=grouped.units)
     expects_new = entity.fixes_target or not (is_input or dataset.time)
     # With no other input, there would be nothing to predict a new one from.
