@@ -56,3 +56,15 @@ def test_parquet_is_refused_from_its_stated_size(tmp_path, monkeypatch):
     monkeypatch.delattr("tenfold.tables.formats.columnar.from_polars")
     with pytest.raises(InputError, match="GB of memory"):
         read_table(tmp_path / "a")
+
+
+@pytest.mark.parametrize("n_before", [5, 600])
+def test_a_quoted_cell_of_very_many_lines_is_refused_where_it_starts(n_before, save):
+    rows = "".join(f"{n},word {n}\n" for n in range(n_before))
+    with pytest.raises(InputError, match=f"Line {n_before + 2} has a cell longer"):
+        read_table(save(f'a,b\n{rows}600,"' + "x\n" * 600_000 + '"\n'))
+
+
+def test_a_quote_mark_that_is_never_closed_swallows_no_rows(save):
+    rows = "".join(f"{n},word number {n}\n" for n in range(60_000))
+    assert read_table(save(f'a,b\n1,x\n2,"open\n{rows}')).height == 60_002

@@ -267,3 +267,10 @@ def test_a_table_too_large_for_memory_is_refused_from_its_first_rows(save, monke
 def test_a_wrong_option_is_named(save, option):
     with pytest.raises(InputError, match=next(iter(option)) + "="):
         read_table(save(CLEAN), **option)
+
+
+@pytest.mark.parametrize("n_before", [0, 5])
+def test_a_document_of_many_lines_among_the_first_rows_is_one_cell(n_before, save):
+    rows = "".join(f"{n},short\n" for n in range(n_before))
+    documents = ('9,"' + "two words\n" * 2000 + '"\n') * 3
+    assert read_table(save(f"a,b\n{rows}{documents}")).shape == (n_before + 3, 2)

@@ -15,11 +15,12 @@ from tenfold.tables.formats.splitting import NO_SEPARATOR, Dialect, split_any, s
 from tenfold.tables.layout.body import table_rows
 from tenfold.tables.layout.grid import Grid
 from tenfold.tables.layout.start import HEAD_ROWS, find_layout
-from tenfold.tables.limits import MAX_EMPTY_LINES
+from tenfold.tables.limits import MAX_CELL_LENGTH, MAX_EMPTY_LINES
 from tenfold.tables.options import ReadRequest
 from tenfold.tables.table import RawTable
 
 _HEAD_BYTES = 2**20
+_CELL_END = re.compile(rb'(?:[^"]|"")*+"(?:[,;\t|][^\n]*)?\n')
 _EXCEL_HINT = re.compile(rb'"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
 
 
@@ -41,6 +42,7 @@ def read_delimited(file: Opened, request: ReadRequest) -> Iterator[RawTable]:
     above = max((options.header_row or 0) - first_line, 0)
     end = min(_line_offset(text, above + HEAD_ROWS), text.find(b"\n", _HEAD_BYTES) + 1 or len(text))
     end = max(end, _line_offset(text, above + 20))
+    end = _outside_cells(text, end)
     lines = _lines(text[:end])
 
     dialect = detect_dialect(lines[above:], separator, request.columns)
@@ -66,6 +68,21 @@ def _line_offset(text: bytes, lines: int) -> int:
     for _ in range(min(lines, len(text))):
         offset = text.find(b"\n", offset) + 1 or len(text)
     return offset
+
+
+def _outside_cells(text: bytes, end: int) -> int:
+    """Move the end of the first lines out of a quoted cell, whose own lines would pass for rows."""
+    if text.count(b'"', 0, end) % 2 == 0:
+        return end
+    limit = end + MAX_CELL_LENGTH
+    if closing := _CELL_END.match(text, end, limit):
+        return closing.end()
+    # A cell that is still open at the limit is left to be refused with the rows.
+    quote = text.rfind(b'"', 0, end)
+    is_too_long = len(text) > limit and b'"' not in text[end:limit]
+    if is_too_long and text[quote - 1] in b",;\t|\n":
+        return text.rfind(b"\n", 0, quote) + 1 or end
+    return end
 
 
 def _is_mostly_empty(block: bytes, dialect: Dialect) -> bool:

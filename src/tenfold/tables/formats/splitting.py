@@ -122,16 +122,30 @@ def split_any(
         except csv.Error:
             if not final and start + reader.line_num == len(lines):
                 break
+            if _is_one_long_cell(lines[position : start + reader.line_num], dialect, width):
+                raise _too_long(first_line + position) from None
         records.append(Record(first_line + position, _mend(lines[position], dialect, width)))
         if max(map(len, records[-1].fields)) > MAX_CELL_LENGTH:
-            raise InputError(
-                f"Line {first_line + position} has a cell longer than the limit of "
-                f"{MAX_CELL_LENGTH:,} characters. Shorten it, or check {option('separator')}."
-            )
+            raise _too_long(first_line + position)
         if any(field.startswith(dialect.quote or '"') for field in records[-1].fields):
             mended.append(first_line + position)
         position += 1
     return SplitLines(records, lines[position:], mended)
+
+
+def _too_long(line: int) -> InputError:
+    return InputError(
+        f"Line {line} has a cell longer than the limit of {MAX_CELL_LENGTH:,} characters. Shorten "
+        f"it, or check {option('separator')}."
+    )
+
+
+def _is_one_long_cell(lines: list[str], dialect: Dialect, width: int | None) -> bool:
+    """Say whether a quote mark that is still open at the limit holds text, and not whole rows."""
+    if width is None or sum(map(len, lines)) + len(lines) <= MAX_CELL_LENGTH:
+        return False
+    n_rows = sum(line.count(dialect.separator) >= width - 1 for line in lines)
+    return 2 * n_rows < len(lines)
 
 
 def _are_rows(lines: list[str], dialect: Dialect, width: int) -> bool:
