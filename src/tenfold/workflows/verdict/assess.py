@@ -30,6 +30,9 @@ _MOST_EXCESS = 0.2
 # Where two classes are barely told apart, every fold finds the same accident. Each pair of rows
 # then counts twice, once with either held out, which doubles the variance.
 _SHARED_ACCIDENTS = np.sqrt(2)
+# The saved model learns from more rows than any fold's, and is a little better for it. This is the
+# least factor on the good side that covers every kind of table in `benchmarks.coverage`.
+_GAIN_FROM_ALL_ROWS = 1.2
 
 
 @dataclass(frozen=True)
@@ -128,7 +131,21 @@ def estimates_of(
         widest = widening * _SHARED_ACCIDENTS
         ranking = estimate(only=[METRICS["roc_auc"]], widening=widest).get("roc_auc")
         widening = widening if ranking and ranking.beats_baseline else widest
-    return estimate(only=metrics, widening=widening)
+    by_name = {metric.name: metric for metric in metrics}
+    estimates = estimate(only=by_name.values(), widening=widening)
+    return {name: _with_room_to_gain(own, by_name[name]) for name, own in estimates.items()}
+
+
+def _with_room_to_gain(estimate: Estimate, metric: Metric) -> Estimate:
+    """Let the interval reach further on its good side, but not past a perfect score."""
+    score = estimate.score
+    if metric.sign > 0:
+        high = score.value + _GAIN_FROM_ALL_ROWS * (score.high - score.value)
+        # A user's scorer may be a negated error, whose best is 0, or have no best at all.
+        perfect = next(best for best in (0.0, 1.0, np.inf) if not score.high > best)
+        return replace(estimate, score=replace(score, high=min(high, perfect)))
+    low = score.value - _GAIN_FROM_ALL_ROWS * (score.value - score.low)
+    return replace(estimate, score=replace(score, low=max(low, score.low / 2)))
 
 
 def _tested_on(dataset: Dataset) -> TestedOn:
