@@ -164,7 +164,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="part of a kind's name")
     parser.add_argument("--tables", type=int, default=200, help="of each kind")
-    parser.add_argument("--noise", type=int, default=40, help="tables of each kind with no signal")
+    parser.add_argument("--noise", type=int, default=30, help="tables of each kind with no signal")
     arguments = parser.parse_args()
 
     print("| Tables | Main metric covered | All metrics covered | Noise called a success |")
