@@ -202,6 +202,8 @@ class Model:
             The name of a new table. `out` is then a SQLite or DuckDB file, or a SQLAlchemy URL.
         force
             Replace that file or table if it exists, unless it is the input.
+        progress
+            Hears of each notice; by default they are warnings.
         """
         asked = {own.name: options.pop(own.name) for own in fields(Request) if own.name in options}
         progress = progress or _Warns()

@@ -246,3 +246,8 @@ def test_future_rows_that_lack_something_are_refused(promoted, change, message):
 def test_bad_input_is_refused(rows, options, message):
     with pytest.raises(InputError, match=message):
         tenfold.forecast(rows, "y", **{"horizon": 3, **options})
+
+
+def test_spaces_around_a_label_are_no_part_of_it():
+    outcome = tenfold.forecast(stores(names=(" a", "b ")), "y", 2)
+    assert outcome.frame["store"].to_list() == ["a", "a", "b", "b"]

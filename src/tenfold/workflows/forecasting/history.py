@@ -81,7 +81,8 @@ class History:
 
     @property
     def labels(self) -> pl.DataFrame:
-        return pl.DataFrame([self.table.cells(name).gather(self.rows) for name in self.keys])
+        cells = pl.DataFrame([self.table.cells(name).gather(self.rows) for name in self.keys])
+        return cells.with_columns(pl.selectors.string().str.strip_chars())
 
     @property
     def names(self) -> list[str]:
