@@ -11,7 +11,7 @@ from tenfold.columns.cells import MISSING, as_text
 from tenfold.columns.kind import Column
 from tenfold.columns.names import is_id_name
 from tenfold.results.finding import Finding
-from tenfold.runtime.arrays import Array, Bools, Ints
+from tenfold.runtime.arrays import Array, Bools, Floats, Ints
 from tenfold.tables.names import find_name, name_key
 
 # In fewer rows than this, an ordinary column may well have no value twice.
@@ -123,3 +123,8 @@ class Table:
             positions=chosen if self.positions is None else self.positions[chosen],
             row_numbers=self.row_numbers[chosen],
         )
+
+
+def as_numbers(column: pl.Series) -> Floats:
+    """Return numbers, dates as microseconds, or categories as positions; NaN where missing."""
+    return column.to_physical().cast(pl.Float64).to_numpy()

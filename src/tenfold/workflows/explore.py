@@ -20,14 +20,9 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.threads import thread_map, using_threads
 from tenfold.runtime.wording import counted, quoted
+from tenfold.tables.table import as_numbers
 from tenfold.workflows.data.roles import Roles
-from tenfold.workflows.input_table import (
-    InputTable,
-    as_numbers,
-    draw_rows,
-    open_table,
-    spelled_rows,
-)
+from tenfold.workflows.input_table import InputTable, draw_rows, open_table, spelled_rows
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.unsupervised import relations

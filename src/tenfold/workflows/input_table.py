@@ -13,7 +13,7 @@ from tenfold.columns.names import is_id_name
 from tenfold.results.columns import ColumnUse
 from tenfold.results.finding import Finding
 from tenfold.results.progress import FindingLog, Progress
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.streams import stream
@@ -165,11 +165,6 @@ def draw_rows(n_rows: int, limit: int, seed: int) -> Ints:
     if n_rows <= limit:
         return np.arange(n_rows)
     return np.sort(stream("sampled rows", seed).choice(n_rows, limit, replace=False))
-
-
-def as_numbers(column: pl.Series) -> Floats:
-    """Return numbers, dates as microseconds, or categories as positions; NaN where missing."""
-    return column.to_physical().cast(pl.Float64).to_numpy()
 
 
 def spelled_rows(table: Table, rows: Ints, names: Sequence[str]) -> list[list[str]]:

@@ -26,9 +26,10 @@ from tenfold.runtime.options import option
 from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.wording import counted, quoted
+from tenfold.tables.table import as_numbers
 from tenfold.tables.writing import MODEL_FILE, write_rows
 from tenfold.workflows.data.roles import Roles
-from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows, open_table
+from tenfold.workflows.input_table import InputTable, draw_rows, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.unsupervised.space import RowSpace, check_scale, shared_inputs

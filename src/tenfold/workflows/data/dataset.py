@@ -14,7 +14,7 @@ from tenfold.inference.people import with_shared_levels
 from tenfold.results.columns import ColumnUse
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.streams import stream
-from tenfold.tables.table import Table
+from tenfold.tables.table import Table, as_numbers
 from tenfold.workflows.data.roles import Roles
 
 # A sample keeps a handful of each class, or with very many classes the fewest that can be split.
@@ -172,8 +172,16 @@ class Dataset:
 
 def sort_keys(cells: pl.Series) -> Floats:
     """Return numbers that order any kind of cells and are equal where they are; NaN for a gap."""
-    cells = cells.rank("dense") if cells.dtype == pl.String else cells.to_physical()
-    return cells.cast(pl.Float64).to_numpy()
+    return as_numbers(cells.rank("dense") if cells.dtype == pl.String else cells)
+
+
+def means_by(codes: Ints, values: Floats) -> Floats:
+    """Return a row for each code, with the mean of each column over the rows that have it."""
+    return sums_by(codes, values) / np.bincount(codes)[:, None]
+
+
+def sums_by(codes: Ints, values: Floats) -> Floats:
+    return np.column_stack([np.bincount(codes, column) for column in values.T])
 
 
 def renumber(keys: Array) -> Ints:

@@ -13,10 +13,18 @@ from tenfold.columns.number import Number
 from tenfold.columns.text import Text
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.streams import stream
-from tenfold.workflows.data.dataset import Dataset, sort_keys
+from tenfold.workflows.data.dataset import Dataset, means_by, sort_keys, sums_by
 from tenfold.workflows.data.identifiers import may_be_codes
 from tenfold.workflows.data.leaks import restates_target
-from tenfold.workflows.data.probe import MOST_ROWS, N_FOLDS, Probe, falls, squared, targets_of
+from tenfold.workflows.data.probe import (
+    MOST_ROWS,
+    N_FOLDS,
+    Probe,
+    falls,
+    sample_whole,
+    squared,
+    targets_of,
+)
 from tenfold.workflows.data.splitting import shuffled_folds
 
 # With no more values than the days of a week, or most rows in so few, new rows will have the same.
@@ -29,6 +37,10 @@ _REPEATING_NUMBERS = 0.5
 _ROWS_GLANCED_AT = 20_000
 _MOST_GLANCED_AT = 60
 _MOST_MEASURED = 3
+# A sample has whole entities, so that what their rows share can be seen, and at least this many.
+_ENTITIES_SAMPLED = 60
+# A plane with fewer rows than this for each input would fit their noise.
+_ROWS_AN_INPUT = 3
 # The values must differ by this share of the variance, and by this many standard errors.
 _LEAST_SHARE = 0.05
 _STANDARD_ERRORS = 3
@@ -77,16 +89,20 @@ def find_entity(dataset: Dataset, *, counts_unused: bool = False) -> Entity | No
 
     @cache
     def probe_for(name: str | None) -> Probe:
-        return Probe(dataset if name is None else dataset.take(_whole_entities(dataset, name)))
+        if name is None:
+            return Probe(dataset)
+        return Probe(sample_whole(dataset, codes_of(dataset, name), _ENTITIES_SAMPLED, "entities"))
 
     found = {}
     for name in _worth_measuring(dataset):
         probe = probe_for(name if len(dataset) > MOST_ROWS else None)
         is_known = counts_unused or name in dataset.names
-        if not restates_target(name, probe.rows) and (measured := _measure(probe, name, is_known)):
+        if restates_target(name, probe.rows):
+            continue
+        count = dataset.table.frame[name].drop_nulls().n_unique()
+        if measured := _measure(probe, name, count, is_known):
             entity, rise = measured
-            count = dataset.table.frame[name].drop_nulls().n_unique()
-            found[replace(entity, count=count)] = rise
+            found[entity] = rise
     return max(
         found, key=lambda own: (own.is_label, is_id_name(own.column), found[own]), default=None
     )
@@ -96,15 +112,6 @@ def codes_of(rows: Dataset, name: str) -> Ints:
     """Number a column's values in their order. Each gap is a value of its own."""
     keys = sort_keys(rows.table.frame[name])
     return np.unique(keys, return_inverse=True, equal_nan=False)[1]
-
-
-def _whole_entities(dataset: Dataset, name: str) -> Ints:
-    """Sample entities and not rows, where there are so many that a row would lose its fellows."""
-    codes = codes_of(dataset, name)
-    n_values = codes.max() + 1
-    share = max(MOST_ROWS / len(dataset), _MOST_GLANCED_AT / n_values)
-    is_drawn = stream("entities", dataset.seed).random(n_values) < share
-    return dataset.sample(MOST_ROWS, np.flatnonzero(is_drawn[codes]))
 
 
 def _may_have_new_values(column: Column) -> bool:
@@ -162,7 +169,7 @@ def beside_a_plane(rows: Dataset, targets: Floats, within: Ints | None = None) -
 
     The plane has a height of its own for each code of `within`.
     """
-    inputs = rows.names[: min(_MOST_GLANCED_AT, len(rows) // _MOST_MEASURED)]
+    inputs = rows.names[: min(_MOST_GLANCED_AT, len(rows) // _ROWS_AN_INPUT)]
     X = np.column_stack([sort_keys(rows.table.frame[name]) for name in inputs])
     is_known = np.isfinite(X)
     X = np.where(is_known, X - np.sum(X, axis=0, where=is_known) / is_known.sum(axis=0), 0.0)
@@ -173,12 +180,8 @@ def beside_a_plane(rows: Dataset, targets: Floats, within: Ints | None = None) -
     return targets - X @ np.linalg.lstsq(X.T @ X, X.T @ targets)[0]
 
 
-def _sums(codes: Ints, values: Floats) -> Floats:
-    return np.column_stack([np.bincount(codes, column) for column in values.T])
-
-
 def _centred(codes: Ints, values: Floats) -> Floats:
-    return values - (_sums(codes, values) / np.bincount(codes)[:, None])[codes]
+    return values - means_by(codes, values)[codes]
 
 
 def _variance_within(codes: Ints, values: Floats) -> float:
@@ -191,7 +194,7 @@ def _share_between(codes: Ints, values: Floats) -> float:
     Each value's mean is set against those on either side, so a smooth relation counts for nothing.
     """
     sizes = np.bincount(codes)
-    means = _sums(codes, values) / sizes[:, None]
+    means = means_by(codes, values)
     within = _variance_within(codes, values)
     jumps = squared(means[1:-1] - (means[:-2] + means[2:]) / 2)
     # By chance, a jump has this many times the variance within a value.
@@ -209,7 +212,7 @@ def _part_alike(first: Ints, second: Ints) -> bool:
     return bool(n_pairs == first.max() + 1 == second.max() + 1)
 
 
-def _measure(probe: Probe, name: str, is_known: bool) -> tuple[Entity, float] | None:
+def _measure(probe: Probe, name: str, count: int, is_known: bool) -> tuple[Entity, float] | None:
     """Return the entity and the factor by which new values raise the error, if that matters."""
     rows = probe.rows
     column = rows.table.columns[name]
@@ -238,12 +241,12 @@ def _measure(probe: Probe, name: str, is_known: bool) -> tuple[Entity, float] | 
     if not falls(known, new):
         return None
     rise = new.mean() / (known.mean() + _FIXED)
-    return Entity(name, int(codes.max()) + 1, is_label, fixes_target), float(rise)
+    return Entity(name, count, is_label, fixes_target), float(rise)
 
 
 def _less_own_means(codes: Ints, residuals: Floats) -> Floats:
     """Take from each residual what the other rows of its value share, which trees barely learn."""
     others = np.bincount(codes)[codes, None] - 1
-    means = (_sums(codes, residuals)[codes] - residuals) / (others + 1)
+    means = (sums_by(codes, residuals)[codes] - residuals) / (others + 1)
     slope = np.sum(means * residuals) / (np.sum(means**2) or 1.0)
     return residuals - max(slope, 0.0) * means

@@ -10,6 +10,7 @@ from tenfold.features.encoder.estimator import tree_encoder
 from tenfold.features.relevance import relevance
 from tenfold.models.trees.extra import ExtraTreesClassifier, ExtraTreesRegressor
 from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.streams import stream
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.splitting import Fold, shuffled_folds
 
@@ -37,6 +38,14 @@ def targets_of(rows: Dataset) -> Floats:
     else:
         targets = rows.y[:, None]
     return targets / (np.sqrt(targets.var(axis=0).sum()) or 1.0)
+
+
+def sample_whole(dataset: Dataset, codes: Ints, fewest: int, purpose: str) -> Dataset:
+    """Draw about `fewest` codes or more, and then rows, so that a row keeps its fellows."""
+    n_codes = codes.max() + 1
+    share = max(MOST_ROWS / len(dataset), fewest / n_codes)
+    is_drawn = stream(purpose, dataset.seed).random(n_codes) < share
+    return dataset.take(dataset.sample(MOST_ROWS, np.flatnonzero(is_drawn[codes])))
 
 
 def squared(residuals: Floats) -> Floats:

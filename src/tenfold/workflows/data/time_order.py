@@ -10,9 +10,16 @@ from tenfold.columns.kind import Column
 from tenfold.columns.names import says, words_of
 from tenfold.columns.number import Number
 from tenfold.runtime.arrays import Array, Floats
-from tenfold.runtime.streams import stream
 from tenfold.workflows.data.dataset import Dataset, sort_keys
-from tenfold.workflows.data.probe import MOST_ROWS, N_FOLDS, Probe, falls, squared, targets_of
+from tenfold.workflows.data.probe import (
+    MOST_ROWS,
+    N_FOLDS,
+    Probe,
+    falls,
+    sample_whole,
+    squared,
+    targets_of,
+)
 from tenfold.workflows.data.sorting import correlation_beside, is_sorted, neighbour_correlation
 from tenfold.workflows.data.splitting import latest_split
 
@@ -126,10 +133,7 @@ def _falls_later(dataset: Dataset, name: str) -> bool:
     """Predict the latest rows from the earlier ones, and from as many rows of all times."""
     if len(dataset) > MOST_ROWS:
         codes = np.unique(replace(dataset, time=name).times, return_inverse=True)[1]
-        n_times = codes.max() + 1
-        share = max(MOST_ROWS / len(dataset), _TIMES_SAMPLED / n_times)
-        is_drawn = stream("dates", dataset.seed).random(n_times) < share
-        dataset = dataset.take(dataset.sample(MOST_ROWS, np.flatnonzero(is_drawn[codes])))
+        dataset = sample_whole(dataset, codes, _TIMES_SAMPLED, "dates")
     probe = Probe(replace(dataset, group=()).in_time_order(name))
     early, late = latest_split(probe.rows, 1 / N_FOLDS)
     forward = probe.residuals([(early, late)])

@@ -15,8 +15,9 @@ from tenfold.runtime.arrays import Floats
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.names import name_key
+from tenfold.tables.table import as_numbers
 from tenfold.workflows.data.groups import group_title
-from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows
+from tenfold.workflows.input_table import InputTable, draw_rows
 from tenfold.workflows.regression.design import Design
 from tenfold.workflows.regression.estimation import Regression
 from tenfold.workflows.regression.factors import are_few_codes

@@ -13,7 +13,8 @@ from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import command, option
 from tenfold.runtime.wording import counted, quoted
-from tenfold.workflows.input_table import InputTable, as_numbers
+from tenfold.tables.table import as_numbers
+from tenfold.workflows.input_table import InputTable
 from tenfold.workflows.regression.factors import are_few_codes
 from tenfold.workflows.regression.sample import CompleteRows, RegressionRoles
 from tenfold.workflows.selection.objective import choose_positive

@@ -10,8 +10,9 @@ from scipy import special
 from tenfold.models.glm.fitting import GlmFit
 from tenfold.models.glm.serial import by_period
 from tenfold.runtime.arrays import Ints
+from tenfold.tables.table import as_numbers
 from tenfold.workflows.data.sorting import correlation_beside, is_sorted, neighbour_correlation
-from tenfold.workflows.input_table import InputTable, as_numbers
+from tenfold.workflows.input_table import InputTable
 
 # Independent rows are taken for a series this rarely.
 _FALSE_ALARMS = 0.01

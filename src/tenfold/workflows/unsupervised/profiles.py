@@ -17,7 +17,8 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.wording import quoted
-from tenfold.workflows.input_table import InputTable, as_numbers, spelled_rows
+from tenfold.tables.table import as_numbers
+from tenfold.workflows.input_table import InputTable, spelled_rows
 from tenfold.workflows.unsupervised.ranking import uncertainty_removed, variance_removed
 from tenfold.workflows.unsupervised.space import RowSpace
 

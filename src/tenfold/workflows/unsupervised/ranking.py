@@ -14,7 +14,8 @@ from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.streams import stream
 from tenfold.runtime.threads import thread_map
 from tenfold.search.engine import predict_folds
-from tenfold.workflows.input_table import as_numbers, draw_rows
+from tenfold.tables.table import as_numbers
+from tenfold.workflows.input_table import draw_rows
 
 _MOST_GROUPS = 30
 _MOST_SHOWN = 10

@@ -17,7 +17,8 @@ from tenfold.results.reduction import ScoreCurve
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.search.engine import predict_folds
-from tenfold.workflows.input_table import InputTable, as_numbers, draw_rows
+from tenfold.tables.table import as_numbers
+from tenfold.workflows.input_table import InputTable, draw_rows
 from tenfold.workflows.unsupervised.ranking import dealt_folds
 from tenfold.workflows.unsupervised.space import RowSpace
 

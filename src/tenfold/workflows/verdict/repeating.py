@@ -11,7 +11,7 @@ from tenfold.columns.category import Category
 from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import Assessment, Repeating
 from tenfold.runtime.arrays import Floats, Ints
-from tenfold.workflows.data.dataset import Dataset, renumber, sort_keys
+from tenfold.workflows.data.dataset import Dataset, means_by, renumber, sort_keys
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.verdict.assess import Predicted, estimates_of
 
@@ -109,8 +109,7 @@ def _repeated(targets: Floats, series: Ints, times: Ints, season: int) -> Floats
     """Return each row's series' mean target a season before, or else at its last earlier time."""
     span = times.max() + season + 1
     cells, places = np.unique(series * span + times, return_inverse=True)
-    sums = np.column_stack([np.bincount(places, column) for column in targets.T])
-    means = sums / np.bincount(places)[:, None]
+    means = means_by(places, targets)
     sources = np.searchsorted(cells, cells - season)
     sources = np.where(cells[sources] == cells - season, sources, np.arange(len(cells)) - 1)
     has_past = (sources >= 0) & (cells[sources] // span == cells // span)
