@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import signal
 import sqlite3
 import subprocess
@@ -225,6 +226,22 @@ def test_commands_read_a_database_by_its_url(run, tmp_path):
     assert (status, "too many arguments" in err, "hunter2" in err) == (2, True, False)
 
 
-@pytest.mark.parametrize("command", [[], ["predict"]])
-def test_help_shows_no_value_beside_a_flag(run, command):
-    assert "bool" not in run(*command, "--help")[1]
+@pytest.mark.parametrize("command", typer.main.get_command(app).commands)
+def test_help_shows_no_python_types_and_fits_the_terminal(run, command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    shown = run(command, "--help")[1]
+    assert not re.search(r"[<{]|None|False", shown)
+    assert max(map(len, shown.splitlines())) <= 80
+    assert re.search(rf"^  {command}  ", run("--help")[1], re.MULTILINE)
+
+
+def test_help_says_what_is_required_repeatable_and_the_default(run):
+    shown = " ".join(run("fit", "--help")[1].split())
+    assert "fit DATA --target COLUMN [OPTIONS]" in shown
+    assert "--drop COLUMN Leave a column out. Can be repeated." in shown
+    assert "settings to try. Default: normal." in shown
+    assert "--quiet Show no" in shown
+
+
+def test_no_arguments_give_the_help(run):
+    assert "Start with `tenfold demo`" in "".join(run()[1:])

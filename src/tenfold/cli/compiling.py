@@ -6,7 +6,10 @@ from tenfold.runtime.errors import InputError
 
 
 def compile_kernels(*, jobs: Jobs = None, quiet: Quiet = False) -> None:
-    """Compile everything now, for an image or a shared install, so that no later run waits."""
+    """Compile all the learners now, so that no later run waits.
+
+    Run it in a Dockerfile after the install, or as the owner of a shared install.
+    """
     from tenfold.report.page import compile_templates
     from tenfold.runtime.kernel_cache import writable_folder
     from tenfold.workflows import compiling

@@ -21,7 +21,12 @@ def drift(
     force: Force = False,
     reading: dict[str, Any],
 ) -> None:
-    """Say whether new rows are still like a model's training rows. It needs no labels."""
+    """Say whether new rows are still like a model's training rows.
+
+    It needs no outcomes. Writes report.html and summary.json.
+
+    Example: `tenfold drift churn next.csv`
+    """
     run("drift", **locals())
 
 

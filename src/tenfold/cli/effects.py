@@ -25,38 +25,68 @@ def effects(
     target: Annotated[str | None, _column("The outcome: a number, a count or two classes.")] = None,
     formula: Annotated[
         str | None,
-        Option(metavar="Y~X", help='The whole model, as in "y ~ log(x) + bs(age, 4) + a * b".'),
+        Option(
+            metavar="Y~X",
+            help='The whole model, as in "y ~ log(x) + bs(age, 4) + a * b", in place of --target, '
+            "--only, --include and --interaction. It is run as Python code.",
+        ),
     ] = None,
     family: Annotated[
         str | None,
         Option(
             metavar="NAME",
-            help="gaussian, binomial or poisson. By default binomial for two classes.",
+            help="gaussian (linear), binomial (logistic) or poisson. By default binomial for two "
+            "classes or with --trials, poisson with --exposure, and otherwise gaussian.",
         ),
     ] = None,
     reference: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN=LEVEL", help="The level to compare with; by default the commonest."),
+        Option(
+            metavar="COLUMN=LEVEL",
+            help="The level that the others are compared with. By default the commonest, or the "
+            "lowest of an ordered category.",
+        ),
     ] = None,
     interaction: Annotated[
-        list[str] | None, Option(metavar="A:B", help="Add a product term. Can be repeated.")
+        list[str] | None,
+        Option(metavar="A:B", help="Let the effect of A depend on B. A:A adds a square."),
     ] = None,
-    weights: Annotated[str | None, _column("Row weights.")] = None,
+    weights: Annotated[str | None, _column("A column of row weights.")] = None,
     weights_are: Annotated[
         Literal["counts", "survey", "precision"] | None,
-        Option(help="Counts of equal rows, sampling weights, or inverse variances."),
+        Option(
+            metavar="counts|survey|precision",
+            help="What the weights are: counts of equal rows, sampling weights or inverse "
+            "variances.",
+        ),
     ] = None,
-    exposure: Annotated[str | None, _column("The time or size behind each count.")] = None,
+    exposure: Annotated[
+        str | None,
+        _column("The time or size behind each count, which makes the effects ratios of rates."),
+    ] = None,
     trials: Annotated[str | None, _column("The target counts successes out of this many.")] = None,
     group: Annotated[
-        list[str] | None, _column("Rows that share it may go together. Repeat it for a pair.")
+        list[str] | None,
+        _column(
+            "Allow for rows that share this value, such as one patient's visits, by clustered "
+            "errors. With two columns, the group is the pair."
+        ),
     ] = None,
     positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The class whose odds are given.")
+        str | None,
+        Option(metavar="LABEL", help="The class whose odds are given. By default as in fit."),
     ] = None,
-    level: Annotated[float, Option(metavar="SHARE", help="Coverage of the intervals.")] = 0.95,
+    level: Annotated[
+        float, Option(metavar="SHARE", help="The confidence level of the intervals.")
+    ] = 0.95,
     errors: Annotated[
-        Literal["auto", "classical", "robust"], Option(help="Which standard errors to give.")
+        Literal["auto", "classical", "robust"],
+        Option(
+            metavar="auto|classical|robust",
+            help="Which standard errors to give. auto follows the data, classical gives "
+            "those of R's "
+            "lm and glm, and robust gives HC3, or clustered errors for groups.",
+        ),
     ] = "auto",
     only: Only = None,
     copy: Copy = None,
@@ -67,7 +97,12 @@ def effects(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Say how much each input matters, other things equal, and how sure that is."""
+    """Say how much each input matters, other things equal, and how sure that is.
+
+    Give --target or --formula. Writes report.html, summary.json and effects.csv.
+
+    Example: `tenfold effects births.csv --target low --only smoker,age`
+    """
     options = locals()
     options["reference"] = assignments("--reference", "race=white", reference)
     run("effects", **options)

@@ -19,12 +19,19 @@ def export(
     *,
     out: Annotated[Path, Option(help="The .onnx file to write.", metavar="FILE")],
     with_rows: Annotated[
-        bool, Option("--with-rows", help="Allow a model that holds training rows.")
+        bool,
+        Option(
+            "--with-rows",
+            help="Allow a model that holds training rows, which anyone could then read.",
+        ),
     ] = False,
     quiet: Quiet = False,
     force: Force = False,
 ) -> None:
-    """Write a saved model as an ONNX graph, which runs without Tenfold."""
+    """Write a saved model as an ONNX graph, which runs without Tenfold.
+
+    Example: `tenfold export churn --out churn.onnx`
+    """
     from tenfold.inference.model import load
     from tenfold.tables.writing import MODEL_FILE, check_file
 

@@ -19,24 +19,46 @@ _ROWS_SHOWN = 6
 def forecast(
     data: Data,
     target: Annotated[str, Option(metavar="COLUMN", help="The amount to forecast.")],
-    horizon: Annotated[int, Option(metavar="N", help="How many steps ahead, such as days.")],
+    horizon: Annotated[
+        int,
+        Option(
+            metavar="N",
+            help="How many of the table's steps, such as days, to forecast. At most as "
+            "many as it has.",
+        ),
+    ],
     time_column: Annotated[
-        str | None, Option(metavar="COLUMN", help="The time; by default found from the table.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="The column of the time. Needed if two could be, or if it is a count "
+            "such as 1, 2, 3.",
+        ),
     ] = None,
     series: Annotated[
         list[str] | None,
-        Option(metavar="A,B", help="The columns that tell series apart; by default found too."),
+        Option(
+            metavar="A,B",
+            help="The columns that tell series apart. By default found from the table. Rows that "
+            "share them and a step are summed.",
+        ),
     ] = None,
     future: Annotated[
         Path | None,
         Option(
-            metavar="FILE", parser=path_or_url, help="Inputs that are known ahead, such as prices."
+            metavar="FILE",
+            parser=path_or_url,
+            help="A table of inputs that are known ahead, such as prices and promotions.",
         ),
     ] = None,
-    level: Annotated[float, Option(metavar="SHARE", help="Coverage of the intervals.")] = 0.9,
+    level: Annotated[
+        float, Option(metavar="SHARE", help="The share of outcomes that the intervals should hold.")
+    ] = 0.9,
     step: Annotated[
         Literal["minute", "hour", "day", "week", "month", "quarter", "year"] | None,
-        Option(help="Sum the rows into longer steps than the table's own."),
+        Option(
+            metavar="NAME", help="Sum the rows by minute, hour, day, week, month, quarter or year."
+        ),
     ] = None,
     keep_last: Annotated[
         bool, Option("--keep-last", help="Learn from a last step that looks unfinished.")
@@ -48,7 +70,12 @@ def forecast(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Forecast the next steps of every series in a dated table, with intervals."""
+    """Forecast the next steps of every series in a dated table, with intervals.
+
+    Writes report.html, summary.json and forecast.csv.
+
+    Example: `tenfold forecast sales.csv --target units --horizon 28`
+    """
     options = locals()
     options["series"] = series and [name for names in series for name in names.split(",")]
     run("forecast", **options)

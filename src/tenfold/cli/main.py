@@ -5,7 +5,7 @@ import gc
 import io
 import signal
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container
 from typing import Annotated, Any
 
 import typer
@@ -18,6 +18,7 @@ from tenfold.cli import (
     effects,
     export,
     forecast,
+    help,
     predict,
     routine,
     supervised,
@@ -29,42 +30,47 @@ from tenfold.runtime.options import spelled_by
 from tenfold.runtime.urls import without_secrets
 from tenfold.runtime.version import __version__
 
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "demo": supervised.demo,
-    "fit": supervised.fit,
-    "predict": predict.predict,
-    "evaluate": supervised.evaluate,
-    "drift": drift.drift,
-    "refit": routine.refit,
-    "compare": routine.compare,
-    "serve": routine.serve,
-    "effects": effects.effects,
-    "forecast": forecast.forecast,
-    "export": export.export,
-    "explore": unsupervised.explore,
-    "cluster": unsupervised.cluster,
-    "reduce": unsupervised.reduce,
-    "compile": compiling.compile_kernels,
+_COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+    "Build a model and use it": {
+        "demo": supervised.demo,
+        "fit": supervised.fit,
+        "predict": predict.predict,
+    },
+    "Answer other questions": {
+        "forecast": forecast.forecast,
+        "effects": effects.effects,
+        "explore": unsupervised.explore,
+        "cluster": unsupervised.cluster,
+        "reduce": unsupervised.reduce,
+    },
+    "Keep a model up to date": {
+        "drift": drift.drift,
+        "evaluate": supervised.evaluate,
+        "refit": routine.refit,
+        "compare": routine.compare,
+    },
+    "Deploy a model": {
+        "serve": routine.serve,
+        "export": export.export,
+        "compile": compiling.compile_kernels,
+    },
 }
-
-
-def _with_bare_flags(parameters: list[Any]) -> list[Any]:
-    """Typer's help would show <bool> beside a flag, as if it took a value."""
-    for parameter in parameters:
-        if isinstance(parameter, TyperOption) and parameter.is_flag:
-            parameter.metavar = ""
-    return parameters
+_NAMES = {name for commands in _COMMANDS.values() for name in commands}
 
 
 class _Group(TyperGroup):
     # The type of the context is Click's or Typer's own, depending on the release.
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _with_bare_flags(super().get_params(ctx))
+    def get_help(self, ctx: Any) -> str:
+        listed = help.command_sections(self.commands) | help.sections(self)
+        return help.page(self.get_usage(ctx), help.paragraphs(self), listed)
 
 
 class _Command(TyperCommand):
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _with_bare_flags(super().get_params(ctx))
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return help.usage(self)
+
+    def get_help(self, ctx: Any) -> str:
+        return help.page(self.get_usage(ctx), help.paragraphs(self), help.sections(self))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Refuse a second value for an option that takes one. Typer would keep only the last."""
@@ -94,24 +100,30 @@ def _tenfold(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Classical machine learning, from a raw file to a verdict, a report and a model."""
+    """Classical machine learning, from a raw file to a verdict, a report and a model.
+
+    Start with `tenfold demo`. Add --help to a command for its options.
+    """
     context.with_resource(spelled_by(Flags()))
 
 
-def _app_of(names: Iterable[str]) -> typer.Typer:
+def _app_of(names: Container[str]) -> typer.Typer:
     built = typer.Typer(
         cls=_Group,
         callback=_tenfold,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
+        rich_markup_mode=None,
     )
-    for name in names:
-        built.command(name, cls=_Command)(_COMMANDS[name])
+    for heading, commands in _COMMANDS.items():
+        for name, command in commands.items():
+            if name in names:
+                built.command(name, cls=_Command, rich_help_panel=heading)(command)
     return built
 
 
-app = _app_of(_COMMANDS)
+app = _app_of(_NAMES)
 
 
 def _fail(message: str) -> None:
@@ -130,7 +142,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # Typer would work through the options of every command, where one is wanted.
-    named = _COMMANDS.keys() & sys.argv[1:2]
+    named = _NAMES.intersection(sys.argv[1:2])
     try:
         try:
             (_app_of(named) if named else app)()

@@ -31,51 +31,80 @@ Data = Annotated[
     Argument(
         metavar="DATA",
         parser=path_or_url,
-        help="CSV, Excel, Parquet, JSON or another table, also zipped; a SQLite or DuckDB file; "
-        "or a database's URL.",
+        help="A table: a CSV, Excel, Parquet, JSON or other file, or a database's file or URL.",
     ),
 ]
 SavedModel = Annotated[
-    Path, Argument(metavar="MODEL", help="A model.tenfold, or the folder that holds it.")
+    Path, Argument(metavar="MODEL", help="A model.tenfold file, or the folder that holds it.")
 ]
 Out = Annotated[
     Path | None,
-    Option(metavar="DIR", help="Folder for the results; by default a new <data>-<command>."),
+    _running("Folder for the results. By default a new one, such as churn-fit.", metavar="DIR"),
 ]
-Only = Annotated[str | None, Option(metavar="A,B,C", help="Use these inputs and no others.")]
+Only = Annotated[str | None, _reading("Use these columns as inputs, and no others.", "A,B,C")]
 Copy = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="Name the rows in the outputs by this column.")
+    list[str] | None,
+    Option(metavar="COLUMN", help="Show this column, such as an ID, beside each row."),
 ]
 
 Table = Annotated[str | None, _reading("The table or view of a database.", "NAME")]
 Query = Annotated[str | None, _reading("A SELECT that gives the rows of a database.", "SQL")]
 Sheet = Annotated[
-    str | None, _reading("Sheet, or file in a zip; by default the first table.", "NAME")
+    str | None, _reading("The sheet, by name or number from 1, or a file in a zip.", "NAME")
 ]
-Separator = Annotated[str | None, _reading("What separates fields, such as ';' or tab.", "CHAR")]
-Encoding = Annotated[str | None, _reading("Needed unless UTF-8, UTF-16 or cp1252.", "NAME")]
-HeaderRow = Annotated[int | None, _reading("Line of the column names; 0 for none.", "N")]
-Decimal = Annotated[Literal["point", "comma"] | None, _reading("The decimal mark in numbers.")]
+Separator = Annotated[
+    str | None,
+    _reading(
+        "What separates fields: a character, or tab, space, comma, semicolon or pipe.", "CHAR"
+    ),
+]
+Encoding = Annotated[
+    str | None, _reading("The text encoding, if not UTF-8, UTF-16 or cp1252.", "NAME")
+]
+HeaderRow = Annotated[
+    int | None, _reading("The line with the column names, counting empty lines; 0 for none.", "N")
+]
+Decimal = Annotated[
+    Literal["point", "comma"] | None,
+    _reading("The decimal mark, which decides what 1.234 means.", "point|comma"),
+]
 DateOrder = Annotated[
-    Literal["day-first", "month-first"] | None, _reading("How to read a date such as 01/02/2024.")
+    Literal["day-first", "month-first"] | None,
+    _reading("How to read a date such as 01/02/2024.", "day-first|month-first"),
 ]
-Drop = Annotated[list[str] | None, _reading("Leave a column out. Can be repeated.", "COLUMN")]
-Include = Annotated[list[str] | None, _reading("Use a column that would be left out.", "COLUMN")]
+Drop = Annotated[list[str] | None, _reading("Leave a column out.", "COLUMN")]
+Include = Annotated[
+    list[str] | None, _reading("Use a column that would be left out, such as an ID.", "COLUMN")
+]
 Kind = Annotated[
     list[str] | None,
     _reading(
-        "Read as number, category, text, date, period, time, duration or tags.", "COLUMN=KIND"
+        "Read a column as number, category, text, date, period, time, duration or tags.",
+        "COLUMN=KIND",
     ),
 ]
 AllowBlank = Annotated[
     list[str] | None, _reading("Accept a needed column that is empty in every row.", "COLUMN")
 ]
-Order = Annotated[list[str] | None, _reading("Order of a column's categories.", "COLUMN=LOW,HIGH")]
+Order = Annotated[
+    list[str] | None,
+    _reading("Put a column's categories in order, from low to high.", "COLUMN=A,B,C"),
+]
 
-Seed = Annotated[int, _running("Seed of every random choice.", min=0, max=2**32 - 1, metavar="N")]
-Jobs = Annotated[int | None, _running("Threads to use; by default all cores.", metavar="N")]
+Seed = Annotated[
+    int,
+    _running(
+        "Seed of every random choice. The same seed gives the same result.",
+        min=0,
+        max=2**32 - 1,
+        metavar="N",
+    ),
+]
+Jobs = Annotated[
+    int | None, _running("How many threads to use. By default one for each core.", metavar="N")
+]
 Quiet = Annotated[bool, _running("Show no progress or notices.", "--quiet")]
-Force = Annotated[bool, _running("Replace earlier results.", "--force")]
+Force = Annotated[bool, _running("Replace earlier results in the place that you named.", "--force")]
 
 
 def assignments(option: str, example: str, given: list[str] | None) -> dict[str, str]:

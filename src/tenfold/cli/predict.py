@@ -26,7 +26,8 @@ def predict(
     out: Annotated[
         str | None,
         Option(
-            help="A .csv, .jsonl, .parquet or .xlsx file, or a database; by default printed.",
+            help="A .csv, .jsonl, .parquet or .xlsx file, or a database. By default CSV "
+            "is printed.",
             metavar="FILE",
         ),
     ] = None,
@@ -34,19 +35,34 @@ def predict(
         str | None, Option(help="The new table, if --out is a database.", metavar="TABLE")
     ] = None,
     copy: Annotated[
-        list[str] | None, _answers("Carry a column, such as an ID, over.", "COLUMN")
+        list[str] | None, _answers("Copy this column, such as an ID, to the output.", "COLUMN")
     ] = None,
     reasons: Annotated[int | None, _answers("Give each row's N strongest reasons.", "N")] = None,
-    sort: Annotated[bool, _answers("Highest probability or number first.", None, "--sort")] = False,
-    top: Annotated[int | None, _answers("Only the K likeliest labels.", "K")] = None,
+    sort: Annotated[
+        bool,
+        _answers(
+            "Put the highest probability or number first, and add each row's position. "
+            "This holds the output in memory.",
+            None,
+            "--sort",
+        ),
+    ] = False,
+    top: Annotated[
+        int | None,
+        _answers("Give the K likeliest labels, in place of a column for every class.", "K"),
+    ] = None,
     unsure_below: Annotated[
-        float | None, _answers("No prediction where the best probability is lower.", "P")
+        float | None,
+        _answers("Leave the prediction empty where the best probability is under P.", "P"),
     ] = None,
     threshold: Annotated[
-        float | None, _answers("Predict the positive class from this probability.", "P")
+        float | None, _answers("Predict the positive class from this probability up.", "P")
     ] = None,
     level: Annotated[
-        float | None, _answers("Share that a number's interval holds; by default 0.9.", "SHARE")
+        float | None,
+        _answers(
+            "The share of outcomes that a number's interval should hold. By default 0.9.", "SHARE"
+        ),
     ] = None,
     allow_blank: AllowBlank = None,
     jobs: Jobs = None,
@@ -54,7 +70,10 @@ def predict(
     force: Force = False,
     reading: dict[str, Any],
 ) -> None:
-    """Apply a saved model to new rows."""
+    """Apply a saved model to new rows.
+
+    Example: `tenfold predict churn next.csv --sort --reasons 3 --copy id --out calls.csv`
+    """
     with importing():
         from tenfold.inference.model import load
         from tenfold.runtime.threads import using_threads

@@ -57,23 +57,40 @@ def refit(
     reading: dict[str, Any],
     **options: Any,
 ) -> None:
-    """Fit again on new rows with a model's own options. Any that you give replace those."""
+    """Fit again on new rows with a model's own options.
+
+    An option that you give replaces the stored one as a whole, and an empty value, as in
+    `--by ""`, removes it. Writes what fit writes.
+
+    Example: `tenfold refit churn all_months.csv --out churn-2`
+    """
     given = {name: value for name, value in reading.items() if value not in ([], {})}
     run("refit", model=model, data=data, out=out, quiet=quiet, force=force, **given, **options)
 
 
 @reads_data
 def compare(
-    first: Annotated[Path, Argument(metavar="MODEL", help="The first, such as the one in use.")],
-    second: Annotated[Path, Argument(metavar="MODEL", help="The second, of the same target.")],
+    first: Annotated[
+        Path, Argument(metavar="MODEL", help="The first model, such as the one in use.")
+    ],
+    second: Annotated[
+        Path,
+        Argument(
+            metavar="MODEL", help="The second model, of the same target. Its inputs may differ."
+        ),
+    ],
     data: Data,
     *,
     out: Out = None,
     metric: Annotated[
-        str | None, Option(help="What decides; by default the first model's.", metavar="NAME")
+        str | None,
+        Option(help="The score that decides. By default the first model's.", metavar="NAME"),
     ] = None,
     positive: Annotated[
-        str | None, Option(help="Of two classes; by default the first model's.", metavar="LABEL")
+        str | None,
+        Option(
+            help="Of two classes, the one to detect. By default the first model's.", metavar="LABEL"
+        ),
     ] = None,
     cost: Cost = None,
     group: Group = None,
@@ -86,7 +103,13 @@ def compare(
     force: Force = False,
     reading: dict[str, Any],
 ) -> None:
-    """Say which of two saved models is better on the same labelled rows, and by how much."""
+    """Say which of two saved models is better, and by how much.
+
+    The rows need their outcomes, and must be new to both models. The cost is by default the first
+    model's, or else the second's. Writes report.html and summary.json.
+
+    Example: `tenfold compare churn churn-2 march.csv`
+    """
     run("compare", **locals())
 
 
@@ -97,10 +120,14 @@ def serve(
         str, Option(help="Where to listen. There is no authentication.", metavar="ADDRESS")
     ] = "127.0.0.1",
     port: Annotated[
-        int, Option(help="0 takes any free one.", min=0, max=65535, metavar="N")
+        int,
+        Option(help="The port to listen on; 0 takes any free one.", min=0, max=65535, metavar="N"),
     ] = 8000,
 ) -> None:
-    """Answer records over HTTP, with a page on which to try one."""
+    """Answer records over HTTP, with a page on which to try one.
+
+    Example: `tenfold serve churn --port 8000`
+    """
     with importing():
         from tenfold.workflows.serve import serve as start
 

@@ -32,16 +32,32 @@ def _rows(help_text: str, metavar: str) -> Any:
 
 
 Cost = Annotated[
-    str | None, _models("Two classes: what each mistake costs.", "miss=N,false_alarm=N")
+    str | None,
+    Option(
+        help="For two classes, what a missed case and a false alarm cost. This sets the threshold.",
+        metavar="miss=N,false_alarm=N",
+    ),
 ]
-Weights = Annotated[str | None, Option(help="How much each row counts.", metavar="COLUMN")]
+Weights = Annotated[
+    str | None,
+    Option(
+        help="A column that says how much each row counts. Only proportions matter.",
+        metavar="COLUMN",
+    ),
+]
 By = Annotated[
     list[str] | None,
-    Option(help="Score each subgroup of this column. Can be repeated.", metavar="COLUMN"),
+    Option(
+        help="Score each subgroup of this column, which need not be an input.", metavar="COLUMN"
+    ),
 ]
 Group = Annotated[
     list[str] | None,
-    _rows("Keep rows with the same value together. Repeat it for a pair of columns.", "COLUMN"),
+    _rows(
+        "Treat rows with the same value, such as one patient's visits, as one group. "
+        "With two columns, the group is the pair.",
+        "COLUMN",
+    ),
 ]
 
 
@@ -53,7 +69,7 @@ def demo(
     quiet: Quiet = False,
     force: Force = False,
 ) -> None:
-    """Try it out: fit on the breast-cancer data that scikit-learn ships."""
+    """Try Tenfold on the breast-cancer data that scikit-learn ships."""
     run("demo", **locals())
 
 
@@ -64,39 +80,74 @@ def fit(
     target: Annotated[str, Option(help="The column to predict.", metavar="COLUMN")],
     out: Out = None,
     task: Annotated[
-        Literal["classification", "regression"] | None, _models("By default, from the target.")
+        Literal["classification", "regression"] | None,
+        _models(
+            "Predict classes or a number. By default this follows from the target.",
+            "classification|regression",
+        ),
     ] = None,
     metric: Annotated[
-        str | None, _models("By default roc_auc for two classes, else accuracy or rmse.", "NAME")
+        str | None,
+        _models(
+            "The score to tune for. For classes: roc_auc (the default for two), accuracy "
+            "(for more), "
+            "balanced_accuracy, kappa, f1, average_precision or log_loss. For a number: rmse (the "
+            "default), mae or r2. Or the name of a scikit-learn scorer.",
+            "NAME",
+        ),
     ] = None,
-    positive: Annotated[str | None, _models("The class to detect, of two.", "LABEL")] = None,
+    positive: Annotated[
+        str | None,
+        _models(
+            "Of two classes, the one to detect. By default 1, true or yes, or else the rarer.",
+            "LABEL",
+        ),
+    ] = None,
     cost: Cost = None,
     models: Annotated[
         str | None,
         _models(
-            "Some of linear, bayes, tree, knn, svm, kernel, adaboost, forest, boosting, blend.",
+            "Try only these families: linear, bayes, tree, knn, svm, kernel, adaboost, forest, "
+            "boosting, blend. knn and svm hold training rows, so they win only if you name them.",
             "A,B",
         ),
     ] = None,
     effort: Annotated[
-        Literal["quick", "normal", "thorough"], _models("How many settings to try.")
+        Literal["quick", "normal", "thorough"],
+        _models("How many settings to try.", "quick|normal|thorough"),
     ] = "normal",
     prefer: Annotated[
-        Literal["best", "simple"], _models("Or the simplest that cannot be told from the best.")
+        Literal["best", "simple"],
+        _models("Take the best model, or the simplest that ties with it.", "best|simple"),
     ] = "best",
     shareable: Annotated[
-        bool, Option("--shareable", help="Keep training rows out of the model and the report.")
+        bool,
+        Option(
+            "--shareable",
+            help="Keep every single row out of the model and the report, and write no "
+            "predictions.csv.",
+        ),
     ] = False,
     split: Annotated[
         Literal["auto", "random"],
-        _rows("Whether to notice time order and repeated entities.", "auto|random"),
+        _rows(
+            "auto checks whether time order or repeated entities matter, and splits to suit them. "
+            "random does not look.",
+            "auto|random",
+        ),
     ] = "auto",
     group: Group = None,
-    time_column: Annotated[str | None, _rows("Test on the latest rows.", "COLUMN")] = None,
+    time_column: Annotated[
+        str | None,
+        _rows(
+            "Test on the latest rows by this column, and always learn from earlier ones.", "COLUMN"
+        ),
+    ] = None,
     test: Annotated[
         Path | None,
         Option(
-            help="Take the test rows from this file or database.",
+            help="Take the test rows from this file or database. The saved model never "
+            "learns from them.",
             metavar="FILE",
             parser=path_or_url,
             rich_help_panel="Splitting the rows",
@@ -104,10 +155,15 @@ def fit(
     ] = None,
     test_size: Annotated[
         float | None,
-        _rows("Share of rows to set aside; by default 0.25, or none of up to 20,000.", "SHARE"),
+        _rows(
+            "Set aside this share of the rows for the test. By default every row is tested in "
+            "turn, or a quarter of a series or of over 20,000 rows.",
+            "SHARE",
+        ),
     ] = None,
     folds: Annotated[
-        int | None, _rows("By default 10 for a few rows, fewer for more.", "N")
+        int | None,
+        _rows("Folds of cross-validation. By default 10 for few rows, and fewer for more.", "N"),
     ] = None,
     weights: Weights = None,
     only: Only = None,
@@ -123,7 +179,12 @@ def fit(
     force: Force = False,
     reading: dict[str, Any],
 ) -> None:
-    """Tune and compare models for a column; write a report and the best model."""
+    """Find the best model for a column, and say how well it will predict.
+
+    Writes report.html, summary.json, predictions.csv and model.tenfold.
+
+    Example: `tenfold fit churn.csv --target left --out churn`
+    """
     if shareable and copy:
         raise InputError("--shareable writes no rows for --copy to name. Leave one of them out.")
     run("fit", **locals())
@@ -147,5 +208,11 @@ def evaluate(
     force: Force = False,
     reading: dict[str, Any],
 ) -> None:
-    """Score a saved model on newly labelled rows."""
+    """Score a saved model on new rows whose outcomes are now known.
+
+    Writes report.html, summary.json and predictions.csv. The cost and the groups are by default
+    those of the model's fit.
+
+    Example: `tenfold evaluate churn march.csv`
+    """
     run("evaluate", **locals())

@@ -7,7 +7,10 @@ from typer import Option
 from tenfold.cli.options import Copy, Data, Force, Jobs, Only, Out, Quiet, Seed, reads_data
 from tenfold.cli.running import run
 
-ScaleOption = Annotated[Literal["z", "minmax", "none"], Option(help="How to scale numbers first.")]
+ScaleOption = Annotated[
+    Literal["z", "minmax", "none"],
+    Option(metavar="z|minmax|none", help="How to scale numbers first."),
+]
 
 
 @reads_data
@@ -17,7 +20,10 @@ def explore(
         str | None, Option(metavar="COLUMN", help="Compare every column with this one.")
     ] = None,
     quantiles: Annotated[
-        str | None, Option(metavar="SHARES", help="Quantiles to add; by default 0.05,0.95.")
+        str | None,
+        Option(
+            metavar="SHARES", help="Quantiles to give beside the quartiles. By default 0.05,0.95."
+        ),
     ] = None,
     only: Only = None,
     copy: Copy = None,
@@ -29,7 +35,12 @@ def explore(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Describe each column, and how the columns go together."""
+    """Describe each column, and how the columns go together.
+
+    Writes report.html and summary.json.
+
+    Example: `tenfold explore churn.csv --target left`
+    """
     run("explore", **locals())
 
 
@@ -37,15 +48,26 @@ def explore(
 def cluster(
     data: Data,
     k: Annotated[
-        int | None, Option("--k", metavar="N", help="How many; by default the best from 2 to 12.")
+        int | None,
+        Option(
+            "--k",
+            metavar="N",
+            help="How many clusters, up to 500. By default the best from 2 to 12.",
+        ),
     ] = None,
     by: Annotated[
         list[str] | None,
-        Option(metavar="COLUMN", help="Leave it out, and summarise it for each cluster."),
+        Option(
+            metavar="COLUMN",
+            help="Keep this column out of the clustering, and summarise it for each cluster.",
+        ),
     ] = None,
     scale: Annotated[
         Literal["auto", "z", "minmax", "none"],
-        Option(help="How to scale numbers first. auto also draws in long tails."),
+        Option(
+            metavar="auto|z|minmax|none",
+            help="How to scale numbers first. auto is like z, but lets no one column dominate.",
+        ),
     ] = "auto",
     only: Only = None,
     copy: Copy = None,
@@ -57,7 +79,12 @@ def cluster(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Group similar rows with k-means, and describe each group."""
+    """Group similar rows with k-means, and describe each group.
+
+    Writes report.html, summary.json, clusters.csv and model.tenfold.
+
+    Example: `tenfold cluster shoppers.csv --k 4`
+    """
     run("cluster", **locals())
 
 
@@ -66,14 +93,24 @@ def reduce(
     data: Data,
     components: Annotated[
         str | None,
-        Option(metavar="COUNT_OR_SHARE", help="How many, or a share of variance; by default 0.95."),
+        Option(
+            metavar="COUNT_OR_SHARE",
+            help="How many to keep, or what share of the variance: 1 is one component, "
+            "and 1.0 all. "
+            "By default 0.95.",
+        ),
     ] = None,
     method: Annotated[
-        Literal["pca", "ica"], Option(help="Principal or independent components.")
+        Literal["pca", "ica"],
+        Option(metavar="pca|ica", help="Principal or independent components."),
     ] = "pca",
     scale: ScaleOption = "z",
     target: Annotated[
-        str | None, Option(metavar="COLUMN", help="Colour the map by it, and score the components.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="Colour the map by this column, and score how well the components predict it.",
+        ),
     ] = None,
     only: Only = None,
     copy: Copy = None,
@@ -85,5 +122,10 @@ def reduce(
     *,
     reading: dict[str, Any],
 ) -> None:
-    """Replace many columns by a few components, with PCA or ICA."""
+    """Replace many columns by a few components, with PCA or ICA.
+
+    Writes report.html, summary.json, components.csv and model.tenfold.
+
+    Example: `tenfold reduce iris.csv --components 2 --target species`
+    """
     run("reduce", **locals())

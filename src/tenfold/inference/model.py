@@ -55,7 +55,7 @@ class _Warns(Progress):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
-    """Predicts for new rows, matching their columns by name. Any thread may call it.
+    """A fitted model. It matches the columns of new rows by name, and any thread may call it.
 
     In every method, `data` is a path, a database's URL, a pandas or polars frame, a record (a dict
     with a value for each column) or a list of records. `reading` holds options as for

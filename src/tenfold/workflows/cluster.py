@@ -59,7 +59,8 @@ class Clustering(ClusterResult, Outcome):
     """What `cluster` returns.
 
     `frame` is the input's rows with their `cluster`, counted from 1, and their `distance` from its
-    centre.
+    centre. It also has `k`, `structure`, `labels`, `clusters`, `oddest`, `by`, `trials` and
+    `model`.
     """
 
     frame: pl.DataFrame

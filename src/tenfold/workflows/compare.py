@@ -46,6 +46,8 @@ _SIDES = ("first", "second")
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Judgement):
+    """What `compare` returns."""
+
     result: ComparisonResult
 
     @property

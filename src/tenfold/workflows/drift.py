@@ -35,6 +35,8 @@ _HEAVY_IMPORTANCE = 0.2
 
 @dataclass(frozen=True, repr=False)
 class Drift(Judgement):
+    """What `drift` returns. `columns` and `predictions` say what changed in each."""
+
     result: DriftResult
 
     @property

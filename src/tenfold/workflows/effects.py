@@ -34,7 +34,7 @@ from tenfold.workflows.regression.uncertainty import ErrorChooser, Uncertainty, 
 
 
 class Effects(EffectsResult, Outcome):
-    """What `effects` returns. A notebook shows its report; `save` writes it to a folder."""
+    """What `effects` returns. `terms` and the others are named as in its summary.json."""
 
     def __repr__(self) -> str:
         return " ".join([*self.verdict, *(f.message for f in self.findings if f.serious)])

@@ -43,6 +43,8 @@ from tenfold.workflows.verdict.sentences import assessment_findings, verdict
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Judgement):
+    """What `evaluate` returns. `test` and `predictions` are as in a `Study`."""
+
     result: EvaluationResult
     rows_read: int
     predictions: pl.DataFrame

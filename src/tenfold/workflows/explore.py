@@ -33,7 +33,10 @@ _MOST_CORRELATIONS_SAVED = 100
 
 
 class Exploration(ExploreResult, Outcome):
-    """What `explore` returns. A notebook shows its report; `save` writes it to a folder."""
+    """What `explore` returns.
+
+    It has `summaries`, `correlations`, `pairs`, `near_duplicates`, `repeated_rows` and `target`.
+    """
 
     def __repr__(self) -> str:
         return f"<Exploration: {self.rows:,} rows, {len(self.columns):,} columns>"

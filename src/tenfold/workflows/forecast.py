@@ -34,7 +34,7 @@ from tenfold.workflows.provenance import changed_options, provenance
 
 
 class Forecast(Judgement):
-    """What `forecast` returns. A notebook shows its report; `save` writes it to a folder.
+    """What `forecast` returns.
 
     Attributes
     ----------

@@ -46,7 +46,10 @@ _MOST_LOADINGS_SAVED = 50_000
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Reduction(ReduceResult, Outcome):
-    """What `reduce` returns. `frame` has the unused columns, then `component_1` and so on."""
+    """What `reduce` returns. `frame` has the unused columns, then `component_1` and so on.
+
+    It also has `loadings`, `explained_variance_ratio`, `score_curve` and `model`.
+    """
 
     frame: pl.DataFrame
     model: Model

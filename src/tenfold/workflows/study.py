@@ -19,10 +19,18 @@ PREDICTIONS_FILE = "predictions.csv"
 
 @dataclass(frozen=True, repr=False)
 class Study(Judgement):
-    """The tuned `model`, and in `result` every number behind its report.
+    """What `fit` returns.
 
-    `tested_model` earned the test scores: it is the same model before it learned the test rows.
-    `predictions` has each row as predicted by a model that did not learn from it.
+    Attributes
+    ----------
+    model
+        The winner, fitted on all rows. This is the `Model` that is saved.
+    tested_model
+        The same before it learned the test rows. Where every row was tested, it is `model`.
+    predictions
+        The table of predictions.csv.
+    result
+        Every number behind the report.
     """
 
     result: FitResult
@@ -32,6 +40,7 @@ class Study(Judgement):
 
     @property
     def best(self) -> str:
+        """The winner's name on the leaderboard."""
         return self.result.best
 
     @property
@@ -42,17 +51,17 @@ class Study(Judgement):
 
     @property
     def test(self) -> dict[str, Score]:
-        """Each metric's score on the test rows, with its interval and baseline."""
+        """Each metric's score on the test rows: `value`, `low`, `high` and `baseline`."""
         return self.result.assessment.scores
 
     @property
     def assessment(self) -> Assessment:
-        """The test rows' truth and predictions."""
+        """The test rows' truth, predictions and worst mistakes, `by` and `doubtful` labels."""
         return self.result.assessment
 
     @property
     def insights(self) -> Insights:
-        """Importances, effect curves, coefficients, words, the small tree and the curves."""
+        """`importances`, `effects` (the curves), `related` columns, coefficients and words."""
         return self.result.insights
 
     @property
