@@ -14,6 +14,7 @@ from tenfold.columns.text import Text
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.streams import stream
 from tenfold.workflows.data.dataset import Dataset, means_by, sort_keys, sums_by
+from tenfold.workflows.data.groups import part_alike
 from tenfold.workflows.data.identifiers import may_be_codes
 from tenfold.workflows.data.leaks import restates_target
 from tenfold.workflows.data.probe import (
@@ -156,7 +157,7 @@ def _worth_measuring(dataset: Dataset) -> list[str]:
             found.append(_Repeats(column, codes, share))
     distinct: list[_Repeats] = []
     for own in sorted(found, key=lambda own: own.precedence, reverse=True):
-        if not any(_part_alike(own.codes, other.codes) for other in distinct):
+        if not any(part_alike(own.codes, other.codes) for other in distinct):
             distinct.append(own)
     # Identifiers stay first, but a measurement may come before an ordinary category.
     distinct.sort(key=lambda own: (is_id_name(own.column.name), own.share), reverse=True)
@@ -205,11 +206,6 @@ def _share_between(codes: Ints, values: Floats) -> float:
         return 0.0
     between = excess / np.mean(1.5 / noise)
     return float(between / (between + within))
-
-
-def _part_alike(first: Ints, second: Ints) -> bool:
-    n_pairs = len(np.unique(first * len(first) + second))
-    return bool(n_pairs == first.max() + 1 == second.max() + 1)
 
 
 def _measure(probe: Probe, name: str, count: int, is_known: bool) -> tuple[Entity, float] | None:

@@ -1,6 +1,6 @@
 """From a table's rows to one value for each series and step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,8 +14,8 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed
 from tenfold.tables.table import Table
+from tenfold.workflows.data.groups import joint_codes, ranks_of
 from tenfold.workflows.forecasting.clock import HOUR, Clock
-from tenfold.workflows.forecasting.keys import series_codes
 from tenfold.workflows.forecasting.panel import fill_gaps
 from tenfold.workflows.forecasting.steps import (
     STEPS,
@@ -86,18 +86,14 @@ class History:
 
     @property
     def names(self) -> list[str]:
-        return series_names(self.table, self.keys, self.rows)
-
-
-def series_names(table: Table, keys: list[str], rows: Ints) -> list[str]:
-    cells = [table.cells(name).gather(rows).cast(pl.String).fill_null("") for name in keys]
-    return [", ".join(own) for own in zip(*cells, strict=True)] or ["the series"]
+        cells = self.labels.cast(pl.String).fill_null("")
+        return list(map(", ".join, cells.rows())) or ["the series"]
 
 
 def gather(clock: Clock, keys: list[str], request: Request, log: FindingLog) -> History:
     table = clock.table
     moments = clock.moments(table.frame)
-    series = series_codes(table.frame, keys)
+    series = joint_codes((ranks_of(table.frame[name]) for name in keys), len(moments))
     times = np.unique(moments)
     step, are_events, is_summed = _choose_step(times, moments, series, request, clock.is_counter)
     # The clocks may skip an hour, and then the horizon reaches that much further.
@@ -124,16 +120,17 @@ def gather(clock: Clock, keys: list[str], request: Request, log: FindingLog) -> 
 
     rows = np.zeros(len(values), np.int64)
     rows[series] = np.arange(len(series))
-    goes_on = _goes_on(values, request.horizon)
-    if not goes_on.all():
-        stopped = series_names(table, keys, rows[~goes_on])
-        message = f"No forecast for {len(stopped):,} of {len(rows):,} series, whose rows stop early"
-        log.add([Finding("stopped_series", f"{message}: {listed(stopped)}.", serious=True)])
-        series = np.where(goes_on, np.cumsum(goes_on) - 1, -1)[series]
     ahead = _steps_ahead(grid, clock, request.horizon)
-    return History(
-        table, clock, keys, grid, values[goes_on], rows[goes_on], series, positions, ahead
-    )
+    history = History(table, clock, keys, grid, values, rows, series, positions, ahead)
+
+    goes_on = _goes_on(values, request.horizon)
+    if goes_on.all():
+        return history
+    stopped = replace(history, rows=rows[~goes_on]).names
+    message = f"No forecast for {len(stopped):,} of {len(rows):,} series, whose rows stop early"
+    log.add([Finding("stopped_series", f"{message}: {listed(stopped)}.", serious=True)])
+    series = np.where(goes_on, np.cumsum(goes_on) - 1, -1)[series]
+    return replace(history, values=values[goes_on], rows=rows[goes_on], series=series)
 
 
 def _choose_step(

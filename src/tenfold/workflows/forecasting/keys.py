@@ -17,6 +17,7 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import listed
 from tenfold.tables.table import Table
+from tenfold.workflows.data.groups import joint_codes, part_alike, ranks_of
 from tenfold.workflows.forecasting.steps import regular_step
 
 # Keys are tried on all the rows of some times: about so many rows, and at least so many times.
@@ -33,7 +34,7 @@ _MOST_REPEATS = 0.05
 _ORDERS_A_SERIES = 30
 
 
-class _Key(NamedTuple):
+class Key(NamedTuple):
     """`flaws` counts the rows that repeat a series and time, and the pairs that have no row."""
 
     flaws: int
@@ -41,23 +42,21 @@ class _Key(NamedTuple):
     codes: Ints
 
 
-def series_codes(frame: pl.DataFrame, names: Sequence[str]) -> Ints:
-    """Number the rows' series from 0, in the order of their labels."""
-    codes: Ints = np.zeros(frame.height, np.int64)
-    for name in names:
-        ranks = frame[name].rank("dense").fill_null(0).to_numpy().astype(np.int64)
-        codes = _renumbered(codes * (ranks.max() + 1) + ranks)
-    return codes
-
-
-def _renumbered(codes: Ints) -> Ints:
-    return pl.Series(codes).rank("dense").to_numpy().astype(np.int64) - 1
-
-
 def find_series(
     table: Table, moments: Floats, taken: Collection[str], log: FindingLog
 ) -> list[str]:
     """Return the fewest columns that leave each series one row at each time, with fewest gaps."""
+    keys, candidates = find_keys(table, moments, taken)
+    # Orders that are timed to the second share no time either, but follow no step.
+    if keys and (keys[0].names or regular_step(np.unique(moments))):
+        return _best(keys)
+    return _series_of_orders(table, candidates, log)
+
+
+def find_keys(
+    table: Table, moments: Floats, taken: Collection[str], most_columns: int = _MOST_COLUMNS
+) -> tuple[list[Key], list[str]]:
+    """Return the sets of columns that tell series apart, shortest first, and all the labels."""
     times = np.unique(moments)
     n_times = max(_FEWEST_TIMES, len(times) * _ROWS_TRIED // len(moments))
     if n_times < len(times):
@@ -67,22 +66,20 @@ def find_series(
     frame = table.frame[rows]
     steps = np.unique(moments[rows], return_inverse=True)[1]
     days = pl.Series(moments[rows] // DAY)
+
     candidates = [name for name in table.columns if name not in taken]
     candidates = [name for name in candidates if _may_label(table, frame[name], days)]
     candidates.sort(key=lambda name: not _is_label(table, name))
-    codes = {name: series_codes(frame, [name]) for name in candidates[:_MOST_CANDIDATES]}
+    ranks = {name: ranks_of(frame[name]) for name in candidates[:_MOST_CANDIDATES]}
 
-    keys: list[_Key] = []
-    for size in range(_MOST_COLUMNS + 1):
-        for names in combinations(codes, size):
-            if key := _as_key(names, [codes[name] for name in names], steps):
+    keys: list[Key] = []
+    for size in range(most_columns + 1):
+        for names in combinations(ranks, size):
+            if key := _as_key(names, [ranks[name] for name in names], steps):
                 keys.append(key)
         if any(key.flaws == 0 for key in keys):
             break
-    # Orders that are timed to the second share no time either, but follow no step.
-    if keys and (keys[0].names or regular_step(np.unique(moments))):
-        return _best(keys)
-    return _series_of_orders(table, candidates, log)
+    return keys, candidates
 
 
 def _is_label(table: Table, name: str) -> bool:
@@ -101,10 +98,8 @@ def _may_label(table: Table, cells: pl.Series, days: pl.Series) -> bool:
     return pl.DataFrame({"day": days, "label": cells}).n_unique() > days.n_unique()
 
 
-def _as_key(names: tuple[str, ...], columns: list[Ints], steps: Ints) -> _Key | None:
-    codes: Ints = np.zeros(len(steps), np.int64)
-    for column in columns:
-        codes = _renumbered(codes * len(steps) + column)
+def _as_key(names: tuple[str, ...], columns: list[Ints], steps: Ints) -> Key | None:
+    codes = joint_codes(columns, len(steps))
     n_pairs = (codes.max() + 1) * (steps.max() + 1)
     n_filled = pl.Series(codes * len(steps) + steps).n_unique()
     n_repeats = len(steps) - n_filled
@@ -113,18 +108,15 @@ def _as_key(names: tuple[str, ...], columns: list[Ints], steps: Ints) -> _Key | 
     is_repeating = not names or n_filled >= 2 * (codes.max() + 1)
     if not is_repeating or fill < _LEAST_FILL or n_repeats > _MOST_REPEATS * fill * len(steps):
         return None
-    return _Key(int(n_repeats + n_pairs - n_filled), names, codes)
+    return Key(int(n_repeats + n_pairs - n_filled), names, codes)
 
 
-def _best(keys: list[_Key]) -> list[str]:
+def _best(keys: list[Key]) -> list[str]:
     best = min(keys, key=lambda key: key.flaws)
     for rival in keys:
         is_tied = rival.flaws == best.flaws and len(rival.names) == len(best.names)
         # A store's name and its number make the same series, and leave no choice.
-        if (
-            is_tied
-            and _renumbered(best.codes * len(best.codes) + rival.codes).max() > best.codes.max()
-        ):
+        if is_tied and not part_alike(best.codes, rival.codes):
             raise InputError(
                 f"The series could be told apart by {listed(best.names)} or by "
                 f"{listed(rival.names)}. Choose, as in {option('series', list(best.names))}."

@@ -10,6 +10,7 @@ from tenfold.results.exploration import CorrelatedPair, NearDuplicate, RepeatedR
 from tenfold.results.summaries import NumberSummary
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.threads import row_blocks, thread_count, thread_map
+from tenfold.workflows.data.groups import ranks_of
 from tenfold.workflows.input_table import InputTable, draw_rows
 
 NEARLY = 0.98
@@ -85,10 +86,6 @@ def strongest_pairs(
     ]
 
 
-def _codes(column: pl.Series) -> Ints:
-    return column.rank("dense").fill_null(0).to_numpy().astype(np.intp)
-
-
 def _mutual_match(first: Ints, second: Ints) -> float:
     """Return the share of wrong guesses at either column that knowing the other would put right.
 
@@ -114,7 +111,7 @@ def _matching_columns(frame: pl.DataFrame, distinct: Mapping[str, int]) -> list[
 def _renamed(
     frame: pl.DataFrame, sample: pl.DataFrame, names: list[str]
 ) -> Iterator[NearDuplicate]:
-    codes = {name: _codes(sample[name]) for name in names}
+    codes = {name: ranks_of(sample[name]) for name in names}
     # Twins are alike in how common their commonest value is, so only neighbours are compared.
     names = sorted(names, key=lambda name: np.bincount(codes[name]).max())
     for place, first in enumerate(names, 1):
@@ -122,7 +119,7 @@ def _renamed(
             are_numbers = frame[first].dtype.is_float() and frame[second].dtype.is_float()
             if are_numbers or _mutual_match(codes[first], codes[second]) < _LIKELY:
                 continue
-            if (match := _mutual_match(_codes(frame[first]), _codes(frame[second]))) >= NEARLY:
+            if (match := _mutual_match(ranks_of(frame[first]), ranks_of(frame[second]))) >= NEARLY:
                 how = f"each {'' if match == 1 else 'nearly '}determines the other"
                 left, right = sorted([first, second], key=frame.columns.index)
                 yield NearDuplicate(left, right, how)

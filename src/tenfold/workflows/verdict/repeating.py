@@ -1,108 +1,88 @@
 """The baseline of rows in time order: repeating each series' last value, or last season's."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 import polars as pl
 
-from tenfold.columns.category import Category
+from tenfold.columns.calendar import DAY
 from tenfold.metrics.table import METRICS
 from tenfold.results.assessment import Assessment, Repeating
 from tenfold.runtime.arrays import Floats, Ints
-from tenfold.workflows.data.dataset import Dataset, means_by, renumber, sort_keys
+from tenfold.workflows.data.dataset import Dataset, means_by
+from tenfold.workflows.data.groups import joint_codes, ranks_of
+from tenfold.workflows.forecasting.keys import find_keys
 from tenfold.workflows.selection.objective import Objective
-from tenfold.workflows.verdict.assess import Predicted, estimates_of
+from tenfold.workflows.verdict.assess import Predicted, assess
 
 # The steps in a season: none, and those of quarters, working days, days, months, hours and weeks.
 _SEASONS = (1, 4, 5, 7, 12, 24, 48, 52, 168)
-# Series are told apart by one or two of the first few categories.
-_MOST_KEYS = 6
-# A series has about one row for each time, though the clocks going back may give it two.
-_ONE_AT_A_TIME = 0.95
+# Trying sets of more columns than this for the series would slow every fit in time order.
+_MOST_KEYS = 2
 
 
-def with_repeating(
-    assessment: Assessment, predicted: Predicted, earlier: Dataset, objective: Objective
+def assess_after(
+    earlier: Dataset, predicted: Predicted, objective: Objective, threshold: float | None
 ) -> Assessment:
-    """Make repeating the baseline of each metric in which it beats the best constant.
+    """Assess rows that come after the `earlier` ones, if they have a time.
 
-    `earlier` has the rows before the predicted ones. Each row is answered from those before it,
-    which whoever predicts one step ahead would know.
+    Repeating then is the baseline of each metric in which it beats the best constant.
     """
-    parts = [earlier, predicted.dataset.take(predicted.rows)]
-    times = np.unique(np.concatenate([part.times for part in parts]), return_inverse=True)[1]
-    y = np.concatenate([part.y for part in parts])
-    targets = np.eye(objective.n_classes)[y] if objective.n_classes else y[:, None]
-    keys, series = _series(parts, times)
-
-    n_earlier = len(earlier)
-    seasons = [own for own in _SEASONS if own == 1 or 3 * own <= times[:n_earlier].max()]
-    guesses = {season: _repeated(targets, series, times, season) for season in seasons}
-    season = min(seasons, key=lambda own: np.square(guesses[own] - targets)[:n_earlier].sum())
-    answers = guesses[season][n_earlier:]
-    if objective.n_classes:
-        repeated = replace(predicted, answers=answers, predictions=answers.argmax(axis=1))
-    else:
-        repeated = replace(predicted, answers=answers[:, 0], predictions=answers[:, 0])
-
-    metrics = {name: METRICS.get(name, objective.metric) for name in assessment.scores}
-    estimates = estimates_of(repeated, objective, metrics.values())
-    better = {
-        name: estimate.score.value
-        for name, estimate in estimates.items()
-        if metrics[name].sign * (estimate.score.value - assessment.scores[name].baseline) > 0
-    }
-    main = assessment.metric
-    if main not in better:
+    assessment = assess(predicted, objective, threshold)
+    if predicted.dataset.time is None:
         return assessment
-    wins = metrics[main].sign * (better[main] - assessment.scores[main].value) >= 0
-    scores = {
-        name: replace(score, baseline=better.get(name, score.baseline))
-        for name, score in assessment.scores.items()
-    }
+    later = predicted.dataset.take(predicted.rows)
+    season, keys, answers = _best_repeating(earlier, later)
+    predictions = answers.argmax(axis=1) if later.n_classes else answers
+
+    better = {}
+    gains = {}
+    for name, score in assessment.scores.items():
+        own = replace(objective, metric=METRICS.get(name, objective.metric))
+        value = float(own.scores(later.y, answers[None], later.weights)[0])
+        if own.metric.sign * (value - score.baseline) > 0:
+            better[name] = replace(score, baseline=value)
+            gains[name] = own.metric.sign * (value - score.value)
+    if assessment.metric not in better:
+        return assessment
+    wins = gains[assessment.metric] >= 0
     return replace(
         assessment,
-        scores=scores,
+        scores=assessment.scores | better,
         beats_baseline=assessment.beats_baseline and not wins,
-        repeating=Repeating(season, keys, wins, repeated.predictions, tuple(better)),
+        repeating=Repeating(season, keys, wins, predictions, tuple(better)),
     )
 
 
-def _series(parts: Sequence[Dataset], times: Ints) -> tuple[tuple[str, ...], Ints]:
-    """Return the fewest columns that leave one row for each time, and each row's series.
+def _best_repeating(earlier: Dataset, later: Dataset) -> tuple[int, tuple[str, ...], Floats]:
+    """Return the season that suits the earlier rows, the series' columns, and the later answers.
 
-    Where none do, as with single orders, each entity is a series, or else the whole table is.
+    Each row is answered from those before it, which whoever predicts one step ahead would know.
     """
-    rows = parts[0]
-    named = [*rows.group, *filter(None, [rows.entity])]
-    categories = [own.name for own in rows.table.columns.values() if isinstance(own, Category)]
-    names = [
-        name
-        for name in dict.fromkeys([*named, *categories, *rows.table.columns])
-        if name not in (rows.target.name, rows.time) and name in parts[-1].table.frame.columns
-    ]
-    codes = {
-        name: renumber(sort_keys(pl.concat([own.table.frame[name].cast(str) for own in parts])))
-        for name in names[:_MOST_KEYS]
-    }
+    n_earlier = len(earlier)
+    times = np.unique(np.r_[earlier.times, later.times], return_inverse=True)[1]
+    y = np.r_[earlier.y, later.y]
+    targets = np.eye(later.n_classes)[y] if later.n_classes else y[:, None]
+    keys = _series_columns(earlier, later, times[:n_earlier])
+    labels = (pl.concat(own.table.frame[key].cast(str) for own in (earlier, later)) for key in keys)
+    series = joint_codes(map(ranks_of, labels), len(times))
 
-    def series_by(keys: Sequence[str]) -> Ints:
-        series: Ints = np.zeros(len(times), dtype=np.int64)
-        for name in keys:
-            series = renumber(series * len(times) + codes[name])
-        return series
+    def error(season: int) -> float:
+        return np.square(_repeated(targets, series, times, season) - targets)[:n_earlier].sum()
 
-    for keys in [(), *zip(codes), *combinations(codes, 2)]:
-        series = series_by(keys)
-        n_cells = len(np.unique(series * len(times) + times))
-        # A column of measurements also parts the rows, but into series with no past.
-        is_long = len(times) >= 3 * (series.max() + 1)
-        if n_cells >= _ONE_AT_A_TIME * len(times) and is_long:
-            return keys, series
-    keys = tuple(name for name in named[:1] if name in codes)
-    return keys, series_by(keys)
+    seasons = [own for own in _SEASONS if own == 1 or 3 * own <= times[:n_earlier].max()]
+    season = min(seasons, key=error)
+    answers = _repeated(targets, series, times, season)[n_earlier:]
+    return season, keys, answers if later.n_classes else answers[:, 0]
+
+
+def _series_columns(earlier: Dataset, later: Dataset, times: Ints) -> tuple[str, ...]:
+    """Where none leave one row at each time, each entity is a series, or else the table is."""
+    shared = set(later.table.frame.columns) - {earlier.target.name, earlier.time}
+    others = earlier.table.columns.keys() - shared
+    if keys := find_keys(earlier.table, times * float(DAY), others, _MOST_KEYS)[0]:
+        return min(keys, key=lambda key: key.flaws).names
+    return tuple(name for name in earlier.group[:1] or [earlier.entity or ""] if name in shared)
 
 
 def _repeated(targets: Floats, series: Ints, times: Ints, season: int) -> Floats:

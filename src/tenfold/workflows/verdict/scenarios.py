@@ -17,7 +17,7 @@ from tenfold.workflows.selection.blend import Blend
 from tenfold.workflows.selection.leaderboard import is_close
 from tenfold.workflows.selection.refit import refit
 from tenfold.workflows.verdict.assess import Predicted, assess, predict_rows
-from tenfold.workflows.verdict.repeating import with_repeating
+from tenfold.workflows.verdict.repeating import assess_after
 from tenfold.workflows.verdict.trial import Trial
 
 _N_FOLDS = 4
@@ -85,8 +85,7 @@ def _on_later_rows(trial: Trial) -> Assessment | None:
     winner = trial.selection.winner
     if (predicted := _refitted(winner, dataset, [fold])) is None:
         return None
-    assessment = assess(predicted, winner.objective, winner.threshold)
-    return with_repeating(assessment, predicted, dataset.take(fold[0]), winner.objective)
+    return assess_after(dataset.take(fold[0]), predicted, winner.objective, winner.threshold)
 
 
 def _on_other_entities(trial: Trial) -> Assessment | None:

@@ -14,8 +14,8 @@ from tenfold.workflows.data.split import Split, split_for_other_entities
 from tenfold.workflows.selection.leaderboard import Selection, select
 from tenfold.workflows.selection.plan import Contest
 from tenfold.workflows.selection.refit import refit
-from tenfold.workflows.verdict.assess import Predicted, assess, predict_by_folds, predict_rows
-from tenfold.workflows.verdict.repeating import with_repeating
+from tenfold.workflows.verdict.assess import Predicted, predict_by_folds, predict_rows
+from tenfold.workflows.verdict.repeating import assess_after
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def choose_and_test(split: Split, contest: Contest, *, is_kept: bool = True) -> 
         predicted = predict_by_folds(selection, split.folds)
     else:
         predicted = predict_rows(tested, split.test)
-    assessment = _assessed(predicted, split, contest, winner.threshold)
+    assessment = assess_after(split.train, predicted, contest.objective, winner.threshold)
     is_converged = not any(isinstance(warning, ConvergenceWarning) for warning in raised)
     return Trial(split, selection, tested, final, predicted, assessment, is_converged)
 
@@ -105,17 +105,8 @@ def for_all_entities(trial: Trial, contest: Contest) -> Trial:
     if not (split.test and split.has_test_file):
         return trial
     predicted = predict_rows(final, split.test)
-    assessment = _assessed(predicted, split, contest, predictor.threshold)
+    assessment = assess_after(split.train, predicted, contest.objective, predictor.threshold)
     return replace(trial, predicted=predicted, assessment=assessment)
-
-
-def _assessed(
-    predicted: Predicted, split: Split, contest: Contest, threshold: float | None
-) -> Assessment:
-    assessment = assess(predicted, contest.objective, threshold)
-    if predicted.dataset.time is None:
-        return assessment
-    return with_repeating(assessment, predicted, split.train, contest.objective)
 
 
 def retest_without(suspects: Collection[str], split: Split, contest: Contest) -> Retest:
