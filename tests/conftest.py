@@ -34,3 +34,19 @@ def save(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def piped():
+    """Put a small frame into a pipe, which can be read only once, and return its path."""
+    if os.name != "posix":
+        pytest.skip("names a pipe by its descriptor, which needs POSIX")
+    reader, writer = os.pipe()
+
+    def write(frame):
+        with os.fdopen(writer, "wb") as stream:
+            frame.write_csv(stream)
+        return f"/dev/fd/{reader}"
+
+    yield write
+    os.close(reader)

@@ -106,3 +106,18 @@ def test_groups_weights_and_subgroups_from_the_command_line(tmp_path, monkeypatc
     assert "100 groups" in report
     assert "&lt;north&gt;" in report
     assert "tenfold compare a b new.csv" in report
+
+
+def test_both_models_are_scored_from_one_reading(weak, strong, piped):
+    found = tenfold.compare(weak, strong, piped(NEW))
+    assert found.difference == tenfold.compare(weak, strong, NEW).difference
+
+
+def test_each_model_gets_the_labels_or_the_codes_of_a_stata_file(tmp_path):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    path = tmp_path / "survey.dta"
+    rows = classes().select("y", answer=(pl.col("a") > 0).cast(pl.Float64))
+    pyreadstat.write_dta(rows, path, variable_value_labels={"answer": {0: "never", 1: "often"}})
+    studies = [tenfold.fit(path, "y", kind=kind, **QUICK) for kind in ({}, {"answer": "number"})]
+    found = tenfold.compare(*studies, path).difference
+    assert found.first == found.second > 0.6

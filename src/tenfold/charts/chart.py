@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tenfold.columns.ticks import round_ticks, tick_labels
-from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.arrays import Floats
 from tenfold.runtime.wording import shorten
 
 INK = "#1d2733"
@@ -115,13 +115,6 @@ def named_rows(names: Sequence[str]) -> Axis:
 
 def colour(position: int) -> str:
     return PALETTE[position % len(PALETTE)]
-
-
-def sample_rows(n_rows: int, limit: int = MAX_POINTS) -> Ints:
-    """Return at most `limit` row positions in order, the same on every call."""
-    if n_rows <= limit:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, limit, replace=False))
 
 
 def sample_note(shown: int, n_rows: int) -> str:

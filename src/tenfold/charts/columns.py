@@ -9,6 +9,7 @@ from tenfold.charts.chart import (
     BLUE,
     FAINT,
     INK,
+    MAX_POINTS,
     MUTED,
     ORANGE,
     Axis,
@@ -17,11 +18,11 @@ from tenfold.charts.chart import (
     colour,
     named_rows,
     sample_note,
-    sample_rows,
 )
 from tenfold.columns.ticks import round_ticks, tick_labels
 from tenfold.results.summaries import Box, NumberSummary
 from tenfold.runtime.arrays import Floats
+from tenfold.runtime.streams import draw_rows
 
 _PALE = "#b9d1ec"
 _SHADES = ("#a3c9ea", "#5f9bd3", BLUE, "#12294a")
@@ -106,7 +107,7 @@ def scatter(
     n_rows: int | None = None,
 ) -> Chart:
     """One column against another, as `tenfold.plots.scatter` describes it."""
-    rows = sample_rows(np.size(x))
+    rows = draw_rows(np.size(x), MAX_POINTS)
     across = np.asarray(x, dtype=float)[rows]
     up = np.asarray(y, dtype=float)[rows]
     codes = np.full(len(rows), np.nan) if colour_by is None else np.asarray(colour_by, float)[rows]

@@ -9,6 +9,7 @@ from scipy.special import betaincinv, ndtri
 
 from tenfold.charts.chart import (
     FAINT,
+    MAX_POINTS,
     MUTED,
     ORANGE,
     Axis,
@@ -16,13 +17,13 @@ from tenfold.charts.chart import (
     Mark,
     colour,
     sample_note,
-    sample_rows,
     thin,
 )
 from tenfold.metrics.formulas import RankedRows, precisions
 from tenfold.metrics.table import metric_named
 from tenfold.results.study import Curve
 from tenfold.runtime.arrays import Array, Bools, Floats
+from tenfold.runtime.streams import draw_rows
 from tenfold.runtime.wording import capital
 
 DIAGONAL = Mark("dashes", [0, 1], [0, 1], FAINT)
@@ -77,7 +78,7 @@ def calibration_curve(stated: Floats, came_true: Bools, weights: Floats | None =
 
 
 def _scatter(across: Axis, up: Axis, x: Floats, y: Floats, guide: Mark) -> Chart:
-    rows = sample_rows(len(x))
+    rows = draw_rows(len(x), MAX_POINTS)
     dots = Mark("dots", x[rows], y[rows])
     return Chart(across, up, [dots, guide], sample_note(len(rows), len(x)))
 

@@ -10,7 +10,10 @@ import numpy as np
 from tenfold.columns.names import says
 from tenfold.runtime.arrays import Array, Bools, Floats
 
-DAY = 86_400
+HOUR = 3_600
+DAY = 24 * HOUR
+WEEK = 7 * DAY
+WEEKDAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTH_NAMES = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
@@ -46,6 +49,12 @@ def day_starts(year: Array, month: Array, day: Floats | int = 1) -> Floats:
     following = (months + 1).astype("M8[M]").astype("M8[D]").astype(np.int64)
     days = first + day - 1.0
     return np.where(is_month & (days >= first) & (days < following), days * DAY, np.nan)
+
+
+def first_mondays(years: Floats) -> Floats:
+    """Return the start of each year's first ISO week, which is the one with 4 January."""
+    fourth = day_starts(years, np.ones(len(years)), 4)
+    return fourth - (fourth + 3 * DAY) % WEEK
 
 
 def is_likely_year(numbers: Floats) -> Bools:

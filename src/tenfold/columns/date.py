@@ -14,6 +14,7 @@ import polars as pl
 from tenfold.columns.amount import LIKELY_SHARE, Readings
 from tenfold.columns.calendar import (
     DAY,
+    HOUR,
     WORD,
     compact_dates,
     day_starts,
@@ -67,7 +68,6 @@ _TIME_NAMES = rf"{DATE_NAMES}|.*(?:time|stamp)|day|ts|epoch|unix|utc|at|on|creat
 # A spreadsheet counts days from the end of 1899. These counts are the years 1954 to 2091.
 _DAY_COUNTS = (20_000, 70_000)
 _DAY_COUNT_OF_1970 = 25_569
-_HOUR = 3_600
 
 
 @lru_cache(4096)
@@ -185,7 +185,7 @@ class Date(Moment):
         if not is_foreign.any():
             return
         cell, row = cells.first(is_foreign)
-        offset_names = " and ".join(f"UTC{offset / _HOUR:+g}" for offset in self.offsets)
+        offset_names = " and ".join(f"UTC{offset / HOUR:+g}" for offset in self.offsets)
         trained = self.zone or offset_names
         where = f"in {trained}" if trained else "without a zone"
         raise InputError(
@@ -208,7 +208,7 @@ class Date(Moment):
         if len(self.offsets) == 1 and self.low is not None and self.high is not None:
             # Training may not have reached the season in which the clocks change.
             is_other_season = (moments - self.low) % (365.25 * DAY) > self.high - self.low
-            is_own |= is_other_season & (np.abs(offsets - self.offsets[0]) == _HOUR)
+            is_own |= is_other_season & (np.abs(offsets - self.offsets[0]) == HOUR)
         return is_own
 
     def read_one(self, cell: object) -> float:
@@ -241,7 +241,7 @@ def _clock_seconds(shape: Shape, match: re.Match[str]) -> Floats:
     if match["half"]:
         hours = hours % 12 + 12 * (match["half"].lower() == "p")
     is_time = (hours <= 24) & (minutes < 60) & (seconds < 61)
-    return np.where(is_time, _HOUR * hours + 60 * minutes + seconds, np.nan)
+    return np.where(is_time, HOUR * hours + 60 * minutes + seconds, np.nan)
 
 
 def _offsets(shape: Shape) -> Floats | None:
@@ -249,7 +249,7 @@ def _offsets(shape: Shape) -> Floats | None:
     match = match_date(shape.text)
     if not match or not (match["utc"] or match["zone_sign"]):
         return None
-    offsets = _HOUR * shape.numbers(match, "zone_hours") + 60 * shape.numbers(match, "zone_minutes")
+    offsets = HOUR * shape.numbers(match, "zone_hours") + 60 * shape.numbers(match, "zone_minutes")
     return -offsets if match["zone_sign"] == "-" else offsets
 
 

@@ -184,28 +184,21 @@ def _levels(counts: pl.DataFrame, total: int) -> list[Level]:
 
 
 def describe_categories(
-    cells: pl.Series, limit: int = 30, ordered: bool = False
+    cells: pl.Series, limit: int = 30, ordered: bool = False, separator: str | None = None
 ) -> CategorySummary | None:
-    """Count the commonest levels. Those of an `ordered` column are listed in their own order."""
+    """Count the commonest levels. Those of an `ordered` column are listed in their own order.
+
+    With a `separator`, a cell holds several levels, and counts for each of them.
+    """
     cells = cells.drop_nulls().alias("name")
     if cells.is_empty():
         return None
-    counts = cells.value_counts()
+    uses = cells if separator is None else cells.str.split(separator).explode()
+    counts = uses.value_counts()
     top = _commonest(counts, limit)
     levels = _levels(top.sort("name") if ordered else top, len(cells))
-    other_rows = len(cells) - sum(level.count for level in levels)
+    other_rows = len(uses) - sum(level.count for level in levels)
     return CategorySummary(len(cells), levels, len(counts) - len(top), other_rows)
-
-
-def describe_tags(cells: pl.Series, limit: int = 30) -> CategorySummary | None:
-    """Count the rows that have each of the commonest tags. A row may count for several."""
-    cells = cells.drop_nulls().alias("name")
-    if cells.is_empty():
-        return None
-    counts = cells.str.split(";").explode().value_counts()
-    top = _commonest(counts, limit)
-    others = int(counts["count"].sum()) - int(top["count"].sum())
-    return CategorySummary(len(cells), _levels(top, len(cells)), len(counts) - len(top), others)
 
 
 def describe_text(

@@ -13,8 +13,10 @@ from tenfold.columns.amount import Readings
 from tenfold.columns.calendar import (
     DAY,
     MONTH_NAMES,
+    WEEK,
     WORD,
     day_starts,
+    first_mondays,
     is_likely_year,
     month_number,
 )
@@ -25,6 +27,7 @@ from tenfold.columns.moment import CALENDAR, CYCLES, Moment, Part, as_datetime
 from tenfold.columns.names import is_id_name, says
 from tenfold.columns.number import Number
 from tenfold.columns.shapes import Shape
+from tenfold.columns.ticks import MONTHS
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import ModelFileError
 
@@ -89,7 +92,6 @@ _USUAL_TEMPLATES: dict[Step, str] = {
 }
 # Twelve names in a few styles, and some strays. Codes such as 7590-VHVEG have many more shapes.
 _MOST_SHAPES = 100
-_WEEK = 7 * DAY
 _SATURDAY = 5
 _SUNDAY = 6
 
@@ -230,9 +232,8 @@ class Period(Moment):
         if self.step == "week":
             # Weeks that were given by their days start on the weekday of the earliest.
             first = self.low if "<day>" in self.template and self.low is not None else -3 * DAY
-            return moments - (moments - first) % _WEEK
-        seconds = np.nan_to_num(moments).astype(np.int64).astype("M8[s]")
-        months = seconds.astype("M8[M]").astype(np.int64)
+            return moments - (moments - first) % WEEK
+        months = MONTHS.numbers(np.nan_to_num(moments))
         months -= months % _MONTHS_IN[self.step]
         return np.where(np.isnan(moments), np.nan, day_starts(months // 12 + 1970, months % 12 + 1))
 
@@ -315,13 +316,9 @@ def _week_starts(years: Floats, weeks: Floats) -> Floats:
     week beside them, so they are put on the Sunday and the Saturday before week 1.
     """
 
-    def first_monday(years: Floats) -> Floats:
-        fourth = day_starts(years, np.ones(len(years)), 4)
-        return fourth - (fourth + 3 * DAY) % _WEEK
-
-    first = first_monday(years)
-    following = first_monday(years + 1)
-    starts = np.where(weeks == 0, first - DAY, first + (weeks - 1) * _WEEK)
+    first = first_mondays(years)
+    following = first_mondays(years + 1)
+    starts = np.where(weeks == 0, first - DAY, first + (weeks - 1) * WEEK)
     starts = np.where(starts == following, following - 2 * DAY, starts)
     return np.where(weeks <= 53, starts, np.nan)
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from tenfold.columns.category import tidied
 from tenfold.columns.cells import SAMPLE_SIZE, Cells
-from tenfold.columns.describe import describe_tags
+from tenfold.columns.describe import describe_categories
 from tenfold.columns.kind import Measure
 from tenfold.columns.text import Words, distinct_values
 from tenfold.results.summaries import ColumnSummary
@@ -97,7 +97,7 @@ class Tags(Words):
     def summarise(
         self, series: pl.Series, quantiles: Sequence[float], stop_words: Collection[str]
     ) -> ColumnSummary | None:
-        return describe_tags(series)
+        return describe_categories(series, separator=self.separator)
 
 
 def tag_of(spelling: str) -> str:

@@ -81,6 +81,7 @@ class Step:
         return str(np.datetime64(units, self.unit).astype(f"M8[{shown}]")).replace("T", " ")
 
 
+MONTHS = Step("month", "M")
 _STEPS = (
     Step("second", "s"),
     Step("quarter of a minute", "s", 15),
@@ -91,7 +92,7 @@ _STEPS = (
     Step("six hours", "h", 6),
     Step("day", "D"),
     Step("week", "D", 7, 4),
-    Step("month", "M"),
+    MONTHS,
     Step("quarter", "M", 3),
     Step("year", "Y"),
     *(Step(f"{years} years", "Y", years, 30) for years in (5, 10, 50, 100, 500, 2000)),

@@ -20,7 +20,7 @@ from tenfold.inference.summaries import (
     bags_of_words,
 )
 from tenfold.runtime.arrays import Array, Floats, Ints
-from tenfold.runtime.streams import stream
+from tenfold.runtime.streams import draw_rows
 
 _MOST_ROWS, _MOST_TEXTS, _MOST_BINS, _MOST_WORDS = 20_000, 4_000, 50, 500
 # A wide table gets fewer rows and bins.
@@ -88,9 +88,7 @@ def with_summaries(
 
 
 def _sample(n_rows: int, most: int) -> Ints:
-    if n_rows <= most:
-        return np.arange(n_rows)
-    return np.sort(stream("summaries", n_rows).choice(n_rows, most, replace=False))
+    return draw_rows(n_rows, most, n_rows, "summaries")
 
 
 def bins_of(values: Floats, uppers: Floats) -> Ints:

@@ -6,9 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tenfold.runtime.arrays import Array, Bools, Floats, Ints
-
-_EPSILON = float(np.finfo(np.float64).eps)
+from tenfold.runtime.arrays import EPSILON, Array, Bools, Floats, Ints
 
 
 def ratio(numerator: Any, denominator: Any, undefined: float = np.nan) -> Floats:
@@ -75,11 +73,7 @@ def kappa(counts: ClassCounts) -> Floats:
     total = counts.total[..., 0]
     by_chance = (counts.actual * (counts.total - counts.predicted)).sum(axis=-1) / total
     one_class = (counts.actual + counts.predicted > 0).sum(axis=-1) == 1
-    return chance_corrected(total - counts.hits.sum(axis=-1), np.where(one_class, 0, by_chance))
-
-
-def chance_corrected(disagreement: Floats, by_chance: Floats) -> Floats:
-    return 1 - ratio(disagreement, by_chance)
+    return 1 - ratio(total - counts.hits.sum(axis=-1), np.where(one_class, 0, by_chance))
 
 
 # A rate gives each class's numerator and denominator, so that classes can be pooled.
@@ -188,14 +182,12 @@ def one_against_rest(
     truth: Ints,
     scores: Floats,
     weights: Floats | None,
-    average: str | None,
+    average: str,
 ) -> Floats:
     """Average an area over the classes in `truth`, from scores shaped (..., n_rows, n_classes)."""
     sizes = np.bincount(truth, weights, scores.shape[-1])
-    classes = np.arange(len(sizes)) if average is None else np.flatnonzero(sizes)
+    classes = np.flatnonzero(sizes)
     areas = np.stack([area(rank(truth == c, scores[..., c], weights)) for c in classes], axis=-1)
-    if average is None:
-        return areas
     return row_mean(areas, sizes[classes].astype(np.float64) if average == "weighted" else None)
 
 
@@ -225,7 +217,7 @@ def variance(values: Floats, weights: Floats | None) -> Floats:
     origin = values[..., first, :]
     shifted = values - origin[..., None, :]
     spread = mse(row_mean(shifted, weights, axis=-2)[..., None, :], shifted, weights)
-    return np.where(spread <= (2 * _EPSILON * origin) ** 2, 0.0, spread)
+    return np.where(spread <= (2 * EPSILON * origin) ** 2, 0.0, spread)
 
 
 def explained_share(

@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from numpy.typing import ArrayLike
 
-from tenfold.charts.chart import BLUE, FAINT, INK, ORANGE, colour, sample_rows
+from tenfold.charts.chart import BLUE, FAINT, INK, MAX_POINTS, ORANGE, colour
 from tenfold.plots.style import axes, legend, note_sample, points
 from tenfold.runtime.arrays import Array, Floats, Matrix
+from tenfold.runtime.streams import draw_rows
 
 _BESIDE = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handletextpad": 0.3}
 
@@ -45,7 +46,7 @@ def _dots(ax: Axes, places: Floats, color: str, **options: Any) -> Artist:
 
 
 def _points_by_class(ax: Axes, values: Floats, y: Array, classes: Array) -> dict[object, Artist]:
-    rows = sample_rows(len(values))
+    rows = draw_rows(len(values), MAX_POINTS)
     note_sample(ax, len(rows), len(values))
     return {
         name: _dots(ax, values[rows][y[rows] == name], colour(position), among=len(rows))
@@ -120,7 +121,7 @@ def nearest_neighbors(
 def fitted_curve(estimator: Any, X: Matrix, y: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw the curve of a regression on one column, and a stalk for each row's residual."""
     values, (name,) = _columns(X, 1)
-    rows = sample_rows(len(values))
+    rows = draw_rows(len(values), MAX_POINTS)
     x = values[rows, 0]
     actual = np.ravel(y)[rows]
     grid = _span(values, 400, margin=0)

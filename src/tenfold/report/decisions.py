@@ -39,18 +39,14 @@ class Gains:
 
 def gains(assessment: Assessment) -> Gains | None:
     """Rows that tie share their place. Every step of the curve takes in several rows."""
-    worth = assessment.truth
-    scores = assessment.predicted
-    weights = assessment.row_weights
-    if assessment.positive is not None and assessment.probabilities is not None:
-        worth = worth == assessment.positive
-        scores = assessment.probabilities[:, assessment.positive]
-    elif assessment.labels:
+    if len(assessment.labels) > 2:
         return None
+    worth = assessment.outcomes
+    weights = assessment.row_weights
     steps = next((n for n in (100, 20, 10) if len(worth) >= n * FEWEST_SHARED), 0)
     if not steps or worth.min() < 0 or worth.min() == worth.max():
         return None
-    ranks = np.unique(-scores, return_inverse=True)[1]
+    ranks = np.unique(-assessment.priorities, return_inverse=True)[1]
     tops = np.arange(steps + 1) / steps
     taken, held = (np.r_[0, np.bincount(ranks, weights * x).cumsum()] for x in (1, worth))
     found = Gains(tops, np.interp(tops, taken / taken[-1], held / held[-1]), held[-1] / taken[-1])

@@ -146,7 +146,6 @@ class Repeating:
     steps: int
     series: tuple[str, ...]
     wins: bool
-    predicted: Array
     metrics: tuple[str, ...]
 
     @property
@@ -200,6 +199,18 @@ class Assessment:
             return False
         ranking = None if self.positive is None else self.scores.get("roc_auc")
         return self.beats_baseline or (ranking is not None and ranking.low > ranking.baseline)
+
+    @property
+    def outcomes(self) -> Array:
+        """Each row's number, or whether it is of the positive class."""
+        return self.truth if self.positive is None else np.equal(self.truth, self.positive)
+
+    @property
+    def priorities(self) -> Array:
+        """What ranks the rows: the predicted number, or the probability of the positive class."""
+        if self.positive is None or self.probabilities is None:
+            return self.predicted
+        return self.probabilities[:, self.positive]
 
     @property
     def row_weights(self) -> Floats:

@@ -18,14 +18,17 @@ class Progress:
         """Pass on a finding as soon as it is made."""
 
 
-class FindingLog:
-    """Keeps findings, and passes them on as they are made."""
+class FindingLog(Progress):
+    """Keeps findings, and passes them on to any `progress` as they are made."""
 
-    def __init__(self, progress: Progress) -> None:
-        self.progress = progress
+    def __init__(self, progress: Progress | None = None) -> None:
+        self.progress = progress or Progress()
         self.findings: list[Finding] = []
+
+    def notice(self, finding: Finding) -> None:
+        self.findings.append(finding)
+        self.progress.notice(finding)
 
     def add(self, findings: Iterable[Finding]) -> None:
         for finding in findings:
-            self.findings.append(finding)
-            self.progress.notice(finding)
+            self.notice(finding)

@@ -37,9 +37,11 @@ def conform(
     A category that training did not have becomes the spare level `UNSEEN`. With `target`, rows
     that lack it are left out and unknown labels are refused. `extra` columns must be present, and
     are found in the table's `cells`. Only `allow_blank` columns may be empty in all of many rows.
+    The `source` may be cells that were read before.
     """
     reader = _Conformer(columns, options, target, extra, allow_blank)
-    return reader.table(all_cells(source, reader.request), is_last=True)
+    cells = source if isinstance(source, RawTable) else all_cells(source, reader.request)
+    return reader.table(cells, is_last=True)
 
 
 def conform_batches(
@@ -47,7 +49,6 @@ def conform_batches(
     columns: Sequence[Column],
     options: ReadOptions | None = None,
     *,
-    target: Column | None = None,
     extra: Iterable[str] = (),
     allow_blank: Iterable[str] = (),
     on_progress: Callable[[float], object] | None = None,
@@ -57,7 +58,7 @@ def conform_batches(
     Each table's `findings` and `rows_read` cover all the batches so far. `on_progress` is given
     shares of the file, which sum to 1.
     """
-    reader = _Conformer(columns, options, target, extra, allow_blank)
+    reader = _Conformer(columns, options, None, extra, allow_blank)
     done = 0.0
     for cells, following in pairwise(chain(cell_batches(source, reader.request), [None])):
         assert cells is not None
@@ -82,11 +83,9 @@ class _Conformer:
         self._target = target
         self._extra = as_names(extra)
         self._columns = [*columns, target] if target else list(columns)
-        kinds = {column.name: column.kind for column in self._columns}
-        levels = {column.name: column.levels for column in self._columns}
-        self.request = ReadRequest(self._options, kinds, new_rows=True, levels=levels)
+        self.request = ReadRequest.of_new_rows(self._options, self._columns)
         self._options.check_against(self._columns)
-        allowed = {find_name(name, kinds) for name in as_names(allow_blank)}
+        allowed = {find_name(name, self.request.columns) for name in as_names(allow_blank)}
         self._reader = NewRows(self._columns, target.name if target else None, allowed)
         self._empty = [column.name for column in columns]
         self._file_names: list[str] = []

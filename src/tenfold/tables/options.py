@@ -137,6 +137,12 @@ class ReadRequest:
     new_rows: bool = False
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
+    @classmethod
+    def of_new_rows(cls, options: ReadOptions, columns: Sequence[Column]) -> Self:
+        kinds = {column.name: column.kind for column in columns}
+        levels = {column.name: column.levels for column in columns}
+        return cls(options, kinds, new_rows=True, levels=levels)
+
 
 def _describes(kind_or_order: str | Sequence[str], column: Column) -> bool:
     if kind_or_order == "number":

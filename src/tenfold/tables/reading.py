@@ -61,12 +61,13 @@ def read(
     task: str | None = None,
     as_typed: Iterable[str] = (),
     keep_totals: bool = False,
+    keep_unlabelled: bool = False,
 ) -> Table:
     """Read a table, and give each column its kind.
 
     `target` comes back as a category or a number, which decides the task unless that is given,
-    and rows without it are left out. `as_typed` columns are categories, whatever they look like.
-    Rows that are sums of others are left out too, unless the caller must `keep_totals`.
+    and rows without it are left out, as are rows that are sums of others, unless the caller asks
+    to keep them. `as_typed` columns are categories, whatever they look like.
     """
     options = options or ReadOptions()
     if task not in (None, *TASKS):
@@ -92,7 +93,7 @@ def read(
         return table
     check_target(table.frame[target], task)
     absent = table.frame[target].is_null().to_numpy()
-    if not absent.any():
+    if keep_unlabelled or not absent.any():
         return table
     rows = table.row_numbers[absent].tolist()
     finding = missing_target(target, len(rows), rows)

@@ -167,9 +167,7 @@ def atomic_file(
 
 
 @contextmanager
-def atomic_folder(
-    path: StrPath, force: bool = False, *, inputs: Iterable[object] = ()
-) -> Iterator[Path]:
+def atomic_folder(path: StrPath, force: bool = False) -> Iterator[Path]:
     """Give an empty folder to fill, whose files reach `path` once the block has ended well.
 
     A new folder appears in one step. In one that exists, only those files are replaced.
@@ -180,7 +178,7 @@ def atomic_folder(
         draft.mkdir()
         yield draft
         names = sorted(file.name for file in draft.iterdir())
-        _check_folder(Path(path).expanduser(), names, _model_maker(draft), force, inputs)
+        _check_folder(Path(path).expanduser(), names, _model_maker(draft), force, ())
         for name in names:
             _finish(draft / name, folder / name)
         if folder.exists():

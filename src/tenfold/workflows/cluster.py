@@ -1,7 +1,7 @@
 """Group a table's rows with k-means, judge whether the groups are real, and describe them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
@@ -23,13 +23,14 @@ from tenfold.results.reduction import RowMap
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
+from tenfold.runtime.streams import draw_rows
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.runtime.wording import counted, listed
 from tenfold.tables.names import as_names
 from tenfold.tables.writing import MODEL_FILE, write_rows
 from tenfold.workflows.data.roles import Roles
-from tenfold.workflows.input_table import InputTable, draw_rows, open_table
+from tenfold.workflows.input_table import InputTable, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.unsupervised import choosing, profiles
@@ -86,12 +87,12 @@ class Clustering(ClusterResult, Outcome):
             "silhouette": self.silhouette,
             "variance_explained": self.variance_explained,
             "rows": {"read": self.rows, "sampled": self.sampled},
-            "clusters": [asdict(profile) for profile in self.clusters],
-            "oddest": [asdict(row) for row in self.oddest],
-            "by": [asdict(breakdown) for breakdown in self.by],
-            "trials": [asdict(trial) for trial in self.trials],
+            "clusters": self.clusters,
+            "oddest": self.oddest,
+            "by": self.by,
+            "trials": self.trials,
             "elbow": self.elbow,
-            "columns": [asdict(column) for column in self.columns],
+            "columns": self.columns,
             "findings": self.findings,
         }
 

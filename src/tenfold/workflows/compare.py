@@ -25,8 +25,9 @@ from tenfold.results.progress import FindingLog, Progress
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.threads import using_threads
+from tenfold.tables.formats.sources import all_cells
 from tenfold.tables.names import as_names, find_name, name_key
-from tenfold.tables.options import ReadOptions
+from tenfold.tables.options import ReadOptions, ReadRequest
 from tenfold.workflows.any_model import AnyModel, as_model
 from tenfold.workflows.comparing.paired import Paired, cost_metric, difference
 from tenfold.workflows.comparing.sentences import verdict
@@ -37,7 +38,6 @@ from tenfold.workflows.evaluate import read_labelled
 from tenfold.workflows.history.overlap import overlap_findings
 from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import changed_options, provenance
-from tenfold.workflows.study import Study
 from tenfold.workflows.verdict.assess import Predicted
 from tenfold.workflows.verdict.subgroups import Grouping
 
@@ -128,26 +128,27 @@ def compare(
     data, group, weights, by, allow_blank, drop, include, seed, jobs, progress, **reading
         As for `tenfold.evaluate`.
     """
-    sources = [own.model if isinstance(own, Study) else own for own in (first, second)]
+    sources = [first, second]
     origin = provenance("compare", data, changed_options(compare, locals()), seed, sources)
     models = list(map(as_model, sources))
     terms = Terms.of(models[0].supervised, models[1].supervised, metric, positive, cost)
-    log = FindingLog(progress or Progress())
+    log = FindingLog(progress)
     log.add(terms.findings())
     options = ReadOptions.of(reading)
     roles = Roles.of(weights=weights, group=group)
 
     with using_threads(jobs):
         log.progress.stage("Reading")
+        cells = _read_once(data, models, options)
         # Each model reads the cells as it did in training, so each has its own reading of the rows.
         datasets = []
-        logs = [FindingLog(Progress()) for _ in models]
+        logs = [FindingLog() for _ in models]
         blanks = _each_own(allow_blank, models)
         for side, model, own_log, blank in zip(_SIDES, models, logs, blanks, strict=True):
             with _naming(side):
                 model.check_column_options(drop, include)
                 rows = read_labelled(
-                    data, model, roles, options, own_log, by=by, allow_blank=blank, seed=seed
+                    cells, model, roles, options, own_log, by=by, allow_blank=blank, seed=seed
                 )
             datasets.append(rows)
         # Either model's groups count, and copies are best told by the one that sees more of a row.
@@ -191,6 +192,18 @@ def compare(
         provenance=origin,
     )
     return Comparison(result)
+
+
+def _read_once(data: object, models: Sequence[Model], options: ReadOptions) -> object:
+    """Return the cells for both models, since a pipe or a query may not give the same again.
+
+    A Stata or SPSS file gives labels or codes, as a model asks. Where two differ, each must read.
+    """
+    columns = [own for model in models for own in (*model.columns, model.supervised.target)]
+    request = ReadRequest.of_new_rows(options, columns)
+    if any(bool(own.levels) != bool(request.levels[own.name]) for own in columns):
+        return data
+    return all_cells(data, request)
 
 
 def _described(source: AnyModel, model: Model) -> ComparedModel:

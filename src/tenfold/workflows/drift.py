@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.inference.model import Model, load
 from tenfold.inference.predictors import Supervised
 from tenfold.report.page import render
 from tenfold.results.drift import Change, DriftResult
@@ -16,6 +15,7 @@ from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import command
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.wording import counted, listed
+from tenfold.workflows.any_model import AnyModel, as_model
 from tenfold.workflows.changes.chance import FALSE_ALARMS
 from tenfold.workflows.changes.columns import column_change
 from tenfold.workflows.changes.predictions import prediction_change
@@ -86,7 +86,7 @@ class _Reading(Progress):
 
 
 def drift(
-    model: Any,
+    model: AnyModel,
     data: Any,
     *,
     jobs: int | None = None,
@@ -105,9 +105,8 @@ def drift(
         As for `tenfold.fit`. The rows are read in batches, and need no labels.
     """
     progress = progress or Progress()
-    model = getattr(model, "model", model)
-    origin = provenance("drift", data, reading, model=model)
-    model = model if isinstance(model, Model) else load(model)
+    origin = provenance("drift", data, reading, models=[model])
+    model = as_model(model)
     summaries = model.summaries_for("drift")
     reader = _Reading(progress)
 

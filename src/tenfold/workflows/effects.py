@@ -1,7 +1,7 @@
 """How much each input matters, other things equal, and how sure that is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -72,10 +72,10 @@ class Effects(EffectsResult, Outcome):
             "explained": self.explained,
             "aic": self.aic,
             "rows": {"read": self.rows_read, "used": self.rows, "missing": self.missing},
-            "terms": [asdict(term) for term in self.terms],
-            "averages": [asdict(average) for average in self.averages],
-            "joint_tests": [asdict(test) for test in self.joint_tests],
-            "columns": [asdict(column) for column in self.columns],
+            "terms": self.terms,
+            "averages": self.averages,
+            "joint_tests": self.joint_tests,
+            "columns": self.columns,
             "findings": self.findings,
         }
 

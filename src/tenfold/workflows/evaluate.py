@@ -32,7 +32,7 @@ from tenfold.workflows.history.overlap import overlap_findings
 from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.selection.objective import Objective, read_costs
-from tenfold.workflows.study import PREDICTIONS_FILE, Study, assessment_summary
+from tenfold.workflows.study import PREDICTIONS_FILE, assessment_summary
 from tenfold.workflows.verdict.assess import assess, predict_rows
 from tenfold.workflows.verdict.brief.drivers import stored_importances
 from tenfold.workflows.verdict.brief.writing import Grounds, write_brief
@@ -107,10 +107,9 @@ def evaluate(
     data, weights, copy, by, seed, jobs, progress, **reading
         As for `tenfold.fit`.
     """
-    model = model.model if isinstance(model, Study) else model
-    origin = provenance("evaluate", data, changed_options(evaluate, locals()), seed, model)
+    origin = provenance("evaluate", data, changed_options(evaluate, locals()), seed, [model])
     model = as_model(model)
-    log = FindingLog(progress or Progress())
+    log = FindingLog(progress)
     model.check_column_options(drop, include)
     predictor = model.supervised
     # A scorer is code, which no model file holds.

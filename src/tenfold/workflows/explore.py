@@ -18,11 +18,12 @@ from tenfold.results.summaries import ColumnSummary, NumberSummary
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
+from tenfold.runtime.streams import draw_rows
 from tenfold.runtime.threads import thread_map, using_threads
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.table import as_numbers
 from tenfold.workflows.data.roles import Roles
-from tenfold.workflows.input_table import InputTable, draw_rows, open_table, spelled_rows
+from tenfold.workflows.input_table import InputTable, open_table, spelled_rows
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.unsupervised import relations
@@ -58,11 +59,11 @@ class Exploration(ExploreResult, Outcome):
             "correlations": {
                 "columns": self.correlated,
                 "matrix": self.correlations if small else None,
-                "strongest": [asdict(pair) for pair in self.pairs],
+                "strongest": self.pairs,
             },
-            "near_duplicates": [asdict(twins) for twins in self.near_duplicates],
-            "repeated_rows": asdict(self.repeated_rows),
-            "target": self.target and asdict(self.target),
+            "near_duplicates": self.near_duplicates,
+            "repeated_rows": self.repeated_rows,
+            "target": self.target,
             "findings": self.findings,
         }
 

@@ -1,7 +1,7 @@
 """The next steps of every series in a dated table."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,7 @@ from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import changed_options, provenance
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class Forecast(Judgement):
     """What `forecast` returns.
 
@@ -43,10 +44,7 @@ class Forecast(Judgement):
     """
 
     result: ForecastResult
-
-    def __init__(self, result: ForecastResult, frame: pl.DataFrame) -> None:
-        self.result = result
-        self.frame = frame
+    frame: pl.DataFrame
 
     def report(self) -> str:
         from tenfold.report.forecast import forecast_report
@@ -59,10 +57,10 @@ class Forecast(Judgement):
         return {
             "verdict": self.verdict,
             **{name: getattr(result, name) for name in (*plain, "horizon", "level")},
-            "test": {name: asdict(score) for name, score in result.scores.items()},
+            "test": result.scores,
             "interval_coverage": result.coverage,
-            "leaderboard": [asdict(entry) for entry in result.leaderboard],
-            "worst_series": [asdict(entry) for entry in result.worst],
+            "leaderboard": result.leaderboard,
+            "worst_series": result.worst,
             "findings": result.findings,
             "versions": result.provenance.versions,
         }
@@ -123,7 +121,7 @@ def forecast(
         )
     options = ReadOptions.of(reading)
     roles = Roles.of(target, time_column, group=series, drop=drop)
-    log = FindingLog(progress or Progress())
+    log = FindingLog(progress)
     with using_threads(jobs):
         log.progress.stage("Reading")
         clock, roles = open_series(data, roles, options, log)

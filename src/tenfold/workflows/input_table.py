@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from tenfold.columns.kind import Column
@@ -16,10 +15,8 @@ from tenfold.results.progress import FindingLog, Progress
 from tenfold.runtime.arrays import Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
-from tenfold.runtime.streams import stream
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.options import ReadOptions
-from tenfold.tables.reading import read
 from tenfold.tables.table import Table
 from tenfold.workflows.data.identifiers import FEWEST_ENTITIES
 from tenfold.workflows.data.inputs import choose_columns, left_out
@@ -86,18 +83,14 @@ class InputTable:
         return pl.DataFrame([*cells, *outputs])
 
 
-def _with_unlabelled_rows(labelled: Table, whole: Table, target: str) -> Table:
-    present = np.isin(whole.row_numbers, labelled.row_numbers)
-    places = pl.Series(np.cumsum(present) - 1).set(pl.Series(~present), None)
-    verb = "has" if present.size - present.sum() == 1 else "have"
-    rows = counted(int((~present).sum()), "row")
-    message = f"{rows} {verb} no {target!r}, and so no part in what is said about it."
-    return replace(
-        whole,
-        frame=whole.frame.with_columns(labelled.frame[target].gather(places)),
-        columns={**whole.columns, target: labelled.columns[target]},
-        findings=(*whole.findings, Finding("missing_target", message, (target,))),
+def _unlabelled_findings(table: Table, target: str | None) -> list[Finding]:
+    if target is None or not (count := table.frame[target].null_count()):
+        return []
+    verb = "has" if count == 1 else "have"
+    message = (
+        f"{counted(count, 'row')} {verb} no {target!r}, and so no part in what is said about it."
     )
+    return [Finding("missing_target", message, (target,))]
 
 
 def _without_task_option(finding: Finding) -> Finding:
@@ -121,15 +114,12 @@ def open_table(
     reserved: Mapping[str, str] | None = None,
 ) -> InputTable:
     """`reserved` maps the columns that are wanted, though not as inputs, to what they are for."""
-    log = FindingLog(progress or Progress())
+    log = FindingLog(progress)
     log.progress.stage("Reading")
-    options = ReadOptions.of(reading)
-    table, roles = read_with_roles(data, roles, options)
+    table, roles = read_with_roles(data, roles, ReadOptions.of(reading), keep_unlabelled=True)
     purposes = {table.find(name): purpose for name, purpose in (reserved or {}).items()}
     if roles.target is not None:
         purposes[roles.target] = "the target"
-        if table.frame.height < table.rows_read:
-            table = _with_unlabelled_rows(table, read(data, options), roles.target)
 
     inputs, findings = choose_columns(table, roles, purposes)
     uses = {use.name: use for use in inputs}
@@ -148,7 +138,9 @@ def open_table(
     hidden = {use.name for use in columns if not use.used and use.kind != "constant"}
     # What reading noticed in a column quotes its cells.
     public = [finding for finding in table.findings if hidden.isdisjoint(finding.columns)]
-    log.add([*map(_without_task_option, public), *findings])
+    log.add(
+        [*map(_without_task_option, public), *_unlabelled_findings(table, roles.target), *findings]
+    )
     used = [use.name for use in columns if use.used and use.name not in purposes]
     shown = [name for name in table.columns if name not in hidden]
     return InputTable(table, roles, columns, used, shown, log)
@@ -158,13 +150,6 @@ def _is_repeated_code(use: ColumnUse, column: Column) -> bool:
     """An identifier that repeats can tell a model something, but describes no row."""
     is_varied = use.distinct >= FEWEST_ENTITIES
     return use.used and is_varied and is_id_name(use.name) and not column.is_time
-
-
-def draw_rows(n_rows: int, limit: int, seed: int) -> Ints:
-    """Return the positions of all rows, or of a random `limit` of them, in order."""
-    if n_rows <= limit:
-        return np.arange(n_rows)
-    return np.sort(stream("sampled rows", seed).choice(n_rows, limit, replace=False))
 
 
 def spelled_rows(table: Table, rows: Ints, names: Sequence[str]) -> list[list[str]]:

@@ -4,6 +4,7 @@ import html
 import json
 import math
 import os
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ def _plain_json(value: Any) -> Any:
         return value
     if isinstance(value, Finding):
         return {"code": value.code, "columns": list(value.columns), "message": value.saved_message}
+    if is_dataclass(value):
+        value = {own.name: getattr(value, own.name) for own in fields(value)}
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):

@@ -3,7 +3,7 @@
 import inspect
 import os
 import platform
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.metadata import version
 from numbers import Integral
 from typing import Any
@@ -28,16 +28,20 @@ class _Given:
         return self.name
 
 
-def _plain(value: Any, name: str = "frame") -> Any:
+def _plain(value: Any) -> Any:
     if isinstance(value, str | os.PathLike):
         return without_secrets(value)
     if hasattr(value, "columns") or hasattr(value, "to_frame"):
-        return _Given(name)
+        return _Given("frame")
     return value.tolist() if hasattr(value, "tolist") else value
 
 
 def provenance(
-    command: str, data: Any, options: Mapping[str, Any], seed: int = 0, model: Any = None
+    command: str,
+    data: Any,
+    options: Mapping[str, Any],
+    seed: int = 0,
+    models: Iterable[object] = (),
 ) -> Provenance:
     """`options` are the workflow's keywords; those that are None or empty were not given."""
     if not (isinstance(seed, Integral) and 0 <= seed < 2**32):
@@ -46,11 +50,12 @@ def provenance(
     given = {name: value for name, value in given.items() if repr(value) not in _NOT_GIVEN}
     if seed:
         given["seed"] = seed
-    models = model if isinstance(model, list) else [model]
-    inputs = [*(_plain(own, "model") for own in models if own is not None), _plain(data)]
+    inputs = [
+        _plain(own) if isinstance(own, str | os.PathLike) else _Given("model") for own in models
+    ]
     return Provenance(
         source=_source(data, options.get("table")),
-        call=call(command, inputs, given),
+        call=call(command, [*inputs, _plain(data)], given),
         seed=seed,
         versions={
             "tenfold": __version__,

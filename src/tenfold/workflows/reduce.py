@@ -1,7 +1,7 @@
 """Replace a table's columns by a few components, and say what they mean and what is lost."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from numbers import Real
 from pathlib import Path
@@ -23,13 +23,13 @@ from tenfold.results.reduction import ReduceResult, RowMap, ScoreCurve
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
-from tenfold.runtime.streams import stream
+from tenfold.runtime.streams import draw_rows, stream
 from tenfold.runtime.threads import using_threads
 from tenfold.runtime.wording import counted, quoted
 from tenfold.tables.table import as_numbers
 from tenfold.tables.writing import MODEL_FILE, write_rows
 from tenfold.workflows.data.roles import Roles
-from tenfold.workflows.input_table import InputTable, draw_rows, open_table
+from tenfold.workflows.input_table import InputTable, open_table
 from tenfold.workflows.outcome import Outcome
 from tenfold.workflows.provenance import changed_options, provenance
 from tenfold.workflows.unsupervised.space import RowSpace, check_scale, shared_inputs
@@ -78,9 +78,9 @@ class Reduction(ReduceResult, Outcome):
             "reconstruction_error": self.reconstruction_error,
             "loadings": [dict(self.leading(i, limit)) for i in range(self.n_components)],
             "target": self.target,
-            "score_curve": self.score_curve and asdict(self.score_curve),
+            "score_curve": self.score_curve,
             "rows": {"read": self.rows},
-            "columns": [asdict(column) for column in self.columns],
+            "columns": self.columns,
             "findings": self.findings,
         }
 

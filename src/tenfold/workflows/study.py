@@ -91,11 +91,11 @@ class Study(Judgement):
             "verdict": self.verdict,
             **assessment_summary(first),
             "tested_on": first.tested_on,
-            **{name: own and assessment_summary(own)["test"] for name, own in others.items()},
+            **{name: own and own.scores for name, own in others.items()},
             "holds_rows": result.holds_rows,
-            "rows": asdict(result.rows),
-            "columns": [vars(column) for column in result.columns],
-            "leaderboard": [asdict(entry) for entry in result.leaderboard],
+            "rows": result.rows,
+            "columns": result.columns,
+            "leaderboard": result.leaderboard,
             "best": result.best,
             "findings": result.findings,
             "seed": result.provenance.seed,
@@ -125,15 +125,15 @@ def assessment_summary(assessment: Assessment) -> dict[str, Any]:
         "target": assessment.target,
         "positive": None if positive is None else assessment.labels[positive],
         "metric": assessment.metric,
-        "test": {name: asdict(score) for name, score in assessment.scores.items()},
+        "test": assessment.scores,
         "threshold": assessment.threshold,
         "interval_coverage": assessment.coverage,
-        "cost": assessment.cost and asdict(assessment.cost),
+        "cost": assessment.cost,
         "by": {
             name: {
                 group.level: {
                     "rows": group.rows,
-                    "scores": {metric: asdict(score) for metric, score in group.scores.items()},
+                    "scores": group.scores,
                     "clearly_worse": group.worse_than is not None,
                 }
                 for group in groups

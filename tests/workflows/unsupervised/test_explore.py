@@ -164,3 +164,9 @@ def test_a_degenerate_table_still_gets_a_report(columns, tmp_path):
 def test_bad_quantiles_are_refused_with_an_example(iris, quantiles):
     with pytest.raises(tenfold.InputError, match=r"such as 0\.1,0\.99"):
         tenfold.explore(iris, quantiles=quantiles)
+
+
+def test_rows_without_a_target_are_described_from_one_reading(piped):
+    rows = pl.DataFrame({"x": [1.5, 2.5, 4.0, 8.0], "y": ["a", None, "b", "a"]})
+    found = tenfold.explore(piped(rows), target="y")
+    assert (found.summaries["x"].mean, found.target.classes) == (4.0, {"a": 2, "b": 1})

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 import polars as pl
 
+from tenfold.columns.calendar import DAY
 from tenfold.columns.cells import as_text
 from tenfold.columns.clock import spell_duration
 from tenfold.runtime.extras import import_extra
@@ -26,14 +27,13 @@ Labels: TypeAlias = Mapping[float | str, str]
 
 # With more values than this that have no label, the labels only annotate a measurement.
 _UNLABELLED = 10
-_DAY = 86_400
 _STATA_AND_SAS_START = date(1960, 1, 1)
 _SPSS_START = date(1582, 10, 14)
 
 
 def _dates(start: date, seconds_each: float, counts: pl.Series) -> pl.Series:
     seconds = counts.cast(pl.Float64) * seconds_each + (start - date(1970, 1, 1)).total_seconds()
-    is_date = seconds.is_between(-719_162 * _DAY, 2_932_897 * _DAY, "left")  # Years 1 to 9999.
+    is_date = seconds.is_between(-719_162 * DAY, 2_932_897 * DAY, "left")  # Years 1 to 9999.
     milliseconds = pl.select(pl.when(is_date).then(1000 * seconds)).to_series().round()
     return (1000 * milliseconds.cast(pl.Int64)).cast(pl.Datetime("us"))
 
@@ -51,9 +51,9 @@ def _periods(letter: str, in_a_year: int, counts: pl.Series) -> pl.Series:
 
 
 _STATA: Formats = {
-    r"%-?t[cC][Hh][HhMmSs:._aApP]*": lambda milliseconds: _clock(milliseconds / 1000 % _DAY),
+    r"%-?t[cC][Hh][HhMmSs:._aApP]*": lambda milliseconds: _clock(milliseconds / 1000 % DAY),
     r"%-?t[cC].*": partial(_dates, _STATA_AND_SAS_START, 0.001),
-    r"%-?t?d.*": partial(_dates, _STATA_AND_SAS_START, _DAY),
+    r"%-?t?d.*": partial(_dates, _STATA_AND_SAS_START, DAY),
     r"%-?tw.*": partial(_periods, "w", 52),
     r"%-?tm.*": partial(_periods, "m", 12),
     r"%-?tq.*": partial(_periods, "q", 4),
@@ -70,7 +70,7 @@ _SAS: Formats = {
         _dates, _STATA_AND_SAS_START, 1
     ),
     r"(DATE|NLDATE|JULIAN|MONYY|YYMON|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQ)[BCDNPS]?"
-    r"|(WEEK|WORD)DAT[EX]|(IS|E|B)8601DA)[\d.]*": partial(_dates, _STATA_AND_SAS_START, _DAY),
+    r"|(WEEK|WORD)DAT[EX]|(IS|E|B)8601DA)[\d.]*": partial(_dates, _STATA_AND_SAS_START, DAY),
 }
 
 

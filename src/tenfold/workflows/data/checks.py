@@ -7,7 +7,7 @@ import numpy as np
 from tenfold.columns.kind import Column
 from tenfold.metrics.metric import Metric
 from tenfold.results.finding import Finding
-from tenfold.results.progress import FindingLog, Progress
+from tenfold.results.progress import FindingLog
 from tenfold.runtime.arrays import Array
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
@@ -55,7 +55,7 @@ def data_findings(table: Table, used: Sequence[str], target: str, seed: int = 0)
     """Return the findings of `fit` for a table that is not going to be split."""
     inputs = (table.columns[name] for name in used)
     (rows,) = with_units(Dataset.of(table, inputs, table.columns[target], seed=seed))
-    log = FindingLog(Progress())
+    log = FindingLog()
     log.add([*copies_findings(rows.copies, ""), *class_findings(rows.y, rows.target)])
     log.add(find_leaks(without_recodes(rows, log)).findings)
     return log.findings

@@ -107,12 +107,24 @@ def _split_at_commas(names: Iterable[str], table: Table) -> Iterator[str]:
 
 
 def read_with_roles(
-    data: object, roles: Roles, options: ReadOptions, task: str | None = None
+    data: object,
+    roles: Roles,
+    options: ReadOptions,
+    task: str | None = None,
+    *,
+    keep_unlabelled: bool = False,
 ) -> tuple[Table, Roles]:
     """Read a table to learn from, and find the named columns in it."""
     # Groups are told apart by their labels as typed, so 007 is not 7.
     labels = [name for name in roles.group if name not in (roles.time_column, roles.target)]
-    table = read(data, options, target=roles.target, task=task, as_typed=labels)
+    table = read(
+        data,
+        options,
+        target=roles.target,
+        task=task,
+        as_typed=labels,
+        keep_unlabelled=keep_unlabelled,
+    )
     roles = replace(
         roles, ordered=tuple(as_names(options.order)), typed=tuple(as_names(options.kind))
     )

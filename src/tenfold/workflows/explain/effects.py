@@ -19,6 +19,7 @@ import numpy as np
 import polars as pl
 
 from tenfold.columns.amount import Amount
+from tenfold.columns.calendar import DAY, HOUR, MONTH_NAMES, WEEK, WEEKDAY_NAMES
 from tenfold.columns.category import Category
 from tenfold.columns.kind import Column
 from tenfold.columns.moment import CALENDAR, Moment
@@ -45,16 +46,12 @@ _STAND_INS = 20
 _MOST_CELLS = 3_000_000
 _ROWS_READ = 20_000
 
-_HOUR = 3_600
-_DAY = 86_400
-_WEEK = 604_800
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 # Each part of a date: its ticks, the seconds in one step of it, and in what a date may be moved.
 # A month is reached by whole weeks, so that the weekday stays.
 _CYCLES: dict[str, tuple[dict[float, str], float, int]] = {
-    "hour": ({hour: f"{hour:02}:00" for hour in range(24)}, _HOUR, _HOUR),
-    "weekday": (dict(enumerate(("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"), 1)), _DAY, _DAY),
-    "month": (dict(enumerate(_MONTHS, 1)), 30.44 * _DAY, _WEEK),
+    "hour": ({hour: f"{hour:02}:00" for hour in range(24)}, HOUR, HOUR),
+    "weekday": ({day: name[:3] for day, name in enumerate(WEEKDAY_NAMES, 1)}, DAY, DAY),
+    "month": ({month: name[:3] for month, name in enumerate(MONTH_NAMES, 1)}, 30.44 * DAY, WEEK),
 }
 
 
@@ -310,7 +307,7 @@ def _date_scans(column: Moment, trend: Effect, seconds: Floats, shares: Floats) 
 
     low = trend.points[0]
     high = trend.points[-1]
-    cycles = {"hour": _DAY, "weekday": _WEEK, "month": 52 * _WEEK}
+    cycles = {"hour": DAY, "weekday": WEEK, "month": 52 * WEEK}
     cycles = {name: length for name, length in cycles.items() if name in column.parts}
     cycles = {name: length for name, length in cycles.items() if 4 * length <= high - low}
     unit = max(cycles.values(), default=1)

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tenfold.columns.calendar import DAY, day_starts, month_number
+from tenfold.columns.calendar import (
+    DAY,
+    HOUR,
+    WEEK,
+    day_starts,
+    first_mondays,
+    month_number,
+)
 from tenfold.columns.cells import SeriesCells, as_text
 from tenfold.columns.clock import Time
 from tenfold.columns.date import Date
@@ -24,8 +31,6 @@ from tenfold.tables.table import Table
 from tenfold.workflows.data.roles import Roles
 from tenfold.workflows.forecasting.dates import written_like
 
-HOUR = 3600
-WEEK = 7 * DAY
 # Columns that go on where a year or a date stops: their names, and their least and greatest values.
 _PARTS = {
     "month": ("month|mon|mo|mnth", 1, 12),
@@ -60,13 +65,11 @@ class Clock:
         if self.is_counter:
             return moments * DAY
         parts = {part: _part_numbers(own, frame[own.name]) for part, own in self.parts.items()}
-        if isinstance(self.column, Year):
-            months = 3 * parts["quarter"] - 2 if "quarter" in parts else np.ones(len(moments))
-            day = parts.get("day", 4 if "week" in parts else 1)
-            moments = day_starts(moments, parts.get("month", months), day)
         if "week" in parts:
-            # The first week of a year is the one with 4 January.
-            moments += (parts["week"] - 1) * WEEK - (moments + 3 * DAY) % WEEK
+            moments = first_mondays(moments) + (parts["week"] - 1) * WEEK
+        elif isinstance(self.column, Year):
+            months = 3 * parts["quarter"] - 2 if "quarter" in parts else np.ones(len(moments))
+            moments = day_starts(moments, parts.get("month", months), parts.get("day", 1))
         return moments + np.round(parts.get("hour", 0) * HOUR)
 
     def spelled(self, moments: Floats) -> pl.DataFrame:

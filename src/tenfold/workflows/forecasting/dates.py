@@ -3,14 +3,17 @@
 import re
 from datetime import datetime
 
-from tenfold.columns.calendar import MONTH_NAMES, month_number
+from tenfold.columns.calendar import (
+    MONTH_NAMES,
+    WEEKDAY_NAMES,
+    month_number,
+)
 from tenfold.columns.cells import Cells
 from tenfold.columns.date import Date, match_date
 from tenfold.columns.moment import as_datetime
 from tenfold.runtime.arrays import Floats
 
 _FIELDS = ("year", "month", "day", "hour", "minute", "second", "half")
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _WEEKDAY = "(?i)^(?:mon|tue|wed|thu|fri|sat|sun)([a-z]*)"
 _ORDINALS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
 
@@ -50,7 +53,7 @@ def written_like(examples: Cells, column: Date, moments: Floats) -> list[str]:
         text = shape.cells[0]
         for name in sorted(fields, key=match.start, reverse=True):
             text = text[: match.start(name)] + write_field(name, when) + text[match.end(name) :]
-        weekday = _WEEKDAYS[when.weekday()]
+        weekday = WEEKDAY_NAMES[when.weekday()]
         text = re.sub(_WEEKDAY, lambda old: weekday if old[1] else weekday[:3], text)
         return re.sub(r"(?<=\d)(st|nd|rd|th)\b", _ORDINALS.get(when.day, "th"), text)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from tenfold.columns.calendar import DAY
+from tenfold.columns.calendar import DAY, HOUR
 from tenfold.models.smoothing import exponential_smoothing
 from tenfold.results.finding import Finding
 from tenfold.results.progress import FindingLog
@@ -15,7 +15,7 @@ from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted, listed
 from tenfold.tables.table import Table
 from tenfold.workflows.data.groups import joint_codes, ranks_of
-from tenfold.workflows.forecasting.clock import HOUR, Clock
+from tenfold.workflows.forecasting.clock import Clock
 from tenfold.workflows.forecasting.panel import fill_gaps
 from tenfold.workflows.forecasting.steps import (
     STEPS,

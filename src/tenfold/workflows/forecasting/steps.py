@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.columns.calendar import DAY
+from tenfold.columns.calendar import DAY, HOUR, WEEK
+from tenfold.columns.ticks import MONTHS
 from tenfold.runtime.arrays import Bools, Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
 from tenfold.runtime.wording import counted
-from tenfold.workflows.forecasting.clock import HOUR, WEEK
 
 _MONTH = 365.25 * DAY / 12
 _MONDAY = 4 * DAY
@@ -96,14 +96,6 @@ class Grid:
         return positions
 
 
-def _months(moments: Floats) -> Ints:
-    return moments.astype(np.int64).astype("M8[s]").astype("M8[M]").astype(np.int64)
-
-
-def _month_starts(months: Ints) -> Floats:
-    return months.astype("M8[M]").astype("M8[s]").astype(np.float64)
-
-
 def regular_step(times: Floats) -> Step | None:
     """Return the step that some distinct, sorted times follow, gaps allowed."""
     gaps = np.diff(times)
@@ -111,7 +103,7 @@ def regular_step(times: Floats) -> Step | None:
         return None
     typical = float(np.quantile(gaps, 0.25, method="lower"))
     if typical >= 26 * DAY and (np.any(gaps % WEEK) or len(gaps) == 1):
-        months = int(np.quantile(np.diff(_months(times)), 0.25, method="lower"))
+        months = int(np.quantile(np.diff(MONTHS.numbers(times)), 0.25, method="lower"))
         if months and abs(typical / (months * _MONTH) - 1) < 2 * _JITTER:
             return Step(months * _MONTH, months)
     typical = float(np.median(gaps[gaps <= (1 + 3 * _JITTER) * typical]))
@@ -178,18 +170,18 @@ def make_grid(
 def _monthly_steps(
     times: Floats, length: int, n_ahead: int, is_summed: bool
 ) -> tuple[Floats, Floats, Floats]:
-    own = _months(times)
+    own = MONTHS.numbers(times)
     first = own[0] - (own[0] - (0 if is_summed else own[-1])) % length
     months = np.arange(first, own[-1] + n_ahead * length + 1, length)
-    starts = _month_starts(months)
+    starts = MONTHS.starts(months)
     labels = starts
     if not is_summed:
-        offsets = times - _month_starts(own)
+        offsets = times - MONTHS.starts(own)
         # The last day of a month, or the last working day, stays the last.
-        is_last = np.median(_month_starts(own + 1) - times) <= 2 * DAY
+        is_last = np.median(MONTHS.starts(own + 1) - times) <= 2 * DAY
         offset = 31 * DAY if is_last else np.quantile(offsets, 0.5, method="lower")
-        labels = np.minimum(starts + offset, _month_starts(months + 1) - DAY + offsets[-1] % DAY)
-    return starts, _month_starts(months + length), labels
+        labels = np.minimum(starts + offset, MONTHS.starts(months + 1) - DAY + offsets[-1] % DAY)
+    return starts, MONTHS.starts(months + length), labels
 
 
 def _even_steps(

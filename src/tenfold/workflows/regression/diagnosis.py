@@ -13,11 +13,12 @@ from tenfold.results.effects import CurvedRelation, ResidualRanges, RowDiagnosti
 from tenfold.results.finding import Finding
 from tenfold.runtime.arrays import Floats
 from tenfold.runtime.options import option
+from tenfold.runtime.streams import draw_rows
 from tenfold.runtime.wording import counted, listed, quoted
 from tenfold.tables.names import name_key
 from tenfold.tables.table import as_numbers
 from tenfold.workflows.data.groups import group_title
-from tenfold.workflows.input_table import InputTable, draw_rows
+from tenfold.workflows.input_table import InputTable
 from tenfold.workflows.regression.design import Design
 from tenfold.workflows.regression.estimation import Regression
 from tenfold.workflows.regression.factors import are_few_codes
@@ -212,7 +213,7 @@ def row_diagnostics(
     distances = checks.cooks_distances(fit, errors.dispersion or 1.0, errors.counts)
     top = np.argpartition(-distances, min(_MOST_NAMED, len(distances) - 1))[:_MOST_NAMED]
     top = top[np.argsort(-distances[top], kind="stable")]
-    shown = np.r_[top, np.setdiff1d(draw_rows(len(distances), _SHOWN_ROWS, seed=0), top)]
+    shown = np.r_[top, np.setdiff1d(draw_rows(len(distances), _SHOWN_ROWS), top)]
     names = source.row_names(rows.positions[top])
     if (count := np.count_nonzero(distances[top] > _INFLUENTIAL)) and not is_exact(fit):
         message = (

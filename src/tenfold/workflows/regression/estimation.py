@@ -15,7 +15,7 @@ from tenfold.results.effects import EffectTerm, JointTest
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
-from tenfold.workflows.input_table import draw_rows
+from tenfold.runtime.streams import draw_rows
 from tenfold.workflows.regression.response import Response
 from tenfold.workflows.regression.sample import CompleteRows, RegressionRoles
 from tenfold.workflows.regression.terms import Regressor, design_matrix
@@ -51,7 +51,7 @@ class Regression:
     def checked(self) -> Ints:
         """The rows on which assumptions are tested."""
         count = max(_CHECKED_ROWS, _CHECKED_A_TERM * self.fit.rank)
-        return draw_rows(len(self.fit.linear), count, seed=0)
+        return draw_rows(len(self.fit.linear), count)
 
 
 def regress(

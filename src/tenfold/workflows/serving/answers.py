@@ -9,7 +9,7 @@ from tenfold.inference.predictors import Supervised
 from tenfold.inference.records import Record, Records, as_records
 from tenfold.inference.request import Request
 from tenfold.results.finding import Finding
-from tenfold.results.progress import Progress
+from tenfold.results.progress import FindingLog
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import Spelling, option, spelled_by
 from tenfold.runtime.wording import listed, quoted
@@ -49,14 +49,6 @@ class _Query(Spelling):
     def option(self, name: str, value: Any) -> str:
         values = value if isinstance(value, list | tuple) else ["" if value is None else value]
         return "?" + "&".join(f"{name}={own}" for own in values)
-
-
-class _Notices(Progress):
-    def __init__(self) -> None:
-        self.findings: list[Finding] = []
-
-    def notice(self, finding: Finding) -> None:
-        self.findings.append(finding)
 
 
 def answer(model: Model, body: bytes, query: Iterable[tuple[str, str]] = ()) -> str:
@@ -134,5 +126,5 @@ def _predictions(
             answers, outputs = predictor.answer(read.rows, **request.output_options)
             at_limits = predictor.limit_findings(predictor.count_at_limits(answers))
             return outputs.to_dicts(), [*read.findings, *at_limits]
-    notices = _Notices()
+    notices = FindingLog()
     return model.predict_frame(records, progress=notices, **options).to_dicts(), notices.findings

@@ -1,13 +1,13 @@
 """What sets each cluster apart, in the table's own units and words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
 from tenfold.base.matrices import dense
 from tenfold.columns.amount import Amount
-from tenfold.columns.category import Category
+from tenfold.columns.kind import Column
 from tenfold.columns.moment import Moment
 from tenfold.columns.tags import Tags
 from tenfold.columns.text import Words
@@ -83,49 +83,31 @@ def _median_traits(
         yield Trait(column.name, None, here, overall, effect, True, column.is_time, is_median=True)
 
 
-def _flag_traits(
-    cells: pl.Series, column: Amount, labels: Ints, k: int, used: bool
+def _level_traits(
+    cells: pl.Series, column: Column, labels: Ints, k: int, used: bool
 ) -> Iterator[Trait | None]:
-    """A number of two values is described as a category is."""
-    values = column.values(cells)
-    both = cells.drop_nulls().unique().sort()
-    flags = values == column.values(both)[:, None]
-    levels = list(map(column.spell, column.values(both)))
-    for cluster in range(k):
-        shares = flags[:, labels == cluster].mean(axis=1)
-        yield _commoner_level(column.name, levels, shares, flags.mean(axis=1), used)
-
-
-def _level_traits(column: pl.Series, labels: Ints, k: int, used: bool) -> Iterator[Trait | None]:
-    """Yield, for each cluster, the level whose share there most exceeds its share overall."""
-    levels, codes, table = _level_counts(column, labels, k)
-    overall = table.sum(axis=0) / len(codes)
-    for counts in table:
-        yield _commoner_level(column.name, levels, counts / counts.sum(), overall, used)
-
-
-def _tag_traits(
-    cells: pl.Series, column: Tags, labels: Ints, k: int, used: bool
-) -> Iterator[Trait | None]:
-    """Yield, for each cluster, the tag whose share there most exceeds its share overall."""
-    flags = column.flags(column.values(cells))
-    overall = flags.mean(axis=1)
-    for cluster in range(k):
-        shares = flags[:, labels == cluster].mean(axis=1)
-        yield _commoner_level(column.name, column.levels, shares, overall, used)
-
-
-def _commoner_level(
-    name: str, levels: Sequence[str], shares: Floats, overall: Floats, used: bool
-) -> Trait | None:
-    if not (shares > overall).any():
-        return None
-    best = int(np.argmax(shares - overall))
-    here = float(shares[best])
-    usual = float(overall[best])
-    return Trait(
-        name, levels[best], here, usual, (here - usual) / (usual * (1 - usual)) ** 0.5, used
-    )
+    """Yield, for each cluster, the level or tag whose share there most exceeds that overall."""
+    if isinstance(column, Tags):
+        levels = list(column.levels)
+        flags = column.flags(column.values(cells))
+        counts = np.array([flags[:, labels == cluster].sum(axis=1) for cluster in range(k)])
+    elif isinstance(column, Amount):
+        values = column.values(cells)
+        both = np.unique(values[~np.isnan(values)])
+        levels = list(map(column.spell, both))
+        counts = np.array([np.bincount(labels[values == own], minlength=k) for own in both]).T
+    else:
+        levels, _, counts = _level_counts(cells, labels, k)
+    overall = counts.sum(axis=0) / len(labels)
+    for shares in counts / np.bincount(labels)[:, None]:
+        if not (shares > overall).any():
+            yield None
+            continue
+        best = int(np.argmax(shares - overall))
+        here = float(shares[best])
+        usual = float(overall[best])
+        effect = (here - usual) / (usual * (1 - usual)) ** 0.5
+        yield Trait(column.name, levels[best], here, usual, effect, used)
 
 
 def traits_by_cluster(
@@ -135,17 +117,15 @@ def traits_by_cluster(
 
     def traits_of(name: str) -> list[Trait | None]:
         column, cells = source.table.columns[name].comparable(source.table.frame[name])
-        if isinstance(column, Amount) and name in flags:
-            return list(_flag_traits(cells, column, labels, k, name in used))
+        # A number of two values is described as a category is.
+        is_flag = isinstance(column, Amount) and name in flags
+        if is_flag or 0 < len(column.levels) <= _MOST_LEVELS:
+            return list(_level_traits(cells, column, labels, k, name in used))
         if isinstance(column, Amount) and name in space.drawn_in:
             placed = dense(points[:, [space.sources.tolist().index(name)]])[:, 0]
             return list(_median_traits(cells, column, labels, k, placed))
         if isinstance(column, Amount):
             return list(_number_traits(cells, column, labels, k, name in used))
-        if isinstance(column, Tags):
-            return list(_tag_traits(cells, column, labels, k, name in used))
-        if isinstance(column, Category) and len(column.levels) <= _MOST_LEVELS:
-            return list(_level_traits(cells, labels, k, name in used))
         return [None] * k
 
     used = set(source.used)

@@ -11,11 +11,10 @@ from tenfold.models.bayes import MultinomialNB
 from tenfold.results.exploration import TargetRelation, TargetView
 from tenfold.results.summaries import Box
 from tenfold.runtime.arrays import Floats, Ints
-from tenfold.runtime.streams import stream
+from tenfold.runtime.streams import draw_rows, stream
 from tenfold.runtime.threads import thread_map
 from tenfold.search.engine import predict_folds
 from tenfold.tables.table import as_numbers
-from tenfold.workflows.input_table import draw_rows
 
 _MOST_GROUPS = 30
 _MOST_SHOWN = 10

@@ -9,9 +9,10 @@ import polars as pl
 from tenfold.results.exploration import CorrelatedPair, NearDuplicate, RepeatedRows
 from tenfold.results.summaries import NumberSummary
 from tenfold.runtime.arrays import Floats, Ints
+from tenfold.runtime.streams import draw_rows
 from tenfold.runtime.threads import row_blocks, thread_count, thread_map
 from tenfold.workflows.data.groups import ranks_of
-from tenfold.workflows.input_table import InputTable, draw_rows
+from tenfold.workflows.input_table import InputTable
 
 NEARLY = 0.98
 MOST_PAIRS = 200
@@ -101,7 +102,7 @@ def _mutual_match(first: Ints, second: Ints) -> float:
 
 def _matching_columns(frame: pl.DataFrame, distinct: Mapping[str, int]) -> list[NearDuplicate]:
     """Find categories, texts and dates that repeat another column, perhaps under other names."""
-    sample = frame[draw_rows(frame.height, _SAMPLE_ROWS, seed=0)]
+    sample = frame[draw_rows(frame.height, _SAMPLE_ROWS)]
     most = min(_MOST_LEVELS, frame.height // _ROWS_IN_A_LEVEL)
     coarse = [name for name in distinct if distinct[name] <= most]
     varied = [n for n in distinct if distinct[n] > most and not frame[n].dtype.is_float()]

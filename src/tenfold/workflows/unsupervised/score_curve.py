@@ -15,10 +15,11 @@ from tenfold.models.linear import LogisticRegression, Ridge
 from tenfold.results.finding import Finding
 from tenfold.results.reduction import ScoreCurve
 from tenfold.runtime.arrays import Array, Floats
+from tenfold.runtime.streams import draw_rows
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.search.engine import predict_folds
 from tenfold.tables.table import as_numbers
-from tenfold.workflows.input_table import InputTable, draw_rows
+from tenfold.workflows.input_table import InputTable
 from tenfold.workflows.unsupervised.ranking import dealt_folds
 from tenfold.workflows.unsupervised.space import RowSpace
 

@@ -22,9 +22,10 @@ from tenfold.inference.unsupervised import Coordinates
 from tenfold.runtime.arrays import Array, Ints, Matrix, object_array
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import option
+from tenfold.runtime.streams import draw_rows
 from tenfold.runtime.wording import listed, quoted
 from tenfold.workflows.data.copies import copy_sets
-from tenfold.workflows.input_table import InputTable, draw_rows
+from tenfold.workflows.input_table import InputTable
 from tenfold.workflows.unsupervised.evening import evened, flag_weights
 
 SCALES = {
@@ -145,7 +146,7 @@ class RowSpace:
         space = replace(self, coordinates=coordinates, drawn_in=drawn_in)
 
         plain = slice(space.first_word)
-        sample = space.points(rows[draw_rows(rows.height, _CORRELATED_ROWS, seed=0)])
+        sample = space.points(rows[draw_rows(rows.height, _CORRELATED_ROWS)])
         weights = np.ones(len(kept))
         weights[plain] = flag_weights(dense(sample[:, plain]), space.sources[plain])
         return replace(space, coordinates=replace(coordinates, weights=weights))

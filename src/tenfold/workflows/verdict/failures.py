@@ -116,11 +116,10 @@ def timeline(
     seconds = as_seconds(predicted.dataset.table.frame[name].gather(predicted.rows))
     if not (dated := np.isfinite(seconds)).any():
         return None
-    actual = assessment.truth
+    actual = assessment.outcomes
     expected = predicted.answers
     most = min(max(int(dated.sum()) // _ROWS_A_PERIOD, _FEWEST_PERIODS), _MOST_PERIODS)
     if assessment.positive is not None:
-        actual = actual == assessment.positive
         expected = expected[:, assessment.positive]
     elif assessment.labels:
         actual = actual == assessment.predicted

@@ -33,7 +33,6 @@ def assess_after(
         return assessment
     later = predicted.dataset.take(predicted.rows)
     season, keys, answers = _best_repeating(earlier, later)
-    predictions = answers.argmax(axis=1) if later.n_classes else answers
 
     better = {}
     gains = {}
@@ -50,7 +49,7 @@ def assess_after(
         assessment,
         scores=assessment.scores | better,
         beats_baseline=assessment.beats_baseline and not wins,
-        repeating=Repeating(season, keys, wins, predictions, tuple(better)),
+        repeating=Repeating(season, keys, wins, tuple(better)),
     )
 
 
@@ -80,7 +79,7 @@ def _series_columns(earlier: Dataset, later: Dataset, times: Ints) -> tuple[str,
     """Where none leave one row at each time, each entity is a series, or else the table is."""
     shared = set(later.table.frame.columns) - {earlier.target.name, earlier.time}
     others = earlier.table.columns.keys() - shared
-    if keys := find_keys(earlier.table, times * float(DAY), others, _MOST_KEYS)[0]:
+    if keys := find_keys(earlier.table, times.astype(np.float64) * DAY, others, _MOST_KEYS)[0]:
         return min(keys, key=lambda key: key.flaws).names
     return tuple(name for name in earlier.group[:1] or [earlier.entity or ""] if name in shared)
 

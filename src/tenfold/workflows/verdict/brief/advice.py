@@ -12,7 +12,6 @@ from tenfold.workflows.verdict.brief.comparison import (
     choose_yardstick,
     error_scale,
     mean_of,
-    outcomes,
     right_answers,
     top_of_ranking,
     top_rows,
@@ -50,7 +49,7 @@ def _cut(assessment: Assessment) -> str:
 def _reach(assessment: Assessment, terms: Terms) -> str:
     """Say how many rows are flagged, and how many of the cases are among them."""
     is_flagged = assessment.predicted == assessment.positive
-    is_case = outcomes(assessment)
+    is_case = assessment.outcomes
     flagged = f"That flags {share(mean_of(assessment, is_flagged))} of {terms.rows}"
     if not is_case.any():
         return f"{flagged}."
@@ -64,7 +63,7 @@ def _flagging(assessment: Assessment, terms: Terms, positive: int) -> Advice:
         f"{terms.case(positive)}. If you can act on only some, start with the highest chances."
     )
     is_flagged = assessment.predicted == positive
-    is_case = outcomes(assessment)
+    is_case = assessment.outcomes
     counts = (is_flagged & is_case, is_flagged & ~is_case, is_case & ~is_flagged)
     found, needless, missed = (f"{1000 * mean_of(assessment, own):,.0f}" for own in counts)
     gain = (
@@ -78,7 +77,7 @@ def _by_cost(assessment: Assessment, terms: Terms, cost: CostResult) -> Advice:
     ours, of_all, of_none = map(cost.spelled, (cost.per_row, cost.act_on_all, cost.act_on_none))
     prices = f"a miss costs {cost.miss:,.12g} and a needless flag {cost.false_alarm:,.12g}"
     costs = Costs(cost.miss, cost.false_alarm)
-    is_case = outcomes(assessment)
+    is_case = assessment.outcomes
     flags_all = cost.act_on_all < cost.act_on_none
     savings = costs.of(is_case, flags_all)
     savings = savings - costs.of(is_case, assessment.predicted == assessment.positive)
@@ -101,7 +100,7 @@ def _by_cost(assessment: Assessment, terms: Terms, cost: CostResult) -> Advice:
 
 def _by_rank(assessment: Assessment, terms: Terms) -> Advice:
     is_top = top_rows(assessment)
-    worth = outcomes(assessment)
+    worth = assessment.outcomes
     top = f"{mean_of(assessment, is_top):.0%}"
     if assessment.positive is None:
         whole = f"the total {terms.name}"

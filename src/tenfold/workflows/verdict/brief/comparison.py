@@ -8,7 +8,7 @@ import numpy as np
 from tenfold.metrics.formulas import median
 from tenfold.results.assessment import Assessment
 from tenfold.results.brief import Bar
-from tenfold.runtime.arrays import Array, Bools, Floats
+from tenfold.runtime.arrays import Array, Bools
 from tenfold.workflows.verdict.brief.terms import Terms, share
 from tenfold.workflows.verdict.sentences import RARELY_FOUND, rival
 
@@ -46,20 +46,10 @@ def mean_of(assessment: Assessment, values: Array, among: Bools | None = None) -
     return float(weights @ values / weights.sum()) if weights.any() else 0.0
 
 
-def outcomes(assessment: Assessment) -> Array:
-    """Return each row's number, or whether it is of the positive class."""
-    if assessment.positive is None:
-        return assessment.truth
-    return np.equal(assessment.truth, assessment.positive)
-
-
 def top_rows(assessment: Assessment) -> Bools:
     """Mark the rows that the model ranks highest. Rows that tie go together."""
-    scores: Floats = assessment.predicted
-    least = 0.1
-    if assessment.positive is not None and assessment.probabilities is not None:
-        scores = assessment.probabilities[:, assessment.positive]
-        least = 2 * mean_of(assessment, outcomes(assessment))
+    scores = assessment.priorities
+    least = 0.1 if assessment.positive is None else 2 * mean_of(assessment, assessment.outcomes)
     least = max(least, _FEWEST_AT_TOP / len(scores))
     top = next((top for top in _TOPS if top >= least), _TOPS[-1])
     cut = np.quantile(scores, 1 - top, weights=assessment.row_weights, method="inverted_cdf")
@@ -107,8 +97,8 @@ def top_of_ranking(assessment: Assessment, terms: Terms) -> Comparison:
 def _picked(
     assessment: Assessment, terms: Terms, is_picked: Bools, which: str, span: str = ""
 ) -> Comparison:
-    ours = mean_of(assessment, outcomes(assessment), is_picked)
-    usual = mean_of(assessment, outcomes(assessment))
+    ours = mean_of(assessment, assessment.outcomes, is_picked)
+    usual = mean_of(assessment, assessment.outcomes)
     if assessment.positive is None:
         texts = [terms.amount(mean, error_scale(assessment)) for mean in (ours, usual)]
         measure = f"The average {terms.name}"
