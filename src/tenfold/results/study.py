@@ -74,13 +74,13 @@ class Importance:
 
     @property
     def title(self) -> str:
-        return group_title(self.columns)
+        return related_title(self.columns)
 
 
-def group_title(columns: Sequence[str]) -> str:
+def related_title(columns: Sequence[str]) -> str:
     """Name closely related columns in a few words.
 
-    >>> group_title(["age", "experience"]), group_title(["a", "b", "c", "d"])
+    >>> related_title(["age", "experience"]), related_title(["a", "b", "c", "d"])
     ('age and experience', 'a and 3 related columns')
     """
     if len(columns) <= 2:
@@ -250,7 +250,7 @@ class Insights(Shown):
 
 
 def _ranges(effect: Effect) -> Iterator[list[str]]:
-    title = group_title(effect.columns) + (f", by {effect.part}" if effect.part else "")
+    title = related_title(effect.columns) + (f", by {effect.part}" if effect.part else "")
     for outcome, answers in effect.answers.items():
         ranked = sorted(zip(answers, effect.labels, strict=True))
         ends = [f"{answer:.4g} at {label}" for answer, label in (ranked[0], ranked[-1])]

@@ -14,7 +14,7 @@ from tenfold.columns.text import Words
 from tenfold.inference.model import Model
 from tenfold.results.assessment import Assessment
 from tenfold.results.brief import Driver
-from tenfold.results.study import Importance, group_title
+from tenfold.results.study import Importance, related_title
 from tenfold.runtime.arrays import Bools
 from tenfold.runtime.wording import listed, quoted, shorten
 from tenfold.workflows.data.dataset import Dataset
@@ -72,7 +72,7 @@ def describe_drivers(
             reading = _telling_words(words if n_texts == 1 else {}, assessment, terms)
         else:
             reading = _contrast(column, dataset, assessment, terms)
-        drivers.append(Driver(group_title([shorten(name, 40) for name in names]), reading))
+        drivers.append(Driver(related_title([shorten(name, 40) for name in names]), reading))
     return drivers
 
 
