@@ -34,8 +34,10 @@ def _update(operation: str) -> Any:
     return instruction(typer)
 
 
-# Both return the counter's former value.
-add_to_counter, set_counter = _update("add"), _update("xchg")
+# Each returns the counter's former value. The last keeps the larger of the two.
+add_to_counter = _update("add")
+set_counter = _update("xchg")
+raise_counter = _update("max")
 
 
 @instruction

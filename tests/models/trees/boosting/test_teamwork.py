@@ -25,25 +25,37 @@ def test_the_grower_goes_on_alone_after_a_helper_was_late(monkeypatch, delay, n_
     monkeypatch.setattr(teamwork, "thread_map", in_turn)
     monkeypatch.setattr(teamwork, "cores", lambda: 2)
     helpers = teamwork.Helpers()
-    by_row = SimpleNamespace(bounds=range(9))
     work = SimpleNamespace(counters=np.zeros(IS_GROWING + 1))
 
     with using_threads(8):
         assert helpers.thread_count() == 2
-        assert helpers.run(lambda: True, by_row, work)
+        assert helpers.run(lambda: True, print, 8, work)
         assert helpers.thread_count() == n_threads
         clock.now += 1
         assert helpers.thread_count() == 2
 
 
-def test_more_threads_than_cores_give_the_same_model(monkeypatch):
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"max_features": 0.1, "splitter": "random"},
+        {"subsample": 0.6},
+        {"loss": "absolute_error"},
+    ],
+)
+@pytest.mark.parametrize("shape", [(8000, 64), (70_000, 5)])
+def test_more_threads_than_cores_give_the_same_model(monkeypatch, shape, options):
     monkeypatch.setattr(teamwork, "cores", lambda: 8)
     monkeypatch.setattr(teamwork, "_PROMPT", np.inf)
-    X = np.random.default_rng(0).normal(size=(8000, 64))
+    rng = np.random.default_rng(0)
+    rare = 1.0 * (rng.random((shape[0], 10)) < 0.02)
+    X = np.c_[rng.normal(size=shape), rare]
+    y = X[:, 0] * X[:, 4] + 3 * rare[:, 0]
 
     def predictions(n_threads):
         with using_threads(n_threads):
-            model = tenfold.HistGradientBoostingRegressor(max_iter=5)
-            return model.fit(X, X[:, 0] * X[:, 40]).predict(X)
+            model = tenfold.HistGradientBoostingRegressor(max_iter=5, random_state=0, **options)
+            return model.fit(X, y).predict(X)
 
     assert_array_equal(predictions(8), predictions(1))

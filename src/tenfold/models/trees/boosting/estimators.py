@@ -35,6 +35,11 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
         The penalty on the squared values of the leaves.
     max_features
         The share of the features that each node tries.
+    subsample
+        About the share of the rows that each tree learns from. Rows with large errors are drawn
+        more often, and weigh less to make up for it. It saves time on large tables.
+    splitter : {"best", "random"}
+        Whether a node tries every cut of a number, or one at random, which gives smoother curves.
     max_bins
         The most bins of a column, up to 255. Missing values have one more.
     categorical_features, monotonic_cst
@@ -74,6 +79,8 @@ class HistGradientBoostingClassifier(ClassifierMixin, Boosting):
         min_samples_leaf: int = 20,
         l2_regularization: float = 0.0,
         max_features: float = 1.0,
+        subsample: float = 1.0,
+        splitter: str = "best",
         max_bins: int = 255,
         categorical_features: Any = "from_dtype",
         monotonic_cst: Any = None,
@@ -142,8 +149,9 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
     quantile
         Which quantile that loss estimates, between 0 and 1.
     learning_rate, max_iter, max_leaf_nodes, max_depth, min_samples_leaf, l2_regularization
-    max_features, max_bins, categorical_features, monotonic_cst, interaction_cst, early_stopping
-    scoring, validation_fraction, n_iter_no_change, tol, warm_start, random_state, verbose
+    max_features, subsample, splitter, max_bins, categorical_features, monotonic_cst
+    interaction_cst, early_stopping, scoring, validation_fraction, n_iter_no_change, tol
+    warm_start, random_state, verbose
         As in `HistGradientBoostingClassifier`.
 
     Examples
@@ -166,6 +174,8 @@ class HistGradientBoostingRegressor(Regressor, Boosting):
         min_samples_leaf: int = 20,
         l2_regularization: float = 0.0,
         max_features: float = 1.0,
+        subsample: float = 1.0,
+        splitter: str = "best",
         max_bins: int = 255,
         categorical_features: Any = "from_dtype",
         monotonic_cst: Any = None,

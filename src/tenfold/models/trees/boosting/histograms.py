@@ -18,7 +18,7 @@ from tenfold.models.trees.boosting.binning import GROUP, ByRow
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
 from tenfold.runtime.lanes import add_pair, count_below, reinterpret
-from tenfold.runtime.primitives import prefetch, signed, step, unsigned
+from tenfold.runtime.primitives import prefetch, step, unsigned
 
 # Flat arrays of pairs are indexed by the place of the gradient. This is the room for one feature.
 SPAN = 512
@@ -38,8 +38,8 @@ def zero_pairs(count: int) -> Ints:
 
 
 @kernel(inline=True, reorder=True, allocates=False)
-def _magnitudes(gradients: Floats, hessians: Floats) -> tuple[float, float]:
-    gradient = hessian = 1e-280
+def magnitudes(gradients: Floats, hessians: Floats) -> tuple[float, float]:
+    gradient = hessian = 0.0
     for row in range(len(gradients)):
         gradient, hessian = gradient + abs(gradients[row]), hessian + hessians[row]
     return gradient, hessian
@@ -52,23 +52,24 @@ def _zero_for(total: float) -> float:
 
 
 @step
-def round_pairs(gradients: Floats, hessians: Floats, units: Any, pairs: Ints) -> tuple[int, int]:
-    """Choose the units, write each row's pair, and return their sum."""
-    gradient, hessian = _magnitudes(gradients, hessians)
-    one_row = units["one_row"]
-    units["gradient_zero"] = gradient_zero = _zero_for(gradient)
-    units["hessian_zero"] = hessian_zero = _zero_for(hessian * (2.0**51 / one_row))
-    first = second = 0
-    for row in range(len(gradients)):
-        # Hessians are rounded up, so that no step is too long.
-        near = hessian_zero + hessians[row]
-        whole = (
-            reinterpret(near) - reinterpret(hessian_zero) + (near - hessian_zero < hessians[row])
-        )
-        own = reinterpret(gradient_zero + gradients[row]) - reinterpret(gradient_zero)
-        pairs[unsigned(2 * row)], pairs[unsigned(2 * row + 1)] = own, whole + one_row
-        first, second = first + own, second + whole + one_row
-    return first, second
+def choose_units(gradient: float, hessian: float, units: Any) -> None:
+    """Make room for sums of absolute gradients and of hessians up to these."""
+    units["gradient_zero"] = _zero_for(gradient)
+    units["hessian_zero"] = _zero_for(hessian * (2.0**51 / units["one_row"]))
+
+
+@step
+def units_of(cursor: Any) -> tuple[float, float, int]:
+    return cursor["gradient_zero"], cursor["hessian_zero"], cursor["one_row"]
+
+
+@step
+def as_pair(gradient: float, hessian: float, units: Any) -> tuple[int, int]:
+    """Return one row's pair. Its hessian is rounded up, so that no step is too long."""
+    gradient_zero, hessian_zero = units[0], units[1]
+    near = hessian_zero + hessian
+    whole = reinterpret(near) - reinterpret(hessian_zero) + (near - hessian_zero < hessian)
+    return reinterpret(gradient_zero + gradient) - reinterpret(gradient_zero), whole + units[2]
 
 
 @step
@@ -96,24 +97,19 @@ def add_up(sums: Ints, start: int, count: int) -> tuple[int, int]:
 
 
 @step
-def fill_group(
-    by_row: ByRow, group: int, rows: Array, pairs: Ints, sums: Ints, own: int, parent: int
-) -> None:
-    """Fill one group of features in the histogram at `own`, with a pair for each of the rows.
+def fill_group(by_row: ByRow, group: int, rows: Array, pairs: Ints, sums: Ints) -> None:
+    """Add a pair for each of the rows to one group of features in a histogram.
 
-    The nearly constant features count as one more group, after the others. The sums are taken out
-    of the histogram at `parent`, unless that is -1, which leaves it with those of the sibling.
+    The nearly constant features count as one more group, after the others. Only their unusual
+    cells are visited, and `complete_usual_bins` does the rest.
     """
-    low, high = 2 * by_row.bounds[group], 2 * by_row.bounds[group + 1]
-    clear(sums, own + low, own + high)
     width = by_row.n_grouped - group * GROUP
     if width > 0:
-        _fill_dense(by_row.groups[group], width, rows, pairs, sums[own + low :])
-    else:
-        _fill_thin(by_row, rows, pairs, sums[own:])
-    if parent >= 0:
-        for cell in range(high - low):
-            sums[unsigned(parent + low + cell)] -= sums[unsigned(own + low + cell)]
+        _fill_dense(by_row.groups[group], width, rows, pairs, sums[2 * by_row.bounds[group] :])
+        return
+    for i in range(len(rows)):
+        for cell in range(by_row.starts[rows[i]], by_row.starts[rows[i] + 1]):
+            add_pair(sums, (by_row.unusual[unsigned(cell)],), pairs, 2 * i)
 
 
 @step
@@ -140,12 +136,8 @@ def row_cost(by_row: ByRow) -> float:
 
 
 @step
-def _fill_thin(by_row: ByRow, rows: Array, pairs: Ints, sums: Ints) -> None:
-    """Visit only the unusual cells. A feature's usual bin gets what its others leave."""
-    for i in range(len(rows)):
-        for cell in range(by_row.starts[rows[i]], by_row.starts[rows[i] + 1]):
-            add_pair(sums, (by_row.unusual[unsigned(cell)],), pairs, 2 * i)
-    first, second = add_up(pairs, signed(0), len(rows))
+def complete_usual_bins(by_row: ByRow, first: int, second: int, sums: Ints) -> None:
+    """Give each nearly constant feature's usual bin what its others leave of the leaf's pair."""
     for feature in range(len(by_row.thin)):
         start, usual = by_row.thin[feature, 0], 2 * by_row.thin[feature, 2]
         others = add_up(sums, 2 * start, by_row.thin[feature, 1] - start)

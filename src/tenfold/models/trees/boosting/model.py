@@ -27,6 +27,10 @@ from tenfold.runtime.arrays import Array, Floats, Ints, Matrix
 from tenfold.runtime.threads import using_threads
 
 _AUTO_STOPPING_ROWS = 10_000
+# A smaller sample could outgrow the room that is left in the sums.
+_LEAST_SUBSAMPLE = 0.01
+# The rows outside a sample meet every split, so large trees would be slow.
+_MOST_SAMPLED_LEAVES = 1_024
 
 
 class Boosting(TreeModel):
@@ -149,13 +153,22 @@ class Boosting(TreeModel):
         directions = read_directions(
             self.monotonic_cst, rows, is_multiclass=len(self._baseline) > 1
         )
+        subsample = check_number("subsample", self.subsample, _LEAST_SUBSAMPLE, 1)
+        max_leaves = min(n_leaves, n_rows // min_leaf, 2 ** min(depth, 30))
+        if subsample < 1 and (isinstance(self._loss, Pinball) or max_leaves > _MOST_SAMPLED_LEAVES):
+            raise ValueError(
+                "subsample does not work with the absolute error, quantiles or over "
+                f"{_MOST_SAMPLED_LEAVES:,} leaves. Leave it at 1."
+            )
         return Rules(
-            max_leaves=min(n_leaves, n_rows // min_leaf, 2 ** min(depth, 30)),
+            max_leaves=max_leaves,
             max_depth=depth,
             min_leaf=min_leaf,
             l2=check_number("l2_regularization", self.l2_regularization),
             learning_rate=check_number("learning_rate", self.learning_rate, above=True),
             max_features=math.ceil(share * rows.n_features),
+            subsample=subsample,
+            cuts_at_random=check_choice("splitter", self.splitter, ["best", "random"]) == "random",
             directions=directions,
             is_monotonic=bool(directions.any()),
             groups=read_groups(self.interaction_cst, rows.n_features),

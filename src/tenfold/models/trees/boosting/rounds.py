@@ -11,12 +11,14 @@ from tenfold.models.trees.boosting.derivatives import TrainingLoss, derive
 from tenfold.models.trees.boosting.leafwise import grow
 from tenfold.models.trees.boosting.losses import Loss, blocks_of
 from tenfold.models.trees.boosting.records import Output, Rules, Work, new_work
-from tenfold.models.trees.boosting.teamwork import Helpers
+from tenfold.models.trees.boosting.teamwork import Helpers, assist
 from tenfold.runtime.arrays import Array, Floats, Ints, readonly
-from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
+from tenfold.runtime.threads import check_cancelled, row_blocks, thread_count, thread_map
 
 # A tree, or a round of several, is shared among threads once it has this many cells to read.
-_SHARED_CELLS = 300_000
+_SHARED_CELLS = 100_000
+# A shard of fewer rows saves less time than it takes to merge its histograms.
+_SHARD_ROWS = 8_000
 _NODES_PER_OUTPUT = 50_000
 
 
@@ -40,6 +42,8 @@ class Booster:
         )
         self._per_round, self._blocks = len(scores), blocks_of(scores)
         self._helpers = Helpers()
+        n_drawn = int(rules.subsample * len(y))
+        self._n_shards = max(min(thread_count() // len(scores), n_drawn // _SHARD_ROWS), 1)
         self._idle: list[Work] = []
         self._finished: list[Trees] = []
         self._start_output()
@@ -74,8 +78,9 @@ class Booster:
     def add_rounds(self, keys: Ints) -> None:
         """Add a round for each key: on a small table, many in one call of the kernel."""
         count, n_cells = self._per_round, self._binned.by_feature.size
-        is_shared = count > 1 and count * n_cells > _SHARED_CELLS
-        is_singly = is_shared or len(self._blocks) > 1 or not self._rules.updates_scores
+        parts = row_blocks(count, 1 + _SHARED_CELLS // n_cells)
+        is_shared = len(parts) > 1
+        is_singly = is_shared or not self._rules.updates_scores
         keys = readonly(keys, np.int64)
         while len(keys):
             check_cancelled()
@@ -83,35 +88,28 @@ class Booster:
                 self._finished.append(self._packed())
                 self._start_output()
             own = keys[: 1 if is_singly else (len(self._out.sizes) - self._n_placed) // count]
-            self._derive()
             if is_shared:
-                thread_map(
-                    partial(self._grow, own), row_blocks(count, 1 + _SHARED_CELLS // n_cells)
-                )
+                thread_map(self._derive, self._blocks)
+                thread_map(partial(self._grow, own), parts)
             else:
                 self._grow(own, slice(0, count))
             self._n_placed += count * len(own)
             keys = keys[len(own) :]
 
-    def _derive(self) -> None:
-        def in_block(rows: slice) -> None:
-            derive(self._objective, rows.start, rows.stop)
-
-        if len(self._blocks) == 1:
-            in_block(self._blocks[0])
-        else:
-            thread_map(in_block, self._blocks, self._helpers.thread_count())
+    def _derive(self, rows: slice) -> None:
+        derive(self._objective, rows.start, rows.stop)
 
     def _grow(self, keys: Ints, trees: slice) -> None:
         try:
             work = self._idle.pop()
         except IndexError:
-            work = new_work(self._binned, self._rules)
+            work = new_work(self._binned, self._rules, self._n_shards)
         work.cursor[0]["round"], work.cursor[0]["tree"] = 0, trees.start
-        arguments = self._binned, self._rules, self._objective, work, self._out, self._n_placed
-        advance = partial(grow, *arguments, trees.stop, keys)
+        state = self._binned, self._rules, self._objective, work
+        advance = partial(grow, *state, self._out, self._n_placed, trees.stop, keys)
         if self._binned.by_feature.size >= _SHARED_CELLS:
-            advance = partial(self._helpers.run, advance, self._binned.by_row, work)
+            n_parts = max(self._n_shards, len(self._binned.by_row.bounds) - 1)
+            advance = partial(self._helpers.run, advance, partial(assist, *state), n_parts, work)
         while not advance():
             check_cancelled()
         if not self._rules.updates_scores:
@@ -122,7 +120,7 @@ class Booster:
         y, weights, (scores,) = self._objective.y, self._objective.weights, self._objective.scores
         nodes = self._out.nodes[self._n_placed]
         for position in np.flatnonzero(nodes["left"][: self._out.sizes[self._n_placed]] == 0):
-            rows = work.rows[0, work.leaves[position]["start"] : work.leaves[position]["stop"]]
+            rows = np.concatenate([work.rows[0, slice(*span)] for span in work.spans[:, position]])
             best = self._loss.start(y[rows] - scores[rows], weights[rows])
             self._out.values[nodes["value"][position]] = value = self._rules.learning_rate * best
             scores[rows] += value

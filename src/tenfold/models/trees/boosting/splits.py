@@ -14,6 +14,7 @@ from tenfold.models.trees.boosting.histograms import (
     clear,
     fill_four,
     fill_ranked,
+    units_of,
 )
 from tenfold.models.trees.boosting.records import (
     DIRECTIONS,
@@ -22,6 +23,7 @@ from tenfold.models.trees.boosting.records import (
     HEAD,
     IS_DRAWN,
     KEYS,
+    LAST_ONLY,
     LENGTH,
     MISSING,
     NOTHING,
@@ -35,7 +37,7 @@ from tenfold.models.trees.boosting.records import (
 from tenfold.models.trees.categories import ABSENT, LEFT, RIGHT
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.lanes import FEW, WIDTH, count_below, load, load_pairs, reinterpret, store
-from tenfold.runtime.primitives import draw_below, signed, step, unsigned
+from tenfold.runtime.primitives import draw_below, scramble, signed, step, unsigned
 
 MIN_HESSIAN = 1e-3
 # Gains are rounded to drop these bits, about 1e-11 of them, so that noise breaks no tie.
@@ -56,11 +58,6 @@ def _score(gradient: Any, hessian: Any, l2: float, value: Any) -> Any:
 
 
 @step
-def units_of(cursor: Any) -> tuple[float, float, int]:
-    return cursor["gradient_zero"], cursor["hessian_zero"], cursor["one_row"]
-
-
-@step
 def find_split(position: int, key: int, binned: Binned, rules: Rules, work: Work) -> None:
     leaf, scans, sums, units = (
         work.leaves[position],
@@ -68,7 +65,7 @@ def find_split(position: int, key: int, binned: Binned, rules: Rules, work: Work
         work.sums,
         units_of(work.cursor[0]),
     )
-    rows, drawn = work.rows[0][leaf["start"] : leaf["stop"]], work.lists[DRAWN]
+    drawn = work.lists[DRAWN]
     own_score = _score(leaf["gradient"], leaf["hessian"], rules.l2, leaf["value"])
     # With sums L and R of hessian and l2, the sides score `even` + excess^2 (L + R) / (L R).
     both = leaf["hessian"] + 2 * rules.l2
@@ -77,7 +74,7 @@ def find_split(position: int, key: int, binned: Binned, rules: Rules, work: Work
     _draw_features(key, binned.by_size, rules.max_features, work.lists)
     for first in range(0, rules.max_features, WIDTH):
         features, count = drawn[first:], min(WIDTH, rules.max_features - first)
-        is_ranked = leaf["histogram"] < 0 and _fill(features, count, rows, binned, work)
+        is_ranked = leaf["histogram"] < 0 and _fill(features, count, position, binned, rules, work)
         n_scans = 0
         for slot in range(count):
             feature = features[slot]
@@ -91,6 +88,9 @@ def find_split(position: int, key: int, binned: Binned, rules: Rules, work: Work
                 length = count_below(work.labels[slot], length)
             missing = start + 2 * length
             missing = missing if binned.has_missing[feature] and sums[missing + 1] else NOTHING
+            if rules.cuts_at_random and not binned.is_categorical[feature]:
+                n_cuts = length - (missing == NOTHING)
+                length = min(1 + draw_below(scramble(key) + feature, n_cuts), n_cuts)
             # Numbers try missing values on each side. Categories are taken from each end of their
             # order, as far as the middle, since the rare ones always stay on the right.
             second = start, length * (missing != NOTHING), missing
@@ -103,6 +103,9 @@ def find_split(position: int, key: int, binned: Binned, rules: Rules, work: Work
             for own in ((start, length, NOTHING), second):
                 scans[START, n_scans], scans[LENGTH, n_scans], scans[HEAD, n_scans] = own
                 scans[SLOT, n_scans], scans[MISSING, n_scans] = slot, missing
+                scans[LAST_ONLY, n_scans] = -signed(
+                    rules.cuts_at_random and not binned.is_categorical[feature]
+                )
                 work.numbers[DIRECTIONS, n_scans] = rules.directions[feature]
                 n_scans += own[1] > 0
         for idle in range(WIDTH):
@@ -147,9 +150,14 @@ def _draw_features(key: int, by_size: Ints, count: int, lists: Array) -> None:
 
 
 @step
-def _fill(features: Array, count: int, rows: Array, binned: Binned, work: Work) -> bool:
+def _fill(
+    features: Array, count: int, position: int, binned: Binned, rules: Rules, work: Work
+) -> bool:
     """Sum the features in hand from the rows, and say whether that is by rank and not by bin."""
+    spans = work.spans[:, position]
+    rows = work.rows[0][spans[0, 0] : spans[0, 1]]
     is_ranked = len(rows) <= FEW and 2 * len(rows) < binned.sizes[features[0]]
+    is_ranked &= len(work.spans) == 1 and not rules.cuts_at_random
     for slot in range(count):
         is_ranked &= not binned.is_categorical[features[slot]]
     for slot in range(count):
@@ -158,7 +166,8 @@ def _fill(features: Array, count: int, rows: Array, binned: Binned, work: Work) 
         if is_ranked:
             bins, few = binned.by_feature[features[slot]], work.labels[slot][:FEW]
             fill_ranked(bins, rows, work.pairs[0], few, work.sums[slot * SPAN :])
-    if not is_ranked:
+    for shard in range(0 if is_ranked else len(work.spans)):
+        rows = work.rows[0][spans[shard, 0] : spans[shard, 1]]
         fill_four(binned.by_feature, features, rows, work.pairs[0], work.sums)
     return is_ranked
 
@@ -178,7 +187,7 @@ def _sort_categories(
 
     The lower half is laid out rising, and then the upper half falling.
     """
-    rows_per_hessian = (leaf["stop"] - leaf["start"]) / leaf["hessian"]
+    rows_per_hessian = leaf["n_rows"] / leaf["hessian"]
     count = 0
     for label in range(n_bins):
         gradient, hessian = as_floats(sums[start + 2 * label], sums[start + 2 * label + 1], units)
@@ -218,8 +227,9 @@ def _scan(
     cells = starts[0], starts[1], starts[2], starts[3]
     first, second = load_pairs(sums, (heads[0], heads[1], heads[2], heads[3]), 0)
     n_later, directions = load(sizes, 0) - 1, load(numbers[DIRECTIONS], at)
+    last_only = load(scans[LAST_ONLY], at)
     fewest = rules.min_leaf * units[2]
-    most = (leaf["stop"] - leaf["start"] - rules.min_leaf + 1) * units[2] - 1
+    most = (leaf["n_rows"] - rules.min_leaf + 1) * units[2] - 1
     all_gradient, all_hessian, l2 = leaf["gradient"], leaf["hessian"], rules.l2
     mean, best = all_gradient / (all_hessian + 2 * l2), reinterpret(n_later & 0)
     for place in range(max(max(sizes[0], sizes[1]), max(sizes[2], sizes[3]))):
@@ -228,6 +238,7 @@ def _scan(
         gradient, hessian = as_floats(first, second, units)
         other = all_hessian - hessian
         slack = (second - fewest) | (most - second) | reinterpret(min(hessian, other) - MIN_HESSIAN)
+        slack = slack | ((0 - n_later) & last_only)
         if rules.is_monotonic:
             rest = all_gradient - gradient
             low, high = best_value(gradient, hessian, l2, leaf), best_value(rest, other, l2, leaf)
@@ -253,7 +264,7 @@ def _keep(scan: int, is_ranked: bool, leaf: Any, sides: Array, binned: Binned, w
     first, second = add_up(sums, start, cut + 1)
     leaf["left_first"], leaf["left_second"] = first + sums[head], second + sums[head + 1]
     leaf["last_left"], leaf["missing_left"] = cut, head != NOTHING
-    labels, n_rows = work.labels[slot], leaf["stop"] - leaf["start"]
+    labels, n_rows = work.labels[slot], leaf["n_rows"]
     if is_ranked:
         # Only a bin that holds rows is ever cut after, so some row has this rank.
         for i in range(n_rows):
