@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 
 from tenfold.base.sweep import Method, Setting
@@ -13,6 +14,10 @@ from tenfold.base.sweep import Method, Setting
 Step: TypeAlias = tuple[str, Any]
 Grid: TypeAlias = Mapping[str, Any]
 TargetForm: TypeAlias = Literal["plain", "standard", "log", "rate"]
+
+
+def powers_of_ten(first: float, last: float, count: int) -> list[float]:
+    return [float(f"{value:.2g}") for value in np.logspace(first, last, count)]
 
 
 @dataclass(frozen=True, eq=False)

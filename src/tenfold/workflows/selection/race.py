@@ -73,7 +73,7 @@ def race(
     ----------
     Kuhn (2014), Futility analysis in the cross-validation of machine learning models.
     """
-    track = _Track(train, folds, is_small, contest)
+    track = Track(train, folds, is_small, contest)
     screened = track.run("Screening", track.screen, candidates)
     going_on = _going_on(screened, contest, is_small)
     if not all(contest.plan.may_choose(tuned.candidate) for tuned in going_on):
@@ -88,7 +88,7 @@ def race(
     return Race(finishers, screened, track.failures, track.n_screening_folds)
 
 
-class _Track:
+class Track:
     """Runs candidates over the folds, and keeps the reasons of those that fail."""
 
     def __init__(
