@@ -128,6 +128,16 @@ def fit(
             "predictions.csv.",
         ),
     ] = False,
+    embed: Annotated[
+        bool,
+        Option(
+            "--embed", help="Also learn from sentence embeddings of text. Downloads 90 MB once."
+        ),
+    ] = False,
+    encoder: Annotated[
+        str | None,
+        Option(help="Embed with this encoder: a name on the hub, or a folder.", metavar="NAME"),
+    ] = None,
     split: Annotated[
         Literal["auto", "random"],
         _rows(

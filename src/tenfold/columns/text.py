@@ -1,5 +1,6 @@
 """Free text, which models read as words."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -12,6 +13,7 @@ from tenfold.columns.describe import describe_text
 from tenfold.columns.kind import Column, NotPlainError, Reading
 from tenfold.results.summaries import ColumnSummary
 from tenfold.runtime.arrays import Array, Floats, object_array
+from tenfold.runtime.errors import ModelFileError
 
 # Scripts without spaces have a word to about every two characters.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Khmer}\p{Lao}\p{Myanmar}"
@@ -56,8 +58,27 @@ class Words(Column):
 
 
 @dataclass(frozen=True)
+class EncoderName:
+    """Which sentence encoder gives a column's vectors, each of `width` numbers.
+
+    With a `revision`, the `name` is one on the hub. Otherwise it is a folder's, without its path.
+    """
+
+    name: str
+    checksum: str
+    width: int
+    revision: str = ""
+
+    def check(self) -> None:
+        """A name on the hub goes into a command for the user to run, and a folder's into a path."""
+        spelling = r"\w[\w.-]*(/[\w.-]+)?@\w+" if self.revision else r"[^/\\]+@"
+        if not re.fullmatch(spelling, f"{self.name}@{self.revision}"):
+            raise ModelFileError("the encoder has no proper name")
+
+
+@dataclass(frozen=True)
 class Text(Words):
-    """A column of varied cells of several words.
+    """A column of varied cells of several words. With an `encoder`, models may also embed them.
 
     >>> Text.recognises(Cells("x", ["see you at six", "call me when you can", "on my way home"]))
     True
@@ -65,10 +86,15 @@ class Text(Words):
     False
     """
 
+    encoder: EncoderName | None = None
+
     kind = "text"
-    treatment = "as words"
     separator = " "
     noun = "word"
+
+    @property
+    def treatment(self) -> str:
+        return f"as words, and embedded by {self.encoder.name}" if self.encoder else "as words"
 
     @classmethod
     def recognises(cls, cells: Cells) -> bool:

@@ -13,7 +13,7 @@ from tenfold.inference.form import Form, require, require_shape
 from tenfold.inference.intervals import Intervals
 from tenfold.inference.links import softmax
 from tenfold.runtime.arrays import Bools, Floats, Ints
-from tenfold.runtime.errors import InputError
+from tenfold.runtime.errors import InputError, MissingPartError
 
 # Stands for an infinite decision value, such as that of a class that the learner never saw.
 CERTAIN = 30.0
@@ -152,6 +152,8 @@ class Ensemble(Form):
                 answers = member.answers(rows)
                 total += member.weight * (answers.clip(*self.limits) if self.limits else answers)
             require(np.isfinite(total).all(), "a prediction is not finite")
+        except MissingPartError:
+            raise
         except ValueError as error:  # One step's output overflowed, and the next refused it.
             raise InputError(
                 "Some rows hold numbers so far beyond the training data that no prediction can be "

@@ -325,7 +325,8 @@ class Model:
         progress, options = progress or _Warns(), ReadOptions.of(reading)
         findings: Sequence[Finding] = ()
         width = self.predictor.n_classes if isinstance(self.predictor, Supervised) else 0
-        size = max(_BATCH_CELLS // max(width, len(self.columns)), 256)
+        n_inputs = len(self.columns) + sum(own.width for own in self.layout.encoders.values())
+        size = max(_BATCH_CELLS // max(width, n_inputs), 256)
         for table in self._tables(data, options, extra, allow_blank, progress):
             findings, n_rows = table.findings, table.frame.height
             if n_rows <= size:

@@ -5,5 +5,9 @@ class InputError(ValueError):
     """The data or an option is wrong. The message names the value, the cause and the remedy."""
 
 
+class MissingPartError(InputError):
+    """A library or an encoder is not on this machine. The message says how to get it."""
+
+
 class ModelFileError(InputError):
     """A model file is damaged, altered or from a later release."""

@@ -3,14 +3,15 @@
 from importlib import import_module
 from types import ModuleType
 
-from tenfold.runtime.errors import InputError
+from tenfold.runtime.errors import MissingPartError
 
 
-def import_extra(module: str, purpose: str) -> ModuleType:
-    """Import `module`, or say how to install it. `purpose` starts the sentence."""
+def import_extra(module: str, purpose: str, extra: str = "") -> ModuleType:
+    """Import `module`, or say how to install it or its `extra`. `purpose` starts the sentence."""
     try:
         return import_module(module)
     except ImportError as error:
-        raise InputError(
-            f"{purpose} needs the package {module}. Install it with: pip install {module}"
+        wanted = f"'tenfold[{extra}]'" if extra else module
+        raise MissingPartError(
+            f"{purpose} needs the package {module}. Install it with: pip install {wanted}"
         ) from error

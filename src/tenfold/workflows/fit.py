@@ -1,7 +1,8 @@
 """From a table and a target to a tuned model and a verdict."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from tenfold.tables.options import ReadOptions
 from tenfold.workflows.compiling import compile_for
 from tenfold.workflows.conclusion import conclude
 from tenfold.workflows.data.checks import split_findings
+from tenfold.workflows.data.embedding import embedded
 from tenfold.workflows.data.leaks import find_leaks, without_recodes
 from tenfold.workflows.data.preparing import prepare, read_test_rows
 from tenfold.workflows.data.roles import Names, Roles, read_with_roles
@@ -44,6 +46,8 @@ def fit(
     effort: str = "normal",
     prefer: str = "best",
     shareable: bool = False,
+    embed: bool = False,
+    encoder: str | os.PathLike[str] | None = None,
     split: str = "auto",
     group: Names = None,
     time_column: str | None = None,
@@ -85,6 +89,12 @@ def fit(
         "best", or "simple" for the simplest model that ties with the best.
     shareable
         Keep every training row, and every row's target, out of the model and the report.
+    embed
+        Also learn from sentence embeddings of the text columns. It needs `tenfold[text]`, and
+        downloads the encoder the first time.
+    encoder
+        Another encoder with ONNX weights, by its name on the Hugging Face hub or its folder. It
+        implies `embed`.
     split
         "auto" notices time order and repeated entities, and "random" does not look.
     group
@@ -125,6 +135,7 @@ def fit(
     >>> study.test["accuracy"].low > study.test["accuracy"].baseline
     True
     """
+    embed = bool(embed or encoder)
     asked = {"target": target, **changed_options(fit, locals())}
     origin = provenance("fit", data, asked, seed)
     roles = Roles.of(
@@ -135,10 +146,13 @@ def fit(
     plan = Plan.of(models, effort, prefer, hides_rows=shareable)
     log = FindingLog(progress or Progress())
 
-    with connect(scheduler) as executor, using_threads(jobs), _own_settings():
+    with connect(scheduler) as executor, using_threads(jobs), _own_settings(), ExitStack() as held:
         log.progress.stage("Reading")
         table, roles = read_with_roles(data, roles, options, task)
         dataset = without_recodes(prepare(table, roles, seed, log), log)
+        if embed:
+            plan.check_embeddings_are_used()
+            dataset = held.enter_context(embedded(dataset, encoder, log))
         given = None if test is None else read_test_rows(test, dataset, as_names(by), options, log)
         display = Display.of(given or dataset, by, options, shows_rows=not shareable)
         objective = Objective.choose(dataset, metric, positive, cost)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from tenfold.inference.model import Model
+from tenfold.inference.text.encoders import embedder_for
 from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
 from tenfold.runtime.errors import InputError
@@ -59,6 +60,8 @@ def refit(
     question = {} if overridden & {"target", "task"} else question_of(model)
     question = {name: value for name, value in question.items() if name not in overridden}
     keywords = {"target": model.supervised.target.name, **question, **repeated, **given}
+    if keywords.get("embed") and "encoder" not in overridden:
+        keywords["encoder"] = _own_encoder(model)
     try:
         study = fit(data, progress=progress, **keywords)
     except InputError as error:
@@ -68,6 +71,14 @@ def refit(
         ) from error
     result = replace(study.result, findings=[*findings, *study.findings])
     return replace(study, result=result)
+
+
+def _own_encoder(model: Model) -> str | None:
+    """Return the name on the hub or the folder of the model's encoder, if it has one."""
+    encoder = next(iter(model.layout.encoders.values()), None)
+    if encoder is None:
+        return None
+    return encoder.name if encoder.revision else str(embedder_for(encoder).folder)
 
 
 def _options_to_repeat(

@@ -87,6 +87,9 @@ def _checksum(source: AnyModel, model: Model) -> str | None:
 
 def _warm_up(model: Model) -> None:
     """Load and compile what reasons need, so that no client waits for that."""
+    if model.layout.encoders:
+        # A missing encoder stops the server now, and no client is blamed for it.
+        model.predict({**typical_record(model), **dict.fromkeys(model.layout.encoders, "text")})
     if n_reasons(model):
         answer(model, json.dumps(typical_record(model)).encode(), [("reasons", "1")])
 

@@ -16,6 +16,7 @@ from tenfold.features.encoder.reading import ReadsTables
 from tenfold.features.text.documents import check_ngram_range
 from tenfold.features.text.selection import choose_terms, inverse_frequency
 from tenfold.inference.encoder.categories import TargetMeans
+from tenfold.inference.encoder.embeddings import Embeddings, vectors_of
 from tenfold.inference.encoder.layout import Output
 from tenfold.inference.encoder.numbers import Scale
 from tenfold.inference.encoder.rows import TableRows
@@ -26,6 +27,8 @@ from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, object_array
 
 # With more cells than this (400 MB), a matrix that is nine tenths zeros is kept sparse.
 _MOST_DENSE_CELLS = 50_000_000
+# The mean of fewer vectors would give their texts away, and could teach a model nothing.
+_FEWEST_TEXTS = 5
 
 
 class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
@@ -76,6 +79,8 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         takes each row's from other rows, so it differs from `transform`.
     clip
         Hold a number within this many widths of its training range, on either side.
+    embed
+        Within `tenfold.fit(embed=True)`, give a text's sentence embedding in place of its words.
 
     Attributes
     ----------
@@ -119,6 +124,7 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         join_text: bool = False,
         target_means: int | None = None,
         clip: float | None = None,
+        embed: bool = False,
     ) -> None:
         keep_parameters(locals())
 
@@ -139,14 +145,16 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         if not len(rows):
             raise ValueError("There are no rows to learn from.")
 
-        words = tuple(self._fit_words(rows))
+        embedded = list(rows.layout.encoders) if self.embed else []
+        words = tuple(self._fit_words(rows, [n for n in rows.layout.texts if n not in embedded]))
+        embeddings = tuple(_fit_embeddings(rows, name) for name in embedded)
         numbers = fit_numbers(rows, scale, FOR_DISTANCES if one_hot else FOR_CUTS, impute, clip)
         categories = fit_categories(rows, most, fewest_rows, one_hot)
         means, own_means = self._fit_means(rows, y, categories.columns)
         width, filled = numbers.width + categories.width, numbers.width + len(categories.columns)
         is_hollow = len(rows) * width > _MOST_DENSE_CELLS and 10 * filled < width
         is_sparse = may_be_sparse and (bool(words) or is_hollow)
-        self._form = Encoder(numbers, categories, words, is_sparse, means)
+        self._form = Encoder(numbers, categories, (*words, *embeddings), is_sparse, means)
         self._adopt(rows.layout, rows.given_names)
         return own_means
 
@@ -161,7 +169,7 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         columns = nominal[sizes > check_integer("target_means", self.target_means, 0)]
         return fit_target_means(rows, np.asarray(y), columns) if len(columns) else (None, None)
 
-    def _fit_words(self, rows: TableRows) -> Iterator[Words]:
+    def _fit_words(self, rows: TableRows, texts: list[str]) -> Iterator[Words]:
         weighted = check_choice("text", self.text, ["tfidf", "counts"]) == "tfidf"
         limit = None if self.max_words is None else check_integer("max_words", self.max_words)
         analyzer = check_choice("analyzer", self.analyzer, ["word", "char", "both"])
@@ -172,7 +180,6 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         if analyzer != "word":
             lengths = check_ngram_range("char_ngram_range", self.char_ngram_range)
             ways.append(("char_wb", lengths, None))
-        texts = rows.layout.texts
         for columns in [tuple(texts)] if self.join_text and texts else zip(texts):
             for way, lengths, stemmer in ways:
                 bags = bags_of(rows, columns, Analysis(way, lengths, stemmer=stemmer))
@@ -237,6 +244,18 @@ class TableEncoder(ReadsTables, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def _fit_embeddings(rows: TableRows, name: str) -> Embeddings:
+    """Centre the vectors and give them a mean squared length of 1, as rows of TF-IDF have.
+
+    One grid of penalties then suits every encoder, however close together its vectors lie.
+    """
+    vectors = vectors_of(rows, name)
+    vectors = vectors[vectors.any(axis=1)]
+    if len(vectors) < _FEWEST_TEXTS or not (spread := vectors.var(axis=0).sum()):
+        return Embeddings((name,), np.zeros(vectors.shape[1]), 0.0)
+    return Embeddings((name,), vectors.mean(axis=0, dtype=np.float64), float(spread**-0.5))
 
 
 def tree_encoder(max_words: int, **options: Any) -> TableEncoder:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tenfold.columns.category import Category
 from tenfold.columns.kind import Column, Measure
-from tenfold.columns.text import Text, Words
+from tenfold.columns.text import EncoderName, Text, Words
 from tenfold.runtime.arrays import Array, Floats, Ints
 
 Columns = tuple[Column, ...]
@@ -22,7 +22,7 @@ class Output(NamedTuple):
 
     name: str
     source: str
-    role: Literal["number", "indicator", "category", "code", "mean", "word"]
+    role: Literal["number", "indicator", "category", "code", "mean", "word", "embedding"]
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,12 @@ class Layout:
     @cached_property
     def texts(self) -> list[str]:
         return [column.name for column in self.columns if isinstance(column, Text)]
+
+    @cached_property
+    def encoders(self) -> dict[str, EncoderName]:
+        """The encoder of each text column that has one."""
+        texts = [column for column in self.columns if isinstance(column, Text)]
+        return {column.name: column.encoder for column in texts if column.encoder}
 
     @cached_property
     def names(self) -> np.typing.NDArray[np.object_]:

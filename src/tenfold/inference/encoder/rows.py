@@ -17,7 +17,7 @@ class TableRows(PreparedRows):
 
     `given_names` are the column names as the user spelled them, if there were any. Rows with
     one number in `units` belong together, and those with one in `people` count once as holders of a
-    word. `corpora` keeps the text once it is tokenised.
+    word. `corpora` keeps the text once it is tokenised or embedded.
     """
 
     layout: Layout

@@ -16,7 +16,7 @@ from tenfold.runtime.threads import check_cancelled, row_blocks
 
 
 class TextForm(Form):
-    """Stands for `words.Words`, so that only a model with text imports what splits it."""
+    """Stands for `Words` and `Embeddings`, so that only a model with text imports what reads it."""
 
     columns: tuple[str, ...]
 
@@ -60,11 +60,15 @@ class Encoder(Form):
                 else:
                     part.write(chosen, out)
         if self.is_sparse:
-            blocks = [sparse.csr_array(matrix), *blocks] if matrix.shape[1] else blocks
+            blocks = list(map(sparse.csr_array, [matrix, *blocks] if matrix.shape[1] else blocks))
             return sparse.hstack(blocks, format="csr") if blocks[1:] else blocks[0]
-        for words in map(sparse.coo_array, blocks):
-            matrix[words.row, start + words.col] = words.data
-            start += words.shape[1]
+        for text in blocks:
+            if sparse.issparse(text):
+                words = sparse.coo_array(text)
+                matrix[words.row, start + words.col] = words.data
+            else:
+                matrix[:, start : start + text.shape[1]] = text
+            start += text.shape[1]
         return matrix
 
     def outputs(self, layout: Layout) -> list[Output]:

@@ -28,8 +28,8 @@ def encoder(form: Encoder, rows: InputRows) -> Tensor:
 def refuse_text(*forms: TextForm) -> NoReturn:
     names = list(dict.fromkeys(name for form in forms for name in form.columns))
     raise InputError(
-        f"ONNX cannot express the splitting of free text into words, which the model does with "
-        f"{listed(names)}. Fit it again with {option('drop', names)}."
+        f"ONNX cannot express the splitting of free text into words or tokens, which the model "
+        f"does with {listed(names)}. Fit it again with {option('drop', names)}."
     )
 
 

@@ -31,6 +31,7 @@ FORMS = {
     "target_scale": "ensemble.TargetScale",
     "encoder": "encoder.table.Encoder",
     "words": "encoder.words.Words",
+    "embeddings": "encoder.embeddings.Embeddings",
     "subset": "linear.Subset",
     "projection": "linear.Projection",
     "polynomials": "polynomials.Polynomials",

@@ -142,7 +142,7 @@ class _Reader:
             word = name.removeprefix(f"{source}: ")
             often = f" {int(cut) + 1} times or more" if cut >= 1 else ""
             return f'{source} has "{word}"{often}', False
-        if role != "number":
+        if role not in ("number", "embedding"):
             return name, False
         gaps = " or missing" if np.isnan(self._X[self._rows(left), feature]).any() else ""
         return f"{name} ≤ {_limit(self._columns.get(name), cut)}{gaps}", True

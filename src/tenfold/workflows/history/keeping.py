@@ -12,7 +12,8 @@ from tenfold.workflows.study import Study
 
 def with_history(study: Study, rows: Dataset, data: object, given: Mapping[str, object]) -> Study:
     """The model learned from `rows`, which were read from `data` under the `given` options."""
-    options = store_options({**given, "seed": rows.seed or None}, data)
+    # The model's columns name the encoder, without the path that the option may hold.
+    options = store_options({**given, "seed": rows.seed or None, "encoder": None}, data)
     history = History(options, tally_rows(study.model, rows.table), rows.time)
     model = replace(study.model, predictor=replace(study.model.supervised, history=history))
     tested = model if study.tested_model is study.model else study.tested_model

@@ -21,6 +21,7 @@ from tenfold.models.svm.squares import LeastSquaresMachine
 from tenfold.models.trees.boosting.sloped import SlopedBoosting
 from tenfold.workflows.selection.candidate import Candidate, TargetForm
 from tenfold.workflows.selection.profile import TableProfile
+from tenfold.workflows.selection.texts import linear_on_text, svm_on_words
 
 KERNEL = "kernel"
 
@@ -34,13 +35,16 @@ def _powers(first: float, last: float, count: int) -> list[float]:
 
 
 def _linear(table: TableProfile) -> Iterator[Candidate]:
+    if table.n_text:
+        yield from linear_on_text(table)
+        return
     encode = table.encoder("z" if table.n_classes <= 10 else "robust")
     if table.n_classes:
         name = "logistic regression"
         axis = "C"
         model = linear.LogisticRegression(max_iter=300, tol=1e-3)
         count = table.by_effort(4, 6, 11) if table.n_classes > 10 else table.by_effort(6, 11, 16)
-        values = _powers(-0.5, 2, count // 2 + 1) if table.n_text else _powers(-3, 2, count)
+        values = _powers(-3, 2, count)
     else:
         name = "ridge regression"
         axis = "alpha"
@@ -48,18 +52,14 @@ def _linear(table: TableProfile) -> Iterator[Candidate]:
         values = _powers(4, -3, 15)
     plain = partial(Candidate, axis=axis, is_likelihood=True, pilot_rows=2 * table.pilot_rows)
     # Taming long tails usually helps, but it bends a relation that is truly straight.
-    has_forms = table.n_numbers and not table.n_text and table.n_classes <= 10
+    has_forms = table.n_numbers and table.n_classes <= 10
     scales = {"encode__scale": ["z", "robust"]} if has_forms else {}
-    yield plain(
-        name, model, table.with_text_forms({**scales, axis: values}), steps=encode, is_readable=True
-    )
+    yield plain(name, model, {**scales, axis: values}, steps=encode, is_readable=True)
     if table.is_skewed:
         # An exponential would make the most of any straight line's excess.
         yield plain(
             name, model, {axis: values}, steps=table.encoder(), target="log", is_readable=True
         )
-    if table.n_text:
-        return
 
     other = partial(plain, pilot_rows=table.rows(3_000), max_rows=table.rows(100_000))
     coarse = values[2:-2:2] or values
@@ -153,17 +153,8 @@ def _knn(table: TableProfile) -> Iterator[Candidate]:
 
 def _svm(table: TableProfile) -> Iterator[Candidate]:
     if table.n_text and table.n_classes:
-        grid = table.with_text_forms({"C": _powers(-1.5, 0.5, table.by_effort(3, 5, 5))})
-        model = svm.LinearSVC(random_state=table.seed)
-        yield Candidate(
-            "linear SVM",
-            model,
-            grid,
-            steps=table.encoder(),
-            axis="C",
-            pilot_rows=2 * table.pilot_rows,
-        )
-        if table.n_text == table.n_columns:
+        yield svm_on_words(table)
+        if table.n_text == table.n_columns and not table.is_embedded:
             return
     costs = table.by_effort([1, 10], [0.3, 1, 3, 10, 30], [0.1, 0.3, 1, 3, 10, 30, 100])
     if table.has_many_classes and table.effort == "normal":

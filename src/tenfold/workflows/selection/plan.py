@@ -8,6 +8,7 @@ from typing import Any, Self
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
+from tenfold.inference.encoder.embeddings import vectors_of
 from tenfold.results.assessment import FEWEST_SHARED
 from tenfold.results.progress import Progress
 from tenfold.runtime.errors import InputError
@@ -67,6 +68,13 @@ class Plan:
         """Whether every family enters. A blend that is named alone draws on them all."""
         return set(self.models) <= {BLEND}
 
+    def check_embeddings_are_used(self) -> None:
+        if set(self.models) - {BLEND} == {"bayes"}:
+            raise InputError(
+                f"Naive Bayes counts words, so {option('embed', True)} would change nothing. Add "
+                f"linear to {option('models')}."
+            )
+
     def may_choose(self, candidate: Candidate) -> bool:
         """People pass models on, so one that holds training rows must have been named."""
         return not (candidate.holds_rows and self.is_open)
@@ -78,6 +86,10 @@ class Plan:
     def candidates(self, train: Dataset) -> tuple[list[Candidate], dict[str, str]]:
         """Return those that enter, and why a family has none."""
         table = TableProfile.of(train, self.effort, FEWEST_SHARED if self.hides_rows else 1)
+        table = replace(table, is_open=self.is_open)
+        for name in train.features.layout.encoders:
+            # The vectors then travel with the rows, so a cluster's workers need no encoder.
+            vectors_of(train.features[:0], name)
         own = [_completed(model, table) for model in self.models if isinstance(model, Candidate)]
         candidates = []
         notes = {}

@@ -12,7 +12,7 @@ from tenfold.columns.tags import Tags
 from tenfold.features.encoder.estimator import TableEncoder, tree_encoder
 from tenfold.features.relevance import BestColumns
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.selection.candidate import Grid, Step
+from tenfold.workflows.selection.candidate import Step
 
 Choice = TypeVar("Choice")
 EFFORTS = ("quick", "normal", "thorough")
@@ -30,8 +30,6 @@ _SKEW_OF_COUNTS = 0.5
 # The most columns that a category is spread over, and the number that a date is.
 _MOST_ONE_HOT = 50
 _DATE_PARTS = 7
-# Pieces of words catch the spelling and codes of messages this short, and swamp longer texts.
-_SHORT_TEXT = 150
 # A dense matrix of words may have this many cells: 160 MB.
 _DENSE_CELLS = 2e7
 
@@ -42,6 +40,7 @@ class TableProfile:
 
     `width` is the number of columns once categories are spread out, words aside.
     `characters` counts all the text. A target that `is_skewed` is also tried as its logarithm.
+    Where text `is_embedded`, encoders give its vectors. In a plan that `is_open`, all compete.
     """
 
     n_rows: int
@@ -59,6 +58,8 @@ class TableProfile:
     seed: int
     effort: str
     min_leaf: int
+    is_embedded: bool = False
+    is_open: bool = True
 
     @classmethod
     def of(cls, train: Dataset, effort: str, min_leaf: int) -> Self:
@@ -91,6 +92,7 @@ class TableProfile:
             seed=train.seed,
             effort=effort,
             min_leaf=min_leaf,
+            is_embedded=bool(layout.encoders),
         )
 
     def by_effort(self, quick: Choice, normal: Choice, thorough: Choice) -> Choice:
@@ -128,20 +130,10 @@ class TableProfile:
         fitting = [d for d in range(2, 13) if math.comb(self.width + d, d) <= most_terms]
         return fitting[:3] if self.n_classes else fitting
 
-    def with_text_forms(self, grid: Grid) -> list[Grid]:
-        """Repeat the grid for each way of counting text that is worth its cost."""
-        forms: list[Grid] = [{}]
-        if self.n_text and self.effort != "quick":
-            joined = {"encode__join_text": [True]} if self.n_text > 1 else {}
-            forms.append({"encode__stemmer": ["english"], **joined})
-            if self.characters <= min(self.n_rows * _SHORT_TEXT, self.rows(1_000_000)):
-                forms.append({"encode__analyzer": ["both"]})
-        return [{**form, **grid} for form in forms]
-
     def encoder(self, scale: str = "robust", **options: Any) -> list[Step]:
         """No word of a single row is kept, and no number counts far beyond those seen."""
         usual: dict[str, Any] = {"min_df": 2, "target_means": _FEW_LEVELS, "clip": 1.0}
-        return [("encode", TableEncoder(scale=scale, **usual, **options))]
+        return [("encode", TableEncoder(scale=scale, **usual, **{"embed": True, **options}))]
 
     @property
     def dense_words(self) -> int:
@@ -150,7 +142,7 @@ class TableProfile:
 
     def tree_encoder(self, **options: Any) -> list[Step]:
         # Splits on more levels than this find patterns in noise.
-        levels = {"max_categories": _FEW_LEVELS, "target_means": _FEW_LEVELS}
+        levels = {"max_categories": _FEW_LEVELS, "target_means": _FEW_LEVELS, "embed": True}
         steps: list[Step] = []
         # Among so many columns, a few rows can show only those that tell something alone.
         if self.width > max(5 * self.n_rows, 2 * _TREE_COLUMNS) and not self.n_nominal:
