@@ -59,7 +59,28 @@ class _InlinedLibrary(_KernelLibrary):
         self._finalized = True
 
 
-class _UncountedLower(lowering.Lower):
+class _Lower(lowering.Lower):
+    """Promises that the counter of a range never wraps around.
+
+    LLVM then knows that it is no negative index, and so that a loop reads its arrays in order.
+    """
+
+    def lower_expr(self, resty: Any, expr: Any) -> Any:
+        if not (expr.op == "iternext" and self._is_range(expr.value)):
+            return super().lower_expr(resty, expr)
+        n_blocks = len(self.function.blocks)
+        value = super().lower_expr(resty, expr)
+        for block in self.function.blocks[n_blocks:]:
+            for instruction in block.instructions:
+                if instruction.opname == "add":
+                    instruction.flags = ["nsw"]
+        return value
+
+    def _is_range(self, variable: Any) -> bool:
+        return isinstance(self.typeof(variable.name), types.RangeIteratorType)
+
+
+class _UncountedLower(_Lower):
     """Where no references are counted, a variable that is set once needs no place in memory."""
 
     def pre_lower(self) -> None:
@@ -86,12 +107,18 @@ class _UncountedLower(lowering.Lower):
         pass
 
 
-class _UncountedLowering(typed_passes.NativeLowering):
+class _Lowering(typed_passes.NativeLowering):
     _name = "tenfold_lowering"
+    lowering_class = _Lower
+
+
+class _UncountedLowering(typed_passes.NativeLowering):
+    _name = "tenfold_uncounted_lowering"
     lowering_class = _UncountedLower
 
 
-register_pass(mutates_CFG=True, analysis_only=False)(_UncountedLowering)
+for _pass in (_Lowering, _UncountedLowering):
+    register_pass(mutates_CFG=True, analysis_only=False)(_pass)
 
 
 def _remembering(context: Any) -> Any:
@@ -119,10 +146,10 @@ class Compiler(compiler.Compiler):
 
     def define_pipelines(self) -> Any:
         (pipeline,) = super().define_pipelines()
-        if not self.state.flags.nrt:
-            swaps = {typed_passes.NativeLowering: _UncountedLowering}
-            pipeline.passes = [(swaps.get(kind, kind), title) for kind, title in pipeline.passes]
-            pipeline.finalize()
+        own = _Lowering if self.state.flags.nrt else _UncountedLowering
+        swaps = {typed_passes.NativeLowering: own}
+        pipeline.passes = [(swaps.get(kind, kind), title) for kind, title in pipeline.passes]
+        pipeline.finalize()
         return [pipeline]
 
     def compile_extra(self, func: Any) -> Any:
