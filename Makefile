@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint conformance bench
+.PHONY: demo test lint docs check-docs requote conformance bench
 
 demo: .venv/installed
 	$(BIN)/tenfold demo
@@ -14,6 +14,15 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed-docs
+	$(BIN)/zensical build --clean --strict
+
+check-docs: .venv/installed-dev
+	$(BIN)/python -m tools.manual check $(PAGES)
+
+requote: .venv/installed-dev
+	$(BIN)/python -m tools.manual requote $(PAGES)
 
 conformance: .venv/installed-dev
 	$(BIN)/python -m benchmarks.conformance

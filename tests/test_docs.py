@@ -1,33 +1,49 @@
-"""The manual's Python runs, and its links lead somewhere."""
+"""The manual's links lead somewhere, and its generated pages are current.
+
+Its snippets take longer, so `make check-docs` runs them. The last tests here are of that check.
+"""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pytest
 
 import tenfold
+from tools.manual import DOCS, ROOT, pages, reference, snippets
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def test_the_python_page_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    plt.switch_backend("agg")
-    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    plt.close("all")
-    assert (tmp_path / "wine" / "model.tenfold").exists()
-    assert (tmp_path / "confusion.png").exists()
+PAGES = [*pages(), ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
-    assert not [target for target in targets if not (page.parent / target).exists()]
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+    for script in re.findall(r"examples/[\w/]+\.py", page.read_text(encoding="utf-8")):
+        assert (ROOT / script).exists()
+
+
+def test_every_page_is_in_the_menu_and_on_the_first_page():
+    menu = (ROOT / "zensical.toml").read_text(encoding="utf-8")
+    first_page = prose(DOCS / "index.md")
+    for name in (page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md")):
+        assert f'"{name}"' in menu
+        assert name == "index.md" or f"({name})" in first_page
+
+
+def test_the_generated_pages_are_current():
+    for page, text in reference.generated().items():
+        assert page.read_text(encoding="utf-8") == text, "Run python -m tools.manual generate"
 
 
 def test_every_public_name_loads_and_is_declared_for_type_checkers():
@@ -37,13 +53,35 @@ def test_every_public_name_loads_and_is_declared_for_type_checkers():
     assert all(getattr(tenfold, name) for name in declared)
 
 
-def test_the_tutorial_runs_and_quotes_what_it_prints(tmp_path):
-    page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
-    commands = [["-m", *line.split()] for line in re.findall(r"```sh\n(.*)\n```", page)]
-    printed = "".join(
-        subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, encoding="utf-8")
-        for arguments in [[ROOT / "examples" / "call_list.py"], *commands]
-    )
-    for sample in re.findall(r"```text\n(On new .*?)```", page, re.DOTALL):
-        assert " ".join(sample.split()) in " ".join(printed.split())
-    assert "C10495,yes" in (tmp_path / "calls.csv").read_text(encoding="utf-8").splitlines()[1]
+def quoting(printed, quoted):
+    return f"```python\nprint({printed!r})\n```\n\n<!-- output -->\n```text\n{quoted}\n```\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        (quoting("The error is 17.5", "The error is 18"), None),
+        (quoting("The error is 17.5", "The loss was 17.5"), "stale"),
+        (quoting("a b c d e", "a b c d x"), None),
+        (quoting("a b c d", "a b c x"), "stale"),
+        ("```python\n1 / 0\n```\n", "ZeroDivisionError"),
+        ("<!-- not run: it divides by zero -->\n```python\n1 / 0\n```\n", None),
+        ("```sh\ntenfold fit data.csv --traget y\n```\n", "No such option"),
+        ("```python\nx = 1\n```\n\n<!-- check: x == 2 -->\n", "no longer true"),
+        ("<!-- picture: figure -->\n![A plot](plot.png)\n", "no figure"),
+        ("<!-- outptu -->\n```text\n```\n", "no such order"),
+    ],
+)
+def test_the_check_ignores_digits_and_finds_what_is_broken(tmp_path, text, fault):
+    page = tmp_path / "page.md"
+    page.write_text(text, encoding="utf-8")
+    snippets.pictures.forget_figures()
+    faults = snippets.run_page(page).faults
+    assert fault in faults[0] if fault else not faults
+
+
+def test_requoting_rewrites_only_the_quotation(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(f"Before.\n\n{quoting('new', 'old')}\nAfter.\n", encoding="utf-8")
+    assert not snippets.run_page(page, is_requoting=True).faults
+    assert page.read_text(encoding="utf-8") == f"Before.\n\n{quoting('new', 'new')}\nAfter.\n"

@@ -5,7 +5,7 @@ import gc
 import io
 import signal
 import sys
-from collections.abc import Callable, Container
+from collections.abc import Container
 from typing import Annotated, Any
 
 import typer
@@ -30,7 +30,7 @@ from tenfold.runtime.options import spelled_by
 from tenfold.runtime.urls import without_secrets
 from tenfold.runtime.version import __version__
 
-_COMMANDS: dict[str, dict[str, Callable[..., None]]] = {
+_COMMANDS: dict[str, dict[str, Any]] = {
     "Build a model and use it": {
         "demo": supervised.demo,
         "fit": supervised.fit,

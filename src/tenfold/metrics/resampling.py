@@ -13,6 +13,7 @@ from tenfold.runtime.streams import stream
 
 N_DRAWS = 1000
 _MAX_BLOCKS = 1000
+# Enough stretches of time to resample, each long enough to be nearly unrelated to the next.
 TIME_BLOCKS = 30
 _MAX_PIVOT = 8
 _TAILS = (0.025, 0.975)

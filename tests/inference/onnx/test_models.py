@@ -1,6 +1,5 @@
 """Whole models leave through `tenfold export`, or are refused with the way out."""
 
-import json
 import re
 import subprocess
 import sys
@@ -21,7 +20,6 @@ from tests.workflows.tables import shops
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Unseen levels and far values.
 
-ROOT = Path(__file__).parents[3]
 SAVED = Path(__file__).parents[1] / "storage" / "saved"
 LASSO = SAVED / "format-1" / "price-lasso.tenfold"
 ROWS = pl.read_csv(SAVED / "rows.csv", try_parse_dates=True)
@@ -183,29 +181,6 @@ def test_without_the_extra_the_message_has_the_install_command(monkeypatch, tmp_
 def test_predicting_does_not_import_onnx():
     program = "import sys, tenfold.cli.main; tenfold.load(sys.argv[1]); print(*sys.modules)"
     assert b"onnx" not in subprocess.check_output([sys.executable, "-c", program, LASSO])
-
-
-def test_the_manual_s_example_runs(tmp_path, monkeypatch):
-    pytest.importorskip("onnxruntime")
-    monkeypatch.chdir(tmp_path)
-    rng = np.random.default_rng(0)
-    contract = rng.choice(["Month-to-month", "Two year"], 200)
-    leaves = (contract != "Two year") ^ (rng.random(200) < 0.1)
-    frame = {
-        "tenure": rng.uniform(0, 70, 200),
-        "Contract": contract,
-        "Churn": np.where(leaves, "Yes", "No"),
-    }
-    fit(pl.DataFrame(frame), "Churn", models=["linear"]).to_onnx("churn.onnx")
-    page, names = (ROOT / "docs" / "export.md").read_text(encoding="utf-8"), {}
-
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-
-    assert names["prediction"].tolist() == ["Yes", "No"]
-    assert json.loads(names["session"].get_modelmeta().custom_metadata_map["classes"]) == [
-        "No",
-        "Yes",
-    ]
 
 
 @pytest.mark.filterwarnings("ignore:.*the model does not know")

@@ -36,6 +36,7 @@ from tenfold.workflows.data.structure import (
 # Fewer units leave no fold enough to learn from and to validate on.
 MIN_UNITS = 12
 _FEWEST_TRAINING_UNITS = 4
+# A quarter gives a steady score, and leaves most of the rows to learn from.
 TEST_SHARE = 0.25
 # Groups hold many rows each, so fewer will do. The interval is then as wide as that deserves.
 _FEWEST_GROUPS = 5

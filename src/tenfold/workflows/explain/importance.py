@@ -16,6 +16,7 @@ from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.splitting import deal, most_parts
 from tenfold.workflows.selection.objective import Objective
 
+# Each group of columns costs a pass over the rows, and nobody reads a longer list.
 _MAX_GROUPS = 60
 # Each group takes a prediction for every row, so many groups get fewer rows.
 _ROWS_PREDICTED = 24_000

@@ -14,6 +14,7 @@ from tenfold.runtime.threads import row_blocks, thread_count, thread_map
 from tenfold.workflows.data.groups import ranks_of
 from tenfold.workflows.input_table import InputTable
 
+# From this correlation, a second column has under 4% of its variance to add.
 NEARLY = 0.98
 MOST_PAIRS = 200
 _BLOCK_CELLS = 2**22

@@ -14,6 +14,8 @@ from tenfold.workflows.verdict.assess import Predicted
 
 _MISTAKES_SHOWN = 10
 _DOUBTS_SHOWN = 50
+# A label is in doubt if another class gets this probability, and odds that are this many times
+# those of the classes' shares. The second keeps a rare class from being doubted for its rarity.
 _SURE = 0.9
 _DOUBTFUL_ODDS = 10
 # Rows are counted whose own label got no more than each of these probabilities.

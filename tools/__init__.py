@@ -1,0 +1,1 @@
+"""Programs that maintain the repository. They are not installed with Tenfold."""
