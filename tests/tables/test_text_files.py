@@ -1,6 +1,7 @@
 """Delimited text as people save it: dialects, encodings, and what surrounds the table."""
 
 import gzip
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -236,7 +237,9 @@ def test_what_is_not_a_table_is_refused_with_its_cause(save, content, cause):
 
 
 def test_a_path_is_only_ever_a_local_file(save, tmp_path):
-    assert read_table(save("a,b\n1,2\n", "[x]*.csv")).height == 1
+    # Windows allows no asterisk in a file's name.
+    pattern = "[x].csv" if os.name == "nt" else "[x]*.csv"
+    assert read_table(save("a,b\n1,2\n", pattern)).height == 1
     save(CLEAN, "sales.csv")
     with pytest.raises(InputError, match=r"no such file.*Did you mean 'sales.csv'"):
         read_table(tmp_path / "sale*.csv")

@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -84,7 +85,9 @@ def test_an_interrupt_between_two_moves_restores_the_old_results(tmp_path, monke
 
 def test_an_input_is_never_replaced(save, tmp_path):
     data = save("a,b\n1,2\n", "clusters.csv")
-    (tmp_path / "link.csv").symlink_to(data)
+    # On Windows, a symbolic link takes a privilege.
+    link = os.link if os.name == "nt" else os.symlink
+    link(data, tmp_path / "link.csv")
     with pytest.raises(InputError, match="is an input"):
         results_folder(tmp_path, "cluster", force=True, inputs=[data, FRAME])
     with pytest.raises(InputError, match="is an input"):

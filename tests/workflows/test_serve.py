@@ -101,6 +101,7 @@ def test_eight_clients_meet_no_error_and_memory_stays_flat(server):
     assert memory[1] - memory[0] < 2e6
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_sigterm_finishes_the_request_in_hand(saved):
     body = json.dumps(RECORD).encode()
     head = (

@@ -1,12 +1,14 @@
 """The terminal: results on standard output, progress and notices on standard error."""
 
+import errno
+import io
 import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from tenfold.results.finding import Finding
 from tenfold.results.progress import Progress
@@ -45,6 +47,33 @@ class _Stream:
 
 out = _Stream("stdout")
 err = _Stream("stderr")
+
+
+class _Redirected(io.FileIO):
+    """A standard stream on Windows, which calls a closed pipe an invalid argument."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno == errno.EINVAL:
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from error
+            raise
+
+
+def prepare_streams() -> None:
+    """Let standard output and error take any character, and report a closed pipe as one."""
+    for name, original in (("stdout", sys.__stdout__), ("stderr", sys.__stderr__)):
+        stream = getattr(sys, name)
+        if not isinstance(stream, io.TextIOWrapper):
+            continue
+        if os.name == "nt" and stream is original and not stream.isatty():
+            # Python would use the local code page, which has no minus sign and few alphabets.
+            encoding = stream.encoding if "PYTHONIOENCODING" in os.environ else "utf-8"
+            buffer = io.BufferedWriter(_Redirected(stream.fileno(), "w", closefd=False))
+            stream = io.TextIOWrapper(buffer, encoding, line_buffering=True)
+            setattr(sys, name, stream)
+        stream.reconfigure(errors="backslashreplace")
 
 
 def _inert(value: object) -> str:

@@ -2,7 +2,6 @@
 
 import errno
 import gc
-import io
 import signal
 import sys
 from collections.abc import Container
@@ -138,14 +137,13 @@ def main() -> None:
         # Unwinding, as for Ctrl-C, removes half-written results. What nohup ignores stays ignored.
         if number and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    console.prepare_streams()
     # Typer would work through the options of every command, where one is wanted.
     named = _NAMES.intersection(sys.argv[1:2])
     try:
         try:
-            (_app_of(named) if named else app)()
+            # On Windows, Typer would expand the *, $ and % of a query or a password.
+            (_app_of(named) if named else app)(windows_expand_args=False)
         finally:
             # The collector need not walk through the modules on the way out.
             gc.freeze()

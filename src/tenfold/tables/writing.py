@@ -51,6 +51,8 @@ _DATABASE_ENDINGS = {
     ".duckdb": "duckdb",
     ".ddb": "duckdb",
 }
+# Windows cannot replace a file that Excel, say, has open: access is denied, or sharing is violated.
+_OPEN_ELSEWHERE = (5, 32)
 _WRITTEN_AS_TEXT = (pl.String, pl.Enum, pl.Categorical, pl.Duration)
 # A sign starts a formula unless a plain amount, or nothing that could be run, follows it.
 _FORMULA = r"^(?:[\t\r]|\s*[=@+\-])"
@@ -236,9 +238,11 @@ def _explaining(path: Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        may_be_open = getattr(error, "winerror", None) in _OPEN_ELSEWHERE
+        advice = "Close it if another program has it open, or choose" if may_be_open else "Choose"
         raise InputError(
             f"Cannot write {path}: {error.strerror or error}. "
-            f"Choose another place with {option('out')}."
+            f"{advice} another place with {option('out')}."
         ) from error
 
 
@@ -252,7 +256,7 @@ def write_rows(
 ) -> None:
     """Write frames one after another, in the form that `path`'s ending names, a few at a time.
 
-    Without a path, CSV goes to standard output in UTF-8, and a closed pipe raises BrokenPipeError.
+    Without a path, CSV goes to standard output in UTF-8, and a closed pipe raises OSError.
     `remedy` tells the user how to get cells exact that CSV must change.
     """
     frames = [batches] if isinstance(batches, pl.DataFrame) else batches

@@ -55,8 +55,8 @@ class Outcome:
 
     def _write(self, folder: Path) -> None:
         summary = json.dumps(self.summary(), indent=2, ensure_ascii=False)
-        (folder / "summary.json").write_text(summary + "\n", encoding="utf-8")
-        (folder / "report.html").write_text(self.report(), encoding="utf-8")
+        (folder / "summary.json").write_text(summary + "\n", encoding="utf-8", newline="\n")
+        (folder / "report.html").write_text(self.report(), encoding="utf-8", newline="\n")
 
     def _repr_html_(self) -> str:
         # A frame keeps the report's styles and the notebook's apart.
