@@ -52,6 +52,13 @@ class Predictor(Form):
         return []
 
 
+class Caution(Form):
+    """Stands for `Familiarity`, so that only a model with text imports what reads it."""
+
+    def tempered(self, rows: TableRows, probabilities: Floats) -> Floats:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, eq=False)
 class Supervised(Predictor):
     """`positive` is the position of one of two classes, which is predicted from `threshold` up.
@@ -59,6 +66,7 @@ class Supervised(Predictor):
     `groups` names the columns whose rows belong together, which `evaluate` needs for intervals.
     `costs` are those of a miss and of a false alarm.
     `importances` say how much the model leans on each of its columns.
+    `caution` makes it unsure of a text that is unlike those that it learned from.
     """
 
     title: str
@@ -72,6 +80,7 @@ class Supervised(Predictor):
     groups: tuple[str, ...] = ()
     costs: tuple[float, float] | None = None
     history: History | None = None
+    caution: Caution | None = None
 
     def check(self) -> None:
         is_classes = isinstance(self.target, Category) and self.n_classes > 1
@@ -92,7 +101,10 @@ class Supervised(Predictor):
 
     def apply(self, rows: TableRows) -> Floats:
         shape = (len(rows), self.n_classes) if self.n_classes else (len(rows),)
-        return self.ensemble.apply(rows).reshape(shape) if len(rows) else np.empty(shape)
+        if not len(rows):
+            return np.empty(shape)
+        answers = self.ensemble.apply(rows).reshape(shape)
+        return self.caution.tempered(rows, answers) if self.caution else answers
 
     def predictions(self, answers: Floats) -> Array:
         """Return numbers, or positions among the labels."""

@@ -130,7 +130,8 @@ def model_of(*members, columns=COLUMNS, limits=None, labels=("a", "b", "c"), **o
 
 def test_every_form_but_free_text_has_an_expression():
     homes = {f"{form.__module__}.{form.__name__}" for form in EXPRESSIONS}
-    assert {n for n, home in FORMS.items() if f"tenfold.inference.{home}" not in homes} == {"words"}
+    lacking = {name for name, home in FORMS.items() if f"tenfold.inference.{home}" not in homes}
+    assert lacking == {"words", "embeddings", "familiarity"}
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from tenfold.inference.storage.records import FORMS, describe
 
 SAVED = Path(__file__).parent / "saved"
 MODELS = sorted(SAVED.glob("format-*/*.tenfold"))
+EMBEDDED = SAVED / "embedded" / "topics.tenfold"
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the model does not know")
 
@@ -33,6 +34,13 @@ def test_a_saved_model_predicts_as_it_did(model):
     assert_frame_equal(outputs, expected(model).cast(outputs.schema), rel_tol=1e-7, abs_tol=1e-9)
 
 
+def test_a_saved_model_still_accepts_its_encoder_and_predicts_as_it_did(monkeypatch):
+    pytest.importorskip("onnxruntime")
+    monkeypatch.setenv("TENFOLD_ENCODERS", str(EMBEDDED.parent / "encoder"))
+    outputs = tenfold.load(EMBEDDED).predict_frame(rows_for(EMBEDDED))
+    assert_frame_equal(outputs, expected(EMBEDDED).cast(outputs.schema), abs_tol=1e-5)
+
+
 def forms_in(value):
     if isinstance(value, dict):
         yield value.get("form")
@@ -42,7 +50,8 @@ def forms_in(value):
 
 
 def test_every_form_has_a_saved_model():
-    assert set(FORMS) <= set(forms_in([describe(tenfold.load(model)) for model in MODELS]))
+    records = [describe(tenfold.load(model)) for model in [*MODELS, EMBEDDED]]
+    assert set(FORMS) <= set(forms_in(records))
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")

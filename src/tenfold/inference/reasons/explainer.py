@@ -23,6 +23,7 @@ _CONTEXTS, _BLOCK_ROWS = 4, 4096
 _MOST_NAMED = 3
 # A part under this share of its row's largest is too slight to come first for its direction alone.
 _SLIGHT = 1e-3
+_ROUNDING = 1e-12
 
 
 class Explainer:
@@ -68,9 +69,18 @@ class Explainer:
                     own = None if labels is None else labels[block][is_theirs]
                     each = (weight * member.of(rows[is_theirs], own) for weight, member in members)
                     parts[block][is_theirs] = sum(each)
+            if labels is not None and self._predictor.caution:
+                self._add_caution(parts[block], rows, labels[block])
 
         thread_map(fill, row_blocks(typed.height, _BLOCK_ROWS))
         return parts
+
+    def _add_caution(self, parts: Floats, rows: TableRows, labels: Ints) -> None:
+        """What an unfamiliar text takes from the members' answer belongs to the text columns."""
+        answers = self._predictor.apply(rows)[np.arange(len(rows)), labels]
+        places = np.flatnonzero(np.isin(self._layout.names, self._layout.texts))
+        change = answers - parts.sum(axis=1)
+        parts[:, places] += np.where(np.abs(change) > _ROUNDING, change, 0)[:, None] / len(places)
 
     def reasons(
         self,
@@ -128,7 +138,8 @@ class Explainer:
     def _scores(self, typed: pl.DataFrame) -> Floats:
         """Return numbers, or each class's log odds, which a word can still move near certainty."""
         blocks = (TableRows.of(part, self._layout) for part in typed.iter_slices(_BLOCK_ROWS))
-        answers = np.concatenate([self._predictor.apply(rows) for rows in blocks])
+        # The made-up texts would all seem unfamiliar, which says nothing about their words.
+        answers = np.concatenate([self._predictor.ensemble.apply(rows) for rows in blocks])
         if not self._predictor.n_classes:
             return answers[:, None]
         return np.log((answers + 1e-12) / (1 - answers + 1e-12))

@@ -57,9 +57,9 @@ def embedder_for(encoder: EncoderName) -> Embedder:
     if encoder.revision:
         patterns = " ".join(f'--include "{pattern}"' for pattern in _FILES)
         remedy = (
-            f"Get it with: hf download {encoder.name} --revision {encoder.revision} {patterns} "
-            "--force-download\nFor a machine without internet, add --local-dir FOLDER, copy that "
-            f"folder over and set {FOLDERS_VARIABLE} to its path."
+            "Download it with the command that follows. For a machine without internet, add "
+            f"--local-dir FOLDER, copy that folder over and set {FOLDERS_VARIABLE} to its path.\n"
+            f"hf download {encoder.name} --revision {encoder.revision} {patterns} --force-download"
         )
     raise MissingPartError(
         f"The model needs the encoder {quoted(encoder.name)} with checksum "

@@ -21,6 +21,7 @@ from tenfold.workflows.selection.candidate import Candidate
 from tenfold.workflows.selection.families import BLEND, FAMILIES, KERNEL, Family, Skipped
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.profile import EFFORTS, TableProfile
+from tenfold.workflows.selection.texts import needs_embeddings_alone
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,9 @@ class Plan:
         return candidates, notes
 
     def _offered(self, family: Family, table: TableProfile) -> Iterator[Candidate]:
+        if needs_embeddings_alone(table) and family is not FAMILIES["linear"]:
+            remedy = f"name it in {option('models')} to try it"
+            raise Skipped(f"too few texts to show that it beats a linear model; {remedy}")
         allowance = table.by_effort(1, 1, 3) if self.is_open else math.inf
         for size, most, noun in (
             (table.n_rows, family.most_rows, "rows"),

@@ -5,7 +5,7 @@ from functools import partial
 
 from tenfold.models.linear import LogisticRegression, Ridge
 from tenfold.models.svm import LinearSVC
-from tenfold.workflows.selection.candidate import Candidate, Grid
+from tenfold.workflows.selection.candidate import Candidate, Grid, TargetForm
 from tenfold.workflows.selection.profile import TableProfile
 
 # Pieces of words catch the spelling and codes of messages this short, and swamp longer texts.
@@ -14,14 +14,20 @@ _SHORT_TEXT = 150
 _MANY_CLASSES = 10
 # The SVM's held-out answers stop changing long before its weights do.
 _SVM_TOLERANCE = 0.3
+# On fewer texts than this, any model that beats a linear one on embeddings mostly does so by luck.
+_FEW_TEXTS = 200
 _WIDE_COSTS = [0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000]
 _RIDGE_PENALTIES = [1000.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.01]
 
 
+def needs_embeddings_alone(table: TableProfile) -> bool:
+    """Say whether a linear model on the embeddings is the only one worth trying."""
+    is_only_text = table.n_text == table.n_columns
+    return table.is_embedded and table.is_open and is_only_text and table.n_rows < _FEW_TEXTS
+
+
 def linear_on_text(table: TableProfile) -> Iterator[Candidate]:
     scale = "z" if 0 < table.n_classes <= _MANY_CLASSES else "robust"
-    words = table.encoder(scale, embed=False)
-    plain = partial(Candidate, is_likelihood=True, pilot_rows=2 * table.pilot_rows)
     if table.n_classes:
         name = "logistic regression"
         model = LogisticRegression(max_iter=300, tol=1e-3)
@@ -36,20 +42,17 @@ def linear_on_text(table: TableProfile) -> Iterator[Candidate]:
     if table.n_classes > _MANY_CLASSES and table.is_open and table.effort != "thorough":
         # The linear SVM is as accurate here, so it alone tries the other ways of counting.
         grids = [{axis: [3, 30]}]
-    yield plain(name, model, grids, steps=words, axis=axis, is_readable=True)
-    if table.is_skewed:
-        logs = partial(plain, axis=axis, target="log")
-        yield logs(name, model, {axis: values}, steps=words, is_readable=True)
-    if table.is_embedded:
-        for target in ("standard", "log") if table.is_skewed else ("standard",):
-            yield plain(
-                f"{name} on embeddings",
-                model,
-                {axis: values},
-                steps=table.encoder(scale),
-                axis=axis,
-                target=target,
-            )
+    plain = partial(
+        Candidate, estimator=model, axis=axis, is_likelihood=True, pilot_rows=2 * table.pilot_rows
+    )
+    targets: list[TargetForm] = ["standard", "log"] if table.is_skewed else ["standard"]
+    for target in targets:
+        if not needs_embeddings_alone(table):
+            steps = table.encoder(scale, embed=False)
+            yield plain(name, grid=grids, steps=steps, target=target, is_readable=True)
+        if table.is_embedded:
+            steps = table.encoder(scale)
+            yield plain(f"{name} on embeddings", grid={axis: values}, steps=steps, target=target)
 
 
 def svm_on_words(table: TableProfile) -> Candidate:

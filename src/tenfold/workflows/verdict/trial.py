@@ -11,6 +11,7 @@ from tenfold.runtime.threads import thread_map
 from tenfold.runtime.warning_log import held_warnings
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.split import Split, split_for_other_entities
+from tenfold.workflows.selection.familiarity import with_familiarity
 from tenfold.workflows.selection.leaderboard import Selection, select
 from tenfold.workflows.selection.plan import Contest
 from tenfold.workflows.selection.refit import refit
@@ -64,7 +65,8 @@ def choose_and_test(split: Split, contest: Contest, *, is_kept: bool = True) -> 
     winner = selection.winner
 
     def fitted_on(rows: Dataset) -> Model:
-        return refit(winner, contest.plan.rows_to_store(rows), is_final=True)
+        stored = contest.plan.rows_to_store(rows)
+        return with_familiarity(refit(winner, stored, is_final=True), stored)
 
     contest.progress.stage("Fitting and testing the winner")
     datasets = [split.final, split.train] if is_kept and split.refits_with_test else [split.train]
