@@ -1,5 +1,6 @@
 """Charts of a regression's terms, and of how well it fits."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ from tenfold.runtime.arrays import Floats
 from tenfold.runtime.wording import shorten
 
 _RATIO_STEPS = (1.01, 1.02, 1.05, 1.1, 1.25, 1.5, 2, 5, 10, 100, 1e4, 1e10)
+# The powers of a smaller step are not round numbers.
+_WHOLE_STEP = 2
 _MOST_TICKS = 7
 # The characters that fit across a forest plot, which a row's title shares with its numbers.
 _LINE_LENGTH = 66
@@ -43,7 +46,11 @@ def _ratio_axis(label: str, ratios: Floats) -> Axis:
     fitting = (step for step in _RATIO_STEPS if high - low < _MOST_TICKS * np.log(step))
     step = next(fitting, _RATIO_STEPS[-1])
     powers = np.arange(np.floor(low / np.log(step)), np.ceil(high / np.log(step)) + 1)
-    ticks = {tick: f"{float(f'{tick:.3g}'):,g}" for tick in (step**powers).tolist()}
+    places = (step**powers).tolist()
+    if step < _WHOLE_STEP:
+        # Keep only the digits that tell a tick from the next: 0.3, 0.4 and 0.7 for powers of 1.5.
+        places = [round(tick, -math.floor(math.log10(tick * (step - 1)))) for tick in places]
+    ticks = {tick: f"{float(f'{tick:.3g}'):,g}" for tick in places}
     return Axis(label, ticks, is_log=True)
 
 
