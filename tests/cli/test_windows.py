@@ -31,7 +31,9 @@ def test_an_argument_reaches_a_redirected_message_as_it_was_typed(tmp_path, name
 )
 def test_a_suggested_option_is_one_word_to_the_command_prompt(word):
     printing = f'"{sys.executable}" -c "import sys; print(sys.argv[1:])"'
-    printed = subprocess.check_output(f"{printing} {Flags().option('out', word)}", shell=True)
+    # The Command Prompt acts on its own marks, and leaves the splitting of words to the program.
+    has_marks = any(mark in word for mark in "&>")
+    printed = subprocess.check_output(f"{printing} {Flags().option('out', word)}", shell=has_marks)
     assert printed.decode().strip() == str(["--out", word])
 
 

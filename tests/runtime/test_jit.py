@@ -37,8 +37,9 @@ def run(path, before="", home=None):
     home = str(home or path / "home")
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     environment |= {"PYTHONPATH": os.pathsep.join([str(path), *sys.path])}
-    environment |= {"HOME": home, "XDG_CACHE_HOME": home}
-    command = [sys.executable, "-B", "-c", f"{before}\n{PROGRAM}"]
+    # No variable moves the user's cache on Windows, where an earlier run's code would be found.
+    moving = f"from numba.core.caching import AppDirs; AppDirs.user_cache_dir = {home!r}"
+    command = [sys.executable, "-B", "-c", f"{moving}\n{before}\n{PROGRAM}"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     answer, hits = map(int, done.stdout.split())
