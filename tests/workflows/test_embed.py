@@ -16,6 +16,7 @@ pytest.importorskip("onnxruntime")
 import huggingface_hub
 
 import tenfold
+from tenfold.inference.storage.records import describe
 from tenfold.inference.text import encoders, sentences
 from tenfold.inference.text.encoders import DEFAULT_ENCODER, FOLDERS_VARIABLE
 from tenfold.inference.text.sentences import Embedder
@@ -165,8 +166,6 @@ def test_export_is_refused(study, tmp_path):
 
 
 def test_the_model_names_its_encoder_without_a_path(elsewhere):
-    from tenfold.inference.storage.records import describe
-
     assert elsewhere.layout.encoders["text"].name == "tiny"
     assert "private-place" not in repr(describe(elsewhere))
 
@@ -219,8 +218,8 @@ def test_a_missing_library_gives_the_install_command(elsewhere, folder, module, 
 def test_the_default_encoder_from_the_hub(tmp_path, monkeypatch):
     """The new texts share no telling word with the training texts."""
     try:
-        huggingface_hub.snapshot_download(DEFAULT_ENCODER, allow_patterns=["*.json", "*model.onnx"])
-    except OSError as error:
+        huggingface_hub.list_repo_files(DEFAULT_ENCODER)
+    except Exception as error:
         pytest.skip(f"the hub cannot be reached: {error}")
     things = {
         "food": "bread cheese soup apples rice pasta butter onions cake yoghurt",

@@ -27,7 +27,9 @@ def fetch_encoder(given: str | os.PathLike[str]) -> EncoderName:
     name = str(given)
     hub = _hub()
     try:
-        folder = Path(hub.snapshot_download(name, allow_patterns=list(_FILES)))
+        # The caller's own `Progress` says what is going on, or has been told to be quiet.
+        with _hub(".utils").disable_progress_bars():
+            folder = Path(hub.snapshot_download(name, allow_patterns=list(_FILES)))
     except Exception as error:  # The hub's client raises its own types, and its HTTP library's.
         raise InputError(
             f"The encoder {quoted(name)} is no folder, and cannot be downloaded from the Hugging "
@@ -57,8 +59,8 @@ def embedder_for(encoder: EncoderName) -> Embedder:
     if encoder.revision:
         patterns = " ".join(f'--include "{pattern}"' for pattern in _FILES)
         remedy = (
-            "Download it with the command that follows. For a machine without internet, add "
-            f"--local-dir FOLDER, copy that folder over and set {FOLDERS_VARIABLE} to its path.\n"
+            "For a machine without internet, add --local-dir FOLDER to the download, copy "
+            f"that folder over and set {FOLDERS_VARIABLE} to its path. Download it with: "
             f"hf download {encoder.name} --revision {encoder.revision} {patterns} --force-download"
         )
     raise MissingPartError(
@@ -78,8 +80,8 @@ def _places(encoder: EncoderName) -> Iterator[Path]:
         yield Path(cached).parent
 
 
-def _hub() -> ModuleType:
-    return import_extra("huggingface_hub", "Embedding text", "text")
+def _hub(part: str = "") -> ModuleType:
+    return import_extra(f"huggingface_hub{part}", "Embedding text", "text")
 
 
 def _open(folder: Path, name: str) -> Embedder:

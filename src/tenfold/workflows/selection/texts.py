@@ -14,6 +14,8 @@ _SHORT_TEXT = 150
 _MANY_CLASSES = 10
 # The SVM's held-out answers stop changing long before its weights do.
 _SVM_TOLERANCE = 0.3
+# The same holds for logistic regression among many classes, where each step is slow.
+_ROUGH_TOLERANCE = 1e-2
 # On fewer texts than this, any model that beats a linear one on embeddings mostly does so by luck.
 _FEW_TEXTS = 200
 _WIDE_COSTS = [0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000]
@@ -41,7 +43,8 @@ def linear_on_text(table: TableProfile) -> Iterator[Candidate]:
     grids = _for_each_counting(table, {axis: values})
     if table.n_classes > _MANY_CLASSES and table.is_open and table.effort != "thorough":
         # The linear SVM is as accurate here, so it alone tries the other ways of counting.
-        grids = [{axis: [3, 30]}]
+        grids = [{axis: [3, 10, 30]}]
+        model.set_params(tol=_ROUGH_TOLERANCE)
     plain = partial(
         Candidate, estimator=model, axis=axis, is_likelihood=True, pilot_rows=2 * table.pilot_rows
     )
@@ -59,7 +62,7 @@ def svm_on_words(table: TableProfile) -> Candidate:
     costs = table.by_effort([0.03, 0.3, 3], [0.03, 0.1, 0.3, 1, 3], [0.03, 0.1, 0.3, 1, 3])
     if table.n_classes > _MANY_CLASSES and table.effort != "thorough":
         # Each class is then a small minority, which a low cost would give up on.
-        costs = [0.3, 1]
+        costs = [0.1, 0.3, 1]
     return Candidate(
         "linear SVM",
         LinearSVC(tol=_SVM_TOLERANCE, random_state=table.seed),
