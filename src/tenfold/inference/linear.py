@@ -103,10 +103,16 @@ def spreads(variances: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Subset(Form):
+    """Some of the columns. Those of dense rows may each be multiplied by a weight."""
+
     columns: Ints
+    weights: Floats | None = None
 
     def check(self) -> None:
         require_shape((None,), columns=self.columns)
+        if self.weights is not None:
+            require_shape(self.columns.shape, weights=self.weights)
 
     def apply(self, rows: Matrix) -> Matrix:
-        return rows[:, self.columns]
+        chosen = rows[:, self.columns]
+        return chosen if self.weights is None else chosen * self.weights

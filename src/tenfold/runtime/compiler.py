@@ -13,6 +13,7 @@ from typing import Any
 from llvmlite import binding
 from numba.core import codegen, compiler, ir, lowering, typed_passes, types
 from numba.core.compiler_machinery import register_pass
+from numba.core.types.iterators import RangeIteratorType
 
 _signatures: dict[Any, Any] = {}
 
@@ -77,7 +78,7 @@ class _Lower(lowering.Lower):
         return value
 
     def _is_range(self, variable: Any) -> bool:
-        return isinstance(self.typeof(variable.name), types.RangeIteratorType)
+        return isinstance(self.typeof(variable.name), RangeIteratorType)
 
 
 class _UncountedLower(_Lower):

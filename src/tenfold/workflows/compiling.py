@@ -56,7 +56,8 @@ def _medians() -> None:
 def _boosting() -> None:
     # Other threads help with a table of this many cells, by a kernel of their own.
     with using_threads(2):
-        tenfold.HistGradientBoostingClassifier(max_iter=1).fit(*_rows(4000, 80))
+        X, y = _rows(4000, 80)
+        tenfold.HistGradientBoostingClassifier(max_iter=3).fit(X, y).predict(X)
 
 
 def _svm() -> None:

@@ -75,7 +75,8 @@ def coordinates(form: Coordinates, rows: InputRows) -> Tensor:
 
 
 def subset(form: Subset, rows: Tensor) -> Tensor:
-    return rows.columns(form.columns)
+    chosen = rows.columns(form.columns)
+    return chosen if form.weights is None else chosen * form.weights
 
 
 def projection(form: Projection, rows: Tensor) -> Tensor:

@@ -32,7 +32,7 @@ FORMS = {
     "encoder": "encoder.table.Encoder",
     "words": "encoder.words.Words",
     "embeddings": "encoder.embeddings.Embeddings",
-    "familiarity": "text.familiarity.Familiarity",
+    "familiarity": "familiarity.Familiarity",
     "subset": "linear.Subset",
     "projection": "linear.Projection",
     "polynomials": "polynomials.Polynomials",

@@ -8,7 +8,7 @@ import numpy as np
 
 from tenfold.base.matrices import compressed, dense
 from tenfold.inference.form import Unbounded, require, require_positions, require_shape
-from tenfold.inference.trees.walking import MAX_CATEGORIES, NODE, SUBSET_BYTES, sift, walk
+from tenfold.inference.trees.walking import MAX_CATEGORIES, NODE, SUBSET_BYTES, comb, sift, walk
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints, Matrix, readonly
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
@@ -20,6 +20,9 @@ _BLOCK_CELLS = 2**18
 _SIFTED_ROWS = 4096
 # Sifting reads this many cells while a row walks down a tree that was grown on sparse rows.
 _DEEP_WALK = 300
+# Combing beats walking for trees of up to so many nodes, once there are rows enough for its loops.
+_COMBED_NODES = 128
+_COMBED_ROWS = 64
 _TREES_PER_CALL = 512
 _NO_TOTALS = np.empty((0, 0, 0))
 
@@ -166,20 +169,26 @@ class Trees:
     def _walk(self, block: Matrix, reached: Array, totals: Floats) -> None:
         nodes, starts = readonly(self.nodes, NODE), readonly(self.starts, np.int64)
         values, is_dense = readonly(self.values), isinstance(block, np.ndarray)
-        if is_dense:
+        is_combed = is_dense and self._is_quick_to_comb(*block.shape)
+        if is_combed:
+            words = readonly(readonly(self.subsets, np.uint8).view(np.int64), np.int64)
+            by_column = readonly(block.T)
+        elif is_dense:
             cells, codes = readonly(block.ravel("A")), np.empty(0, np.uint8)
-            by_row, by_column = (stride // block.itemsize for stride in block.strides)
+            strides = tuple(stride // block.itemsize for stride in block.strides)
             if len(self.subsets) > 1:
                 codes = np.fmin(np.abs(cells), MAX_CATEGORIES).astype(np.uint8)
             subsets, moving = readonly(self.subsets, np.uint8), np.empty(len(block), np.uint32)
-            inputs = subsets, values, cells, (by_row, by_column), codes, moving
+            inputs = subsets, values, cells, strides, codes, moving
         else:
             columns, paths = compressed(block), np.empty((2, np.diff(starts).max()), np.uint32)
         count = _TREES_PER_CALL + -_TREES_PER_CALL % max(len(totals), 1)
         for first in range(0, len(self), count):
             check_cancelled()
             own, some = reached if len(totals) else reached[first:], starts[first:][: count + 1]
-            if is_dense:
+            if is_combed:
+                comb(nodes, some, words, values, by_column, own, totals)
+            elif is_dense:
                 walk(nodes, some[:-1], *inputs, own, totals)
             else:
                 sift(nodes, some, values, columns, paths, own, totals)
@@ -211,6 +220,10 @@ class Trees:
         else:
             for rows in row_blocks(n_rows, size):
                 run(rows)
+
+    def _is_quick_to_comb(self, n_rows: int, width: int) -> bool:
+        """The block must first be turned on its side, which few splits would not repay."""
+        return n_rows >= _COMBED_ROWS and width < len(self.nodes) <= _COMBED_NODES * len(self)
 
     def _is_quick_to_sift(self, X: Matrix) -> bool:
         """Compare the cells that all splits would read with a deep walk for each row."""

@@ -74,6 +74,50 @@ def walk(
 
 
 @kernel(allocates=False)
+def comb(
+    nodes: Array,
+    starts: Array,
+    subsets: Array,
+    values: Floats,
+    columns: Floats,
+    reached: Array,
+    totals: Floats,
+) -> None:
+    """Do as `walk` does for small trees, given the rows' `columns` and `subsets` as 64-bit words.
+
+    Every split looks at every row, which is more work than walking, but done many rows at a time.
+    """
+    for position in range(len(starts) - 1):
+        tree = nodes[starts[position] : starts[position + 1]]
+        at = reached[min(position, len(reached) - 1)]
+        for row in range(len(at)):
+            at[row] = 0
+        for place in range(len(tree)):
+            node = tree[place]
+            if node["left"] == 0:
+                continue
+            here, left, right = np.uint32(place), node["left"], np.uint32(node["left"] + 1)
+            cells, threshold = columns[node["feature"]], node["threshold"]
+            if node["subset"] == 0:
+                gaps_go_left = node["missing_left"] != 0
+                for row in range(len(at)):
+                    is_left = (cells[row] <= threshold) | (np.isnan(cells[row]) & gaps_go_left)
+                    child = left if is_left else right
+                    at[row] = child if at[row] == here else at[row]
+                continue
+            own = subsets[node["subset"]]
+            first, second, third, fourth = own[0], own[1], own[2], own[3]
+            for row in range(len(at)):
+                size = abs(cells[row])
+                code = np.int32(size if size < MAX_CATEGORIES else MAX_CATEGORIES)
+                low = second if code & 64 else first
+                high = fourth if code & 64 else third
+                child = left if ((high if code & 128 else low) >> (code & 63)) & 1 else right
+                at[row] = child if at[row] == here else at[row]
+        _add_leaves(tree, at, values, totals, position)
+
+
+@kernel(allocates=False)
 def sift(
     nodes: Array,
     starts: Array,

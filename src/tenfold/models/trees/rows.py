@@ -141,8 +141,9 @@ class TreeModel(BaseEstimator):
         if not self._levels:
             return validate_data(self, X, reset=reset, **options)
         validate_data(self, X, reset=reset, skip_check_array=True)
-        if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
-            matrix = X.astype(float)
+        is_borrowed = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
+        if is_borrowed:
+            matrix = np.asarray(X, float)
         else:
             matrix = np.empty(X.shape)
             for j in sorted(set(range(X.shape[1])) - set(self._levels)):
@@ -151,7 +152,12 @@ class TreeModel(BaseEstimator):
                     raise ValueError(f"Column {j} holds text: list it in categorical_features.")
                 matrix[:, j] = cells
         for j, levels in self._levels.items():
-            matrix[:, j] = categories.encode(categories.cells_of(X, j), levels)
+            codes = categories.encode(categories.cells_of(X, j), levels)
+            # Categories often come as their codes already, and a large matrix then needs no copy.
+            if not np.array_equal(codes, matrix[:, j], equal_nan=True):
+                matrix = matrix.copy() if is_borrowed else matrix
+                is_borrowed = False
+                matrix[:, j] = codes
         return check_array(matrix, input_name="X", estimator=self, **options)
 
     def _check_target(self, y: Any, n_rows: int, dtype: Any) -> Array:

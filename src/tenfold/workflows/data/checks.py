@@ -65,7 +65,7 @@ def split_findings(split: Split, metric: Metric) -> list[Finding]:
     """Refuse test rows that the metric cannot score, and say what the split shows."""
     rows = split.final
     if split.test is not None and not metric.is_defined_on(split.test.y):
-        is_noticed = split.refits_with_test and any(f.code == "time_order" for f in split.findings)
+        is_noticed = split.sets_rows_aside and any(f.code == "time_order" for f in split.findings)
         remedy = option("split", "random") if is_noticed else f"a larger {option('test_size')}"
         raise InputError(
             f"{metric.title} cannot be measured, because every test row has the same target. Try "

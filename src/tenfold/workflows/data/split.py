@@ -21,6 +21,7 @@ from tenfold.workflows.data.splitting import (
     MIN_UNITS_TO_TEST,
     Fold,
     default_fold_count,
+    evidence_in,
     forward_folds,
     latest_split,
     random_split,
@@ -38,6 +39,12 @@ MIN_UNITS = 12
 _FEWEST_TRAINING_UNITS = 4
 # A quarter gives a steady score, and leaves most of the rows to learn from.
 TEST_SHARE = 0.25
+# So many test rows give a narrow interval. A larger table sets aside only these, or this share, and
+# half as many again validate in place of folds.
+_AMPLE_ROWS = 20_000
+_LEAST_TEST_SHARE = 0.05
+# Up to this share of test rows, learning from them too would gain less than the interval shows.
+_NEGLIGIBLE_SHARE = 0.07
 # Groups hold many rows each, so fewer will do. The interval is then as wide as that deserves.
 _FEWEST_GROUPS = 5
 # Up to so many rows, or with so few groups, one quarter would be too much a matter of luck.
@@ -73,7 +80,8 @@ class Split:
     """The rows that train, cut into folds, and the rows that test.
 
     Without `test` rows, every row is tested in one of the `folds`.
-    `final` is what the saved model learns from: every row, unless a test file was given.
+    `final` is every row, unless a test file was given. The saved model learns from those, unless
+    the table is so large that it `keeps_tested`.
     """
 
     train: Dataset
@@ -83,10 +91,14 @@ class Split:
     has_test_file: bool
     structure: Structure
     findings: list[Finding]
+    keeps_tested: bool = False
 
     @property
     def refits_with_test(self) -> bool:
-        """Whether the test rows were set aside from the table, and so join the saved model."""
+        return self.sets_rows_aside and not self.keeps_tested
+
+    @property
+    def sets_rows_aside(self) -> bool:
         return self.test is not None and not self.has_test_file
 
     def without(self, names: Collection[str]) -> "Split":
@@ -126,12 +138,16 @@ class Split:
             yield f"The test rows were drawn at random, with {balance} in proportion."
         if train.time:
             yield f"Each of {n_folds} folds learns from earlier rows and validates on later ones."
+        elif n_folds == 1:
+            yield f"Settings were chosen on {len(self.folds[0][1]):,} of the other rows."
         elif self.test:
             yield f"Settings were chosen by {n_folds}-fold cross-validation on the other rows."
         if train.group:
             cut = "split" if (self.test or train).group else "fold"
             yield f"Rows with the same {group_title(train.group)} stay on one side of every {cut}."
-        if not self.has_test_file:
+        if self.keeps_tested:
+            yield "So few rows were set aside that the saved model is the one that was tested."
+        elif not self.has_test_file:
             yield "The saved model was then fitted on all rows."
 
 
@@ -176,19 +192,30 @@ def _split(structure: Structure, given: Dataset | None, rule: SplitRule) -> Spli
 
     train = rows
     test = None
+    share = _ample_share(rows)
     if given is not None:
         train, test = _beside_given(rows, given, findings)
         rows = train
     elif rows.time or rule.test_size or not tests_every_row(rows):
         hold_out = latest_split if rows.time else random_split
-        train, test = _divided(rows, hold_out(rows, rule.test_size or TEST_SHARE), findings)
+        train, test = _divided(rows, hold_out(rows, rule.test_size or share), findings)
     if test is not None and (len(test) < 2 or len(train) < _FEWEST_TRAINING_UNITS):
         raise InputError(
             f"The split leaves too few rows on one side. Try another {option('test_size')}."
         )
     _require_variety(train, _FEWEST_TRAINING_UNITS, "training row")
-    folds = _folds(train, rule.folds)
-    return Split(train, folds, test, rows, given is not None, structure, findings)
+    is_ample = share < TEST_SHARE and not (rule.folds or rule.test_size)
+    folds = _folds(train, rule.folds, share / 2 if is_ample else None)
+    keeps_tested = is_ample and given is None and share <= _NEGLIGIBLE_SHARE
+    return Split(train, folds, test, rows, given is not None, structure, findings, keeps_tested)
+
+
+def _ample_share(rows: Dataset) -> float:
+    """Return the share of the rows that tests a model well. A series always gives its quarter."""
+    if rows.time:
+        return TEST_SHARE
+    evidence = evidence_in(rows) * rows.n_units / len(rows)
+    return float(np.clip(_AMPLE_ROWS / max(evidence, 1), _LEAST_TEST_SHARE, TEST_SHARE))
 
 
 def _structure_findings(structure: Structure, has_test_file: bool) -> list[Finding]:
@@ -199,9 +226,13 @@ def _structure_findings(structure: Structure, has_test_file: bool) -> list[Findi
     return [*findings, *copies_findings(rows.copies, consequence)]
 
 
-def _folds(train: Dataset, n_folds: int | None) -> list[Fold]:
+def _folds(train: Dataset, n_folds: int | None, share: float | None) -> list[Fold]:
+    """Return the folds, or just one that validates on a `share` of the rows."""
     cut = forward_folds if train.time else shuffled_folds
-    folds = cut(train, n_folds or default_fold_count(train))
+    if share:
+        folds = [random_split(train, share)]
+    else:
+        folds = cut(train, n_folds or default_fold_count(train))
     # The earliest rows may all have one target, from which nothing can be learned.
     folds = [fold for fold in folds if min(map(len, fold)) and np.ptp(train.y[fold[0]]) > 0]
     if not folds:

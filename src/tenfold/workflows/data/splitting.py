@@ -17,7 +17,7 @@ MIN_UNITS_TO_TEST = 3
 _MOST_BANDS = 10
 _UNITS_IN_A_BAND = 40
 # The folds for up to so many rows. Few rows need many folds, so that each fit sees nearly all.
-_FOLDS_BY_ROWS = {300: 10, 1_000: 5, 10_000: 4, 200_000: 3, math.inf: 2}
+_FOLDS_BY_ROWS = {300: 10, 1_000: 5, 10_000: 4, math.inf: 3}
 _QUICK_ROWS = 1_000
 # A table of more cells is slow to fit however few its rows are.
 _MANY_CELLS = 500_000
@@ -26,6 +26,8 @@ _FOLDS_IF_WIDE = 5
 # under a third of them.
 _FORWARD_FOLDS = 3
 _EARLY_SHARE = 0.75
+# A row of a rare class is as much evidence as this many rows of even classes.
+_WORTH_OF_A_RARE_ROW = 10
 
 
 def _strata(dataset: Dataset) -> Ints:
@@ -79,6 +81,13 @@ def most_parts(dataset: Dataset) -> int:
     if dataset.n_classes != 2:
         return dataset.n_units
     return max(int(np.bincount(_strata(dataset), minlength=2).min()), 2)
+
+
+def evidence_in(dataset: Dataset) -> float:
+    """Return how many rows of even classes would tell as much about a score."""
+    if dataset.n_classes != 2:
+        return len(dataset)
+    return min(len(dataset), _WORTH_OF_A_RARE_ROW * int(np.bincount(dataset.y).min()))
 
 
 def default_fold_count(dataset: Dataset) -> int:

@@ -16,8 +16,7 @@ from tenfold.workflows.explain.importance import dispensable, permutation_import
 from tenfold.workflows.explain.readable import TellingWords, linear_terms
 from tenfold.workflows.explain.related import Relations
 from tenfold.workflows.explain.rules import own_tree, small_tree
-from tenfold.workflows.selection.blend import Tuned, tune
-from tenfold.workflows.selection.objective import Objective
+from tenfold.workflows.selection.blend import mean_error, tune
 from tenfold.workflows.selection.refit import refit
 from tenfold.workflows.verdict.trial import Trial
 
@@ -44,7 +43,7 @@ def gather_insights(trial: Trial, strengths: Mapping[str, float]) -> Insights:
     formula = formula_of(trial.own_model.supervised, trial.final.layout)
     coefficients, words = _linear_terms(trial, formula)
 
-    by_merit = sorted(race.screened, key=partial(_error, objective=objective))
+    by_merit = sorted(race.screened, key=partial(mean_error, objective=objective))
     leaders = {t.candidate.family: t for t in by_merit[::-1]}
     curves = (setting_curve(t, objective) for t in by_merit if t in leaders.values())
     pilot = next(t for t in race.screened if t.result is winner.held_out.pilot)
@@ -70,10 +69,6 @@ def gather_insights(trial: Trial, strengths: Mapping[str, float]) -> Insights:
     )
 
 
-def _error(tuned: Tuned, objective: Objective) -> float:
-    return float(objective.losses(tuned.result.y, tuned.answers).mean())
-
-
 def _linear_terms(
     trial: Trial, formula: Formula | None
 ) -> tuple[Coefficients | None, TellingWords]:
@@ -89,7 +84,7 @@ def _linear_terms(
     rivals = finished or [tuned for tuned in race.screened if tuned.candidate.is_readable]
     if not rivals or objective.n_classes > _MOST_CLASSES_READ:
         return None, {}
-    best = own[0] if own else min(rivals, key=partial(_error, objective=objective))
+    best = own[0] if own else min(rivals, key=partial(mean_error, objective=objective))
     return linear_terms(best, objective, is_winner=winner.members == (best,))
 
 

@@ -12,8 +12,8 @@ from tenfold.inference.intervals import Intervals
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.workflows.selection.calibration import fit_calibration
 from tenfold.workflows.selection.candidate import Candidate
-from tenfold.workflows.selection.families import BLEND, KERNEL
-from tenfold.workflows.selection.objective import Objective, mean_and_error
+from tenfold.workflows.selection.families import BLEND
+from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.out_of_fold import OutOfFold, answer_limits, target_scale
 from tenfold.workflows.selection.residuals import fit_intervals
 
@@ -24,11 +24,6 @@ _STEPS = 20
 _MAX_MEMBERS = 5
 # The pull towards equal weights, in standard errors of the best member's total error.
 _SHRINKAGE = 1.8
-# Amounts above this quantile count by their relative errors.
-_USUAL_AMOUNTS = 0.75
-# A member that holds training rows, or centres in their place, must lower the error by this many
-# standard errors.
-_BEYOND_NOISE = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,12 +129,10 @@ class Blend:
             self.objective.scores(y, self.answers[None, places], weights, self.threshold)[0]
         )
 
-    def lead_over(self, other: "Blend") -> tuple[float, float]:
-        """Return how much smaller this one's mean error is, and the standard error of that."""
-        rows = self.held_out
-        return mean_and_error(
-            other.losses - self.losses, rows.weights, rows.dataset.units[rows.rows]
-        )
+
+def mean_error(model: Tuned | Blend, objective: Objective) -> float:
+    rows = model.result if isinstance(model, Tuned) else model.held_out
+    return float(np.average(objective.losses(rows.y, model.answers), weights=rows.weights))
 
 
 def alone(member: Tuned, objective: Objective) -> Blend:
@@ -147,40 +140,13 @@ def alone(member: Tuned, objective: Objective) -> Blend:
 
 
 def blend(members: Sequence[Tuned], objective: Objective) -> Blend:
-    """Weigh the members. Those that compare a row with stored points must help beyond noise.
-
-    They are slow to answer and to explain, and would pull a trend back beyond the training rows.
-    """
-    whole = weigh(members, objective)
-    free = [m for m in members if not (m.candidate.holds_rows or m.candidate.family == KERNEL)]
-    if not free or all(member in free for member in whole.members):
-        return whole
-    without = weigh(free, objective)
-    lead, error = whole.lead_over(without)
-    return whole if lead > _BEYOND_NOISE * error else without
-
-
-def weigh(members: Sequence[Tuned], objective: Objective) -> Blend:
     rows = members[0].result
     sample = slice(None, None, len(rows.rows) // _MAX_ROWS + 1)
     answers = np.stack([member.answers[sample] for member in members])
     weights = rows.dataset.weights_of(rows.rows[sample])
-    if not objective.n_classes and rows.dataset.y.min() >= 0:
-        weights = _steadied(answers) * (1.0 if weights is None else weights)
     shares = blend_weights(answers, rows.y[sample], weights)
     kept = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     return Blend(BLEND, tuple(members[i] for i in kept), tuple(shares[kept].tolist()), objective)
-
-
-def _steadied(answers: Floats) -> Floats:
-    """Return weights under which the largest amounts count by their relative errors.
-
-    A handful of those would otherwise choose the blend, by luck. The weights follow the models'
-    answers and not the truth, so the best answer is still the mean.
-    """
-    levels = np.median(answers, axis=0)
-    usual = np.quantile(levels, _USUAL_AMOUNTS)
-    return (usual / np.maximum(levels, usual)) ** 2 if usual > 0 else np.ones(len(levels))
 
 
 def blend_weights(answers: Floats, y: Array, weights: Floats | None = None) -> Floats:
@@ -198,12 +164,21 @@ def blend_weights(answers: Floats, y: Array, weights: Floats | None = None) -> F
     errors = errors if weights is None else errors * np.sqrt(weights)[:, None]
     flat = errors.reshape(len(answers), -1)
     products = flat @ flat.T
-    counts = np.zeros(len(answers))
     of_best = np.square(errors[products.diagonal().argmin()]).sum(axis=1)
-    products += np.eye(len(answers)) * _SHRINKAGE * of_best.std() * np.sqrt(len(y))
+    return weights_from_products(products, of_best.std() * np.sqrt(len(y)))
+
+
+def weights_from_products(products: Floats, uncertainty: Floats | float) -> Floats:
+    """Take the products of the models' errors, shape (..., n_models, n_models).
+
+    `uncertainty` is the standard error of the best model's total error.
+    """
+    pull = _SHRINKAGE * np.asarray(uncertainty)[..., None]
+    own = np.einsum("...ii->...i", products) + pull
+    counts = np.zeros(own.shape)
     for _ in range(_STEPS):
-        growth = 2 * products @ counts + products.diagonal()
-        if np.count_nonzero(counts) == _MAX_MEMBERS:
-            growth[counts == 0] = np.inf
-        counts[growth.argmin()] += 1
+        growth = 2 * (np.einsum("...ij,...j->...i", products, counts) + pull * counts) + own
+        is_full = np.count_nonzero(counts, axis=-1, keepdims=True) == _MAX_MEMBERS
+        growth[is_full & (counts == 0)] = np.inf
+        counts += growth.argmin(axis=-1, keepdims=True) == np.arange(own.shape[-1])
     return counts / _STEPS

@@ -1,7 +1,7 @@
 """A model for `fit` to try, and the settings to try it at."""
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -49,8 +49,6 @@ class Candidate:
         The most rows in any fit, and in those that screen the settings of a large table.
     refine
         Given the setting that screened best, returns the slower and better candidate to go on with.
-    stand_ins
-        Given the setting that screened best, returns similar candidates that hold no training rows.
     final
         Parameters for the model that is kept, which make it steadier at a cost that no fold is
         worth.
@@ -78,7 +76,6 @@ class Candidate:
     max_rows: int | None = None
     pilot_rows: int | None = None
     refine: Callable[[Setting], "Candidate"] | None = None
-    stand_ins: Callable[[Setting], Iterable["Candidate"]] | None = None
     final: Setting = field(default_factory=dict)
     is_likelihood: bool = False
     is_readable: bool = False

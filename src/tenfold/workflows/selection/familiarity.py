@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from tenfold.features.text.selection import choose_terms
+from tenfold.inference import familiarity
 from tenfold.inference.encoder.embeddings import Embeddings
 from tenfold.inference.encoder.rows import TableRows
+from tenfold.inference.familiarity import Familiarity, Meaning, Ramp, Spelling
 from tenfold.inference.model import Model
 from tenfold.inference.people import FEWEST_PEOPLE
-from tenfold.inference.text import familiarity
-from tenfold.inference.text.familiarity import Familiarity, Meaning, Ramp, Spelling
 from tenfold.models.svm.centres import ROWS_PER_CENTRE
 from tenfold.runtime.arrays import Floats, Ints
 from tenfold.runtime.streams import stream

@@ -1,8 +1,10 @@
 """Ranking the families, and choosing the winner."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -16,7 +18,7 @@ from tenfold.runtime.wording import counted
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.splitting import Fold, deal, most_parts
 from tenfold.workflows.selection.blend import Blend, Tuned, alone, blend, tune
-from tenfold.workflows.selection.families import BLEND, FAMILIES, KERNEL
+from tenfold.workflows.selection.families import BLEND, FAMILIES
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.out_of_fold import OutOfFold
 from tenfold.workflows.selection.plan import Contest, Plan
@@ -26,11 +28,6 @@ from tenfold.workflows.selection.race import Race, race
 _MOST_PARTS = 10
 _FEWEST_PARTS = 3
 _ROWS_IN_A_PART = 10
-# A row is wild if it makes this share of the error, and this many times an ordinary row's.
-_WILD_SHARE = 0.1
-_WILD_RATIO = 15
-# Where one row is wild, a lead over the blend counts from this many standard errors.
-_CLEAR_LEAD = 1.5
 # A gap matters from this share of an error. For a score out of 1, it is a share of what is
 # missing, and a floor for the scores that are nearly perfect.
 _GAP_IN_ERROR = 0.1
@@ -57,11 +54,8 @@ def select(train: Dataset, folds: Sequence[Fold], is_tested: bool, contest: Cont
     If every row `is_tested`, the folds give the verdict too.
     """
     plan = contest.plan
-    is_small = train.n_units < _SMALL_UNITS and len(train) < _SMALL_ROWS
     candidates, notes = plan.candidates(train)
-    outcome = race(candidates, train, folds, is_tested and is_small, contest)
-    if plan.is_open and all(tuned.candidate.family != KERNEL for tuned in outcome.screened):
-        notes[KERNEL] = "skipped: tried only where kNN or the exact SVM does well"
+    outcome = race(candidates, train, folds, is_tested and is_small(train), contest)
     for candidate, reason in outcome.failures.items():
         notes[candidate.family] = f"{candidate.title} failed: {reason}"
     if not outcome.finishers:
@@ -73,6 +67,10 @@ def select(train: Dataset, folds: Sequence[Fold], is_tested: bool, contest: Cont
         notes[BLEND] = "skipped: one model took all the weight"
     entries = _entries(finalists, outcome, notes, plan, len(folds))
     return Selection(choose(finalists, plan), entries, outcome, plan)
+
+
+def is_small(train: Dataset) -> bool:
+    return train.n_units < _SMALL_UNITS and len(train) < _SMALL_ROWS
 
 
 def contenders(results: Sequence[OutOfFold], objective: Objective, plan: Plan) -> list[Blend]:
@@ -109,19 +107,15 @@ def choose(finalists: Sequence[Blend], plan: Plan) -> Blend:
 
 
 def _best(finalists: Sequence[Blend]) -> Blend:
-    """Return the top scorer, unless its lead over the blend looks like luck."""
+    """Return the blend, unless the top scorer's lead over it is beyond chance.
+
+    The blend has the least squared error, which is steadier than a ranking or a count.
+    """
     top = max(finalists, key=_merit)
     mix = finalists[-1]
     if top is mix or mix.family != BLEND:
         return top
-    lead, error = top.lead_over(mix)
-    if top.objective.n_classes:
-        # The error of probabilities is steadier than a count of right answers or a ranking.
-        is_luck = lead < -error and _is_tied(top, mix, _parts(top.held_out))
-    else:
-        wild = max(_WILD_SHARE * mix.losses.sum(), _WILD_RATIO * mix.losses.mean())
-        is_luck = lead < _CLEAR_LEAD * error and mix.losses.max() > wild
-    return mix if is_luck else top
+    return mix if _is_tied(top, mix, _parts(top.held_out)) else top
 
 
 def _parts(result: OutOfFold) -> list[Ints]:
@@ -206,15 +200,16 @@ def _entry(model: Blend, parts: Sequence[Ints], outcome: Race, notes: list[str])
     tried = [own.result for own in outcome.screened if own.candidate.family == model.family]
     finished = [own for own in outcome.finishers if own.candidate.family == model.family]
     if len(model.members) > 1:
-        titles = (member.candidate.title for member in model.members)
-        params = dict(zip(titles, model.weights, strict=True))
+        params: dict[str, Any] = defaultdict(float)
+        for member, weight in zip(model.members, model.weights, strict=True):
+            params[member.candidate.title] += weight
     else:
         params = {name.split("__")[-1]: value for name, value in model.members[0].setting.items()}
         notes = [notes[0], model.held_out.note, *notes[1:]]
     return Entry(
         model.family,
         model.title,
-        params,
+        dict(params),
         cv_score=model.score,
         cv_std_error=_standard_error(_part_scores(model, parts)),
         seconds=round(sum(result.seconds for result in tried + finished), 3),

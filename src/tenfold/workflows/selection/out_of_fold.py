@@ -1,11 +1,15 @@
 """A candidate's predictions for rows that it did not learn from, under each of its settings."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
+from tenfold.base.sweep import Method
 from tenfold.inference.ensemble import TargetScale, per_class
 from tenfold.inference.links import softmax
 from tenfold.metrics.table import METRICS
@@ -19,6 +23,8 @@ from tenfold.workflows.selection.domain import Domain
 from tenfold.workflows.selection.objective import Objective
 
 _TRAINING_ROWS_SCORED = 500
+# Boosting that still gains after so many rounds gains little, and makes a slow model.
+_MOST_ROUNDS = 3_000
 # How far the Brier score counts beside the metric, where probabilities mean what they say and not.
 _BRIER_WEIGHTS = {True: 1.0, False: 0.02}
 
@@ -32,7 +38,8 @@ class OutOfFold:
     """`raw`, shape (n_settings, n_rows, n_outputs), is the learner's own output for `rows`.
 
     `rows` are positions in `dataset`, fold after fold. `seen` is the same for some rows that each
-    fit did learn from. `pilot` is the screening that led to this candidate.
+    fit did learn from. `pilot` is the screening that led to this candidate. `fitted` is the one
+    fit that gave `raw`, if that was kept.
     """
 
     candidate: Candidate
@@ -43,6 +50,7 @@ class OutOfFold:
     note: str = ""
     seen: "OutOfFold | None" = None
     pilot: "OutOfFold | None" = None
+    fitted: Pipeline | None = None
 
     @property
     def y(self) -> Array:
@@ -151,11 +159,7 @@ def cross_validate(
     if len(errors) == len(candidate.settings):
         raise FitFailed(errors[0].strip().splitlines()[-1])
     raw = np.concatenate([result.outputs[method] for result in results], axis=1)
-    raw = raw.reshape(*raw.shape[:2], -1).astype(np.float64, copy=False)
-    if dataset.n_classes:
-        classes = np.unique(dataset.y)
-        raw = 1.0 * (raw == np.arange(len(classes))) if method == "predict" else raw
-        raw = per_class(raw, classes, dataset.n_classes, method != "decision_function")
+    raw = _as_raw(raw, method, dataset.y, dataset.n_classes)
     raw[list(errors)] = np.nan
 
     size = len(trained[0])
@@ -168,3 +172,34 @@ def cross_validate(
     sizes = [len(rows) for fold, own in zip(folds, seen, strict=True) for rows in (fold[1], own)]
     is_seen = np.repeat(np.tile([False, True], len(folds)), sizes)
     return replace(whole.take(~is_seen), seen=whole.take(is_seen))
+
+
+def _as_raw(outputs: Array, method: Method, y: Array, n_classes: int) -> Floats:
+    """Give each setting's outputs one column for a number, or a column for every class."""
+    raw = outputs.reshape(*outputs.shape[:2], -1).astype(np.float64, copy=False)
+    if not n_classes:
+        return raw
+    classes = np.unique(y)
+    raw = 1.0 * (raw == np.arange(len(classes))) if method == "predict" else raw
+    return per_class(raw, classes, n_classes, method != "decision_function")
+
+
+def fit_until_stalled(candidate: Candidate, dataset: Dataset, fold: Fold, tol: float) -> OutOfFold:
+    """Fit boosting once, for as long as the fold's validation rows gain, and keep that fit."""
+    start = time.perf_counter()
+    train, valid = fold
+    y = scaled_target(candidate, dataset)
+    setting = {**candidate.settings[-1], "max_iter": _MOST_ROUNDS}
+    pipeline = clone(candidate.pipeline()).set_params(**candidate.parameters(setting))
+    encoder, learner = pipeline[:-1], pipeline[-1]
+    X = encoder.fit_transform(dataset.features[train], y[train])
+    # Nothing can be learned about a class that the training rows lack.
+    watched = valid[np.isin(y[valid], y[train])] if dataset.n_classes else valid
+    held = encoder.transform(dataset.features[watched]), y[watched], dataset.weights_of(watched)
+    learner.fit_watching(X, y[train], dataset.weights_of(train), held, tol)
+    method = candidate.method(dataset.n_classes > 0)
+    outputs = getattr(learner, method)(encoder.transform(dataset.features[valid]))
+    raw = _as_raw(outputs[None], method, y[train], dataset.n_classes)
+    grid = {name: [value] for name, value in candidate.settings[-1].items()}
+    found = replace(candidate, grid={**grid, "max_iter": [learner.n_iter_]})
+    return OutOfFold(found, dataset, valid, raw, time.perf_counter() - start, fitted=pipeline)

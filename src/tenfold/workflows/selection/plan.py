@@ -1,7 +1,7 @@
 """Which candidates enter, and on what terms one is chosen."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from tenfold.search.job import Executor
 from tenfold.workflows.data.coarsening import coarsened
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.candidate import Candidate
-from tenfold.workflows.selection.families import BLEND, FAMILIES, KERNEL, Family, Skipped
+from tenfold.workflows.selection.families import BLEND, FAMILIES, Family, Skipped, candidates_of
 from tenfold.workflows.selection.objective import Objective
 from tenfold.workflows.selection.profile import EFFORTS, TableProfile
 from tenfold.workflows.selection.texts import needs_embeddings_alone
@@ -95,11 +95,10 @@ class Plan:
         candidates = []
         notes = {}
         for name, family in FAMILIES.items():
-            # Unless it is named, the kernel model enters later, as the exact SVM's stand-in.
-            if name in self.models or (self.is_open and name != KERNEL):
+            if name in self.models or self.is_open:
                 try:
-                    offered = [replace(c, family=name) for c in self._offered(family, table)]
-                    candidates += self._usable(offered, train)
+                    self._check_size(family, table)
+                    candidates += self._usable(candidates_of(name, table), train)
                 except Skipped as reason:
                     notes[name] = f"skipped: {reason}"
         for candidate in own:
@@ -109,7 +108,7 @@ class Plan:
                 raise InputError(f"The candidate {quoted(candidate.name)} {reason}.") from None
         return candidates, notes
 
-    def _offered(self, family: Family, table: TableProfile) -> Iterator[Candidate]:
+    def _check_size(self, family: Family, table: TableProfile) -> None:
         if needs_embeddings_alone(table) and family is not FAMILIES["linear"]:
             remedy = f"name it in {option('models')} to try it"
             raise Skipped(f"too few texts to show that it beats a linear model; {remedy}")
@@ -122,7 +121,6 @@ class Plan:
             if size > most * allowance:
                 remedy = f"name it in {option('models')} to try it"
                 raise Skipped(f"slow on over {most * allowance:,.0f} {noun}; {remedy}")
-        return family.candidates(table)
 
     def _usable(self, candidates: list[Candidate], train: Dataset) -> list[Candidate]:
         if self.hides_rows and not self.is_open:

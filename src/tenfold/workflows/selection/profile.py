@@ -12,7 +12,7 @@ from tenfold.columns.tags import Tags
 from tenfold.features.encoder.estimator import TableEncoder, tree_encoder
 from tenfold.features.relevance import BestColumns
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.selection.candidate import Step
+from tenfold.workflows.selection.candidate import Step, TargetForm
 
 Choice = TypeVar("Choice")
 EFFORTS = ("quick", "normal", "thorough")
@@ -30,6 +30,11 @@ _SKEW_OF_COUNTS = 0.5
 # The most columns that a category is spread over, and the number that a date is.
 _MOST_ONE_HOT = 50
 _DATE_PARTS = 7
+# Shares of the columns are meant for tables between these widths. A narrower table's trees
+# still get a choice, and a wider one's try a number that grows as its square root.
+_USUAL_WIDTHS = 8, 30
+# Trees must be free to make at least this many leaves.
+_FEWEST_LEAVES = 60
 # A dense matrix of words may have this many cells: 160 MB.
 _DENSE_CELLS = 2e7
 
@@ -119,6 +124,22 @@ class TableProfile:
     @property
     def is_wide(self) -> bool:
         return self.n_columns >= 20 and self.width > min(self.n_rows / 5, 200)
+
+    def target_form(self, wanted: TargetForm) -> TargetForm:
+        """Return the form that is wanted if the target suits it, and otherwise z-scores."""
+        suits = {
+            "log": self.is_skewed or (self.is_series and self.is_positive),
+            "rate": self.is_skewed or self.is_count,
+        }
+        return wanted if suits.get(wanted) else "standard"
+
+    def leaf_rows(self, wanted: int) -> int:
+        return max(min(wanted, self.n_rows // _FEWEST_LEAVES), self.min_leaf)
+
+    def share_of_columns(self, wanted: float) -> float:
+        width = max(self.width + self.n_text * self.dense_words, 1)
+        narrow, wide = _USUAL_WIDTHS
+        return min(wanted * max(narrow / width, min(math.sqrt(wide / width), 1.0)), 1.0)
 
     def polynomial_degrees(self, interactions: bool) -> list[int]:
         """Return the degrees whose terms are still few beside the rows."""

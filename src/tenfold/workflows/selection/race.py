@@ -1,9 +1,9 @@
 """Screening every candidate on a few folds, and finishing only those that could still matter."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -12,13 +12,16 @@ from tenfold.base.sweep import Setting
 from tenfold.runtime.threads import thread_map
 from tenfold.runtime.wording import counted
 from tenfold.workflows.data.dataset import Dataset
-from tenfold.workflows.data.splitting import Fold
-from tenfold.workflows.selection.blend import Blend, Tuned, alone, tune, weigh
+from tenfold.workflows.data.splitting import Fold, evidence_in
+from tenfold.workflows.selection.blend import Tuned, alone, blend, mean_error, tune
 from tenfold.workflows.selection.candidate import Candidate
-from tenfold.workflows.selection.families import FAMILIES
-from tenfold.workflows.selection.objective import Objective
-from tenfold.workflows.selection.out_of_fold import FitFailed, OutOfFold, cross_validate
-from tenfold.workflows.selection.plan import Contest
+from tenfold.workflows.selection.out_of_fold import (
+    FitFailed,
+    OutOfFold,
+    cross_validate,
+    fit_until_stalled,
+)
+from tenfold.workflows.selection.plan import Contest, Plan
 
 Entrant = TypeVar("Entrant", Candidate, Tuned)
 Result = TypeVar("Result")
@@ -28,19 +31,12 @@ _SCREENING_ROWS = 800
 _SCREENING_SHARE = 0.4
 # More rows of one fold would hardly change the order of the candidates.
 _MOST_SCREENING_ROWS = 5_000
-# A row of a rare class is as much evidence as this many rows of even classes.
-_WORTH_OF_A_RARE_ROW = 10
-# Among candidates that tie, a fourth adds time and hardly ever wins.
-_MOST_RIVALS = 3
 # A lighter member changes the blend too little to be worth the remaining folds.
 _LEAST_WEIGHT = 0.1
-# The second stage of a candidate that has one lowers its error by about this share.
-_GAIN_FROM_REFINING = 0.02
-# A slow candidate, which has a limit on its rows or a slower second stage, must lower the blend's
-# error by this share.
-_WORTH_THE_TIME = 0.003
-# Two pilots also average out each other's noise, which their second stages no longer have.
-_WORTH_A_TWIN = 0.015
+# Where fits are slow, a further member must lower the blend's error by this share.
+_WORTH_THE_TIME = 0.005
+# Boosting has stalled when its last rounds have lowered its loss by under about this share.
+_STALLED = 3e-4
 
 
 @dataclass(frozen=True)
@@ -63,11 +59,10 @@ def race(
     """Screen the candidates on the first folds, and take the promising ones through the rest.
 
     Every choice comes from the data and none from the clock, so that a seed repeats a run.
-    In a table that `is_small`, the folds that screened are much of the verdict. There a candidate
-    keeps all its settings, and is dropped only if it is clearly behind.
+    In a table that `is_small`, the folds that screened are much of the verdict. There every
+    candidate goes on, with all its settings.
 
-    One that the plan may not choose is only screened. If it would have gone on, the stand-ins are
-    screened too, and may take its place.
+    One that the plan may not choose is only screened.
 
     References
     ----------
@@ -75,16 +70,11 @@ def race(
     """
     track = Track(train, folds, is_small, contest)
     screened = track.run("Screening", track.screen, candidates)
-    going_on = _going_on(screened, contest, is_small)
-    if not all(contest.plan.may_choose(tuned.candidate) for tuned in going_on):
-        offers = (t.candidate.stand_ins(t.setting) for t in screened if t.candidate.stand_ins)
-        if stand_ins := list(chain.from_iterable(offers)):
-            screened += track.run("Screening", track.screen, stand_ins)
-            # Only Tenfold's own families are here, and ties go to the first of them.
-            screened.sort(key=lambda tuned: list(FAMILIES).index(tuned.candidate.family))
-        allowed = [tuned for tuned in screened if contest.plan.may_choose(tuned.candidate)]
-        going_on = _going_on(allowed, contest, is_small)
-    finishers = track.run("Cross-validating", track.finish, going_on)
+    allowed = [tuned for tuned in screened if contest.plan.may_choose(tuned.candidate)]
+    if is_small:
+        finishers = track.run("Cross-validating", track.finish, allowed)
+    else:
+        finishers = _finish_promising(track, allowed, contest)
     return Race(finishers, screened, track.failures, track.n_screening_folds)
 
 
@@ -118,6 +108,10 @@ class Track:
         candidate = tuned.candidate
         if not self._is_small:
             candidate = replace(candidate.narrowed(tuned.setting), family=candidate.family)
+        if pilot.candidate.refine and len(self._folds) == 1 and not self._is_small:
+            tol = _STALLED * _unexplained(tuned)
+            result = fit_until_stalled(candidate, self._train, self._folds[0], tol)
+            return replace(result, pilot=pilot)
         parts = []
         folds = self._folds
         if self._still_counts(pilot):
@@ -145,6 +139,8 @@ class Track:
     def run(
         self, title: str, step: Callable[[Entrant], Result], entrants: Sequence[Entrant]
     ) -> list[Result]:
+        if not entrants:
+            return []
         progress = self._contest.progress
 
         def attempt(entrant: Entrant) -> Result | None:
@@ -164,6 +160,14 @@ class Track:
         return [result for result in results[::-1] if result is not None]
 
 
+def _unexplained(tuned: Tuned) -> float:
+    """Return the mean squared error of probabilities, or of a number's z-scores."""
+    y = tuned.result.y
+    if n_classes := tuned.result.dataset.n_classes:
+        return float(np.square(tuned.answers - np.eye(n_classes)[y]).sum(axis=1).mean())
+    return float(np.square(tuned.answers - y).mean() / (y.var() or 1.0))
+
+
 def _place(settings: Sequence[Setting], wanted: Setting) -> int:
     """Values are compared by identity, since a user's may be arrays or estimators."""
     return next(
@@ -174,76 +178,54 @@ def _place(settings: Sequence[Setting], wanted: Setting) -> int:
 
 
 def _screening_folds(train: Dataset, n_folds: int) -> int:
-    evidence: float = len(train)
-    if train.n_classes == 2:
-        evidence = min(evidence, _WORTH_OF_A_RARE_ROW * np.bincount(train.y).min())
+    evidence = evidence_in(train)
     if train.time:
         # Forward folds validate on only about half of the rows.
         evidence /= 2
     return math.ceil(n_folds * min(_SCREENING_ROWS / max(evidence, 1), _SCREENING_SHARE))
 
 
-def _going_on(screened: list[Tuned], contest: Contest, is_small: bool) -> list[Tuned]:
-    """Keep those that could win or help the blend, and the best of each family asked for."""
+def _going_on(screened: list[Tuned], contest: Contest) -> list[Tuned]:
+    """Keep the leaders, those that the blend draws on, and the best of each family asked for."""
     if not screened:
         return []
     objective = contest.objective
     plan = contest.plan
-    singles = [alone(tuned, objective) for tuned in screened]
-    deficits = _deficits(singles)
-    kept = set(_rivals(deficits, is_small))
+    by_error = sorted(screened, key=partial(mean_error, objective=objective))
     # The metric has the last word, and need not agree with the error.
-    merits = np.array([objective.metric.sign * single.score for single in singles])
-    kept.add(screened[np.nan_to_num(merits, nan=-np.inf).argmax()])
+    merits = [objective.metric.sign * alone(tuned, objective).score for tuned in screened]
+    kept = {by_error[0], screened[np.nan_to_num(merits, nan=-np.inf).argmax()]}
     if plan.blends:
-        kept |= _helpers(screened, objective, is_small)
-    if not plan.is_open or plan.prefer == "simple" or plan.effort == "thorough":
-        best_of_family = {tuned.candidate.family: tuned for tuned in reversed(deficits)}
-        kept.update(best_of_family.values())
+        mix = blend(screened, objective)
+        pairs = zip(mix.members, mix.weights, strict=True)
+        kept.update(member for member, weight in pairs if weight >= _LEAST_WEIGHT)
+    if _wants_every_family(plan):
+        kept.update({tuned.candidate.family: tuned for tuned in reversed(by_error)}.values())
     return [tuned for tuned in screened if tuned in kept]
 
 
-def _deficits(singles: Sequence[Blend]) -> dict[Tuned, tuple[float, float]]:
-    """Return how far each one's error is behind the least, with a standard error; best first."""
-    leader = min(singles, key=lambda own: np.average(own.losses, weights=own.held_out.weights))
-    deficits = {}
-    for single in singles:
-        (tuned,) = single.members
-        deficit, error = leader.lead_over(single)
-        if tuned.candidate.refine:
-            deficit -= _GAIN_FROM_REFINING * leader.losses.mean()
-        deficits[tuned] = (deficit, error)
-    return dict(sorted(deficits.items(), key=lambda pair: pair[1][0]))
+def _wants_every_family(plan: Plan) -> bool:
+    return not plan.is_open or plan.prefer == "simple" or plan.effort == "thorough"
 
 
-def _rivals(deficits: Mapping[Tuned, tuple[float, float]], is_small: bool) -> list[Tuned]:
-    """Return those within a standard error of the leader, or two in a small table."""
-    if is_small:
-        return [tuned for tuned, (deficit, error) in deficits.items() if deficit <= 2 * error]
-    rivals = [tuned for tuned, (deficit, error) in deficits.items() if deficit <= error]
-    # Variants of one slow learner are close by nature, and go on together only if the blend gains.
-    twins = [tuned for tuned in rivals if tuned.candidate.refine][1:]
-    return [tuned for tuned in rivals if tuned not in twins][:_MOST_RIVALS]
+def _finish_promising(track: Track, screened: list[Tuned], contest: Contest) -> list[OutOfFold]:
+    """On a sample, others can seem to add what boosting will learn from all the rows by itself.
 
-
-def _helpers(screened: list[Tuned], objective: Objective, is_small: bool) -> set[Tuned]:
-    """Return the blend's members, less any slow one that the others can stand in for."""
-    mix = weigh(screened, objective)
-    for member in mix.members[:0:-1]:
-        candidate = member.candidate
-        is_slow = candidate.max_rows or candidate.refine
-        if not (is_slow and member in mix.members and len(mix.members) > 1):
-            continue
-        without = weigh([own for own in mix.members if own is not member], objective)
-        if is_small:
-            least_gain = 0.0
-        elif candidate.refine and any(own.candidate.refine for own in without.members):
-            least_gain = _WORTH_A_TWIN
-        else:
-            least_gain = _WORTH_THE_TIME
-        gain, _ = mix.lead_over(without)
-        if not gain > least_gain * mix.losses.mean():
-            mix = without
-    return {
-        own for own, share in zip(mix.members, mix.weights, strict=True) if share >= _LEAST_WEIGHT
-    }
+    So the best candidate that has a second stage finishes first, and the rest must add to that.
+    """
+    going_on = _going_on(screened, contest)
+    pilots = [tuned for tuned in going_on if tuned.candidate.refine and tuned.result.note]
+    objective = contest.objective
+    finishers: list[OutOfFold] = []
+    if pilots and not _wants_every_family(contest.plan):
+        first = min(pilots, key=partial(mean_error, objective=objective))
+        going_on.remove(first)
+        finishers = track.run("Cross-validating", track.finish, [first])
+        for result in finishers:
+            leader = tune(result.take(np.isin(result.rows, first.result.rows)), objective)
+            bar = (1 - _WORTH_THE_TIME) * mean_error(leader, objective)
+            pairs = {tuned: blend([leader, tuned], objective) for tuned in going_on}
+            going_on = [tuned for tuned in going_on if mean_error(pairs[tuned], objective) < bar]
+    finishers += track.run("Cross-validating", track.finish, going_on)
+    # Ties go to the first, so the finishers keep the order in which they entered.
+    return [own for tuned in screened for own in finishers if own.pilot is tuned.result]

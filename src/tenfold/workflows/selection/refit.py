@@ -58,9 +58,10 @@ def refit(chosen: Blend, dataset: Dataset, *, is_final: bool = False) -> Model:
 def _member(tuned: Tuned, weight: float, dataset: Dataset, is_final: bool) -> Member:
     candidate = tuned.candidate
     finish = tuned.finish
-    fitted = fit_pipeline(
-        candidate, {**tuned.setting, **(candidate.final if is_final else {})}, dataset
-    )
+    fitted = tuned.result.fitted
+    if fitted is None or dataset is not tuned.result.dataset:
+        setting = {**tuned.setting, **(candidate.final if is_final else {})}
+        fitted = fit_pipeline(candidate, setting, dataset)
     if isinstance(finish, TargetScale):
         correction = finish.shift - target_scale(candidate, tuned.result.dataset).shift
         scale = target_scale(candidate, dataset)

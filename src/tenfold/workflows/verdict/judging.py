@@ -39,7 +39,7 @@ def judge(
     inputs = {column.name: column for column in split.final.columns}
     important = [inputs[importance.column] for importance in insights.importances]
     # Test rows from a file of their own share their numbers with training rows.
-    validated = [trial.validated] if split.refits_with_test else []
+    validated = [trial.validated] if split.sets_rows_aside else []
     assessment = with_failures(
         trial.assessment, trial.predicted, winner.objective, important, display, validated
     )

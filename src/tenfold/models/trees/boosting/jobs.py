@@ -24,8 +24,10 @@ from tenfold.runtime.primitives import scramble, signed, step, unsigned
 # The jobs on shards, and then those on groups of features.
 DERIVE, MEASURE, PLANT, PARTITION, FILL_SHARD, SCORE, FILL_GROUP, MERGE = range(8)
 N_JOBS = 8
+# The fewer bits a number has, the more of them one instruction takes.
 narrow: Any = np.uint16
 byte: Any = np.uint8
+word: Any = np.uint32
 # Chances are counted in whole numbers, with this many bits after the point.
 _CERTAIN_BITS = 30
 
@@ -238,9 +240,15 @@ def _send_down(start: int, reached: Array, binned: Binned, work: Work) -> None:
         bins = binned.by_feature[feature][start:]
         here, left, right = narrow(position), narrow(node["left"]), narrow(node["left"] + 1)
         if binned.is_categorical[feature]:
-            for i in range(len(reached)):
-                child = narrow(right - sides[bins[i]])
-                reached[i] = child if reached[i] == here else reached[i]
+            # Looking each category up would not vectorise, so 32 at a time are bits of a word.
+            for first in range(0, binned.sizes[feature], 32):
+                goes_left = 0
+                for place in range(min(32, binned.sizes[feature] - first)):
+                    goes_left |= signed(sides[first + place]) << place
+                for i in range(len(reached)):
+                    offset = word(bins[i] - first)
+                    child = left if word(word(goes_left) >> word(offset & 31)) & word(1) else right
+                    reached[i] = child if (reached[i] == here) & (offset < 32) else reached[i]
             continue
         last = byte(node["last_left"])
         gap = byte(

@@ -28,7 +28,7 @@ from tenfold.runtime.threads import using_threads
 
 _AUTO_STOPPING_ROWS = 10_000
 # A smaller sample could outgrow the room that is left in the sums.
-_LEAST_SUBSAMPLE = 0.01
+LEAST_SUBSAMPLE = 0.01
 # The rows outside a sample meet every split, so large trees would be slow.
 _MOST_SAMPLED_LEAVES = 1_024
 
@@ -75,6 +75,13 @@ class Boosting(TreeModel):
     ) -> Self:
         """Add up to `max_iter` rounds. Early stopping watches `X_val`, or else rows set aside."""
         return self._fit(X, y, sample_weight, (X_val, y_val, sample_weight_val), keeps_history=True)
+
+    def fit_watching(
+        self, X: Matrix, y: Any, sample_weight: Any, held: tuple[Any, ...], tol: float
+    ) -> Self:
+        """Stop early on the `held` rows, targets and weights, and score no training rows."""
+        self.set_params(early_stopping=True, tol=tol)
+        return self._fit(X, y, sample_weight, held, keeps_history=False)
 
     def _fit(
         self, X: Matrix, y: Any, sample_weight: Any, held: tuple[Any, ...], keeps_history: bool
@@ -153,7 +160,7 @@ class Boosting(TreeModel):
         directions = read_directions(
             self.monotonic_cst, rows, is_multiclass=len(self._baseline) > 1
         )
-        subsample = check_number("subsample", self.subsample, _LEAST_SUBSAMPLE, 1)
+        subsample = check_number("subsample", self.subsample, LEAST_SUBSAMPLE, 1)
         max_leaves = min(n_leaves, n_rows // min_leaf, 2 ** min(depth, 30))
         if subsample < 1 and (isinstance(self._loss, Pinball) or max_leaves > _MOST_SAMPLED_LEAVES):
             raise ValueError(

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 
+from tenfold.base.fitting import keep_parameters
 from tenfold.base.sweep import Method, Predictions, Setting
 from tenfold.inference.linear import Linear
 from tenfold.inference.trees.sloped import SlopedTrees, on_plane
@@ -21,9 +22,7 @@ class SlopedBoosting(RegressorMixin, BaseEstimator):
     """
 
     def __init__(self, estimator: Any, max_iter: int = 100, max_leaf_nodes: int = 31) -> None:
-        self.estimator = estimator
-        self.max_iter = max_iter
-        self.max_leaf_nodes = max_leaf_nodes
+        keep_parameters(locals())
 
     def _boosting(self) -> Any:
         sizes = {"max_iter": self.max_iter, "max_leaf_nodes": self.max_leaf_nodes}
@@ -39,6 +38,18 @@ class SlopedBoosting(RegressorMixin, BaseEstimator):
     def fit(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
         plane = self._plane(X, y, sample_weight)
         trees = self._boosting().fit(X, y - on_plane(plane, X)[:, 0], sample_weight)
+        self.form_ = SlopedTrees(plane, trees.fitted_form())
+        return self
+
+    def fit_watching(
+        self, X: Floats, y: Floats, sample_weight: Floats | None, held: tuple[Any, ...], tol: float
+    ) -> Self:
+        plane = self._plane(X, y, sample_weight)
+        X_val, y_val, weights_val = held
+        held = X_val, y_val - on_plane(plane, X_val)[:, 0], weights_val
+        left = y - on_plane(plane, X)[:, 0]
+        trees = self._boosting().fit_watching(X, left, sample_weight, held, tol)
+        self.n_iter_ = trees.n_iter_
         self.form_ = SlopedTrees(plane, trees.fitted_form())
         return self
 
