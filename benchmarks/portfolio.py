@@ -42,9 +42,11 @@ from tenfold.workflows.selection.race import Track
 Entry = dict[str, Any]
 TASKS = {"numbers": "regression", "classes": "classification"}
 # What 1% more time must gain, in percent of the loss. Each effort goes on from the one before.
-PRICES = {"quick": 0.2, "normal": 0.02, "thorough": 0.0}
-MOST_ENTRIES = {"quick": 5, "normal": 14, "thorough": 20}
+PRICES = {"quick": 0.07, "normal": 0.02, "thorough": 0.0}
+MOST_ENTRIES = {"quick": 8, "normal": 15, "thorough": 20}
 LEAST_GAIN = 1e-4
+# Whoever names one family wants it soon. Only the linear ones are cheap enough to have them all.
+MOST_OF_A_FAMILY = 3
 # A table's gain or loss counts less and less beyond this share, so that no one table chooses.
 USUAL_GAIN = 0.02
 # Starting, reading and the report always take these seconds. Two cores share the rest.
@@ -100,23 +102,27 @@ def generated() -> dict[str, tuple[str, pd.DataFrame]]:
     noise = rng.normal(size=len(X))
     slips = 30 * (rng.random(len(X)) < 0.03) * rng.normal(size=len(X))
     line = X[:, :5].sum(axis=1)
+    # Each of a few dozen amounts has an effect of its own, as prices and doses often do.
+    X[:, -1] = (8 * X[:, -1]).round()
+    coded = 2 * rng.normal(size=100)[X[:, -1].astype(int)]
     made = {
-        "one curve": (150, 1, np.sin(2 * a) + noise / 4),
-        "steps and curves": (1_500, 6, 3 * a + 2 * b**2 + 2 * np.sign(c) + noise / 3),
-        "products": (600, 4, a * b + c + noise / 2),
-        "wrong targets": (400, 8, line + noise / 2 + slips),
-        "few causes": (150, 200, line + noise),
-        "counts": (1_500, 6, rng.poisson(np.exp(a / 2 + b * (c > 0) - 0.5)).astype(float)),
-        "genes": (150, 400, line + noise > 0),
-        "ring": (400, 3, a**2 + b**2 + noise / 3 > 1.5),
-        "plane": (300, 10, line + noise > 0),
+        "one curve": (150, range(1), np.sin(2 * a) + noise / 4),
+        "steps and curves": (1_500, range(6), 3 * a + 2 * b**2 + 2 * np.sign(c) + noise / 3),
+        "products": (600, range(4), a * b + c + noise / 2),
+        "wrong targets": (400, range(8), line + noise / 2 + slips),
+        "few causes": (150, range(200), line + noise),
+        "counts": (1_500, range(6), rng.poisson(np.exp(a / 2 + b * (c > 0) - 0.5)).astype(float)),
+        "genes": (150, range(400), line + noise > 0),
+        "coded amounts": (1_500, [0, 1, -1], coded + b + noise / 2 > 0),
+        "ring": (400, range(3), a**2 + b**2 + noise / 3 > 1.5),
+        "plane": (300, range(10), line + noise > 0),
     }
     return {
         name: (
             "classes" if y.dtype == bool else "numbers",
-            pd.DataFrame(X[:n_rows, :width]).add_prefix("x").assign(target=y[:n_rows]),
+            pd.DataFrame(X[:n_rows, columns]).add_prefix("x").assign(target=y[:n_rows]),
         )
-        for name, (n_rows, width, y) in made.items()
+        for name, (n_rows, columns, y) in made.items()
     }
 
 
@@ -213,13 +219,15 @@ def extend(
             total += USUAL_GAIN * np.arcsinh((losses - table.best) / USUAL_GAIN) + price * seconds
         return total / len(evidence)
 
-    cost = costs([chosen])[0] if chosen else np.inf
+    # One step that gains nothing may lead to others that do, so the way is followed to its end.
+    best = chosen
+    least = costs([chosen])[0] if chosen else np.inf
     while len(chosen) < most and (sets := [[*chosen, n] for n in offered if n not in chosen]):
         tried = costs(sets)
-        if tried.min() > cost - LEAST_GAIN:
-            break
-        chosen, cost = sets[tried.argmin()], tried.min()
-    return chosen
+        chosen = sets[tried.argmin()]
+        if tried.min() < least - LEAST_GAIN:
+            best, least = chosen, tried.min()
+    return best
 
 
 def choose(entries: list[Entry], evidence: list[Evidence]) -> dict[str, list[int]]:
@@ -227,15 +235,19 @@ def choose(entries: list[Entry], evidence: list[Evidence]) -> dict[str, list[int
     # A default model holds no training rows.
     offered = [place for place, family in enumerate(of) if family not in ("knn", "svm")]
     lists: dict[str, list[int]] = {}
-    # The report always shows the coefficients of a plain linear model.
+    # The report shows a plain linear model's coefficients, for the target or its logarithm.
     plain = [place for place in offered if entries[place]["recipe"] == "plain"]
-    first = chosen = extend([], plain, evidence, 0.0, 1)
+    first: list[int] = []
+    for target in dict.fromkeys(entries[place].get("target") for place in plain):
+        alike = [place for place in plain if entries[place].get("target") == target]
+        first += extend([], alike, evidence, 0.0, 1)
+    chosen = first
     for effort, price in PRICES.items():
         chosen = lists[effort] = extend(chosen, offered, evidence, price, MOST_ENTRIES[effort])
     for family in filter(of.__contains__, families.FAMILIES):
         own = [place for place, name in enumerate(of) if name == family]
-        start = first if family == "linear" else []
-        lists[family] = extend(start, own, evidence, PRICES["normal"], MOST_ENTRIES["normal"])
+        start, most = (first, len(own)) if family == "linear" else ([], MOST_OF_A_FAMILY)
+        lists[family] = extend(start, own, evidence, PRICES["normal"], most)
     return lists
 
 

@@ -84,7 +84,7 @@ def test_fits_can_run_side_by_side():
 
 
 def test_prefer_simple_takes_the_simplest_tied_model():
-    frame = classes().with_columns(y=pl.col("a") * pl.col("b") > 0)
+    frame = classes().select("a", "b", y=(3 * pl.col("a")).sin() * pl.col("b") > 0)
     options = {"models": ["linear", "knn", "svm"], "effort": "quick", "prefer": "simple"}
     study = tenfold.fit(frame, "y", **options)
     tied = study.leaderboard.filter("tied")["model"].to_list()

@@ -110,7 +110,7 @@ def test_a_bad_option_names_its_cause(frame, options, message):
 def test_a_foreign_winner_predicts_and_says_what_cannot_be_saved(tmp_path):
     frame = numbers(400).with_columns(y=pl.col("a") ** 2 + pl.col("b") * pl.col("c") > 0.5)
     mine = tenfold.Candidate("mine", QuadraticDiscriminantAnalysis(), {"reg_param": [0, 0.9]})
-    study = fit(frame, models=["linear", mine])
+    study = fit(frame, models=["bayes", mine])
     assert study.leaderboard.select("model", "settings_tried").row(0) == ("mine", 2)
     assert np.mean(study.model.predict(frame) == frame["y"].to_numpy()) > 0.8
     assert "not_saved" in codes(study)

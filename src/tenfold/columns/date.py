@@ -262,7 +262,7 @@ def _repeats_a_clock(moments: Floats, offsets: Floats) -> Bools:
 
 def _day_counts(numbers: Floats) -> Floats:
     is_count = (numbers >= _DAY_COUNTS[0]) & (numbers < _DAY_COUNTS[1])
-    return np.where(is_count, np.round((numbers - _DAY_COUNT_OF_1970) * DAY), np.nan)
+    return np.round(np.where(is_count, numbers - _DAY_COUNT_OF_1970, np.nan) * DAY)
 
 
 @np.errstate(invalid="ignore")

@@ -72,6 +72,7 @@ def _knn() -> None:
 
 
 def _tree_readers() -> None:
+    tenfold.HistGradientBoostingClassifier(max_iter=1).fit(_rows(4000, 80)[0], np.arange(4000) % 3)
     X, y = _sparse_rows()
     tenfold.DecisionTreeClassifier().fit(X, y).predict(sparse.vstack([X] * 3))
     # Only a large forest has its deepest nodes treated apart.

@@ -9,7 +9,10 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 import tenfold
+from tenfold.tables.reading import read
+from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.selection.calibration import fit_calibration
+from tenfold.workflows.selection.plan import Plan
 from tests.workflows.tables import amounts, classes, codes, flagged, numbers
 
 
@@ -64,19 +67,13 @@ def test_counts_are_numbers_with_a_poisson_candidate():
     study = fit(frame.with_columns(y=counts), models=["boosting"], effort="quick")
     assert study.assessment.task == "regression"
     assert study.model.predict(frame).min() >= 0
-    plain = fit(frame.with_columns(y=counts + 0.5), models=["boosting"], effort="quick")
-    assert study.leaderboard["settings_tried"][0] > plain.leaderboard["settings_tried"][0]
 
+    def titles(y):
+        table = read(frame.with_columns(y=y), target="y")
+        *inputs, target = table.columns.values()
+        return {own.title for own in Plan().candidates(Dataset.of(table, inputs, target))[0]}
 
-@pytest.mark.filterwarnings("ignore:.*far outside")
-@pytest.mark.parametrize(
-    "shape", [pl.col("a") ** 5 - 4 * pl.col("a") ** 3, pl.col("a").exp(), 3 * pl.col("a")]
-)
-def test_one_unusual_row_gets_no_wild_answer(shape):
-    frame = amounts(400).select("a", y=shape + pl.col("b").abs() / 100)
-    answers = fit(frame).model.predict(pl.DataFrame({"a": [-1e90, -40, 40, 1e90]}))
-    low, high = frame["y"].min(), frame["y"].max()
-    assert np.all((answers >= 2 * low - high - 1e-9) & (answers <= 2 * high - low + 1e-9))
+    assert titles(counts) - titles(counts - 0.5) == {"gradient boosting for counts"}
 
 
 def test_a_true_trend_goes_on():

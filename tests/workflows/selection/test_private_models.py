@@ -90,9 +90,9 @@ def test_the_saved_forms_answer_as_the_fitted_pipeline(target):
     dataset = Dataset.of(typed, inputs, y)
     for candidate in Plan(("kernel",)).candidates(dataset)[0]:
         pipeline = fit_pipeline(candidate, candidate.settings[-1], dataset)
-        encoder, machines = pipeline[0].forms_with(pipeline[1])
+        encoder, weighing, machines = pipeline[0].forms_with(pipeline[1])
         expected = getattr(pipeline, candidate.method(target != "price"))(dataset.features)
-        found = machines.apply(encoder.apply(dataset.features))
+        found = machines.apply(weighing.apply(encoder.apply(dataset.features)))
         assert_allclose(found.reshape(expected.shape), expected, atol=1e-7)
 
         in_four_groups = replace(dataset, units=np.arange(len(dataset)) % 4)

@@ -50,9 +50,9 @@ def test_every_family_finishes_where_the_user_may_want_it(plan):
     assert len(raced([ridge("linear", 1), ridge("tree", 1e4)], plan).finishers) == 2
 
 
-def test_at_most_three_equals_go_on():
+def test_of_equals_that_will_not_be_blended_only_one_goes_on():
     equals = [ridge("linear", 1) for _ in range(6)]
-    assert len(raced(equals, Plan(("linear",))).finishers) == 3
+    assert len(raced(equals, Plan(("linear",))).finishers) == 1
 
 
 def test_a_candidate_that_holds_rows_goes_on_only_if_named():

@@ -13,7 +13,7 @@ from tenfold.runtime.arrays import Array, Floats
 from tenfold.workflows.selection.calibration import fit_calibration
 from tenfold.workflows.selection.candidate import Candidate
 from tenfold.workflows.selection.families import BLEND
-from tenfold.workflows.selection.objective import Objective
+from tenfold.workflows.selection.objective import Objective, mean_and_error
 from tenfold.workflows.selection.out_of_fold import OutOfFold, answer_limits, target_scale
 from tenfold.workflows.selection.residuals import fit_intervals
 
@@ -24,6 +24,8 @@ _STEPS = 20
 _MAX_MEMBERS = 5
 # The pull towards equal weights, in standard errors of the best member's total error.
 _SHRINKAGE = 1.8
+# A member that holds training rows must lower the error by this many standard errors.
+_BEYOND_NOISE = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +142,19 @@ def alone(member: Tuned, objective: Objective) -> Blend:
 
 
 def blend(members: Sequence[Tuned], objective: Objective) -> Blend:
+    """Weigh the members. One that holds training rows must help beyond noise."""
+    whole = _weighed(members, objective)
+    free = [member for member in members if not member.candidate.holds_rows]
+    if not free or all(member in free for member in whole.members):
+        return whole
+    without = _weighed(free, objective)
+    rows = whole.held_out
+    units = rows.dataset.units[rows.rows]
+    lead, error = mean_and_error(without.losses - whole.losses, rows.weights, units)
+    return whole if lead > _BEYOND_NOISE * error else without
+
+
+def _weighed(members: Sequence[Tuned], objective: Objective) -> Blend:
     rows = members[0].result
     sample = slice(None, None, len(rows.rows) // _MAX_ROWS + 1)
     answers = np.stack([member.answers[sample] for member in members])

@@ -21,6 +21,8 @@ from tenfold.workflows.selection.texts import linear_on_text, svm_on_words
 Entry: TypeAlias = Mapping[str, Any]
 KERNEL = "kernel"
 BLEND = "blend"
+# A family's first two entries give most of what its whole list does.
+_QUICK_ENTRIES = 2
 
 
 class Skipped(Exception):
@@ -67,13 +69,21 @@ def candidates_of(family: str, table: TableProfile) -> list[Candidate]:
     lists = _portfolio()["classes" if table.n_classes else "numbers"]
     if family not in lists:
         raise Skipped("predicts classes only")
-    own = _built(lists[family], table)
     if table.n_text:
+        own = _first(lists[family], table)
         return [replace(candidate, family=family) for candidate in _for_text(family, own, table)]
     shared = [entry for entry in lists[table.effort] if RECIPES[entry["recipe"]][0] == family]
-    if table.is_open or table.effort == "quick":
-        return _built(shared, table) or own[:1]
-    return _built([*lists[family], *shared], table)
+    if family == "boosting" and table.has_many_classes:
+        # Each entry then costs a tree for every class in every round.
+        shared = shared[:_QUICK_ENTRIES]
+    if table.is_open:
+        return _built(shared, table) or _first(lists[family], table)
+    named = lists[family][:_QUICK_ENTRIES] if table.effort == "quick" else lists[family]
+    return _built([*named, *shared], table)
+
+
+def _first(entries: Iterable[Entry], table: TableProfile) -> list[Candidate]:
+    return next(filter(None, (_built([entry], table) for entry in entries)), [])
 
 
 def _for_text(family: str, own: list[Candidate], table: TableProfile) -> Iterator[Candidate]:
@@ -88,7 +98,7 @@ def _for_text(family: str, own: list[Candidate], table: TableProfile) -> Iterato
     if is_all_words and family == KERNEL and table.is_open:
         raise Skipped("distances between bags of words tell little")
     if not (is_all_words and has_linear_svm):
-        yield from own[:1]
+        yield from own
 
 
 def _built(entries: Iterable[Entry], table: TableProfile) -> list[Candidate]:

@@ -19,7 +19,7 @@ from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.data.splitting import Fold, deal, most_parts
 from tenfold.workflows.selection.blend import Blend, Tuned, alone, blend, tune
 from tenfold.workflows.selection.families import BLEND, FAMILIES
-from tenfold.workflows.selection.objective import Objective
+from tenfold.workflows.selection.objective import Objective, mean_and_error
 from tenfold.workflows.selection.out_of_fold import OutOfFold
 from tenfold.workflows.selection.plan import Contest, Plan
 from tenfold.workflows.selection.race import Race, race
@@ -87,7 +87,18 @@ def contenders(results: Sequence[OutOfFold], objective: Objective, plan: Plan) -
 def _leaders(tuned: Sequence[Tuned], objective: Objective) -> list[Blend]:
     singles = [alone(member, objective) for member in tuned]
     families = dict.fromkeys(single.family for single in singles)
-    return [max((s for s in singles if s.family == family), key=_merit) for family in families]
+    return [_leader([own for own in singles if own.family == family]) for family in families]
+
+
+def _leader(singles: Sequence[Blend]) -> Blend:
+    """Return the best, or a plain formula whose error is within a standard error of its."""
+    top = max(singles, key=_merit)
+    plain = [own for own in singles if own.members[0].candidate.is_readable]
+    if not plain or top in plain:
+        return top
+    rival = max(plain, key=_merit)
+    gap, error = mean_and_error(rival.losses - top.losses, top.held_out.weights)
+    return rival if gap <= error and is_close(top.objective.metric, top.score, rival.score) else top
 
 
 def _merit(finalist: Blend) -> tuple[float, float]:

@@ -248,6 +248,9 @@ def boosting(
         # Beside a logarithm of the target, long tails are drawn in, but that would bend a trend.
         scale = "robust" if target == "log" and not table.is_series else "none"
         steps = table.tree_encoder(missing="impute", clip=1.0, scale=scale)
+    # Among more columns than rows, a random cut of the right one loses to a lucky one of another.
+    if not table.width < table.n_rows <= _MANY_ROWS:
+        options["splitter"] = "best"
     if target == "rate":
         name += " for counts"
         options["loss"] = "poisson"
@@ -293,9 +296,6 @@ def boosting(
         sizes = [round(best["max_leaf_nodes"] * growth)]
         return candidate(own_rate, most, sizes, table.n_rows)
 
-    sizes = [size]
-    if table.n_rows > _MANY_ROWS:
-        sizes.append(4 * size)
-        options["splitter"] = "best"
+    sizes = [size, 4 * size] if table.n_rows > _MANY_ROWS else [size]
     most = reach / _PILOT_RATE
     return candidate(_PILOT_RATE, most, sizes, pilot_rows, pilot_rows=pilot_rows, refine=refine)
