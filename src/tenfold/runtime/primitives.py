@@ -106,6 +106,24 @@ def count_bits(_: Any, word: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, _, words: builder.ctpop(words[0])
 
 
+@instruction
+def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
+    """Return a polynomial's value, given a tuple of its coefficients from the highest power down.
+
+    A loop over the tuple would keep the loop around it from vectorising.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        total = builder.extract_value(arguments[1], 0)
+        for place in range(1, len(coefficients)):
+            product = builder.fmul(total, arguments[0], flags=["contract"])
+            term = builder.extract_value(arguments[1], place)
+            total = builder.fadd(product, term, flags=["contract"])
+        return total
+
+    return types.float64(types.float64, coefficients), generate
+
+
 @step
 def add_triple(table: Floats, row: int, first: float, second: float, third: float) -> None:
     add_triple_at(table, TABLE_WIDTH * row, first, second, third)
@@ -164,7 +182,5 @@ def fast_exp(exponent: float, series: tuple[float, ...]) -> float:
     exponent = exponent if exponent > _LOWEST_EXPONENT else _LOWEST_EXPONENT
     exponent = exponent if exponent < 0 else 0.0
     whole = np.rint(exponent * (1 / _LN2))
-    rest, total = exponent - whole * _LN2, 0.0
-    for coefficient in series:
-        total = total * rest + coefficient
+    total = polynomial(exponent - whole * _LN2, series)
     return total * np.int64(np.float64(whole + _TO_EXPONENT).view(np.int64) << 52).view(np.float64)

@@ -16,7 +16,7 @@ from tenfold.base.centring import is_constant, require_finite
 from tenfold.base.matrices import shift_full_columns
 from tenfold.runtime.arrays import Floats, Ints, Matrix, readonly
 from tenfold.runtime.jit import kernel
-from tenfold.runtime.primitives import SERIES_64, fast_exp
+from tenfold.runtime.primitives import SERIES_64, fast_exp, polynomial
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 
 # Values in a block: few enough to stay in cache between the scores and the gradient.
@@ -261,9 +261,8 @@ def _logistic_loss(scores: Floats, signs: Floats, weights: Floats, wrong: Floats
         margin = scores[i] * signs[i]
         odds = fast_exp(-abs(margin), SERIES_64)
         # log(1 + odds) is twice the inverse hyperbolic tangent of this.
-        ratio, series = odds / (2 + odds), 0.0
-        for coefficient in _ARTANH_SERIES:
-            series = series * (ratio * ratio) + coefficient
+        ratio = odds / (2 + odds)
+        series = polynomial(ratio * ratio, _ARTANH_SERIES)
         loss += weights[i] * (2 * ratio * series - (0.0 if margin > 0 else margin))
         wrong[i] = (odds if margin > 0 else 1.0) / (1 + odds)
         scores[i] = -signs[i] * weights[i] * wrong[i]
