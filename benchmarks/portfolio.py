@@ -108,6 +108,7 @@ def generated() -> dict[str, tuple[str, pd.DataFrame]]:
     made = {
         "one curve": (150, range(1), np.sin(2 * a) + noise / 4),
         "steps and curves": (1_500, range(6), 3 * a + 2 * b**2 + 2 * np.sign(c) + noise / 3),
+        "ripples": (400, range(4), np.cos(2 * np.linalg.norm(X[:, :4], axis=1)) + noise / 10),
         "products": (600, range(4), a * b + c + noise / 2),
         "wrong targets": (400, range(8), line + noise / 2 + slips),
         "few causes": (150, range(200), line + noise),

@@ -27,6 +27,7 @@ _DENSE_ENOUGH = 0.25
 _NARROW = 64
 # The products of so few rows with each other cost about as much as a dozen gradients.
 _FEW_ROWS = 600
+_TILE_ROWS = 1024
 _ARTANH_SERIES = tuple(1 / power for power in range(33, 0, -2))
 
 
@@ -133,6 +134,8 @@ class LogLoss:
 
         def evaluate(position: int) -> tuple[float, Floats, Floats]:
             block = self.blocks[position]
+            if len(coef) == 1 and not self.is_sparse and block.columns.flags.c_contiguous:
+                return _binary_by_tiles(coef[0], block)
             loss, errors, chances = loss_of(_scores(coef, block.columns), block)
             return loss, (block.columns @ errors.T).T, chances
 
@@ -251,6 +254,41 @@ def _binary(scores: Floats, block: _Block) -> tuple[float, Floats, Floats]:
     """Return the loss, its derivative in the scores, and the chance of the wrong class."""
     wrong = np.empty(scores.shape)
     return _logistic_loss(scores[0], block.truth, block.weights, wrong[0]), scores, wrong
+
+
+def _binary_by_tiles(coef: Floats, block: _Block) -> tuple[float, Floats, Floats]:
+    """Return the loss, the gradient and the chance of the wrong class, from one read of the rows."""
+    gradient, wrong = np.zeros((1, len(coef))), np.empty((1, len(block.weights)))
+    inputs = readonly(coef), block.columns, block.truth, block.weights
+    return _tiled_loss(*inputs, np.empty(_TILE_ROWS), gradient[0], wrong[0]), gradient, wrong
+
+
+@kernel(reorder=True, allocates=False)
+def _tiled_loss(
+    coef: Floats,
+    columns: Floats,
+    signs: Floats,
+    weights: Floats,
+    tile: Floats,
+    gradient: Floats,
+    wrong: Floats,
+) -> float:
+    loss = 0.0
+    for start in range(0, len(signs), len(tile)):
+        scores = tile[: len(signs) - start]
+        for i in range(len(scores)):
+            scores[i] = 0.0
+        for j in range(len(coef)):
+            column, own = columns[j][start:], coef[j]
+            for i in range(len(scores)):
+                scores[i] += own * column[i]
+        loss += _logistic_loss(scores, signs[start:], weights[start:], wrong[start:])
+        for j in range(len(coef)):
+            column, total = columns[j][start:], 0.0
+            for i in range(len(scores)):
+                total += scores[i] * column[i]
+            gradient[j] += total
+    return loss
 
 
 @kernel(reorder=True, allocates=False)
