@@ -30,7 +30,7 @@ FEW_COLUMNS = 512
 DENSE_ENOUGH = 0.05
 # Cross-products stand in for a QR factorisation only where that leaves eleven digits.
 FACTOR_CONDITION = 1e5
-_SHORT_ROW = 32
+_SHORT_ROW = 80
 _NARROW, _TILE_ROWS = 16, 256
 
 

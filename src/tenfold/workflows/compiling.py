@@ -19,7 +19,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import tenfold
+from tenfold.inference import bayes
 from tenfold.inference.neighbors import shortlist
+from tenfold.models.linear import log_loss
 from tenfold.models.smoothing import exponential_smoothing
 from tenfold.models.svm import smo
 from tenfold.models.trees.boosting import leafwise
@@ -98,9 +100,16 @@ def _linear() -> None:
     tenfold.GridSearchCV(scaled, {"logisticregression__C": [1, 2]}, cv=2).fit(*_rows())
 
 
-def _others() -> None:
+def _logistic() -> None:
+    tenfold.LogisticRegression().fit(*_rows())
+
+
+def _bayes() -> None:
     X, y = _rows()
     tenfold.GaussianNB().fit(X, y).predict(X)
+
+
+def _others() -> None:
     X, y = _sparse_rows()
     tenfold.MultinomialNB().fit(X, y)
     tenfold.KNeighborsClassifier(metric="cosine").fit(X, y).predict(X)
@@ -112,22 +121,26 @@ def _others() -> None:
 
 # The longest first, so that the processes end together.
 EXERCISES: dict[str, Callable[[], None]] = {
-    "trees": _trees,
     "boosting": _boosting,
+    "trees": _trees,
     "medians": _medians,
     "svm": _svm,
     "kmeans": _kmeans,
     "linear": _linear,
     "others": _others,
     "knn": _knn,
+    "logistic": _logistic,
+    "bayes": _bayes,
     "tree readers": _tree_readers,
 }
 # The exercises that take seconds in `fit`, which share their families' names, by slowest kernel.
 _SLOWEST = {
-    "trees": growing.grow,
     "boosting": leafwise.grow,
+    "trees": growing.grow,
     "svm": smo.optimise,
     "knn": shortlist.prune,
+    "bayes": bayes._log_density,
+    "logistic": log_loss._tiled_loss,
 }
 
 

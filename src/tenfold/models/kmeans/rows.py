@@ -14,10 +14,10 @@ from tenfold.runtime.lanes import WIDTH
 from tenfold.runtime.threads import row_blocks, thread_map
 
 # A table of this many distances stays in the processor's cache.
-_TILE_CELLS = 2**16
+_TILE_CELLS = 2**17
 _FEW_CENTRES = 12
 # So few terms are summed sooner than a thread can be called in.
-_UNSHARED_TERMS = 2**21
+_UNSHARED_TERMS = 2**23
 # Estimates serve as distances where their error is certainly below this share.
 _ACCURACY = 1e-8
 # Squares between this and its inverse neither overflow nor vanish in single precision.
@@ -165,7 +165,7 @@ class DenseRows(Rows):
     def expect_many_rounds(self) -> None:
         width = self.X.shape[1]
         # Longer sums lose too many digits to settle anything, and few rows are quick anyway.
-        if width > 2000 or self.X.size < 2 * _TILE_CELLS:
+        if width > 2000 or self.X.size < _TILE_CELLS:
             return
         shifted, norms = np.empty((self.count, width + 1), np.float32), np.empty(self.count)
 
