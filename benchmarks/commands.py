@@ -3,13 +3,17 @@
 import compileall
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from statistics import median
-from timeit import timeit
+from timeit import repeat, timeit
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -66,16 +70,6 @@ def start(folder: Path) -> None:
     print("| Command | Seconds | Over the import |\n| --- | ---: | ---: |")
     for title, value in seconds.items():
         print(f"| {title} | {value:.2f} | {value / next(iter(seconds.values())):.1f}x |")
-
-
-def fit(folder: Path) -> None:
-    print("| Rows of 30 numbers | `tenfold fit` | Peak memory |\n| ---: | ---: | ---: |")
-    for n_rows in (100_000, 1_000_000):
-        generated(n_rows).write_parquet(folder / "rows.parquet")
-        seconds, peak = measure(
-            [*TENFOLD, "fit", "rows.parquet", "--target", "y", "--quiet"], folder
-        )
-        print(f"| {n_rows:,} | {seconds:.0f} s | {peak:,.0f} MB |", flush=True)
 
 
 def awkward_tables() -> dict[str, pl.DataFrame]:
@@ -202,10 +196,50 @@ def scaling(folder: Path) -> None:
         print(f"| `{line}` | {' | '.join(f'{own:.1f} s' for own in seconds)} |", flush=True)
 
 
+def databases(folder: Path) -> None:
+    """Set the same rows in a database against a CSV file, by the command and in Python."""
+    print("| Rows of 30 numbers | Source | `fit --models linear` | `predict` | `read_table` |")
+    print("| ---: | --- | ---: | ---: | ---: |")
+    for n_rows in (2_000, 200_000):
+        rows = generated(n_rows).with_columns(pl.exclude("y").round(4))
+        rows.write_csv(folder / f"{n_rows}.csv")
+        with closing(sqlite3.connect(folder / f"{n_rows}.sqlite")) as connection:
+            pd.DataFrame(rows.to_dict(as_series=False)).to_sql("rows", connection, index=False)
+        with duckdb.connect(folder / f"{n_rows}.duckdb") as connection:
+            connection.execute(
+                "CREATE TABLE rows AS FROM read_csv(?)", [f"{folder / str(n_rows)}.csv"]
+            )
+        for form in ("csv", "sqlite", "duckdb"):
+            source = f"{n_rows}.{form}"
+            into = "" if form == "csv" else "--into answers"
+            lines = (
+                f"fit {source} --target y --models linear --effort quick --out model",
+                f"predict model {source} --out answers{n_rows}.{form} {into}",
+            )
+            seconds = [measure([*TENFOLD, *own.split(), "--quiet"], folder)[0] for own in lines]
+            seconds.append(
+                min(repeat(partial(tenfold.read_table, folder / source), number=1, repeat=2))
+            )
+            print(f"| {n_rows:,} | {form} | {' | '.join(f'{own:.2f} s' for own in seconds)} |")
+
+
+def texts(folder: Path) -> None:
+    tables = {
+        "7,000 rows of 30 numbers": generated(7_000),
+        "7,000 texts of 77 classes": awkward_tables()["10,000 texts of 77 classes"][:7_000],
+    }
+    print("| Table | `tenfold fit` |\n| --- | ---: |")
+    for title, table in tables.items():
+        table.write_csv(folder / "rows.csv")
+        seconds, _ = measure([*TENFOLD, "fit", "rows.csv", "--target", "y", "--quiet"], folder)
+        print(f"| {title} | {seconds:.1f} s |", flush=True)
+
+
 def main() -> None:
     sections = {
         "start": start,
-        "fit": fit,
+        "texts": texts,
+        "databases": databases,
         "awkward": awkward,
         "predict": predict,
         "light": light,

@@ -1,4 +1,4 @@
-"""Large mixed tables, from the file to the report: `python -m benchmarks.large [--against COMMAND]`.
+"""Large mixed tables, from file to report: `python -m benchmarks.large [--against COMMAND]`.
 
 The peer is a script that reads the same file and fits one LightGBM, which stops early on a tenth of
 the rows. Each run is a new process, and the loss is 1 - AUC on 200,000 further rows.

@@ -1,8 +1,8 @@
 """`tenfold fit` with defaults on forty tables: `python -m benchmarks.suite [NAME ...]`.
 
-Each table is split 70 to 30 by the suite's own protocol, which also gives the loss. Scripts that fit
-and save the defaults of CatBoost and of ChimeraBoost are timed in turn with ours; their losses are
-the suite's. With `--against`, the command of another release is timed and scored too.
+Each table is split 70 to 30 by the suite's own protocol, which also gives the loss. Scripts that
+fit and save the defaults of CatBoost and of ChimeraBoost are timed in turn with ours; their losses
+are the suite's. With `--against`, the command of another release is timed and scored too.
 """
 
 import argparse
@@ -79,11 +79,11 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             train.to_csv(folder / "train.csv", index=False)
-            for command in (TENFOLD, options.against):
+            for out, command in {"ours": TENFOLD, "other": options.against}.items():
                 runs.append((np.nan, np.nan))
                 if command:
-                    seconds = measure([*command, *fit, "--out", "model"], folder)[0]
-                    model = tenfold.load(folder / "model")
+                    seconds = measure([*command, *fit, "--out", out], folder)[0]
+                    model = tenfold.load(folder / out)
                     runs[-1] = (
                         loss_of(model, test, protocol, entry["task"] != "regression"),
                         seconds,

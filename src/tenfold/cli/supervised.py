@@ -167,7 +167,7 @@ def fit(
         float | None,
         _rows(
             "Set aside this share of the rows for the test. By default every row is tested in "
-            "turn, or a quarter of a series or of over 20,000 rows.",
+            "turn, or up to a quarter of a series or of over 20,000 rows.",
             "SHARE",
         ),
     ] = None,

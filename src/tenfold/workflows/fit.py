@@ -106,9 +106,9 @@ def fit(
         A column that says how much each row counts, in learning and in every score.
     test, test_size
         The test rows, as `data` is given; or the share to set aside. By default every row is tested
-        once, or a quarter of over 20,000 rows or of a series.
+        once, or a quarter of over 20,000 rows or of a series, and less of a very large table.
     folds
-        How many; by default 10 for a few rows, down to 2 for very many.
+        How many; by default 10 for a few rows, down to one set of validation rows for very many.
     drop, include, only
         Columns to leave out; to use although they look like identifiers; to use and no others.
     copy

@@ -257,7 +257,7 @@ def _binary(scores: Floats, block: _Block) -> tuple[float, Floats, Floats]:
 
 
 def _binary_by_tiles(coef: Floats, block: _Block) -> tuple[float, Floats, Floats]:
-    """Return the loss, the gradient and the chance of the wrong class, from one read of the rows."""
+    """Return the loss, the gradient and the chance of the wrong class, reading the rows once."""
     gradient, wrong = np.zeros((1, len(coef))), np.empty((1, len(block.weights)))
     inputs = readonly(coef), block.columns, block.truth, block.weights
     return _tiled_loss(*inputs, np.empty(_TILE_ROWS), gradient[0], wrong[0]), gradient, wrong
