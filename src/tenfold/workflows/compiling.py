@@ -101,7 +101,8 @@ def _linear() -> None:
 
 
 def _logistic() -> None:
-    tenfold.LogisticRegression().fit(*_rows())
+    for width in (20, 80):
+        tenfold.LogisticRegression().fit(*_rows(width=width))
 
 
 def _bayes() -> None:

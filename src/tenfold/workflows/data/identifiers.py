@@ -45,7 +45,8 @@ _HIGH_FIRST_DIGITS = 0.85
 def may_be_codes(column: Column, values: pl.Series) -> bool:
     """Say whether a column's values could name rows or entities: words, or bare whole numbers."""
     if isinstance(column, Amount):
-        return not (column.is_time or column.unit_name or (column.values(values) % 1 > 0).any())
+        numbers = column.values(values)
+        return not (column.is_time or column.unit_name or (np.floor(numbers) < numbers).any())
     return not (isinstance(column, Category) and column.is_ordered)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
+import polars as pl
 
 from tenfold.results.finding import Finding
 from tenfold.results.study import RowCounts
@@ -273,7 +274,8 @@ def _require_variety(rows: Dataset, fewest_units: int, noun: str) -> None:
 def _require_two_classes(rows: Dataset) -> None:
     if not (labels := rows.target.levels):
         return
-    units_by_class = np.bincount(np.unique(rows.units * len(labels) + rows.y) % len(labels))
+    pairs = pl.Series(rows.units * len(labels) + rows.y).unique().to_numpy()
+    units_by_class = np.bincount(pairs % len(labels))
     if np.sum(units_by_class >= MIN_UNITS_TO_TEST) < 2:
         second = labels[int(np.argsort(-units_by_class, kind="stable")[1])]
         raise InputError(

@@ -73,8 +73,8 @@ def candidates_of(family: str, table: TableProfile) -> list[Candidate]:
         own = _first(lists[family], table)
         return [replace(candidate, family=family) for candidate in _for_text(family, own, table)]
     shared = [entry for entry in lists[table.effort] if RECIPES[entry["recipe"]][0] == family]
-    if family == "boosting" and table.has_many_classes:
-        # Each entry then costs a tree for every class in every round.
+    if family == "boosting" and (table.has_many_classes or table.is_large):
+        # Each entry is then slow to screen.
         shared = shared[:_QUICK_ENTRIES]
     if table.is_open:
         return _built(shared, table) or _first(lists[family], table)

@@ -20,6 +20,8 @@ EFFORTS = ("quick", "normal", "thorough")
 _FEW_LEVELS = 24
 # With fewer rows than this to test on, every setting meets every fold.
 _SMALL_ROWS = 1_000
+# Beyond so many rows, a table is larger than those that the portfolio was chosen on.
+LARGE_ROWS = 50_000
 # Up to this many classes cost little more than two.
 _FEW_CLASSES = 4
 # Trees see only this many columns of a table that is far wider than it is long.
@@ -115,6 +117,10 @@ class TableProfile:
     @property
     def is_small(self) -> bool:
         return self.n_rows < _SMALL_ROWS
+
+    @property
+    def is_large(self) -> bool:
+        return self.n_rows > LARGE_ROWS
 
     @property
     def has_many_classes(self) -> bool:

@@ -18,7 +18,7 @@ from tenfold.models.svm.squares import LeastSquaresMachine
 from tenfold.models.trees.boosting.model import LEAST_SUBSAMPLE
 from tenfold.models.trees.boosting.sloped import SlopedBoosting
 from tenfold.workflows.selection.candidate import Candidate, TargetForm, powers_of_ten
-from tenfold.workflows.selection.profile import TableProfile
+from tenfold.workflows.selection.profile import LARGE_ROWS, TableProfile
 
 # Boosting is screened with this learning rate and these rounds, which scale to any other rate.
 _PILOT_RATE = 0.2
@@ -26,10 +26,9 @@ _PILOT_ROUNDS = 200
 # The leaves that the portfolio names are for a table of this many rows.
 _USUAL_ROWS = 3_000
 # A tree of a large table learns from a sample of about this many rows, drawn by their errors.
-_ROWS_FOR_A_TREE = 100_000
-# So many rows can show interactions that need much larger trees. They also give smooth curves
-# without random cuts, which take more rounds.
-_MANY_ROWS = 50_000
+_ROWS_FOR_A_TREE = 160_000
+# In a large table, sampling the rows varies the trees enough, so a node may see more columns.
+_SHARE_OF_MANY_ROWS = 0.6
 # Left to itself, boosting stops after so many rounds without a gain.
 _PATIENCE = 20
 
@@ -249,7 +248,8 @@ def boosting(
         scale = "robust" if target == "log" and not table.is_series else "none"
         steps = table.tree_encoder(missing="impute", clip=1.0, scale=scale)
     # Among more columns than rows, a random cut of the right one loses to a lucky one of another.
-    if not table.width < table.n_rows <= _MANY_ROWS:
+    # Many rows give smooth curves without random cuts, which take more rounds.
+    if table.width >= table.n_rows or table.is_large:
         options["splitter"] = "best"
     if target == "rate":
         name += " for counts"
@@ -284,18 +284,20 @@ def boosting(
     # Each round grows a tree for every class, and those trees learn together.
     reach = _PILOT_RATE * _PILOT_ROUNDS / (4 if table.has_many_classes else 1)
     pilot_rows = min(table.pilot_rows * (1 if table.has_many_classes else 2), table.n_rows)
-    size = max(round(leaves * (pilot_rows / _USUAL_ROWS) ** 0.25), 2)
+    size = max(round(leaves * (min(table.n_rows, LARGE_ROWS) / _USUAL_ROWS) ** 0.25), 2)
     if table.is_small:
         return candidate(rate, reach / rate / 2, [size], table.n_rows)
     growth = (table.n_rows / pilot_rows) ** 0.25
 
     def refine(best: Setting) -> Candidate:
-        # More rows steady each step, and support larger trees and a longer way.
+        # More rows steady each step, and support a longer way.
         own_rate = min(rate * growth, _PILOT_RATE)
         most = 1.4 * best["max_iter"] * growth * _PILOT_RATE / own_rate
-        sizes = [round(best["max_leaf_nodes"] * growth)]
-        return candidate(own_rate, most, sizes, table.n_rows)
+        return candidate(own_rate, most, [best["max_leaf_nodes"]], table.n_rows)
 
-    sizes = [size, 4 * size] if table.n_rows > _MANY_ROWS else [size]
+    sizes = [size]
+    if table.is_large:
+        sizes = [size // 2, 2 * size]
+        features = max(features, _SHARE_OF_MANY_ROWS)
     most = reach / _PILOT_RATE
     return candidate(_PILOT_RATE, most, sizes, pilot_rows, pilot_rows=pilot_rows, refine=refine)
