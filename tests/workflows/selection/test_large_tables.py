@@ -50,6 +50,12 @@ def test_a_smaller_table_still_learns_from_every_row_at_last(large_fits):
     assert "fitted on all rows" in study.result.rows.method
 
 
+def test_beside_a_test_file_the_model_learns_from_every_row(large_fits):
+    tenfold.fit(rows(100_000), "y", test=rows(500, seed=1), effort="quick", split="random")
+
+    assert large_fits == [90_000, 100_000]
+
+
 def test_a_rare_class_keeps_its_quarter_and_its_folds():
     frame = rows(100_000).with_columns(y=pl.col("y") > 4.5)
     counts = tenfold.fit(frame, "y", models="bayes", split="random").result.rows

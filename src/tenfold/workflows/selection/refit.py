@@ -32,15 +32,18 @@ def fit_pipeline(candidate: Candidate, setting: Setting, dataset: Dataset) -> Pi
     return pipeline.fit(dataset.features[rows], scaled_target(candidate, dataset)[rows], **weights)
 
 
-def refit(chosen: Blend, dataset: Dataset, *, is_final: bool = False) -> Model:
+def refit(
+    chosen: Blend, dataset: Dataset, *, is_final: bool = False, reuses: bool = False
+) -> Model:
     """The settings, calibrations, weights, threshold and intervals stay as they were learned.
 
     A model that `is_final` is tested or saved, and gets its candidates' `final` parameters.
+    One that `reuses` takes a fit that the race kept, though that lacks the validation rows.
     """
     features = dataset.features
     objective = chosen.objective
     pairs = zip(chosen.members, chosen.weights, strict=True)
-    members = thread_map(lambda pair: _member(*pair, dataset, is_final), pairs)
+    members = thread_map(lambda pair: _member(*pair, dataset, is_final, reuses), pairs)
     predictor = Supervised(
         title=chosen.title,
         target=dataset.target,
@@ -55,11 +58,11 @@ def refit(chosen: Blend, dataset: Dataset, *, is_final: bool = False) -> Model:
     return Model(features.layout.columns, predictor)
 
 
-def _member(tuned: Tuned, weight: float, dataset: Dataset, is_final: bool) -> Member:
+def _member(tuned: Tuned, weight: float, dataset: Dataset, is_final: bool, reuses: bool) -> Member:
     candidate = tuned.candidate
     finish = tuned.finish
     fitted = tuned.result.fitted
-    if fitted is None or dataset is not tuned.result.dataset:
+    if fitted is None or not reuses:
         setting = {**tuned.setting, **(candidate.final if is_final else {})}
         fitted = fit_pipeline(candidate, setting, dataset)
     if isinstance(finish, TargetScale):

@@ -66,7 +66,9 @@ def choose_and_test(split: Split, contest: Contest, *, is_kept: bool = True) -> 
 
     def fitted_on(rows: Dataset) -> Model:
         stored = contest.plan.rows_to_store(rows)
-        return with_familiarity(refit(winner, stored, is_final=True), stored)
+        reuses = stored is split.train and split.sets_rows_aside
+        model = refit(winner, stored, is_final=True, reuses=reuses)
+        return with_familiarity(model, stored)
 
     contest.progress.stage("Fitting and testing the winner")
     datasets = [split.final, split.train] if is_kept and split.refits_with_test else [split.train]
