@@ -92,6 +92,11 @@ class Machines(Form):
         return self.planes()
 
     @cached_property
+    def _dense_coefs(self) -> Floats:
+        """Every machine uses every centre, whereas few share a support vector."""
+        return dense(self.coefs)
+
+    @cached_property
     def _embedded(self) -> tuple[Embedding, Points, Compressed]:
         embed = Embedding(self.vectors, self.kernel)
         return embed, embed(self.vectors), compressed(self.coefs)
@@ -105,6 +110,8 @@ class Machines(Form):
         # Sparse arithmetic takes long to start, so a few rows are quicker dense.
         is_few = queries.shape[0] * queries.shape[1] <= _FEW_CELLS
         placed = embed(dense(queries) if is_few else like(self.vectors, queries))
+        if self.are_centres:
+            return self._dense_coefs @ self.kernel.apply(points.against(slice(None), placed))
         cursors = coefs[2][:-1].copy()
         totals = np.zeros((len(cursors), queries.shape[0]))
         # Few queries take longer tiles, so that each call still has enough to do.
