@@ -213,7 +213,7 @@ def databases(folder: Path) -> None:
             source = f"{n_rows}.{form}"
             into = "" if form == "csv" else "--into answers"
             lines = (
-                f"fit {source} --target y --models linear --effort quick --out model",
+                f"fit {source} --target y --models linear --effort quick --out model --force",
                 f"predict model {source} --out answers{n_rows}.{form} {into}",
             )
             seconds = [measure([*TENFOLD, *own.split(), "--quiet"], folder)[0] for own in lines]

@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     rows = mixed(TEST_ROWS + 1_000_000, options.seed)
-    fit = ["fit", "train.csv", "--target", "y", "--quiet", "--out"]
+    fit = ["fit", "train.csv", "--target", "y", "--quiet", "--force", "--out"]
     runs = {
         "`tenfold fit`": ([*TENFOLD, *fit, "ours"], [*TENFOLD, "predict", "ours"]),
         "With `--jobs 1`": ([*TENFOLD, *fit, "one", "--jobs", "1"], [*TENFOLD, "predict", "one"]),
