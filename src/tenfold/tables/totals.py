@@ -7,6 +7,7 @@ subtotals are gone. A run of such blocks counts only if honest rows would hardly
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -33,6 +34,8 @@ _LONGEST_WALK = 4096
 _MOST_ROUNDING = 0.02
 # The relative error of a sum that was taken in single precision.
 _PRECISION = 1e-6
+# About so many of a column's values show the step in which it is written.
+_VALUES_READ = 200
 _LABEL = r"(?i)^\s*((grand )?totals?|sum):?\s*$"
 
 
@@ -75,12 +78,17 @@ class _Amounts:
 
     def __init__(self, values: Floats) -> None:
         self.values = values
+        self._is_filled = (values != 0).tobytes()
+
+    def filled_above(self, row: int) -> int:
+        """Return the nearest row above this one that has a value, or -1."""
+        return self._is_filled.rfind(True, 0, max(row, 0))
 
     @cached_property
     def unit(self) -> float:
         """The step in which the values are written, or 0 if they have all their digits."""
         filled = self.values[self.values != 0]
-        return _common_step(filled[:: len(filled) // 200 + 1])
+        return _common_step(filled[:: len(filled) // _VALUES_READ + 1])
 
     @cached_property
     def _sizes(self) -> Floats:
@@ -190,23 +198,22 @@ def _totals(columns: Sequence[_Amounts], n_columns: int) -> list[int]:
 
 def _believed_blocks(column: _Amounts, columns: Sequence[_Amounts], n_columns: int) -> list[_Block]:
     blocks: list[_Block] = []
-    rows = np.flatnonzero(column.values)
-    place = len(rows) - 1
+    row = column.filled_above(len(column.values))
     n_missed = 0
-    while place > 0 and n_missed <= _OTHER_ROWS:
-        found = column.run_from(int(rows[place]), whole=not blocks)
+    while column.filled_above(row) >= 0 and n_missed <= _OTHER_ROWS:
+        found = column.run_from(row, whole=not blocks)
         run = list(islice(found, _BLOCKS_JUDGED))
         # One block amid rows that have no totals is more likely an accident than a subtotal.
         is_lone = not blocks and len(run) == 1 and run[0].start > 0
         if not run or is_lone or not _is_beyond_chance(run, columns, n_columns):
-            place -= 1
+            row = column.filled_above(row)
             n_missed += 1
             continue
         run += found
         while run[-1].start > 0 and run[-1].size == 1:
             run.pop()
         blocks += run
-        place = int(rows.searchsorted(run[-1].start)) - 1
+        row = column.filled_above(run[-1].start)
         n_missed = 0
     # A row that equals its neighbour is the total of a group of one only among other subtotals.
     longer = [block for block in blocks if block.size > 1]
@@ -233,10 +240,11 @@ def _labelled(columns: Sequence[_Amounts], cells: pl.DataFrame, rows: Ints) -> l
 
     The table may be too short to rule out chance, or may list only some of what was summed.
     """
-    if not any(0 < column.values[:-1].sum() <= column.values[-1] for column in columns):
-        return []
-    for texts in cells.select(pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)):
-        is_label = texts.gather(rows).str.contains(_LABEL)
-        if is_label[-1] and is_label.sum() == 1:
-            return [len(rows) - 1]
+    last = cells.row(int(rows[-1]), named=True)
+    names = [
+        name for name, cell in last.items() if isinstance(cell, str) and re.match(_LABEL, cell)
+    ]
+    counts = [cells[name].gather(rows).cast(pl.String).str.contains(_LABEL).sum() for name in names]
+    if 1 in counts and any(0 < own.values[:-1].sum() <= own.values[-1] for own in columns):
+        return [len(rows) - 1]
     return []
