@@ -62,9 +62,13 @@ def against_shap() -> None:
 
     print("| Model | Nodes | Rows | shap | `reasons=3` | Ratio | Correlation of the parts |")
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
-    for family, n_rows in (("forest", 200), ("boosting", 2_000)):
+    # shap explains one sum of trees, and the families of `fit` may give a blend.
+    for name, estimator, n_rows in (
+        ("Random forest", tenfold.RandomForestRegressor(random_state=0), 200),
+        ("Boosted trees", tenfold.HistGradientBoostingRegressor(max_iter=500), 2_000),
+    ):
         training, new = table(3_000), table(n_rows, seed=1)
-        model = tenfold.fit(training, "y", models=[family]).model
+        model = tenfold.fit(training, "y", models=[tenfold.Candidate(name, estimator)]).model
         encoder, form = model.supervised.ensemble.members[0].steps
         known, X = (encoder.apply(TableRows.of(own, model.layout)) for own in (training, new))
         peer = shap.TreeExplainer(as_shap_trees(form, known))
@@ -79,7 +83,7 @@ def against_shap() -> None:
         ]
         theirs, own = map(median, zip(*turns, strict=True))
         print(
-            f"| {family} | {len(form.trees.nodes):,} | {n_rows:,} | {theirs:.2f} s | {own:.2f} s "
+            f"| {name} | {len(form.trees.nodes):,} | {n_rows:,} | {theirs:.2f} s | {own:.2f} s "
             f"| {theirs / own:.1f}x | {agreement:.4f} |",
             flush=True,
         )
