@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -13,6 +12,7 @@ import polars as pl
 from tenfold.columns.names import words_of
 from tenfold.columns.shapes import Shape, shapes_of
 from tenfold.runtime.arrays import Array, Bools, Floats, Ints
+from tenfold.runtime.lazy import lazy
 
 # So many cells show a column's kind, and are quick to look at in Python.
 SAMPLE_SIZE = 1000
@@ -72,56 +72,56 @@ class Cells:
     def __len__(self) -> int:
         return len(self.source.row_numbers)
 
-    @cached_property
+    @lazy
     def dtype(self) -> pl.DataType:
         return dtype_of(next((value for value in self._values if value is not None), ""))
 
-    @cached_property
+    @lazy
     def numbers(self) -> Floats | None:
         """The cells as numbers, and durations as seconds, if they all came as such."""
         if self.dtype == pl.String:
             return None
         return np.array([_as_number(value) for value in self._values])
 
-    @cached_property
+    @lazy
     def moments(self) -> Floats | None:
         """The cells as seconds since 1970 on their own clock, if they all came as dates."""
         return None
 
-    @cached_property
+    @lazy
     def offsets(self) -> Floats | None:
         """The seconds by which `moments` are ahead of UTC, if they came with a zone."""
         return None
 
-    @cached_property
+    @lazy
     def untrimmed(self) -> list[str]:
         """The spellings as they came. A cell without a value is spelled as nothing."""
         return list(map(spelled, self._values))
 
-    @cached_property
+    @lazy
     def texts(self) -> list[str]:
         return list(map(str.strip, self.untrimmed))
 
-    @cached_property
+    @lazy
     def places(self) -> Ints:
         """Each row's position among the `texts`."""
         return np.arange(len(self))
 
-    @cached_property
+    @lazy
     def counts(self) -> Ints:
         """The number of rows that have each of the `texts`."""
         return np.bincount(self.places, minlength=len(self.texts))
 
-    @cached_property
+    @lazy
     def shapes(self) -> list[Shape]:
         return shapes_of(self.texts)
 
-    @cached_property
+    @lazy
     def words(self) -> list[str]:
         """The words of the column's name."""
         return words_of(self.name)
 
-    @cached_property
+    @lazy
     def is_filled(self) -> Bools:
         """Mark the rows that hold something, among amounts."""
         absent = set(NO_VALUE)
@@ -148,7 +148,7 @@ class Cells:
         row = np.flatnonzero(is_chosen)[:1]
         return self.at(row)[0], int(self.source.row_numbers[row[0]])
 
-    @cached_property
+    @lazy
     def lines(self) -> str:
         """The cells, or many from all over a long column, each on a line."""
         return "\n".join(self.texts)
@@ -157,7 +157,11 @@ class Cells:
         """Say whether a pattern is found in some cell."""
         return bool(re.search(pattern, self.lines, re.MULTILINE))
 
-    @cached_property
+    @lazy
+    def has_points(self) -> bool:
+        return self.any_match(r"\.")
+
+    @lazy
     def sample(self) -> "Cells":
         """Some of the filled cells, from all over the column."""
         rows = np.flatnonzero(self.is_filled)
@@ -176,11 +180,11 @@ class SeriesCells(Cells):
         self.zone = getattr(series.dtype, "time_zone", None)
         self._series = series
 
-    @cached_property
+    @lazy
     def dtype(self) -> pl.DataType:
         return self._series.dtype
 
-    @cached_property
+    @lazy
     def numbers(self) -> Floats | None:
         """Text counts too, if all of it is numbers as a program writes them."""
         series = self._series
@@ -205,7 +209,7 @@ class SeriesCells(Cells):
                     return None
         return numbers.to_numpy()
 
-    @cached_property
+    @lazy
     def moments(self) -> Floats | None:
         """Text counts too, if all of it is dates as a program writes them."""
         if self.dtype in (pl.Date, pl.Datetime):
@@ -220,25 +224,25 @@ class SeriesCells(Cells):
                     return self.spread(np.append(as_seconds(dates), np.nan))
         return None
 
-    @cached_property
+    @lazy
     def offsets(self) -> Floats | None:
         if self.zone is None:
             return None
         return np.round(self.moments - self._series.dt.epoch("us").to_numpy() / 1e6)
 
-    @cached_property
+    @lazy
     def _text(self) -> pl.Series:
         return as_text(self._series)
 
-    @cached_property
+    @lazy
     def _distinct(self) -> pl.Series:
         return filled(self._text.unique(maintain_order=True))
 
-    @cached_property
+    @lazy
     def untrimmed(self) -> list[str]:
         return [*self._distinct.to_list(), ""]
 
-    @cached_property
+    @lazy
     def places(self) -> Ints:
         codes = self._text.cast(pl.Enum(self._distinct)).to_physical().cast(pl.Int32)
         if codes.has_nulls():
@@ -248,7 +252,7 @@ class SeriesCells(Cells):
     def at(self, rows: Ints) -> list[str]:
         return [(text or "").strip() for text in as_text(self._series.gather(rows)).to_list()]
 
-    @cached_property
+    @lazy
     def lines(self) -> str:
         text = self._text
         if len(self) >= _MOST_LINES:

@@ -42,8 +42,7 @@ def are_codes(readings: Readings) -> bool:
         return any(text not in MISSING for text in cells.texts)
     if loses_digits(cells, values):
         return True
-    has_points = cells.any_match(r"\.")
-    if (readings.strays.any() or not has_points) and cells.any_match(r"^\s*0[0-9]+\s*$"):
+    if (readings.strays.any() or not cells.has_points) and cells.any_match(r"^\s*0[0-9]+\s*$"):
         return True
     # Of numbers as a program writes them, only 250.10 could be another code than 250.1.
     if cells.numbers is not None and not re.search(r"\.[0-9]*[1-9]0+$", cells.lines, re.MULTILINE):

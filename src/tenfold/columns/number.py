@@ -164,7 +164,7 @@ class Number(Amount):
             return self._parse_written(Cells(cells.name, seconds, cells.source))
         # A sheet's numbers arrive as text with a point, whatever it showed.
         is_typed = cells.dtype != pl.String or (cells.source.is_sheet and cells.source.is_new)
-        if is_typed or not cells.any_match(r"\."):
+        if is_typed or not cells.has_points:
             return Readings.of_numbers(self, cells, cells.numbers)
         if self._has_decimal_points(cells, cells.numbers):
             return Readings.of_numbers(self, cells, cells.numbers, ".")
