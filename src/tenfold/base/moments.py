@@ -202,12 +202,15 @@ class CrossProducts(Moments):
             given = readonly(X), readonly(targets), readonly(origin)
             _add_narrow_products(*given, np.ones((len(products), _TILE_ROWS)), products)
             return _centred(products)
-        mean, sample = origin[:width], X[::16] - origin[:width]
-        is_near = len(sample) * mean**2 <= 2 * np.einsum("ij,ij->j", sample, sample)
-        if weights is not None or X.dtype != np.float64 or not is_near.all():
+        if weights is not None:
             return super()._about(origin, X, targets, weights)
-        # Means this small beside the spread cancel at most five bits, so X needs no centred copy.
         offset = np.concatenate([np.zeros(width), targets.mean(axis=0)])
+        mean, sample = origin[:width], X[::16] - origin[:width]
+        # Means this small beside the spread cancel at most five bits, so X needs no centred copy.
+        is_near = len(sample) * mean**2 <= 2 * np.einsum("ij,ij->j", sample, sample)
+        if X.dtype != np.float64 or not is_near.all():
+            X = X - mean
+            mean = offset[:width] = np.ones(n_rows) @ X / n_rows
         targets = targets - offset[width:]
         scatter = np.empty((len(origin), len(origin)))
         scatter[:width, :width] = X.T @ X - n_rows * (mean[:, None] * mean)
