@@ -1,4 +1,4 @@
-"""Quick float32 scores for a tile of queries by rows, each a proven lower bound on a distance.
+"""Quick float32 scores for queries by rows, each a proven lower bound on a distance.
 
 With p = 1 or 2, let D be the sum of powers behind a distance, and a row's size its own sum of
 powers from the centre. In float32, D comes out within `error * (query size + row size)`, where
@@ -13,6 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.base.matrices import Compressed, compressed
+from tenfold.inference.neighbors import patches
+from tenfold.inference.neighbors.shortlist import LANES, Lists, collect
 from tenfold.inference.neighbors.space import Space
 from tenfold.runtime.arrays import Array, Floats, Ints, Matrix, readonly
 from tenfold.runtime.jit import kernel
@@ -22,9 +24,9 @@ _FAR = 1e16
 
 
 class Scorer(NamedTuple):
-    """`fill(rows, tile)` scores a block of queries against consecutive ranges of rows in turn."""
+    """`scan(rows, lists)` scores a block of queries against consecutive ranges of rows in turn."""
 
-    fill: Callable[[slice, Array], object]
+    scan: Callable[[slice, Lists], None]
     query_sizes: Floats
     error: float
 
@@ -34,39 +36,43 @@ def _error(n_terms: int) -> float:
 
 
 class DenseScreen:
-    """Euclidean scores are one matrix product: [-2q, 1, |q|^2] . [x, |x|^2, 1]."""
+    """A Euclidean score is |q|^2 + |x|^2 - 2 q.x, and a Manhattan score is the sum of |q - x|.
+
+    A range of rows must start at a multiple of `LANES`.
+    """
 
     def __init__(self, space: Space) -> None:
         self._space = space
         self._error = _error(space.rows.shape[1])
-        self._rows, sizes = self._narrowed(space.rows)
-        self._rows[:, -2], self._rows[:, -1] = self._without_margin(sizes), 1.0
+        self._rows, _ = self._packed(space.rows, LANES)
 
     def scorer(self, queries: Matrix) -> Scorer:
-        narrowed, sizes = self._narrowed(queries)
-        narrowed[:, -2], narrowed[:, -1] = 1.0, self._without_margin(sizes)
+        packed, sizes = self._packed(queries, patches.QUERIES)
+        is_euclidean = self._space.p == 2
+        if is_euclidean:
+            packed[:, 1:] *= -2
+        patch = np.empty(patches.QUERIES * LANES, np.float32)
 
-        def by_product(rows: slice, tile: Array) -> None:
-            np.matmul(narrowed, self._rows[rows].T, out=tile[:, : rows.stop - rows.start])
+        def scan(rows: slice, lists: Lists) -> None:
+            _scan_dense(packed, self._rows, rows.start, rows.stop, is_euclidean, patch, lists)
 
-        def by_differences(rows: slice, tile: Array) -> None:
-            _manhattan_scores(narrowed, readonly(self._rows[rows].T, np.float32), tile)
+        return Scorer(scan, sizes, self._error)
 
-        if self._space.p == 1:
-            return Scorer(by_differences, sizes, self._error)
-        narrowed[:, :-2] *= -2
-        return Scorer(by_product, sizes, self._error)
-
-    def _without_margin(self, sizes: Floats) -> Floats:
-        # A sum of absolute differences does not contain the sizes, as the expanded square does.
-        return sizes * ((self._space.p == 2) - self._error)
-
-    def _narrowed(self, rows: Floats) -> tuple[Array, Floats]:
+    def _packed(self, rows: Floats, group_size: int) -> tuple[Array, Floats]:
+        """Return the rows in groups, as `patches` reads them, and their sizes."""
         space = self._space
-        narrowed, sizes = np.empty((len(rows), rows.shape[1] + 2), np.float32), np.empty(len(rows))
-        centre, factors = readonly(space.centre), readonly(space.factors)
-        _narrow(readonly(rows), centre, factors, space.p, narrowed, sizes)
-        return narrowed, np.ones(len(rows)) if space.cosine else sizes
+        n_rows, width = rows.shape
+        n_groups = -(-n_rows // group_size)
+        packed = np.zeros((n_groups, width + 1, group_size), np.float32)
+        sizes = np.zeros(n_groups * group_size)
+        _pack(
+            readonly(rows), readonly(space.centre), readonly(space.factors), space.p, packed, sizes
+        )
+        if space.cosine:
+            sizes[:] = 1.0
+        # A sum of absolute differences does not contain the sizes, as the expanded square does.
+        packed[:, 0] = sizes.reshape(n_groups, -1) * ((space.p == 2) - self._error)
+        return packed, sizes[:n_rows]
 
 
 class SparseScreen:
@@ -83,10 +89,12 @@ class SparseScreen:
         cursors = self._by_column[2][queries.indices]
         parts = compressed(queries), self._by_column, cursors, sizes * (1 - error)
 
-        def fill(rows: slice, tile: Array) -> None:
-            _sparse_scores(*parts, self._sizes[rows] * (1 - error), rows.start, self._space.p, tile)
+        def scan(rows: slice, lists: Lists) -> None:
+            row_sizes = self._sizes[rows] * (1 - error)
+            scores = np.empty(len(row_sizes) + LANES, np.float32)
+            _scan_sparse(*parts, row_sizes, rows.start, self._space.p, scores, lists)
 
-        return Scorer(fill, sizes, error)
+        return Scorer(scan, sizes, error)
 
     def _scaled(self, rows: Matrix) -> tuple[Matrix, Floats]:
         values = np.clip(rows.data * self._space.factors[rows.indices], -_FAR, _FAR)
@@ -97,33 +105,44 @@ class SparseScreen:
 
 
 @kernel(reorder=True, allocates=False)
-def _narrow(
-    rows: Floats, centre: Floats, factors: Floats, p: float, out: Array, sizes: Floats
+def _pack(
+    rows: Floats, centre: Floats, factors: Floats, p: float, packed: Array, sizes: Floats
 ) -> None:
     for row in range(len(rows)):
+        group, place = divmod(row, packed.shape[2])
         size = 0.0
         for column in range(len(centre)):
             value = min(max((rows[row, column] - centre[column]) * factors[column], -_FAR), _FAR)
-            out[row, column] = value
+            packed[group, column + 1, place] = value
             size += value * value if p == 2 else abs(value)
         sizes[row] = size
 
 
 @kernel(allocates=False)
-def _manhattan_scores(queries: Array, columns: Array, tile: Array) -> None:
-    width, n_rows = len(columns) - 2, columns.shape[1]
-    for query in range(len(queries)):
-        margin = queries[query, width + 1]
-        for row in range(n_rows):
-            tile[query, row] = margin + columns[width, row]
-        for column in range(width):
-            value = queries[query, column]
-            for row in range(n_rows):
-                tile[query, row] += abs(value - columns[column, row])
+def _scan_dense(
+    queries: Array,
+    rows: Array,
+    first_row: int,
+    end_row: int,
+    is_euclidean: bool,
+    patch: Array,
+    lists: Lists,
+) -> None:
+    n_queries = len(lists[2])
+    for row in range(first_row, end_row, LANES):
+        for group in range(len(queries)):
+            if is_euclidean:
+                patches.sum_products(queries[group], rows[row // LANES], patch)
+            else:
+                patches.sum_differences(queries[group], rows[row // LANES], patch)
+            for place in range(patches.QUERIES):
+                query = group * patches.QUERIES + place
+                if query < n_queries:
+                    collect(lists, query, patch, place * LANES, row, end_row)
 
 
 @kernel(allocates=False)
-def _sparse_scores(
+def _scan_sparse(
     queries: Compressed,
     by_column: Compressed,
     cursors: Ints,
@@ -131,21 +150,25 @@ def _sparse_scores(
     row_sizes: Floats,
     first_row: int,
     p: float,
-    tile: Array,
+    scores: Array,
+    lists: Lists,
 ) -> None:
     """`cursors` hold how far each value of the queries has got in its column's list."""
     query_values, columns, query_starts = queries
     values, rows, starts = by_column
+    end_row = first_row + len(row_sizes)
     for query in range(len(query_sizes)):
         for row in range(len(row_sizes)):
-            tile[query, row] = query_sizes[query] + row_sizes[row]
+            scores[row] = query_sizes[query] + row_sizes[row]
         for entry in range(query_starts[query], query_starts[query + 1]):
             ours, cursor, end = query_values[entry], cursors[entry], starts[columns[entry] + 1]
-            while cursor < end and rows[cursor] < first_row + len(row_sizes):
+            while cursor < end and rows[cursor] < end_row:
                 theirs = values[cursor]
                 shared = (
                     2 * ours * theirs if p == 2 else abs(ours) + abs(theirs) - abs(ours - theirs)
                 )
-                tile[query, rows[cursor] - first_row] -= shared
+                scores[rows[cursor] - first_row] -= shared
                 cursor += 1
             cursors[entry] = cursor
+        for start in range(0, len(row_sizes), LANES):
+            collect(lists, query, scores, start, first_row + start, end_row)

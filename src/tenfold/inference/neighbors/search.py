@@ -14,7 +14,7 @@ from scipy import sparse
 
 from tenfold.inference.neighbors.ranking import NO_ROW, Ranking, consecutive
 from tenfold.inference.neighbors.screens import DenseScreen, SparseScreen
-from tenfold.inference.neighbors.shortlist import LANES, Shortlist
+from tenfold.inference.neighbors.shortlist import Shortlist
 from tenfold.inference.neighbors.space import Space
 from tenfold.runtime.arrays import Floats, Ints, Matrix
 from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
@@ -23,8 +23,9 @@ from tenfold.runtime.threads import check_cancelled, row_blocks, thread_map
 Neighbours: TypeAlias = tuple[Floats, Ints]
 Search: TypeAlias = Callable[[Matrix, int], Neighbours]
 
-# A tile of scores this size stays in a core's own cache.
-_BLOCK_QUERIES, TILE_ROWS = 256, 512
+# The queries of a block stay in a core's own cache. Their shortlists are pruned after each tile.
+_BLOCK_QUERIES = 252
+TILE_ROWS = 512
 _BLOCK_CELLS = 2**17
 # With more columns, float32 sums are too rough to rule anything out.
 _WIDEST_SCREEN = 100_000
@@ -104,13 +105,12 @@ class Scan:
 
         # Few queries take wider tiles, so that each call still has enough to do.
         width = min(TILE_ROWS * max(1, _BLOCK_QUERIES // max(n_queries, 32)), n_rows)
-        tile = np.empty((n_queries, -(-width // LANES) * LANES), np.float32)
         scorer = self._screen.scorer(queries)
         shortlist = Shortlist(scorer.query_sizes, scorer.error, k, width)
         for rows in row_blocks(n_rows, width):
             check_cancelled()
-            scorer.fill(rows, tile)
-            if shortlist.add(tile, rows, last=rows.stop == n_rows):
+            scorer.scan(rows, shortlist.lists)
+            if shortlist.is_due(last=rows.stop == n_rows):
                 rank(shortlist.rows, shortlist.counts)
                 shortlist.settled(space.reduced(ranking.worst()))
         return ranking.finish()

@@ -1,4 +1,4 @@
-"""Keeps, from tiles of float32 scores, every row that could be among a query's k nearest.
+"""Keeps, from float32 scores, every row that could be among a query's k nearest.
 
 A score never exceeds the sum of powers D that it stands for (see `screens`), and because a row's
 size is at most twice the query's size plus 2 D,
@@ -9,7 +9,7 @@ So the k-th lowest score gives a limit that no score of the true k nearest rows 
 are compared as the integers that share their bits, which are in the same order from zero up.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -17,10 +17,13 @@ from numba import types
 
 from tenfold.runtime.arrays import Array, Floats, Ints
 from tenfold.runtime.jit import kernel
-from tenfold.runtime.primitives import instruction, lowest_bit
+from tenfold.runtime.primitives import address_of, instruction, lowest_bit, repeated, step
 
-# Scores are compared this many at a time, so a tile's width must be a multiple of it.
-LANES = 64
+# The candidates' scores and rows, each (n_queries, room), and each query's count and limit.
+Lists: TypeAlias = tuple[Ints, Ints, Ints, Ints]
+
+# Scores are compared this many at a time.
+LANES = 16
 # A limit beyond this could rest on clipped values, so it is not used.
 TRUSTED = 1e10
 _UNDERFLOW = 1e-30
@@ -40,12 +43,14 @@ class Shortlist:
         self.rows = np.empty(self._scores.shape, np.intp)
         self.counts = np.zeros(n_queries, np.intp)
 
-    def add(self, tile: Array, rows: slice, *, last: bool) -> bool:
-        """Take in a tile. If this returns True, the candidates must be `settled` before another."""
-        lists = self._scores, self.rows, self.counts, self._limits
-        _collect(tile.view(np.int32), rows.start, rows.stop, *lists)
+    @property
+    def lists(self) -> Lists:
+        return self._scores, self.rows, self.counts, self._limits
+
+    def is_due(self, *, last: bool) -> bool:
+        """Prune after a tile. If this returns True, the candidates must be `settled` next."""
         crowd, spare = (self._k, 0) if last else (self._crowd, self._k // 4)
-        return prune(*lists, self._slack, self._growth, self._k, crowd, spare) > crowd or last
+        return prune(*self.lists, self._slack, self._growth, self._k, crowd, spare) > crowd or last
 
     def settled(self, worst: Floats) -> None:
         """Drop the candidates, now that they are ranked and `worst` is each query's k-th D."""
@@ -55,45 +60,40 @@ class Shortlist:
 
 
 @instruction
-def _lanes_within(_: Any, tile: Any, query: Any, start: Any, limit: Any) -> Any:
-    """Return a word whose bit j says `tile[query, start + j] <= limit`, by one vector comparison.
+def _lanes_within(_: Any, scores: Any, start: Any, limit: Any) -> Any:
+    """Return a word whose bit j says `scores[start + j] <= limit`, by one vector comparison.
 
     The compiler does not find this form from a loop.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(tile)(context, builder, arguments[0])
-        width = builder.extract_value(array.shape, 1)
-        offset = builder.add(builder.mul(arguments[1], width), arguments[2])
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        array, start, limit = arguments
         vector = ir.VectorType(ir.IntType(32), LANES)
-        address = builder.bitcast(builder.gep(array.data, [offset]), vector.as_pointer())
-        single = builder.insert_element(vector(None), arguments[3], ir.IntType(32)(0))
-        limits = builder.shuffle_vector(single, single, vector(None))
-        within = builder.icmp_signed("<=", builder.load(address, align=4), limits)
-        return builder.bitcast(within, ir.IntType(LANES))
+        lanes = builder.load(address_of(context, builder, scores, array, start, vector), align=4)
+        within = builder.icmp_signed("<=", lanes, repeated(builder, limit, LANES))
+        return builder.zext(builder.bitcast(within, ir.IntType(LANES)), ir.IntType(64))
 
-    return types.int64(tile, types.intp, types.intp, types.int32), generate
+    return types.int64(scores, types.intp, types.int32), generate
 
 
-@kernel(allocates=False)
-def _collect(
-    tile: Ints, first_row: int, end_row: int, scores: Ints, rows: Ints, counts: Ints, limits: Ints
+@step
+def collect(
+    lists: Lists, query: int, scores: Array, start: int, first_row: int, end_row: int
 ) -> None:
-    width = end_row - first_row
-    for query in range(len(counts)):
-        count, limit = counts[query], limits[query]
-        for start in range(0, width, LANES):
-            hits = _lanes_within(tile, query, start, limit)
-            if width - start < LANES:
-                hits &= ~(-1 << (width - start))
-            while hits:
-                position = start + lowest_bit(hits)
-                hits &= hits - 1
-                score = tile[query, position]
-                scores[query, count] = score if score > 0 else 0
-                rows[query, count] = first_row + position
-                count += 1
-        counts[query] = count
+    """Keep those of `LANES` scores from `start` on that are within a query's limit.
+
+    They belong to the rows from `first_row` on. Any from `end_row` on are padding.
+    """
+    kept, rows, counts, limits = lists
+    hits = _lanes_within(scores, start, limits[query])
+    while hits:
+        lane = lowest_bit(hits)
+        hits &= hits - 1
+        if first_row + lane < end_row:
+            bits = np.float32(scores[start + lane]).view(np.int32)
+            kept[query, counts[query]] = bits if bits > 0 else 0
+            rows[query, counts[query]] = first_row + lane
+            counts[query] += 1
 
 
 @kernel(allocates=False)

@@ -8,9 +8,11 @@ from scipy import sparse
 
 from tenfold.inference.neighbors.ranking import Ranking, consecutive
 from tenfold.inference.neighbors.search import TILE_ROWS, Neighbours
-from tenfold.inference.neighbors.shortlist import LANES
 from tenfold.runtime.arrays import Matrix
 from tenfold.runtime.threads import check_cancelled, row_blocks
+
+# A metric written in Python is slow, so it gets few rows between two checks for Ctrl-C.
+_CALLED_ROWS = 64
 
 
 class MetricScan:
@@ -23,7 +25,8 @@ class MetricScan:
         from sklearn.metrics import pairwise_distances  # Slow to import.
 
         ranking = Ranking(queries.shape[0], k)
-        for rows in row_blocks(self._rows.shape[0], LANES if callable(self._metric) else TILE_ROWS):
+        size = _CALLED_ROWS if callable(self._metric) else TILE_ROWS
+        for rows in row_blocks(self._rows.shape[0], size):
             check_cancelled()
             distances = pairwise_distances(queries, self._rows[rows], self._metric, **self._options)
             ranking.offer(distances, *consecutive(len(distances), rows))
