@@ -68,14 +68,13 @@ class Projection(Form):
 
     def apply(self, rows: Matrix) -> Floats:
         axes, mean = self.axes.T, self.mean
-        # A mean that is small beside the spread can be taken off afterwards, with no centred copy.
-        is_near = self.variances is not None and mean @ mean <= 4 * self.variances.max(initial=0)
         if sparse.issparse(rows):
-            if not is_near:
-                rows, shift = shift_full_columns(rows, np.ones(rows.shape[0]))
-            scores = rows @ axes - (mean if is_near else mean - shift) @ axes
+            rows, shift = shift_full_columns(rows, np.ones(rows.shape[0]))
+            scores = rows @ axes - (mean - shift) @ axes
         else:
-            scores = _dense_scores(rows, mean, axes, is_near=is_near)
+            # A mean that is small beside the spread can come off afterwards, with no centred copy.
+            spread = 0.0 if self.variances is None else self.variances.max(initial=0)
+            scores = _dense_scores(rows, mean, axes, is_near=mean @ mean <= 4 * spread)
         if self.variances is None:
             return scores
         for axis in np.flatnonzero(self.variances == 0):

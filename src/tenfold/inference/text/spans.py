@@ -23,8 +23,6 @@ _VARIATION_SELECTORS = range(0xFE00, 0xFE10)
 
 
 def code_points(text: str) -> Array:
-    if text.isascii():
-        return readonly(np.frombuffer(text.encode("ascii"), np.uint8), np.uint32)
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 

@@ -194,8 +194,6 @@ class LogLoss:
             return hessian
 
         total = self._total(measure, (n_outputs * width) ** 2)
-        if self.varies.all():
-            return total
         varies = np.tile(self.varies, n_outputs)
         return total * varies * varies[:, None]
 

@@ -48,8 +48,6 @@ class RowCache:
     def load(self, rows: Ints) -> Ints:
         """Return where in `values` these rows are. They are distinct, and at most `capacity`."""
         self._clock += 1
-        if self._n_filled == len(self.diagonal):
-            return self._slot_of[rows]
         slots = self._slot_of[rows]
         absent = slots < 0
         self._last_used[slots[~absent]] = self._clock
@@ -101,7 +99,4 @@ class RowCache:
                 self.kernel.store(self.measures.block(rows, columns), self.values, slots, columns)
 
         size = max(_FEWEST_COLUMNS, _TILE // len(rows))
-        if size < len(self.diagonal):
-            thread_map(fill, row_blocks(len(self.diagonal), size))
-        else:
-            fill(slice(0, len(self.diagonal)))
+        thread_map(fill, row_blocks(len(self.diagonal), size))

@@ -1,8 +1,7 @@
 """What boosting minimises. Scores have shape (n_trees_per_round, n_rows), before any link."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,18 +10,12 @@ from tenfold.models.trees.boosting import derivatives
 from tenfold.runtime.arrays import Array, Floats
 from tenfold.runtime.threads import row_blocks, thread_map
 
-Result = TypeVar("Result")
-
 _BLOCK_CELLS = 40_000
 
 
 def blocks_of(scores: Floats) -> list[slice]:
     """Cut the rows into blocks that stay in the cache."""
     return row_blocks(scores.shape[1], 256 + _BLOCK_CELLS // len(scores))
-
-
-def map_blocks(function: Callable[[slice], Result], blocks: Sequence[slice]) -> list[Result]:
-    return thread_map(function, blocks) if len(blocks) > 1 else [function(blocks[0])]
 
 
 class Loss:
@@ -46,9 +39,8 @@ class Loss:
             losses = self.by_row(y[rows], scores[:, rows])
             return losses.sum() if weights is None else (losses * weights[rows]).sum()
 
-        return sum(map_blocks(total, blocks_of(scores))) / (
-            len(y) if weights is None else weights.sum()
-        )
+        weight = len(y) if weights is None else weights.sum()
+        return sum(thread_map(total, blocks_of(scores))) / weight
 
     def response(self, scores: Floats) -> Floats:
         """Apply the inverse link to scores of shape (..., n_trees_per_round, n_rows)."""
