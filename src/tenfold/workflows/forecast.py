@@ -148,8 +148,7 @@ def forecast(
     if inputs and not run.has_lags:
         message = f"The history is too short to learn from {listed(inputs)}, which had no effect."
         log.add([Finding("unused_inputs", message, tuple(inputs), serious=True)])
-    baseline = "repeating the last season" if grid.season > 1 else "repeating the last value"
-    scores, coverage, verdict = judge(run, baseline)
+    scores, coverage, verdict = judge(run, grid.season)
     if coverage is not None:
         verdict.append(f"The {100 * level:g}% intervals held {coverage:.0%} of the values.")
     times = starts if has_dates else starts / DAY

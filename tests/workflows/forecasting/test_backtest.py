@@ -68,9 +68,22 @@ def test_the_scores_are_those_of_a_plain_loop():
             actual = own[origin : origin + 4]
             ours.append(np.abs(run.tested.middle[which, series] - actual).mean() / scale)
             repeated.append(np.abs(own[origin - 7 : origin - 3] - actual).mean() / scale)
-    mase = judge(run, "it")[0]["mase"]
+    mase = judge(run, 7)[0]["mase"]
     assert (mase.value, mase.baseline) == pytest.approx((np.mean(ours), np.mean(repeated)))
     assert mase.low < mase.value < mase.high
+
+
+@pytest.mark.parametrize(
+    ("season", "swing", "is_told"), [(28, 0, True), (28, 30, False), (1, 0, False)]
+)
+def test_the_verdict_names_the_last_value_where_it_beats_last_season(season, swing, is_told):
+    walks = np.random.default_rng(0).normal(size=(20, 200)).cumsum(axis=1)
+    values = walks + swing * (np.arange(200) % 2)
+    run = backtest(Panel(values, np.arange(204) * 86_400.0, season), 0.9, False, Progress())
+    harder = [sentence for sentence in judge(run, season)[2] if "harder test" in sentence]
+    assert bool(harder) == is_told
+    # Nothing forecasts a random walk better than its last value.
+    assert all("less" not in sentence or "chance" in sentence for sentence in harder)
 
 
 @pytest.mark.parametrize("level", [0.6, 0.9])

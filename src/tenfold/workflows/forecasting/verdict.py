@@ -11,6 +11,9 @@ from tenfold.runtime.wording import counted
 from tenfold.workflows.forecasting.backtest import Backtest, Trial
 from tenfold.workflows.forecasting.methods import BASELINE, METHODS, STAND_INS
 
+# A smaller share would be printed as 0%.
+_LEAST_GAIN = 0.005
+
 
 def _means(values: Floats, axis: int) -> Floats:
     return np.where(np.isnan(values).all(axis), np.nan, known_mean(values, axis=axis))
@@ -44,7 +47,18 @@ def _score(errors: Floats, baseline: Floats, n_independent: float) -> Score:
     return Score(value, float(np.maximum(value - margin, 0)), value + margin, _mean(baseline))
 
 
-def judge(run: Backtest, baseline: str) -> tuple[dict[str, Score], float | None, list[str]]:
+def _comparison(errors: Floats, rival: Floats, n_independent: float, name: str) -> str:
+    """Say how the forecasts' scaled errors compare with those of repeating something."""
+    gains = rival - errors
+    gain = _mean(gains)
+    size = _mean(rival)
+    if not (size > 0 and abs(gain) >= _LEAST_GAIN * size):
+        return f"do as well as {name}"
+    words = f"err {abs(gain) / size:.0%} {'less' if gain > 0 else 'more'} than {name}"
+    return words if abs(gain) > _margin(gains, n_independent) else f"{words}, which may be chance"
+
+
+def judge(run: Backtest, season: int) -> tuple[dict[str, Score], float | None, list[str]]:
     """Return the test's scores, the share of values that its intervals held, and the verdict."""
     if run.tested is None:
         return (
@@ -63,16 +77,8 @@ def judge(run: Backtest, baseline: str) -> tuple[dict[str, Score], float | None,
     is_held = (run.tested.low <= actual) & (actual <= run.tested.high)
     coverage = float(is_held[~np.isnan(actual)].mean())
 
-    gains = (repeated - errors) / scales
-    gain = _mean(gains)
-    if not (mase.baseline > 0 and abs(gain) >= 0.005 * mase.baseline):
-        comparison = f"do as well as {baseline}"
-    else:
-        comparison = (
-            f"err {abs(gain) / mase.baseline:.0%} {'less' if gain > 0 else 'more'} than {baseline}"
-        )
-        if not abs(gain) > _margin(gains, n_independent):
-            comparison += ", which may be chance"
+    name = "repeating the last season" if season > 1 else "repeating the last value"
+    comparison = _comparison(errors / scales, repeated / scales, n_independent, name)
     error = mae.rounded(mae.value) if np.isnan(mae.high) else str(mae)
     sentences = [
         f"In a test from {counted(len(origins), 'past origin')} that had no part in choosing, the "
@@ -81,6 +87,11 @@ def judge(run: Backtest, baseline: str) -> tuple[dict[str, Score], float | None,
     ]
     if not np.isnan(mase.value):
         sentences.append(f"MASE is {mase.value:.2f}, against {mase.baseline:.2f}.")
+    # Where the level wanders, last season is easy to beat, and that gain alone would flatter.
+    held = mean_errors(attempts.forecasts[METHODS.index("last value")], actual) / scales
+    if _mean(held) < mase.baseline:
+        comparison = _comparison(errors / scales, held, n_independent, "that")
+        sentences.append(f"Repeating the last value is the harder test: they {comparison}.")
     return {"mase": mase, "mae": mae}, coverage, sentences
 
 
