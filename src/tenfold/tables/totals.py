@@ -87,8 +87,9 @@ class _Amounts:
     @cached_property
     def unit(self) -> float:
         """The step in which the values are written, or 0 if they have all their digits."""
-        filled = self.values[self.values != 0]
-        return _common_step(filled[:: len(filled) // _VALUES_READ + 1])
+        ends = range(len(self.values), 0, -(len(self.values) // _VALUES_READ + 1))
+        rows = {self.filled_above(end) for end in ends} - {-1}
+        return _common_step(self.values[list(rows)])
 
     @cached_property
     def _sizes(self) -> Floats:
