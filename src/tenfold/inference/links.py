@@ -16,6 +16,11 @@ def softmax(scores: Floats) -> Floats:
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
+def log_softmax(scores: Floats) -> Floats:
+    shifted = scores - scores.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+
 def both_classes(scores: Floats) -> Floats:
     """Put a 0 for the first class beside a single score, which is the log odds of the second."""
     if scores.shape[-1] > 1:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from itertools import islice
 
 # Control characters and direction overrides could move a terminal's cursor or disguise a line.
@@ -61,3 +62,16 @@ def shorten(text: object, limit: int = 80) -> str:
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def share(value: float) -> str:
+    """Write a share with two digits, which near 100% are those of what it lacks.
+
+    >>> [share(value) for value in (0, 2e-7, 0.0333, 0.256, 0.9943, 0.99999, 1)]
+    ['0%', '0.00002%', '3.3%', '26%', '99.4%', '99.999%', '100%']
+    """
+    if value < 0.1:
+        return f"{Decimal(f'{100 * value:.2g}'):f}%"
+    if value > 0.99:
+        return f"{100 - float(f'{100 * (1 - value):.1g}'):.10g}%"
+    return f"{value:.0%}"

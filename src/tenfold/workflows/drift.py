@@ -14,13 +14,12 @@ from tenfold.results.progress import Progress
 from tenfold.runtime.errors import InputError
 from tenfold.runtime.options import command
 from tenfold.runtime.threads import using_threads
-from tenfold.runtime.wording import counted, listed
+from tenfold.runtime.wording import counted, listed, share
 from tenfold.workflows.any_model import AnyModel, as_model
 from tenfold.workflows.changes.chance import FALSE_ALARMS
 from tenfold.workflows.changes.columns import column_change
 from tenfold.workflows.changes.predictions import prediction_change
 from tenfold.workflows.changes.tallies import Spreads, Tally
-from tenfold.workflows.changes.wording import share
 from tenfold.workflows.outcome import Judgement
 from tenfold.workflows.provenance import provenance
 

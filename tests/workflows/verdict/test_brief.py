@@ -8,7 +8,7 @@ import pytest
 
 import tenfold
 from tenfold.metrics.table import METRICS
-from tenfold.workflows.verdict.brief.terms import share
+from tenfold.runtime.wording import share
 from tests.report.test_pages import words
 from tests.workflows.tables import amounts, classes
 

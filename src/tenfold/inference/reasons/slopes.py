@@ -15,7 +15,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tenfold.inference.ensemble import Calibration, Member
-from tenfold.inference.links import Link, both_classes, respond
+from tenfold.inference.links import Link, both_classes, log_softmax, respond
 from tenfold.runtime.arrays import Floats, Ints
 
 
@@ -58,13 +58,10 @@ def _secants(
 
 def _before_softmax(slopes: Floats, scores: Floats, others: Floats) -> Floats:
     """This is the softmax's derivative, at the logarithmic mean of the two probabilities."""
-    first, second = _log_softmax(scores), _log_softmax(others)[:, None]
+    # An impossible class gets a finite logarithm, so that two of them can be subtracted.
+    first = log_softmax(scores).clip(-1e300)
+    second = log_softmax(others).clip(-1e300)[:, None]
     apart = np.maximum(np.abs(first - second), 1e-300)
     means = np.maximum(np.exp(first), np.exp(second)) * -np.expm1(-apart) / apart
     weighted, ones = means * slopes, np.ones((scores.shape[1], 1))
     return weighted - means * ((weighted @ ones) / (means @ ones))
-
-
-def _log_softmax(scores: Floats) -> Floats:
-    scores = np.maximum(scores - scores.max(axis=1, keepdims=True), -1e300)
-    return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))

@@ -14,6 +14,7 @@ from tenfold.base.streaming import lazily, summarise_blocks
 from tenfold.base.sweep import CannotShare, Method, Predictions, Scaling, Setting
 from tenfold.base.validation import check_is_fitted, validate_data
 from tenfold.inference.bayes import with_priors
+from tenfold.inference.links import log_softmax, softmax
 from tenfold.models.bayes.labels import Labels
 from tenfold.models.bayes.summary import ClassSummary
 from tenfold.runtime.arrays import Array, Floats, Matrix
@@ -129,10 +130,10 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         return self._answer(X, lambda rows: self.classes_[self._scores(rows).argmax(axis=1)])
 
     def predict_proba(self, X: Matrix) -> Floats:
-        return self._answer(X, lambda rows: np.exp(_normalised(self._scores(rows))))
+        return self._answer(X, lambda rows: softmax(self._scores(rows)))
 
     def predict_log_proba(self, X: Matrix) -> Floats:
-        return self._answer(X, lambda rows: _normalised(self._scores(rows)))
+        return self._answer(X, lambda rows: log_softmax(self._scores(rows)))
 
     def predict_joint_log_proba(self, X: Matrix) -> Floats:
         """Return log P(class) + log P(row | class), before normalising."""
@@ -191,7 +192,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
             scores.append(variant._adopt_summary(summary)._scores(rows))
         stack = np.stack(scores)
         return {
-            method: stack.argmax(axis=2) if method == "predict" else np.exp(_normalised(stack))
+            method: stack.argmax(axis=2) if method == "predict" else softmax(stack)
             for method in methods
         }
 
@@ -208,8 +209,3 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _normalised(scores: Floats) -> Floats:
-    shifted = scores - scores.max(axis=-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))

@@ -10,7 +10,7 @@ from tenfold.columns.category import Category
 from tenfold.columns.text import Words
 from tenfold.results.drift import Change, Shares
 from tenfold.runtime.arrays import Bools, Floats, Ints
-from tenfold.runtime.wording import listed, quoted
+from tenfold.runtime.wording import listed, quoted, share
 from tenfold.workflows.changes.chance import (
     Comparison,
     chance_of_outliers,
@@ -18,8 +18,8 @@ from tenfold.workflows.changes.chance import (
     rank_shift,
     spread_thinly,
 )
+from tenfold.workflows.changes.spans import span
 from tenfold.workflows.changes.tallies import OUTLIER_DISTANCES, Tally
-from tenfold.workflows.changes.wording import share, span
 
 _SHOWN = 8
 _RANGES_SHOWN = 5

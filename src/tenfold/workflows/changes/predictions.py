@@ -11,10 +11,9 @@ from tenfold.columns.number import Number
 from tenfold.inference.predictors import Predictor, Supervised
 from tenfold.inference.summaries import Summaries
 from tenfold.results.drift import Change, Shares
-from tenfold.runtime.wording import quoted
+from tenfold.runtime.wording import quoted, share
 from tenfold.workflows.changes.chance import is_rare
 from tenfold.workflows.changes.tallies import Spreads
-from tenfold.workflows.changes.wording import share
 
 # A move matters from this many standard deviations, and this part of the answers' possible range.
 # For a rare class, a quarter of its share is enough.

@@ -6,6 +6,7 @@ import numpy as np
 
 from tenfold.results.assessment import Assessment, CostResult, Costs
 from tenfold.runtime.arrays import Floats
+from tenfold.runtime.wording import share
 from tenfold.workflows.selection.objective import mean_and_error
 from tenfold.workflows.verdict.brief.comparison import (
     average_error,
@@ -16,7 +17,7 @@ from tenfold.workflows.verdict.brief.comparison import (
     top_of_ranking,
     top_rows,
 )
-from tenfold.workflows.verdict.brief.terms import Terms, share
+from tenfold.workflows.verdict.brief.terms import Terms
 
 # Answers of many classes that are right this often are not worth sorting into sure and unsure.
 _RELIABLE = 0.95

@@ -9,7 +9,8 @@ from tenfold.metrics.formulas import median
 from tenfold.results.assessment import Assessment
 from tenfold.results.brief import Bar
 from tenfold.runtime.arrays import Array, Bools
-from tenfold.workflows.verdict.brief.terms import Terms, share
+from tenfold.runtime.wording import share
+from tenfold.workflows.verdict.brief.terms import Terms
 from tenfold.workflows.verdict.sentences import RARELY_FOUND, rival
 
 # The top of a ranking is the first of these shares that has room for the cases twice over, and

@@ -6,8 +6,8 @@ import numpy as np
 
 from tenfold.results.assessment import Assessment
 from tenfold.results.finding import Finding
-from tenfold.runtime.wording import listed, quoted
-from tenfold.workflows.verdict.brief.terms import Terms, share
+from tenfold.runtime.wording import listed, quoted, share
+from tenfold.workflows.verdict.brief.terms import Terms
 from tenfold.workflows.verdict.sentences import RARELY_FOUND, dominant_row
 
 # A serious finding's own message is for whoever runs the command, and names options. These say

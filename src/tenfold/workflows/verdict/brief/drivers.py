@@ -16,10 +16,10 @@ from tenfold.results.assessment import Assessment
 from tenfold.results.brief import Driver
 from tenfold.results.study import Importance, related_title
 from tenfold.runtime.arrays import Bools
-from tenfold.runtime.wording import listed, quoted, shorten
+from tenfold.runtime.wording import listed, quoted, share, shorten
 from tenfold.workflows.data.dataset import Dataset
 from tenfold.workflows.verdict.brief.comparison import error_scale
-from tenfold.workflows.verdict.brief.terms import Terms, share
+from tenfold.workflows.verdict.brief.terms import Terms
 from tenfold.workflows.verdict.subgroups import Grouping
 
 TellingWords = Mapping[str, Sequence[tuple[str, float]]]

@@ -25,19 +25,6 @@ _MINUTES = 60
 _SECONDS = 3600
 
 
-def share(value: float) -> str:
-    """Write a share with two digits, which near 100% are those of what it lacks.
-
-    >>> share(0.256), share(0.0333), share(0.9943), share(0.99999), share(1)
-    ('26%', '3.3%', '99.4%', '99.999%', '100%')
-    """
-    if value < 0.1:
-        return f"{float(f'{100 * value:.2g}'):g}%"
-    if value > 0.99:
-        return f"{100 - float(f'{100 * (1 - value):.1g}'):.10g}%"
-    return f"{value:.0%}"
-
-
 @dataclass(frozen=True)
 class Terms:
     """`row` is what one row stands for, such as a customer."""

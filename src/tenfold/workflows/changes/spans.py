@@ -1,4 +1,4 @@
-"""Shares, values and ranges as a description of a change gives them."""
+"""Ranges of values as a description of a change gives them."""
 
 import math
 
@@ -6,17 +6,6 @@ import numpy as np
 
 from tenfold.columns.amount import Amount
 from tenfold.workflows.changes.tallies import Tally
-
-
-def share(value: float) -> str:
-    """Write a share, never rounding some to none.
-
-    >>> [share(value) for value in (0, 0.0004, 0.042, 0.256, 0.999)]
-    ['0%', 'under 0.1%', '4.2%', '26%', '99.9%']
-    """
-    if 0 < value < 0.0005:
-        return "under 0.1%"
-    return f"{round(100 * value, 0 if 0.1 <= value < 0.99 else 1):g}%"
 
 
 def span(tally: Tally, first: int, stop: int) -> str:
