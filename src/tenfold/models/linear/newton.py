@@ -33,6 +33,8 @@ _DIAGONAL_STEPS = 30
 _MEMORY = 8
 # The steps taken from the classes' own Hessians, if those cost at most twice as many gradients.
 _BY_CLASS_STEPS = 8
+# Dearer ones pay once they cost only this share of the steps so far: the columns are correlated.
+_BY_CLASS_SHARE = 0.25
 # The steps taken from one exact Hessian of a wide problem.
 _BY_ROWS_STEPS = 2
 # Beside a penalty, a share of the diagonal preconditions better than all of it (Hsia et al.).
@@ -188,8 +190,10 @@ class Minimiser:
         """Take steps from one measure of curvature. On converging, return the last, untaken one."""
         is_rough = False
         if self.hessian is None:
-            if self.is_smooth and self.loss.class_hessians_cost() <= 2 * _BY_CLASS_STEPS:
-                inverse, steps, is_rough = self._by_class_inverse(), _BY_CLASS_STEPS, True
+            cost = self.loss.class_hessians_cost()
+            if self.is_smooth and cost <= max(2 * _BY_CLASS_STEPS, _BY_CLASS_SHARE * self.steps):
+                inverse, is_rough = self._by_class_inverse(), True
+                steps = max(_BY_CLASS_STEPS, int(cost / 2))
             elif self.is_smooth and self._suits_rows():
                 inverse, steps = self._by_rows_inverse(), _BY_ROWS_STEPS
                 self.pairs.clear()
