@@ -31,6 +31,8 @@ TENFOLD = [sys.executable, "-m", "tenfold"]
 
 def measure(command: list[str | Path], folder: Path, **variables: str) -> tuple[float, float]:
     """Return a command's seconds and its peak megabytes."""
+    # Installing compiles the peers' modules, whereas a checkout may have no bytecode.
+    compileall.compile_dir(Path(tenfold.__file__).parent, quiet=1)
     # A child starts with its parent's peak, so a small go-between starts the command.
     between = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
