@@ -164,3 +164,15 @@ def test_normal_errors_are_not_given_room_for_a_long_tail():
     scores = [estimate_scores(row, np.zeros(200))["rmse"].score for row in errors]
     by_theory = 2 * 1.96 / np.sqrt(2 * 200)
     assert np.median([score.high - score.low for score in scores]) < 1.15 * by_theory
+
+
+@pytest.mark.parametrize("n_groups", [5, 10])
+def test_a_few_groups_that_happen_to_be_alike_do_not_flatter(n_groups):
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(n_groups), 20)
+    is_flattered = []
+    for seed in range(300):
+        errors = rng.normal(size=n_groups)[groups] + rng.normal(size=len(groups)) / 2
+        found = estimate_scores(errors, 0 * errors, units=groups, only=[METRICS["rmse"]], seed=seed)
+        is_flattered.append(found["rmse"].score.high < np.hypot(1, 0.5))
+    assert 0.005 < np.mean(is_flattered) < 0.045

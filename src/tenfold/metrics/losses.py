@@ -19,6 +19,8 @@ _BEYOND_LARGEST = 2.5
 # The room is given in full once the tail's excess over a normal one reaches this times the root of
 # the rows. Few rows show little of a long tail, and among many a slight excess is all there is.
 _LONG_TAIL = 0.2
+# From this many groups on, the bootstrap sees enough of how they differ.
+_FEW_GROUPS = 20
 
 
 class MeanLogLoss(RowMean):
@@ -59,6 +61,8 @@ class MeanError(RowMean):
         rival = (sample.truth - self.best_constant(sample.truth, sample.weights)) / unit
         unseen = _unseen_loss(sample, errors, self.loss)
         found = _mean_loss(sample, self.loss(errors), self.loss(rival), worst, unseen)
+        high = max(found.score.high, _loss_of_other_groups(sample, errors, self.loss))
+        found = replace(found, score=replace(found.score, high=high))
         in_units = self.shown(astuple(found.score)) * self.shown(self.loss(unit))
         return replace(found, score=Score(*in_units.tolist()))
 
@@ -85,6 +89,9 @@ class RSquared(RowMean):
         # An unseen large error would add to the variance of the truth as well.
         unseen = _unseen_loss(sample, errors, np.square)
         most = max(most, (most + unseen) / (1 + unseen))
+        # So would groups that lie further apart.
+        added = max(_loss_of_other_groups(sample, errors, np.square) - unexplained, 0.0)
+        most = max(most, (unexplained + added) / (1 + added))
         most = max(most, unexplained + _RULE_OF_THREE * worst / sample.effective_units)
         score = Score(1 - unexplained, float(1 - most), float(1 - max(least, 0.0)), 0.0)
         return Estimate(score, score.low > 0)
@@ -148,6 +155,23 @@ def _unseen_loss(sample: Sample, errors: Floats, loss: np.ufunc) -> float:
         sample.units, weights * (losses - formulas.row_mean(losses, weights))
     ).max()
     return float(share * loss(_BEYOND_LARGEST) * largest / weights.sum())
+
+
+def _loss_of_other_groups(sample: Sample, errors: Floats, loss: np.ufunc) -> float:
+    """Return the most that the mean loss could be, if a few groups happen to lie close together.
+
+    A bootstrap of such groups sees only their small offsets. If offsets are normal, their variance
+    has a chi-squared interval, and each is stretched to its upper end.
+    """
+    from scipy.special import chdtri  # Slow to import, and the table of metrics does not need it.
+
+    n_units = sample.effective_units
+    if n_units >= _FEW_GROUPS:
+        return 0.0
+    sums = np.bincount(sample.units, sample.weights * errors)
+    offsets = (sums / np.bincount(sample.units, sample.weights))[sample.units]
+    stretch = np.sqrt(n_units / chdtri(n_units, 0.975))
+    return float(formulas.row_mean(loss(errors + (stretch - 1) * offsets), sample.weights))
 
 
 def _mean_loss(

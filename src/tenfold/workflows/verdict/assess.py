@@ -30,9 +30,9 @@ _MOST_EXCESS = 0.2
 # Where two classes are barely told apart, every fold finds the same accident. Each pair of rows
 # then counts twice, once with either held out, which doubles the variance.
 _SHARED_ACCIDENTS = np.sqrt(2)
-# The saved model learns from more rows than any fold's, and is a little better for it. This is the
-# least factor on the good side that covers every kind of table in `benchmarks.coverage`.
-_GAIN_FROM_ALL_ROWS = 1.2
+# The saved model learns from more rows than any fold's, and is a little better for it. This is
+# about the least widening of the good side that covers every kind in `benchmarks.coverage`.
+_GOOD_SIDE = 1.35
 
 
 @dataclass(frozen=True)
@@ -133,18 +133,19 @@ def estimates_of(
         widening = widening if ranking and ranking.beats_baseline else widest
     by_name = {metric.name: metric for metric in metrics}
     estimates = estimate(only=by_name.values(), widening=widening)
-    return {name: _with_room_to_gain(own, by_name[name]) for name, own in estimates.items()}
+    room = max(_GOOD_SIDE / widening, 1.0)
+    return {name: _with_room_to_gain(own, by_name[name], room) for name, own in estimates.items()}
 
 
-def _with_room_to_gain(estimate: Estimate, metric: Metric) -> Estimate:
-    """Let the interval reach further on its good side, but not past a perfect score."""
+def _with_room_to_gain(estimate: Estimate, metric: Metric, room: float) -> Estimate:
+    """Let the interval reach `room` times as far on its good side, but not past a perfect score."""
     score = estimate.score
     if metric.sign > 0:
-        high = score.value + _GAIN_FROM_ALL_ROWS * (score.high - score.value)
+        high = score.value + room * (score.high - score.value)
         # A user's scorer may be a negated error, whose best is 0, or have no best at all.
         perfect = next(best for best in (0.0, 1.0, np.inf) if not score.high > best)
         return replace(estimate, score=replace(score, high=min(high, perfect)))
-    low = score.value - _GAIN_FROM_ALL_ROWS * (score.value - score.low)
+    low = score.value - room * (score.value - score.low)
     return replace(estimate, score=replace(score, low=max(low, score.low / 2)))
 
 
