@@ -14,6 +14,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Each of xdist's workers already has a core, so further threads would only take turns. Tests of
+# threads ask for their own number.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session")
 def data_dir():
