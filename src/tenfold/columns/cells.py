@@ -129,7 +129,7 @@ class Cells:
 
     def spread(self, by_text: Array) -> Array:
         """Give each row the entry of its spelling."""
-        return by_text.take(self.places, axis=0)
+        return by_text[self.places]
 
     def parse(self, read_shape: Callable[[Shape], Floats | None]) -> Floats:
         """Return each row's value from a function that reads a shape, or NaN where it cannot."""

@@ -60,7 +60,7 @@ def are_codes(readings: Readings) -> bool:
 
 def loses_digits(cells: Cells, values: Floats | None) -> bool:
     """Say whether whole numbers are too long for floats, and so are codes."""
-    if values is None or not np.fmax.reduce(np.abs(values), initial=0) >= _SIXTEEN_DIGITS:
+    if values is None or not ((values >= _SIXTEEN_DIGITS) | (values <= -_SIXTEEN_DIGITS)).any():
         return False
     is_long = np.array([bool(re.fullmatch(r"-?[0-9]{16,}", text)) for text in cells.texts])
     rows = np.flatnonzero(cells.spread(is_long))

@@ -18,6 +18,7 @@ import numpy as np
 import polars as pl
 
 from tenfold.runtime.arrays import Bools, Floats, Ints
+from tenfold.runtime.threads import map_columns
 
 # The odds of a coincidence below which a run of blocks is believed.
 _COINCIDENCE = 1e-5
@@ -78,6 +79,7 @@ class _Amounts:
 
     def __init__(self, values: Floats) -> None:
         self.values = values
+        self._sum = values.sum()
         self._is_filled = (values != 0).tobytes()
 
     def filled_above(self, row: int) -> int:
@@ -106,7 +108,7 @@ class _Amounts:
     def block_above(self, row: int, whole: bool) -> _Block | None:
         """Find the nearest block that adds up to a row. `whole` first tries all rows above it."""
         total = self.values[row]
-        if whole and abs(self.values[:row].sum() - total) <= self.rounding(total, row):
+        if whole and abs(self._sum - self.values[row:].sum() - total) <= self.rounding(total, row):
             return _Block(0, row)
         reach = 16
         while True:
@@ -183,7 +185,11 @@ def _likeliest_columns(numbers: pl.DataFrame, order: slice) -> list[_Amounts]:
     # A flag or a constant adds up to nothing but itself.
     varied = np.flatnonzero(sizes.max(axis=0) > usual)
     chosen = varied[np.argsort(-merits[varied], kind="stable")[:_COLUMNS_TRIED]]
-    return [_Amounts(numbers.to_series(int(i)).fill_null(0).to_numpy()[order]) for i in chosen]
+
+    def amounts(cells: pl.Series) -> _Amounts:
+        return _Amounts(cells.fill_null(0).to_numpy()[order])
+
+    return map_columns(amounts, numbers[:, chosen.tolist()].get_columns(), numbers.height)
 
 
 def _totals(columns: Sequence[_Amounts], n_columns: int) -> list[int]:
