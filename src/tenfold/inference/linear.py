@@ -74,7 +74,7 @@ class Projection(Form):
         else:
             # A mean that is small beside the spread can come off afterwards, with no centred copy.
             spread = 0.0 if self.variances is None else self.variances.max(initial=0)
-            scores = _dense_scores(rows, mean, axes, is_near=mean @ mean <= 4 * spread)
+            scores = _dense_scores(rows, mean, axes, is_near=bool(mean @ mean <= 4 * spread))
         if self.variances is None:
             return scores
         for axis in np.flatnonzero(self.variances == 0):
