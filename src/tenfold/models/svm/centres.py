@@ -39,10 +39,10 @@ def private_centres(X: Floats, classes: Ints, units: Ints, most: int, seed: int)
 
 def squared_distances(A: Floats, B: Floats) -> Floats:
     """Return shape (len(A), len(B)), for features that are scaled and centred."""
-    distances = A @ (-2 * B.T)
-    distances += np.square(A).sum(axis=1)[:, None]
-    distances += np.square(B).sum(axis=1)
-    return distances
+    # Two more columns add the squared lengths within the product, which spares passes over it.
+    left = np.column_stack([A, np.square(A).sum(axis=1), np.ones(len(A))])
+    right = np.column_stack([-2 * B, np.ones(len(B)), np.square(B).sum(axis=1)])
+    return left @ right.T
 
 
 def _clusters(X: Floats, rows: Ints, units: Ints) -> Iterator[Ints]:

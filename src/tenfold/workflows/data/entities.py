@@ -117,7 +117,8 @@ def codes_of(rows: Dataset, name: str) -> Ints:
 
 def _may_have_new_values(column: Column) -> bool:
     if isinstance(column, Category):
-        return not column.is_ordered and not all(map(month_number, column.levels))
+        are_months = len(column.levels) <= 12 and all(map(month_number, column.levels))
+        return not (column.is_ordered or are_months)
     return isinstance(column, Number | Text) and not column.is_time
 
 
