@@ -41,10 +41,19 @@ def test_an_entity_is_found_and_learned_by_name(shape, spell, shuffles):
     assert found.dataset.time is found.later is None
 
 
-@pytest.mark.parametrize(("n_values", "is_found"), [(7, False), (8, True)])
-def test_a_few_values_are_an_ordinary_category(n_values, is_found):
-    who, columns = panel(n_values, 40, spread=5)
-    assert bool(structure({"unit": [f"u{n}" for n in who], **columns}).entities) == is_found
+@pytest.mark.parametrize(("name", "fewest"), [("unit", 8), ("site_id", 5)])
+def test_a_few_values_are_an_ordinary_category(name, fewest):
+    for n_values, expected in ((fewest - 1, None), (fewest, name)):
+        who, columns = panel(n_values, 40, spread=5)
+        assert structure({name: [f"u{n}" for n in who], **columns}).entities == expected
+
+
+def test_a_file_in_the_order_of_its_entities_is_no_series_where_some_names_are_missing():
+    who, columns = panel(50, 15, spread=3)
+    is_missing = np.random.default_rng(0).random(len(who)) < 0.2
+    names = [None if missing else f"u{n}" for n, missing in zip(who, is_missing, strict=True)]
+    found = structure({"unit": names, **columns})
+    assert (found.entities, found.dataset.time) == ("unit", None)
 
 
 def test_of_two_columns_that_part_the_rows_alike_the_name_is_the_entity():
@@ -94,6 +103,17 @@ def test_the_order_of_the_rows_stands_for_a_time_that_has_no_column():
 @pytest.mark.parametrize("name", ["t", "Week", "period"])
 def test_a_count_of_steps_is_a_time_in_any_order(name):
     assert structure({name: np.arange(500), **wandering()}, shuffles=True).dataset.time == name
+
+
+@pytest.mark.parametrize("counter", [np.arange(500), (1995 + np.arange(500) / 12).round(2)])
+def test_a_counter_of_any_name_keeps_the_order_of_a_shuffled_series(counter):
+    assert structure({"cycle": counter, **wandering()}, shuffles=True).dataset.time == "cycle"
+
+
+def test_an_evenly_spaced_input_with_a_smooth_effect_is_no_time():
+    dose = np.linspace(0, 6, 500)
+    y = 3 * np.sin(dose) + np.random.default_rng(0).normal(size=500)
+    assert structure({"dose": dose, "y": y}, shuffles=True).dataset.time is None
 
 
 def test_copies_side_by_side_are_no_series():

@@ -30,6 +30,8 @@ from tenfold.workflows.data.splitting import shuffled_folds
 
 # With no more values than the days of a week, or most rows in so few, new rows will have the same.
 _FEWEST_VALUES = 7.5
+# A column that is named as an identifier counts from five values, as a named group does.
+_FEWEST_IDS = 4.5
 # A column repeats if it has no more than this many values for each row. Measurements also repeat
 # by chance, so numbers must do so more often.
 _REPEATING = 0.8
@@ -122,6 +124,10 @@ def _may_have_new_values(column: Column) -> bool:
     return isinstance(column, Number | Text) and not column.is_time
 
 
+def _fewest(column: Column) -> float:
+    return _FEWEST_IDS if is_id_name(column.name) else _FEWEST_VALUES
+
+
 def repeating_columns(dataset: Dataset) -> list[Column]:
     """Return the first of the columns that repeat their values, with names before numbers."""
     found = []
@@ -131,7 +137,7 @@ def repeating_columns(dataset: Dataset) -> list[Column]:
         n_rows = dataset.table.frame[use.name].count()
         most = n_rows * (_REPEATING_NUMBERS if is_number else _REPEATING)
         is_free = use.name not in (dataset.time, dataset.roles.weights)
-        if is_free and _FEWEST_VALUES < use.distinct <= most and _may_have_new_values(column):
+        if is_free and _fewest(column) < use.distinct <= most and _may_have_new_values(column):
             found.append((is_number, column))
     found.sort(key=lambda pair: pair[0])
     return [column for _, column in found[:_MOST_GLANCED_AT]]
@@ -149,7 +155,7 @@ def _worth_measuring(dataset: Dataset) -> list[str]:
     for column in columns:
         codes = places = codes_of(rows, column.name)
         sizes = np.bincount(codes)
-        if sizes.max() == 1 or len(rows) ** 2 / (sizes @ sizes) < _FEWEST_VALUES:
+        if sizes.max() == 1 or len(rows) ** 2 / (sizes @ sizes) < _fewest(column):
             continue
         if not isinstance(column, Number) or is_id_name(column.name):
             places = stream("levels", rows.seed).permutation(codes.max() + 1)[codes]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -40,6 +41,8 @@ _CYCLES = {"t|time|date|period|wave|week|year": 0, "quarter": 4, "month": 12, "d
 _MOSTLY = 0.75
 _EVEN_STEPS = 1.2
 _EVEN_COUNTS = 0.1
+# A counter that was rounded, such as a month written as 1995.08, is off by this share of a step.
+_OFF_STEP = 0.1
 # Without a time, rows are a series only if each one's target is this like the one before.
 _SERIAL = 0.5
 # A file that was joined from a few sorted parts has each class or entity in up to so many blocks.
@@ -61,7 +64,7 @@ class TimeOrder:
 
 
 def find_time_order(dataset: Dataset, entity: str | None) -> TimeOrder | None:
-    """Try each time, used or not. Failing that, try the order of the rows."""
+    """Try each time, used or not. Failing that, try the rows' order, as it is and as counted."""
     if len(dataset) < _FEWEST_ROWS:
         return None
     times = sorted(_times(dataset), key=lambda time: not time.is_series)[:_MOST_MEASURED]
@@ -71,9 +74,13 @@ def find_time_order(dataset: Dataset, entity: str | None) -> TimeOrder | None:
     if times:
         return replace(times[0], falls=False) if times[0].is_series else None
     dataset = dataset.without_copies()
-    if len(dataset) < _FEWEST_ROWS or not _is_serial(dataset, entity):
+    if len(dataset) < _FEWEST_ROWS:
         return None
-    return TimeOrder(ROW_ORDER, True) if _falls_later(with_row_order(dataset), ROW_ORDER) else None
+    for name in [ROW_ORDER, *islice(_counters(dataset), _MOST_MEASURED)]:
+        rows = with_row_order(dataset) if name == ROW_ORDER else dataset.in_time_order(name)
+        if _is_serial(rows, entity) and _falls_later(rows, name):
+            return TimeOrder(name, True)
+    return None
 
 
 def with_row_order(dataset: Dataset) -> Dataset:
@@ -93,6 +100,18 @@ def _times(dataset: Dataset) -> Iterator[TimeOrder]:
             # A number that many rows share may be their age, or the time since a treatment.
             is_certain = column.is_time or n_times == len(times)
             yield TimeOrder(name, is_certain and _is_series(times))
+
+
+def _counters(dataset: Dataset) -> Iterator[str]:
+    """Yield the columns that number the rows in even steps, in another order than the file's."""
+    for use in dataset.uses:
+        if not isinstance(dataset.table.columns[use.name], Number) or use.distinct < len(dataset):
+            continue
+        cells = dataset.table.frame[use.name]
+        values = cells.to_numpy()
+        places = (values[:_FEWEST_ROWS] - values.min()) / np.ptp(values) * (use.distinct - 1)
+        if np.abs(places - places.round()).max() < _OFF_STEP and not cells.is_sorted():
+            yield use.name
 
 
 def _counts_time(column: Column) -> bool:
@@ -121,7 +140,7 @@ def _is_serial(dataset: Dataset, entity: str | None) -> bool:
         keys = sort_keys(cells)
         is_target = cells.name == dataset.target.name
         is_label = cells.name == entity or (is_target and dataset.n_classes > 0)
-        if is_label and np.count_nonzero(np.diff(keys)) < _BLOCKS * cells.n_unique():
+        if is_label and cells.drop_nulls().rle().len() <= _BLOCKS * cells.n_unique():
             return False
         is_key = (is_target or cells.name in inputs) and is_sorted(keys)
         if is_key and (is_target or correlation_beside(target, keys) < _SERIAL):
