@@ -32,12 +32,20 @@ SPELLINGS = {
     "Q1-96": (QUARTERS, lambda d: f"Q{quarter(d)}-{d:%y}"),
     "Q1 FY96": (QUARTERS, lambda d: f"Q{quarter(d)} FY{d:%y}"),
     "1Q96": (QUARTERS, lambda d: f"{quarter(d)}Q{d:%y}"),
+    "1996:1": (QUARTERS, lambda d: f"{d.year}:{quarter(d)}"),
+    "1996KW01": (QUARTERS, lambda d: f"{d.year}KW{quarter(d):02}"),
+    "1996/97 Q1": (QUARTERS, lambda d: f"{d.year}/{(d.year + 1) % 100:02} Q{quarter(d)}"),
+    "Q1 1996-1997": (QUARTERS, lambda d: f"Q{quarter(d)} {d.year}-{d.year + 1}"),
     "1996H1": (MONTHS[::6], lambda d: f"{d.year}H{d.month // 6 + 1}"),
     "1996-01": (MONTHS, "{:%Y-%m}".format),
     "1996/01": (MONTHS, "{:%Y/%m}".format),
     "01/1996": (MONTHS, "{:%m/%Y}".format),
     "1996M01": (MONTHS, "{:%YM%m}".format),
     "1996m1": (MONTHS, lambda d: f"{d.year}m{d.month}"),
+    "1996MM01": (MONTHS, "{:%YMM%m}".format),
+    "1996_01": (MONTHS, "{:%Y_%m}".format),
+    "1996:12": (MONTHS, lambda d: f"{d.year}:{d.month}"),
+    "1996年1月": (MONTHS, lambda d: f"{d.year}年{d.month}月"),
     "1996 Jan": (MONTHS, "{:%Y %b}".format),
     "1996 JAN": (MONTHS, lambda d: f"{d:%Y %b}".upper()),
     "Jan-96": (MONTHS, "{:%b-%y}".format),
@@ -46,9 +54,12 @@ SPELLINGS = {
     "199601": (MONTHS, "{:%Y%m}".format),
     "2020-W01": (MONDAYS, "{:%G-W%V}".format),
     "2020 W01": (MONDAYS, "{:%G W%V}".format),
+    "2020KW52": (MONDAYS, "{:%GKW%V}".format),
     "2020w1": (MONDAYS, lambda d: "{}w{}".format(*d.isocalendar())),
     "pandas' week": (MONDAYS, lambda d: f"{d}/{d + timedelta(6)}"),
     "1996/97": (MONTHS[::12], lambda d: f"{d.year}/{(d.year + 1) % 100:02}"),
+    "YR1996": (MONTHS[::12], "YR{:%Y}".format),
+    "1996年": (MONTHS[::12], lambda d: f"{d.year}年"),
     "FY1996": (MONTHS[::12], "FY{:%Y}".format),
 }
 
@@ -68,6 +79,23 @@ def test_periods_are_read_and_later_ones_are_no_surprise(spelling):
     later = conform(pl.DataFrame({"Date": cells}), [column])
     assert (later.frame["Date"].dt.date().to_list(), later.findings) == (starts, ())
     assert list(map(column.spell, later.frame["Date"])) == cells
+
+
+@pytest.mark.parametrize(
+    ("name", "starts", "spell"),
+    [
+        ("week", MONDAYS, "{:%G-%V}".format),
+        ("year_week", MONDAYS[:10], "{:%G_%V}".format),
+        ("Week", MONDAYS, lambda d: "{}/{}".format(*d.isocalendar())),
+        ("quarter", QUARTERS, lambda d: f"{d.year}-{quarter(d)}"),
+        ("quarter", QUARTERS, "{:%Y-%m}".format),
+    ],
+)
+def test_the_name_gives_the_step_where_no_letter_does(name, starts, spell):
+    cells = list(map(spell, starts))
+    column, values = column_of(cells * 2, name)
+    assert values.dt.date().to_list() == starts * 2
+    assert list(map(column.spell, values)) == cells * 2
 
 
 @pytest.mark.parametrize("frequency", ["Q", "M", "W", "W-WED"])

@@ -38,6 +38,7 @@ _MONTHS_IN = {"year": 12, "half": 6, "quarter": 3, "month": 1}
 _GAP = r"[\-_ /:.,']{0,2}"
 _YEAR = r"(?:[fc]y ?)?(?P<year>9999)"
 _ANY_YEAR = r"(?:[fc]y ?)?(?P<year>9999|99)"
+_SPAN = rf"{_YEAR}[\-/](?P<next>9999|99)"
 _NAME = rf"(?P<name>{WORD}\.?)"
 
 
@@ -54,15 +55,21 @@ def _lettered(letters: str, digits: str) -> tuple[str, ...]:
 
 
 _FORMS: dict[Step, tuple[str, ...]] = {
-    "year": (rf"{_YEAR}[\-/](?P<next>9999|99)", r"[fc]y ?(?P<year>9999|99)"),
+    "year": (_SPAN, r"(?:[fc]y|yr) ?(?P<year>9999|99)", r"(?P<year>9999)年"),
     "half": _lettered("h|s|half", "9"),
     "quarter": (
         *_lettered("q|k|t|qtr|quarter|quartal", "9"),
         r"(?P<number>9)q(?P<year>99)",
+        rf"{_SPAN}{_GAP}q(?P<number>9)",
+        rf"q(?P<number>9){_GAP}{_SPAN}",
+        # 1990:1 and the Dutch 1990KW01 are a month and a week only beside a number over 4.
+        r"(?P<year>9999):(?P<number>9)",
+        r"(?P<year>9999)kw(?P<number>99)",
     ),
     "month": (
-        *_lettered("m|month", "99?"),
-        r"(?P<year>9999)[\-/:](?P<number>99?)",
+        *_lettered("mm?|month", "99?"),
+        r"(?P<year>9999)[\-_/:](?P<number>99?)",
+        r"(?P<year>9999)年(?P<number>99?)月",
         r"(?P<number>99?)[\-/.](?P<year>9999)",
         rf"(?P<year>9999){_GAP}{_NAME}",
         rf"{_NAME}(?: de |{_GAP})(?P<year>9999)",
@@ -74,13 +81,13 @@ _FORMS: dict[Step, tuple[str, ...]] = {
         r"(?P<year>9999)-(?P<month>99)-(?P<day>99)/(?P<end>9999-99-99)",
     ),
 }
-# Digits alone, such as 199001, are periods only where the name says so.
+# Without a letter, as in 199001 or 1990-52, only the column's name tells the step.
 _YEAR_NAMES = r"years?|yr|yyyy|fy|fyear|jahr|jaar|ann[eé]e|a[nñ]o|anno|år"
 _MONTH_NAMES = r".*month|(?:year)?mon|mth|yyyymm|ym|mes|mois|monat"
 _ANY_NAMES = rf"{DATE_NAMES}|period[eo]?|time"
 _COMPACT: dict[Step, tuple[str, str]] = {
-    "week": (r".*week|wk|yyyyww", r"(?P<year>9999)(?P<number>99)"),
-    "quarter": (r".*quarter|.*qtr|yyyyq|yq", r"(?P<year>9999)\.?(?P<number>9)"),
+    "week": (r".*week|wk|yyyyww", r"(?P<year>9999)(?:[\-_/ ]|(?=99))(?P<number>99?)"),
+    "quarter": (r".*quarter|.*qtr|yyyyq|yq", r"(?P<year>9999)[\-_/ .]?(?P<number>9)"),
     "month": (rf"{_MONTH_NAMES}|{_ANY_NAMES}", r"(?P<year>9999)(?P<number>99)"),
 }
 _USUAL_TEMPLATES: dict[Step, str] = {
@@ -175,6 +182,9 @@ class Period(Moment):
         # 2011-12 is a financial year beside 2010-11, and a month by itself.
         if counts[0] == max(counts) and len(set(cells.sample.texts)) == 1:
             counts[0] -= 0.5
+        # 2024-01 to 2024-12 could be months, unless the column is called a week.
+        if _named_step(cells) == "week":
+            counts[-1] += 0.5
         return drafts[int(np.argmax(counts))]
 
     @classmethod
