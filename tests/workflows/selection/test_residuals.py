@@ -102,3 +102,23 @@ def test_intervals_hold_in_each_fifth_of_a_skewed_price_from_150_rows():
         low, high = intervals.around(level)
         held.append(((low <= y) & (y <= high))[np.argsort(level)].reshape(5, -1).mean(axis=1))
     assert np.all(np.abs(np.mean(held, axis=0) - 0.9) < 0.05)
+
+
+@pytest.mark.parametrize("n_rows", [150, 2000])
+@pytest.mark.parametrize("is_flipped", [False, True])
+def test_intervals_hold_in_each_fifth_where_many_rows_are_at_a_limit(n_rows, is_flipped):
+    def shares(n_rows, rng):
+        chance = rng.beta(2, 5, n_rows)
+        y = rng.beta(2, 6, n_rows) * (rng.random(n_rows) < chance)
+        return (1 - y, 1 - chance / 4) if is_flipped else (y, chance / 4)
+
+    held = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        intervals = fit_intervals(*shares(n_rows, rng), None, is_series=False)
+        y, level = shares(2000, rng)
+        low, high = intervals.around(level)
+        held.append(((low <= y) & (y <= high))[np.argsort(level)].reshape(5, -1).mean(axis=1))
+    # No row can pass the limit, so only the 5% beyond the other bound are missed.
+    fifths = np.mean(held, axis=0)
+    assert 0.85 < fifths.min() <= fifths.max() < 0.98

@@ -12,8 +12,14 @@ from tenfold.workflows.selection.domain import Domain
 # The size of errors is measured in bands of predictions, each of at least this many rows.
 _ROWS_PER_BAND = 25
 _MOST_BANDS = 20
-# Over the rows in a band, these are the variances by chance of the logarithm of its mean error, and
-# of the share of that on one side. Normal errors give 0.6 and 0.4, and longer tails more.
+# The size on one side is the mean of this share of the errors that reach furthest that way. The
+# bounds lie among those, and a mean of all would say little where most errors are on one side.
+_OUTER_SHARE = 0.2
+# A row at a limit, such as a claim of 0, counts as this many times as far from its prediction.
+# Otherwise a bound could fall just short of the limit, and miss all of the many rows there.
+_PAST_THE_LIMIT = 1.2
+# Over the rows in a band, these are about the variances by chance of the logarithm of its errors'
+# size, and of the share of that on one side.
 _VARIANCE_OF_A_SIZE = 1.0
 _VARIANCE_OF_A_SHARE = 0.6
 # Even where all errors were on one side, the other keeps some room.
@@ -47,7 +53,9 @@ def fit_intervals(
     Lei, G'Sell, Rinaldo, Tibshirani and Wasserman (2018), Distribution-free predictive inference
     for regression, 5.2.
     """
-    residuals = y - predictions
+    domain = Domain.of(y, name)
+    is_at_limit = (y == domain.ceiling) | (domain.never_negative & (y == 0))
+    residuals = (y - predictions) * np.where(is_at_limit, _PAST_THE_LIMIT, 1.0)
     weights = np.ones(len(y)) if weights is None else weights
     totals = weights if copies is None else np.bincount(copies, weights)
     # Kish's effective number of rows, which unequal weights make smaller.
@@ -62,11 +70,11 @@ def fit_intervals(
         predictions = np.tile(predictions, 2)
         weights = np.tile(weights, 2)
     edges = np.quantile(predictions, np.linspace(0, 1, n_bands + 1)[1:-1])
-    band = np.unique(np.searchsorted(edges, predictions), return_inverse=True)[1]
-    centres, below, above = (
-        np.bincount(band, weights * values) / np.bincount(band, weights)
-        for values in (predictions, np.maximum(-residuals, 0), np.maximum(residuals, 0))
-    )
+    band = np.searchsorted(edges, predictions)
+    bands = [np.flatnonzero(band == number) for number in np.unique(band)]
+    centres = np.array([np.average(predictions[rows], weights=weights[rows]) for rows in bands])
+    below = np.array([_outer_mean(-residuals[rows], weights[rows]) for rows in bands])
+    above = np.array([_outer_mean(residuals[rows], weights[rows]) for rows in bands])
     below, above = _smoothed(below, above, n_rows / len(centres))
     if len(centres) > 2 and centres[0] > 0:
         slope = np.polyfit(np.log(centres / centres[0]), np.log(below + above), 1)[0]
@@ -82,12 +90,18 @@ def fit_intervals(
     ranks = (n_ranks * shares + 0.5) / (n_ranks + 1)
     quantiles = np.array(np.interp(_SHARES, ranks, (residuals / sizes)[order]))
     quantiles *= _widening(len(y))
-    domain = Domain.of(y, name)
     return Intervals(centres, below, above, _SHARES, quantiles, **asdict(domain), n_rows=n_rows)
 
 
+def _outer_mean(errors: Floats, weights: Floats) -> float:
+    """Return the mean of the highest errors, among which any below 0 counts as 0."""
+    order = np.argsort(-errors)
+    reached = np.minimum(np.cumsum(weights[order]), _OUTER_SHARE * weights.sum())
+    return float(np.diff(reached, prepend=0) @ np.maximum(errors[order], 0) / reached[-1])
+
+
 def _smoothed(below: Floats, above: Floats, n_rows: float) -> tuple[Floats, Floats]:
-    """Steady the mean errors on each side, which come from `n_rows` in each band."""
+    """Steady the sizes on each side, which come from `n_rows` in each band."""
     sizes = below + above
     sizes = np.maximum(sizes, 1e-3 * sizes.mean() + 1e-300)
     shares = _towards_a_line(below / sizes, _VARIANCE_OF_A_SHARE / n_rows)
