@@ -56,6 +56,32 @@ def test_a_file_in_the_order_of_its_entities_is_no_series_where_some_names_are_m
     assert (found.entities, found.dataset.time) == ("unit", None)
 
 
+@pytest.mark.parametrize(("spread", "cut"), [(0.8, 0), (1.6, 3.6)])
+def test_entities_are_found_for_even_and_for_rare_classes(spread, cut):
+    who, columns = panel(60, 60, spread)
+    columns["y"] = columns["y"] > cut
+    names = np.char.add("u", who.astype(str))
+    assert structure({"unit": names, **columns}).entities == "unit"
+    assert (
+        structure({"unit": np.resize(names[::60], len(who)), **columns}, shuffles=True).entities
+        is None
+    )
+
+
+def test_entities_that_differ_only_in_their_slopes_are_found():
+    who, columns = panel(20, 60, spread=0)
+    columns["y"] += np.linspace(-3, 3, 20)[who * 7 % 20] * columns["x"]
+    assert structure({"unit": [f"u{n}" for n in who], **columns}).entities == "unit"
+
+
+@pytest.mark.parametrize(("change", "later"), [(1, "year"), (0, None)])
+def test_a_change_over_a_few_waves_gets_a_second_score(change, later):
+    wave, columns = panel(5, 300, spread=0)
+    columns["y"] += change * wave * columns["x"]
+    found = structure({"year": 2019 + wave, **columns})
+    assert (found.later, found.dataset.time) == (later, None)
+
+
 def test_of_two_columns_that_part_the_rows_alike_the_name_is_the_entity():
     who, columns = panel(40, 10)
     age = np.random.default_rng(0).uniform(25, 65, 40).round(2)[who]

@@ -21,7 +21,6 @@ from tenfold.workflows.data.probe import (
     MOST_ROWS,
     N_FOLDS,
     Probe,
-    falls,
     sample_whole,
     squared,
     targets_of,
@@ -144,7 +143,11 @@ def repeating_columns(dataset: Dataset) -> list[Column]:
 
 
 def _worth_measuring(dataset: Dataset) -> list[str]:
-    """Return the columns whose values differ most in the target, or in what a plane leaves."""
+    """Return the columns whose values differ most in the target, or in what a plane leaves.
+
+    Entities may differ only in how they respond to the inputs, which no mean shows. So the first
+    column of names is measured in any case.
+    """
     columns = repeating_columns(dataset)
     if not columns:
         return []
@@ -157,10 +160,11 @@ def _worth_measuring(dataset: Dataset) -> list[str]:
         sizes = np.bincount(codes)
         if sizes.max() == 1 or len(rows) ** 2 / (sizes @ sizes) < _fewest(column):
             continue
-        if not isinstance(column, Number) or is_id_name(column.name):
+        has_names = not isinstance(column, Number) or is_id_name(column.name)
+        if has_names:
             places = stream("levels", rows.seed).permutation(codes.max() + 1)[codes]
         share = max(_share_between(places, targets), _share_between(places, residuals))
-        if share >= _LEAST_SHARE:
+        if share >= _LEAST_SHARE or (has_names and not found):
             found.append(_Repeats(column, codes, share))
     distinct: list[_Repeats] = []
     for own in sorted(found, key=lambda own: own.precedence, reverse=True):
@@ -229,22 +233,33 @@ def _measure(probe: Probe, name: str, count: int, is_known: bool) -> tuple[Entit
     is_label = isinstance(column, Category)
     new = squared(probe.residuals(folds, without=name if is_label else None))
     is_code = isinstance(column, Number) and may_be_codes(column, cells)
-    if is_code and (fixes_target or falls(known, new)):
+    if is_code and (fixes_target or probe.falls(known, new)):
         blind = squared(probe.residuals(folds, without=name))
         is_full = cells.n_unique() > _FILLED * np.ptp(cells.drop_nulls().to_numpy())
         # Numbers that run on without gaps are more likely names, unless their order says much.
-        is_useful = falls(new, blind) if is_full else blind.mean() > _NO_WORSE * new.mean()
+        is_useful = probe.falls(new, blind) if is_full else blind.mean() > _NO_WORSE * new.mean()
         is_label = is_id_name(name) or not is_useful
         if fixes_target and not is_label:
             # Numbers that were issued class by class predict well, yet only name the entities.
-            is_label = falls(squared(probe.residuals(shuffled_folds(rows, N_FOLDS), name)), blind)
+            is_label = probe.falls(
+                squared(probe.residuals(shuffled_folds(rows, N_FOLDS), name)), blind
+            )
         if is_full and not is_label:
             return None
         new = blind if is_label else new
-    if not falls(known, new):
+    if not (probe.falls(known, new) or _falls_for_rare_class(probe, known, new)):
         return None
     rise = new.mean() / (known.mean() + _FIXED)
     return Entity(name, count, is_label, fixes_target), float(rise)
+
+
+def _falls_for_rare_class(probe: Probe, known: Floats, new: Floats) -> bool:
+    """A rare class can become far harder to find while the mean error hardly moves."""
+    y = probe.rows.y
+    if probe.rows.n_classes != 2:
+        return False
+    is_rare = y == np.bincount(y, minlength=2).argmin()
+    return probe.falls(known[is_rare], new[is_rare])
 
 
 def _less_own_means(codes: Ints, residuals: Floats) -> Floats:

@@ -25,6 +25,8 @@ _MOST_CLASSES = 6
 # A fall matters if RMSE rises by this factor, by this many standard errors, and the squared error
 # by this share of the target's variance, which leaves out errors that are both next to nothing.
 _RISE = 1.15
+# Most of the error about a class is chance, so it rises less: by this as AUC falls by about 0.05.
+_RISE_FOR_CLASSES = 1.05
 _STANDARD_ERRORS = 3
 _LEAST_SHARE = 0.001
 
@@ -52,9 +54,9 @@ def squared(residuals: Floats) -> Floats:
     return np.square(residuals).sum(axis=1)
 
 
-def falls(usual: Floats, held_out: Floats) -> bool:
+def falls(usual: Floats, held_out: Floats, rise: float = _RISE) -> bool:
     """Say whether the same rows' squared errors are higher by enough to matter."""
-    is_large = held_out.mean() > max(_RISE**2 * usual.mean(), usual.mean() + _LEAST_SHARE)
+    is_large = held_out.mean() > max(rise**2 * usual.mean(), usual.mean() + _LEAST_SHARE)
     # Squares show a fall in a part of the rows best, and their roots one that a few rows rule.
     excesses = np.array([held_out - usual, np.sqrt(held_out) - np.sqrt(usual)])
     errors = excesses.std(axis=1) / np.sqrt(len(usual))
@@ -79,6 +81,9 @@ class Probe:
     def shuffled(self) -> Floats:
         """The residuals under an ordinary split, against which every other is set."""
         return self.residuals(shuffled_folds(self.rows, N_FOLDS))
+
+    def falls(self, usual: Floats, held_out: Floats) -> bool:
+        return falls(usual, held_out, _RISE_FOR_CLASSES if self.rows.n_classes else _RISE)
 
     def residuals(self, folds: Sequence[Fold], without: str | None = None) -> Floats:
         """Return the residuals of the rows that the folds hold out, and 0 for any others."""

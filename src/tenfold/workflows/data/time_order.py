@@ -16,7 +16,6 @@ from tenfold.workflows.data.probe import (
     MOST_ROWS,
     N_FOLDS,
     Probe,
-    falls,
     sample_whole,
     squared,
     targets_of,
@@ -28,7 +27,9 @@ from tenfold.workflows.data.splitting import latest_split
 ROW_ORDER = "the order of the rows"
 # With fewer rows or times, the latest quarter is too little to measure.
 _FEWEST_ROWS = 30
-_FEWEST_TIMES = 8
+_FEWEST_TIMES = 4
+# A few waves are no series, as the folds before the test would have too few to look forward in.
+_FEWEST_STEPS = 8
 # A time must be given in this share of the rows.
 _FILLED = 0.9
 _MOST_MEASURED = 3
@@ -99,7 +100,7 @@ def _times(dataset: Dataset) -> Iterator[TimeOrder]:
         if len(times) >= _FILLED * len(dataset) and n_times >= _FEWEST_TIMES:
             # A number that many rows share may be their age, or the time since a treatment.
             is_certain = column.is_time or n_times == len(times)
-            yield TimeOrder(name, is_certain and _is_series(times))
+            yield TimeOrder(name, is_certain and n_times >= _FEWEST_STEPS and _is_series(times))
 
 
 def _counters(dataset: Dataset) -> Iterator[str]:
@@ -156,7 +157,7 @@ def _falls_later(dataset: Dataset, name: str) -> bool:
     probe = Probe(replace(dataset, group=()).in_time_order(name))
     early, late = latest_split(probe.rows, 1 / N_FOLDS)
     forward = probe.residuals([(early, late)])
-    return falls(squared(probe.shuffled[late]), squared(forward[late]))
+    return probe.falls(squared(probe.shuffled[late]), squared(forward[late]))
 
 
 def _latest_targets(dataset: Dataset, name: str) -> Array:
