@@ -20,11 +20,9 @@ from tenfold.runtime.arrays import Array, Floats
 _MOST_STEPS = 2e8
 # Keeps the centres' kernel matrix invertible where some of them nearly coincide.
 _JITTER = 1e-7
-# The fit that weighs the columns: its penalty, and its most rows and centres. A rough fit is
-# enough to show which columns matter.
+# The fit that weighs the columns: its penalty, and its most rows.
 _PENALTY = 0.1
 _WEIGHING_ROWS = 3_000
-_WEIGHING_CENTRES = 200
 
 
 class Nystroem(TransformerMixin, BaseEstimator):
@@ -71,23 +69,22 @@ class Nystroem(TransformerMixin, BaseEstimator):
         some = slice(None, None, len(y) // _WEIGHING_ROWS + 1)
         for _ in range(self.passes):
             self.weights_ = self._reweighed(encoded[some], y[some])
-        self.factor_ = linalg.cholesky(self._among(self.centres_), lower=True)
+        self.factor_ = linalg.cholesky(self._among_centres(), lower=True)
         return self._features(encoded)
 
     def _reweighed(self, encoded: Floats, y: Array) -> Floats:
         """Return each column's typical slope, scaled so that distances stay as large as before."""
         targets = y[:, None] if y.dtype.kind == "f" else 1.0 * (y[:, None] == np.unique(y))
-        centres = self.centres_[:: len(self.centres_) // _WEIGHING_CENTRES + 1]
-        similarities = self._similarities(encoded, centres)
+        similarities = self._similarities(encoded)
         centred = similarities - similarities.mean(axis=0)
-        products = centred.T @ centred + _PENALTY * self._among(centres)
+        products = centred.T @ centred + _PENALTY * self._among_centres()
         coefs = np.linalg.solve(products, centred.T @ targets)
         squares = np.zeros(encoded.shape[1])
         for first, own in enumerate(coefs.T):
             # The classes share the rows out, so that many classes take no longer than two.
             rows = slice(first, None, coefs.shape[1])
             terms = similarities[rows] * own
-            slopes = terms.sum(axis=1, keepdims=True) * encoded[rows] - terms @ centres
+            slopes = terms.sum(axis=1, keepdims=True) * encoded[rows] - terms @ self.centres_
             squares += np.square(slopes).sum(axis=0)
         weights = self.weights_**2 * np.sqrt(squares)
         variances = encoded.var(axis=0)
@@ -113,13 +110,13 @@ class Nystroem(TransformerMixin, BaseEstimator):
         weighing = Subset(np.arange(len(self.weights_)), self.weights_)
         return [self.encoder_.fitted_form(), weighing, machines]
 
-    def _similarities(self, encoded: Floats, centres: Floats) -> Floats:
-        distances = squared_distances(encoded * self.weights_, centres * self.weights_)
+    def _similarities(self, encoded: Floats) -> Floats:
+        distances = squared_distances(encoded * self.weights_, self.centres_ * self.weights_)
         return Kernel("rbf", self.gamma).apply(distances)
 
-    def _among(self, centres: Floats) -> Floats:
-        return self._similarities(centres, centres) + _JITTER * np.eye(len(centres))
+    def _among_centres(self) -> Floats:
+        return self._similarities(self.centres_) + _JITTER * np.eye(len(self.centres_))
 
     def _features(self, encoded: Floats) -> Floats:
-        similarities = self._similarities(encoded, self.centres_).T
+        similarities = self._similarities(encoded).T
         return linalg.solve_triangular(self.factor_, similarities, lower=True, overwrite_b=True).T
