@@ -25,14 +25,16 @@ from tenfold.workflows.selection.objective import Objective
 # Folds share their training rows, so their errors vary together and an interval must be wider. The
 # excess fades as models settle with more rows (Bayle et al. 2020): it is this over their root, and
 # at most the second. `benchmarks.coverage` shows that both are enough.
-_SHARED_ROWS = 2.0
-_MOST_EXCESS = 0.2
+_SHARED_ROWS = 1.5
+_MOST_EXCESS = 0.15
 # Where two classes are barely told apart, every fold finds the same accident. Each pair of rows
 # then counts twice, once with either held out, which doubles the variance.
 _SHARED_ACCIDENTS = np.sqrt(2)
-# The saved model learns from more rows than any fold's, and is a little better for it. This is
-# about the least widening of the good side that covers every kind in `benchmarks.coverage`.
-_GOOD_SIDE = 1.35
+# The saved model learns from more rows than any fold's, and is a little better for it. It gains
+# most where it learns entities one by one, from a few rows each. These are about the least
+# widenings of the good side that cover every kind in `benchmarks.coverage`.
+_GOOD_SIDE = 1.15
+_GOOD_SIDE_WITH_ENTITIES = 1.5
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,8 @@ def estimates_of(
         widening = widening if ranking and ranking.beats_baseline else widest
     by_name = {metric.name: metric for metric in metrics}
     estimates = estimate(only=by_name.values(), widening=widening)
-    room = max(_GOOD_SIDE / widening, 1.0)
+    knows_entities = dataset.entity is not None and not dataset.group
+    room = max((_GOOD_SIDE_WITH_ENTITIES if knows_entities else _GOOD_SIDE) / widening, 1.0)
     return {name: _with_room_to_gain(own, by_name[name], room) for name, own in estimates.items()}
 
 
