@@ -154,7 +154,7 @@ def _worth_measuring(dataset: Dataset) -> list[str]:
     rows = dataset.take(dataset.sample(_ROWS_GLANCED_AT))
     targets = targets_of(rows)
     residuals = beside_a_plane(rows, targets)
-    found = []
+    found: list[_Repeats] = []
     for column in columns:
         codes = places = codes_of(rows, column.name)
         sizes = np.bincount(codes)
