@@ -89,19 +89,23 @@ def test_a_share_stays_within_its_range(spelled, top):
     assert (answers.min(), answers.max()) == (0, top)
 
 
+def held_in_each_fifth(draw, n_rows, n_tables):
+    held = []
+    for seed in range(n_tables):
+        rng = np.random.default_rng(seed)
+        intervals = fit_intervals(*draw(n_rows, rng), None, is_series=False)
+        y, level = draw(2000, rng)
+        low, high = intervals.around(level)
+        held.append(((low <= y) & (y <= high))[np.argsort(level)].reshape(5, -1).mean(axis=1))
+    return np.mean(held, axis=0)
+
+
 def test_intervals_hold_in_each_fifth_of_a_skewed_price_from_150_rows():
     def prices(n_rows, rng):
         level = np.exp(5 + 0.8 * rng.normal(size=n_rows))
         return level * rng.lognormal(0, 0.3, n_rows), level
 
-    held = []
-    for seed in range(20):
-        rng = np.random.default_rng(seed)
-        intervals = fit_intervals(*prices(150, rng), None, is_series=False)
-        y, level = prices(2000, rng)
-        low, high = intervals.around(level)
-        held.append(((low <= y) & (y <= high))[np.argsort(level)].reshape(5, -1).mean(axis=1))
-    assert np.all(np.abs(np.mean(held, axis=0) - 0.9) < 0.05)
+    assert np.all(np.abs(held_in_each_fifth(prices, 150, 20) - 0.9) < 0.05)
 
 
 @pytest.mark.parametrize("n_rows", [150, 2000])
@@ -112,13 +116,6 @@ def test_intervals_hold_in_each_fifth_where_many_rows_are_at_a_limit(n_rows, is_
         y = rng.beta(2, 6, n_rows) * (rng.random(n_rows) < chance)
         return (1 - y, 1 - chance / 4) if is_flipped else (y, chance / 4)
 
-    held = []
-    for seed in range(10):
-        rng = np.random.default_rng(seed)
-        intervals = fit_intervals(*shares(n_rows, rng), None, is_series=False)
-        y, level = shares(2000, rng)
-        low, high = intervals.around(level)
-        held.append(((low <= y) & (y <= high))[np.argsort(level)].reshape(5, -1).mean(axis=1))
     # No row can pass the limit, so only the 5% beyond the other bound are missed.
-    fifths = np.mean(held, axis=0)
+    fifths = held_in_each_fifth(shares, n_rows, 10)
     assert 0.85 < fifths.min() <= fifths.max() < 0.98

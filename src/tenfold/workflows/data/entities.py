@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from tenfold.columns.calendar import month_number
+from tenfold.columns.calendar import MONTH_NAMES, month_number
 from tenfold.columns.category import Category
 from tenfold.columns.kind import Column
 from tenfold.columns.names import is_id_name
@@ -118,9 +118,15 @@ def codes_of(rows: Dataset, name: str) -> Ints:
 
 def _may_have_new_values(column: Column) -> bool:
     if isinstance(column, Category):
-        are_months = len(column.levels) <= 12 and all(map(month_number, column.levels))
+        # The count comes first, since the names of months in other languages are slow to load.
+        levels = column.levels
+        are_months = len(levels) <= len(MONTH_NAMES) and all(map(month_number, levels))
         return not (column.is_ordered or are_months)
     return isinstance(column, Number | Text) and not column.is_time
+
+
+def _has_names(column: Column) -> bool:
+    return not isinstance(column, Number) or is_id_name(column.name)
 
 
 def _fewest(column: Column) -> float:
@@ -132,7 +138,7 @@ def repeating_columns(dataset: Dataset) -> list[Column]:
     found = []
     for use in dataset.uses:
         column = dataset.table.columns[use.name]
-        is_number = isinstance(column, Number) and not is_id_name(use.name)
+        is_number = not _has_names(column)
         n_rows = dataset.table.frame[use.name].count()
         most = n_rows * (_REPEATING_NUMBERS if is_number else _REPEATING)
         is_free = use.name not in (dataset.time, dataset.roles.weights)
@@ -160,7 +166,7 @@ def _worth_measuring(dataset: Dataset) -> list[str]:
         sizes = np.bincount(codes)
         if sizes.max() == 1 or len(rows) ** 2 / (sizes @ sizes) < _fewest(column):
             continue
-        has_names = not isinstance(column, Number) or is_id_name(column.name)
+        has_names = _has_names(column)
         if has_names:
             places = stream("levels", rows.seed).permutation(codes.max() + 1)[codes]
         share = max(_share_between(places, targets), _share_between(places, residuals))
@@ -241,9 +247,8 @@ def _measure(probe: Probe, name: str, count: int, is_known: bool) -> tuple[Entit
         is_label = is_id_name(name) or not is_useful
         if fixes_target and not is_label:
             # Numbers that were issued class by class predict well, yet only name the entities.
-            is_label = probe.falls(
-                squared(probe.residuals(shuffled_folds(rows, N_FOLDS), name)), blind
-            )
+            shuffled = squared(probe.residuals(shuffled_folds(rows, N_FOLDS), without=name))
+            is_label = probe.falls(shuffled, blind)
         if is_full and not is_label:
             return None
         new = blind if is_label else new

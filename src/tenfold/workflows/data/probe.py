@@ -25,10 +25,10 @@ _MOST_CLASSES = 6
 # A fall matters if RMSE rises by this factor, by this many standard errors, and the squared error
 # by this share of the target's variance, which leaves out errors that are both next to nothing.
 _RISE = 1.15
-# Most of the error about a class is chance, so it rises less: by this as AUC falls by about 0.05.
-_RISE_FOR_CLASSES = 1.05
 _STANDARD_ERRORS = 3
 _LEAST_SHARE = 0.001
+# Most of the error about a class is chance, so it rises less: by this as AUC falls by about 0.05.
+_RISE_FOR_CLASSES = 1.05
 
 
 def targets_of(rows: Dataset) -> Floats:

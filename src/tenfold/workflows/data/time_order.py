@@ -78,8 +78,8 @@ def find_time_order(dataset: Dataset, entity: str | None) -> TimeOrder | None:
     if len(dataset) < _FEWEST_ROWS:
         return None
     for name in [ROW_ORDER, *islice(_counters(dataset), _MOST_MEASURED)]:
-        rows = with_row_order(dataset) if name == ROW_ORDER else dataset.in_time_order(name)
-        if _is_serial(rows, entity) and _falls_later(rows, name):
+        rows = dataset if name == ROW_ORDER else dataset.in_time_order(name)
+        if _is_serial(rows, entity) and _falls_later(with_row_order(rows), name):
             return TimeOrder(name, True)
     return None
 
